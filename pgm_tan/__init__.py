@@ -1,0 +1,71 @@
+"""Bayesian network classifiers that rank well and give accurate probabilities.
+
+The names in ``__all__`` are the whole public interface. They load on first use, so that the
+command line can answer ``--help`` without importing pandas, numba or pgmpy.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pgm_tan import decisions, metrics, plots
+    from pgm_tan._classifiers.aode import AODE
+    from pgm_tan._classifiers.citan import CITAN
+    from pgm_tan._classifiers.ensemble import NetworkEnsemble
+    from pgm_tan._classifiers.general import PgmpyClassifier
+    from pgm_tan._classifiers.naive_bayes import NaiveBayes
+    from pgm_tan._classifiers.registry import learn_network, load
+    from pgm_tan._classifiers.superparent import AUCSuperParent, SuperParent
+    from pgm_tan._data.discretizer import Discretizer
+    from pgm_tan._evaluation.comparison import compare
+    from pgm_tan._evaluation.structures import compare_structures
+    from pgm_tan._files.read import read_table
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "AODE",
+    "CITAN",
+    "AUCSuperParent",
+    "Discretizer",
+    "NaiveBayes",
+    "NetworkEnsemble",
+    "PgmpyClassifier",
+    "SuperParent",
+    "compare",
+    "compare_structures",
+    "decisions",
+    "learn_network",
+    "load",
+    "metrics",
+    "plots",
+    "read_table",
+]
+
+_HOMES = {
+    "AODE": "_classifiers.aode",
+    "AUCSuperParent": "_classifiers.superparent",
+    "CITAN": "_classifiers.citan",
+    "Discretizer": "_data.discretizer",
+    "NaiveBayes": "_classifiers.naive_bayes",
+    "NetworkEnsemble": "_classifiers.ensemble",
+    "PgmpyClassifier": "_classifiers.general",
+    "SuperParent": "_classifiers.superparent",
+    "compare": "_evaluation.comparison",
+    "compare_structures": "_evaluation.structures",
+    "learn_network": "_classifiers.registry",
+    "load": "_classifiers.registry",
+    "read_table": "_files.read",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Counts, the network record and inference, on arrays of small integers."""

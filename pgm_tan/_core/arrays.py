@@ -1,0 +1,13 @@
+"""Names for the kinds of array that the layers hand to each other."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+# State numbers as uint8 or uint16. A variable of k states uses 0 to k - 1, and k for a gap.
+Codes: TypeAlias = NDArray[Any]

@@ -1,0 +1,41 @@
+"""Pieces of error messages, warnings and reports."""
+
+import inspect
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def listing(values: Iterable[object], limit: int = 20) -> str:
+    """List values as Python writes them, counting those past the limit."""
+    shown = [repr(value) for value in values]
+    rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + rest
+
+
+def suggestion(wrong: object, valid: Iterable[object]) -> str:
+    """Ask " Did you mean ...?" if a valid name is close to the wrong one."""
+    by_text = {str(name).casefold(): name for name in valid}
+    close = get_close_matches(str(wrong).casefold(), by_text, n=1)
+    return f" Did you mean {by_text[close[0]]!r}?" if close else ""
+
+
+def unknown(what: str, wrong: object, valid: Iterable[object]) -> ValueError:
+    """Make the error for a name that is not among the valid ones, which it lists."""
+    names = list(valid)
+    return ValueError(
+        f"Unknown {what} {wrong!r}.{suggestion(wrong, names)} Choose from {listing(names, 100)}."
+    )
+
+
+def printable(value: object) -> str:
+    """Turn a value into one line of text, with control characters spelt out."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the first caller outside this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("pgm_tan."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)

@@ -1,0 +1,1 @@
+"""From raw values to codes: columns, variables, cut points and labels."""

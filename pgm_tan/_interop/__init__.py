@@ -1,0 +1,1 @@
+"""The ways out: pgmpy networks, their file formats and our own model file."""

@@ -1,0 +1,1 @@
+"""Estimators of parameters: each one only fills tables."""

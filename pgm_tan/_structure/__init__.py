@@ -1,0 +1,1 @@
+"""Learners of structure: each one only chooses parents."""
