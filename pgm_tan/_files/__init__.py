@@ -1,0 +1,1 @@
+"""Tables in files: first the cells as they were typed, then each column's values."""

@@ -1,0 +1,116 @@
+"""One reader for every format."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pgm_tan._core.messages import suggestion
+from pgm_tan._files.arff import is_arff, read_arff
+from pgm_tan._files.columns import typed_table
+from pgm_tan._files.delimited import read_delimited
+from pgm_tan._files.records import Options, Sheet
+from pgm_tan._files.stored import read_parquet, read_workbook
+from pgm_tan._files.text import read_text
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    names: Sequence[str] | None = None,
+    skip_rows: int = 0,
+    missing: Sequence[str] = (),
+    sheet: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    r"""Read a table from delimited text, ARFF, Parquet or a workbook.
+
+    The separator, the decimal mark and the header row are found from the file. Whatever is
+    doubtful, such as a word among numbers, gets a warning or an error that names its row.
+
+    Parameters
+    ----------
+    path : str or path
+        A Parquet file (``.parquet``, ``.pq``), a workbook (``.xlsx``, ``.xlsm``, ``.xlsb``,
+        ``.xls``, ``.ods``) or, under any other name, delimited text or ARFF. Text may be
+        compressed (``.gz``, ``.bz2``, ``.xz``, ``.zst``, ``.zip``).
+    encoding : str, default "utf-8"
+        The encoding of text. It is never guessed.
+    separator : str, optional
+        The character between cells. A space stands for any run of spaces.
+    decimal : {".", ","}, optional
+        The decimal mark. The other one may then set off thousands.
+    header : bool, optional
+        Whether the table's first row holds the names. Without one, the columns are named
+        ``column_1``, ``column_2`` and so on.
+    names : list of str, optional
+        A name for every column, in place of the file's.
+    skip_rows : int, default 0
+        The number of rows above the table. Titles are usually passed over without it.
+    missing : list of str, optional
+        Cells that mark a gap, besides an empty one and ``?``. Among numbers, ``NA``, ``None``
+        and the like are always gaps.
+    sheet : str, optional
+        The name of a workbook's sheet. The default is the first that has cells.
+    kinds : dict, optional
+        Maps a column to ``"numeric"``, to ``"categorical"`` (a pandas categorical of the cells'
+        text) or to ``"text"`` (kept as text, and not checked).
+
+    Returns
+    -------
+    DataFrame of shape (n_rows, n_columns)
+        The table, with its rows counted from 0.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "loans.csv")
+    ...     _ = path.write_text("Loans in May\n\nbranch;rate;repaid\n007;3,5;yes\n012;?;no\n")
+    ...     read_table(path)
+      branch  rate repaid
+    0    007   3.5    yes
+    1    012   NaN     no
+    """
+    markers = [missing] if isinstance(missing, str) else [str(marker) for marker in missing]
+    options = Options(encoding, separator, decimal, header, names, skip_rows, markers, sheet)
+    table = typed_table(read_sheet(path, options), options, kinds or {})
+    return table.reset_index(drop=True)
+
+
+def read_sheet(path: str | os.PathLike[str], options: Options) -> Sheet:
+    """Read a file's cells as they were typed."""
+    file = existing(path)
+    if file.is_dir():
+        raise ValueError(
+            f"{path} is a folder. Name a file in it or, for a folder of Parquet files, use "
+            "dask.dataframe.read_parquet (pgm-tan fit and pgm-tan predict do so)."
+        )
+    suffix = file.suffix.lower()
+    if suffix in WORKBOOK_SUFFIXES:
+        return read_workbook(file, options)
+    if options.sheet is not None:
+        raise ValueError(f"{path} is not a workbook, so it has no sheet {options.sheet!r}.")
+    if suffix in PARQUET_SUFFIXES:
+        return read_parquet(file, options)
+    text = read_text(file, options.encoding)
+    if suffix == ".arff" or is_arff(text):
+        return read_arff(text, options)
+    return read_delimited(text, options)
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    """Return the path if there is something there, and else suggest one of its neighbours."""
+    file = Path(path).expanduser()
+    if not file.exists():
+        neighbours = (neighbour.name for neighbour in file.parent.glob("*"))
+        raise FileNotFoundError(f"There is no file {path}.{suggestion(file.name, neighbours)}")
+    return file
