@@ -5,12 +5,18 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pgm_tan._files.records import TEXT
 
 GAPS = ("", "?")
 NUMERIC_GAPS = (*GAPS, "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
+
+# Arrow matches faster than Python, but compiles the pattern anew for every column.
+_LONG_COLUMN = 2000
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
@@ -23,10 +29,10 @@ _DATES = (
     rf"{_DAY}\.? (?:de )?[^ \d]{{3,10}} (?:de )?{_YEAR}",
     rf"{_MONTH}[-/ ]{_DAY}[-/, ]+(?:{_YEAR}|\d\d)",
     rf"{_YEAR}[-/ ]{_MONTH}[-/ ]{_DAY}",
-    rf"{_MONTH}[- ]{_YEAR}|{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])/{_YEAR}",
+    rf"{_MONTH}-\d\d|{_MONTH}[- ]{_YEAR}|{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])/{_YEAR}",
     rf"{_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
 )
-_DATE = rf"(?i)(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[t, ]+\d\d?:?\d\d.*)?"
+_DATE = rf"(?i:(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[t, ]+\d\d?:?\d\d.*)?)"
 
 
 def tidy(cell: str) -> str:
@@ -37,7 +43,7 @@ def tidy(cell: str) -> str:
 def tidy_column(cells: pd.Series, missing: Sequence[str] = ()) -> pd.Series:
     """Tidy a column of text, and drop its gaps."""
     text = cells.dropna().astype(TEXT).str.strip()
-    foreign = text.str.contains(r"[^\x00-\x7f]")
+    foreign = ~pc.string_is_ascii(pa.array(text)).to_numpy(zero_copy_only=False)
     if foreign.any():
         text = text.mask(foreign, text[foreign].map(tidy))
     return text[~text.isin([*GAPS, *(tidy(str(marker)) for marker in missing)])]
@@ -50,8 +56,10 @@ def without_numeric_gaps(text: pd.Series) -> pd.Series:
 
 def matches(text: pd.Series, pattern: str) -> pd.Series:
     """Say which cells match a pattern from end to end."""
-    flags, body = ("(?i)", pattern[4:]) if pattern.startswith("(?i)") else ("", pattern)
-    return text.str.contains(f"{flags}^(?:{body})$").astype(bool)
+    if len(text) > _LONG_COLUMN:
+        return text.str.contains(f"^(?:{pattern})$").astype(bool)
+    found = map(re.compile(pattern, re.ASCII).fullmatch, text.to_numpy(object))
+    return pd.Series(np.fromiter(map(bool, found), bool, len(text)), text.index)
 
 
 def holds_dates(text: pd.Series) -> bool:

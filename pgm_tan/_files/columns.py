@@ -57,7 +57,8 @@ def typed_table(
     for name in [name for name in texts if name not in columns]:
         columns[name] = _text_column(texts[name], settled.get(name), sheet.states.get(name))
     index = sheet.cells.index
-    return pd.DataFrame({name: narrowed(columns[name].reindex(index)) for name in sheet.cells})
+    whole = {name: narrowed(columns[name].reindex(index)) for name in texts}
+    return pd.DataFrame({name: whole.get(name, columns[name]) for name in sheet.cells})
 
 
 def narrowed(column: pd.Series) -> pd.Series:
@@ -170,7 +171,7 @@ def _reported(values: pd.Series, text: pd.Series) -> pd.Series:
 
 
 def _text_column(text: pd.Series, kind: str | None, declared: Sequence[str] | None) -> pd.Series:
-    if kind is None and matches(text, "(?i)true|false").all():
+    if kind is None and matches(text, "(?i:true|false)").all():
         return (text.str.lower() == "true").astype("boolean")
     codes, distinct = text.factorize(sort=True)
     states = distinct.tolist()

@@ -19,6 +19,7 @@ from pgm_tan._files.text import lines
 # The comma comes last because it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 200
+_CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _COMMA_NUMBER = re.compile(r"(?<!\S)[-+]?[\d.]+,[\d.]+(?!\S)")
 
 
@@ -26,6 +27,7 @@ def read_delimited(text: str, options: Options) -> Sheet:
     """Read the cells of delimited text."""
     skipped = sum(map(len, islice(lines(text), options.skip_rows)))
     text = "\n" * text.count("\n", 0, skipped) + text[skipped:]
+    text = _CODE_FENCE.sub("", text) if "```" in text[:100] else text
     separator = options.separator or _likeliest_separator(text)
     try:
         sheet = arrange(make_grid(_split(lines(text), separator)), options)
@@ -40,10 +42,10 @@ def read_delimited(text: str, options: Options) -> Sheet:
 def _split(source: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[Row]:
     if separator == " ":
         source = (line.replace("\t", " ").strip() + "\n" for line in source)
-    # The csv module's strict mode would take a space after a closing quote for damage.
-    padding = re.compile(f'" +(?={re.escape(separator)}|$)')
-    if separator != " ":
-        source = (padding.sub('"', line) if '" ' in line else line for line in source)
+    else:
+        # The csv module's strict mode would take a space after a closing quote for damage.
+        padded = re.compile(f'((?:"[^"]*")+)(?: +(?={re.escape(separator)}|$))?')
+        source = (padded.sub(r"\1", line) if '" ' in line else line for line in source)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=strict)
     number = 1
     try:
@@ -76,6 +78,8 @@ def _likeliest_separator(text: str) -> str:
     agreement = {separator: _agreement(sample, separator) for separator in _SEPARATORS}
     best = max(agreement, key=agreement.__getitem__)
     spaced = sum(" " in line.strip() for line in sample) > len(sample) / 2
+    if spaced and " " not in sample[0].strip():  # A title, or the name of one column of prose.
+        spaced = any(map(str.isdigit, "".join(sample)))
     only_in_numbers = best == "," and "," not in _COMMA_NUMBER.sub("", "".join(sample[1:]))
     return " " if spaced and (agreement[best] == 0 or only_in_numbers) else best
 

@@ -36,7 +36,7 @@ def arrange(grid: Grid, options: Options) -> Sheet:
         has_header = _has_header([row[:width] for row in sample[start:]], options.names)
     header = sample[start][:width] if has_header else [""] * width
     if has_header:
-        cells = _without_repeats_of_header(cells)
+        cells = _without_units(_without_repeats_of_header(cells), sample[start + 1 :])
     if cells.empty:
         raise ValueError(
             "The table has a header but no rows. If its one row is data, pass header=False "
@@ -91,9 +91,10 @@ def _votes(rows: Rows) -> tuple[int, int]:
             for_data += 1
         elif cell.lower() not in NUMERIC_GAPS:
             numeric = sum(bool(_NUMBER.fullmatch(value)) for value in below) > len(below) / 2
-            for_header += numeric or len(set(below)) <= len(below) / 2
+            for_header += numeric or (len(below) > 3 and len(set(below)) <= len(below) / 2)
     counting = [int(cell) for cell in first if re.fullmatch(r"\d{1,4}", cell)]
-    if for_header and len(counting) > 1 and all(b == a + 1 for a, b in pairwise(counting)):
+    steps = {after - before for before, after in pairwise(counting)}
+    if for_header and len(steps) == 1 and (steps == {1} or (len(counting) > 4 and min(steps) > 0)):
         return for_header + len(counting), for_data - len(counting)  # Years, or numbered columns.
     return for_header, for_data
 
@@ -136,6 +137,21 @@ def _without_repeats_of_header(cells: pd.DataFrame) -> pd.DataFrame:
         return body
     warn(f"Left out rows that repeat the header: {listing(repeats.tolist(), 5)}.")
     return body.drop(repeats)
+
+
+def _without_units(cells: pd.DataFrame, sample: Rows) -> pd.DataFrame:
+    """Drop a first row that has words above numbers, and nothing that reads as data."""
+    if len(sample) < 4 or cells.iloc[0].map(tidy).tolist() != sample[0][: cells.shape[1]]:
+        return cells
+    above_numbers = [
+        cell
+        for cell, *below in zip(*sample[:4], strict=True)
+        if cell.lower() not in NUMERIC_GAPS and all(map(_NUMBER.fullmatch, below))
+    ]
+    if not above_numbers or re.search(r"\d", "".join(above_numbers)) or _votes(sample)[1]:
+        return cells
+    warn(f"Left out row {cells.index[0]}, which seems to hold units: {listing(sample[0], 5)}.")
+    return cells.iloc[1:]
 
 
 def _without_totals(cells: pd.DataFrame) -> pd.DataFrame:

@@ -48,6 +48,8 @@ def column_mark(text: pd.Series, in_file: str | None, likely: str | None) -> str
 
     ``in_file`` is the mark that the whole file shows, and ``likely`` the one its format suggests.
     """
+    if (in_file or likely) == "." and not text.str.contains(",", regex=False).any():
+        return "."
     mark = shown_mark([text]) or in_file
     doubtful = text[matches(text, _EITHER_WAY)]
     if doubtful.empty:
@@ -73,7 +75,8 @@ def column_mark(text: pd.Series, in_file: str | None, likely: str | None) -> str
 def parse_numbers(text: pd.Series, mark: str) -> pd.Series:
     """Return the value of each cell, or NaN where it is no finite number."""
     digits = text.where(matches(text, _pattern(mark)))
-    digits = digits.str.replace(f"[{_OTHER_MARK[mark]} ']", "", regex=True).str.replace(mark, ".")
+    for old, new in ((_OTHER_MARK[mark], ""), (" ", ""), ("'", ""), (mark, ".")):
+        digits = digits.str.replace(old, new)
     values = digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
     return pd.Series(np.where(np.isfinite(values), values, np.nan), text.index, name=text.name)
 

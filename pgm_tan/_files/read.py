@@ -59,7 +59,7 @@ def read_table(
         Cells that mark a gap, besides an empty one and ``?``. Among numbers, ``NA``, ``None``
         and the like are always gaps.
     sheet : str, optional
-        The name of a workbook's sheet. The default is the first that has cells.
+        The name of a workbook's sheet. The default is the first that holds a table.
     kinds : dict, optional
         Maps a column to ``"numeric"``, to ``"categorical"`` (a pandas categorical of the cells'
         text) or to ``"text"`` (kept as text, and not checked).

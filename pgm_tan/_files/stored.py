@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pgm_tan._core.messages import listing, unknown, warn
 from pgm_tan._files.grid import make_grid
@@ -84,20 +84,25 @@ def _sheet_name(workbook: CalamineWorkbook, wanted: str | None) -> str:
         if wanted not in workbook.sheet_names:
             raise unknown("sheet", wanted, workbook.sheet_names)
         return wanted
-    filled = [
-        sheet.name
+    extents = {
+        sheet.name: _shorter_side(workbook.get_sheet_by_name(sheet.name))
         for sheet in workbook.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible
-        and workbook.get_sheet_by_name(sheet.name).height
-    ]
-    if not filled:
+    }
+    # A cover sheet, with one column or one row of notes, is no table.
+    tables = [name for name in extents if extents[name] > 1] or list(filter(extents.get, extents))
+    if not tables:
         raise ValueError("The workbook has no rows.")
-    if len(filled) > 1:
+    if len(tables) > 1:
         warn(
-            f"Read the sheet {filled[0]!r} and not {listing(filled[1:])}. "
-            f"Choose with {option('sheet', filled[0])}."
+            f"Read the sheet {tables[0]!r} and not {listing(tables[1:])}. "
+            f"Choose with {option('sheet', tables[0])}."
         )
-    return filled[0]
+    return tables[0]
+
+
+def _shorter_side(sheet: CalamineSheet) -> int:
+    return min(sheet.height, sheet.width)
 
 
 def _as_text(cell: object, mark: str) -> str:
