@@ -1,0 +1,1 @@
+"""Comparing learners by cross-validation, and learned structures by their arcs."""

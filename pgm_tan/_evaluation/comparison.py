@@ -1,0 +1,174 @@
+"""Comparing learners on the same cross-validation folds."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from pgm_tan._classifiers.base import Classifier
+from pgm_tan._classifiers.registry import make_learner
+from pgm_tan._core.messages import listing, unknown, warn
+from pgm_tan._core.progress import progress
+from pgm_tan._evaluation.folds import Outcome, Table, held_out_rows, run_fold
+from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
+from pgm_tan.metrics._inputs import read_classes, require_count
+
+_COLUMNS = ["table", "learner", "repeat", "fold", "n_train", "n_test", *METRICS]
+
+
+def compare(
+    data: pd.DataFrame | Mapping[Any, pd.DataFrame],
+    target: Hashable | Mapping[Any, Hashable],
+    *,
+    learners: Iterable[Any] | Mapping[Any, Any] = ("nb", "ci-tan", "sp", "auc-sp"),
+    n_folds: int = 5,
+    n_repeats: int = 20,
+    random_state: int | np.random.RandomState | None = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Comparison:
+    """Cross-validate several learners on the same stratified folds of one table or many.
+
+    The defaults are the learners and the protocol of Ling and Zhang (2002). Everything, cut
+    points too, is learned inside each training fold.
+
+    Parameters
+    ----------
+    data : DataFrame or {name: DataFrame}
+        The raw tables, each with its target column. A lone table is named ``"data"``.
+    target : column name or {table name: column name}
+        The column of classes.
+    learners : list or {name: learner}
+        Short names, such as ``"auc-sp"``, or any scikit-learn classifiers.
+    n_folds, n_repeats : int, default 5 and 20
+        The folds of one cross-validation, and how often to reshuffle and repeat it.
+    random_state : int, RandomState or None, default 0
+        The seed of the folds, and of any learner whose own ``random_state`` is None.
+    n_jobs : int, optional
+        How many folds to run at once; -1 is one a core. ``joblib.parallel_config`` is obeyed,
+        with its Dask backend too.
+    verbose : bool, default False
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Comparison
+        It prints as a table, and has ``folds``, ``failures``, ``means()``, ``summary()``,
+        ``win_loss_tie()`` and ``significance()``. A learner that fails is named in a warning and
+        in ``failures``; only if nothing else is left is that an error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> iris = load_iris(as_frame=True).frame
+    >>> result = compare(iris, "target", learners=["nb", "auc-sp"], n_repeats=2)
+    >>> len(result.folds)
+    20
+    >>> result.means("auc").round(1)
+    learner   nb  auc-sp
+    table
+    data     1.0     1.0
+    """
+    require_count(n_folds, "n_folds", 2)
+    require_count(n_repeats, "n_repeats")
+    tables, seed = _read_tables(data, target, n_folds), _read_seed(random_state)
+    parallel = joblib.effective_n_jobs(n_jobs) > 1
+    named = {name: _prepare(each, seed, parallel) for name, each in _name(learners).items()}
+    jobs = (
+        joblib.delayed(run_fold)(table, named, test, *divmod(number, n_folds))
+        for table in tables
+        for number, test in enumerate(held_out_rows(table, n_folds, n_repeats, seed))
+    )
+    folds = joblib.Parallel(n_jobs, return_as="generator")(jobs)
+    folds = progress(folds, "Comparing", "fold", verbose, len(tables) * n_folds * n_repeats)
+    return _gather([outcome for outcomes in folds for outcome in outcomes])
+
+
+def _read_tables(data: object, target: Any, n_folds: int) -> list[Table]:
+    frames = data if isinstance(data, Mapping) else {"data": data}
+    if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames.values()):
+        raise TypeError("data must be a DataFrame with its target column, or {name: DataFrame}.")
+    targets = target if isinstance(target, Mapping) else dict.fromkeys(frames, target)
+    if unnamed := [name for name in frames if name not in targets]:
+        raise ValueError(f"target names no column for the tables {listing(unnamed)}.")
+    return [_read_table(name, frame, targets[name], n_folds) for name, frame in frames.items()]
+
+
+def _read_table(name: Hashable, frame: pd.DataFrame, target: object, n_folds: int) -> Table:
+    if not isinstance(target, Hashable):
+        raise TypeError("target must be the name of a column of data, not its values.")
+    if target not in frame.columns:
+        raise unknown(f"target column of {name!r}:", target, frame.columns)
+    subject = f"The target {target!r} of {name!r}"
+    codes, classes = read_classes(frame[target], subject)
+    if len(classes) < 2:
+        raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
+    if (largest := np.bincount(codes).max()) < n_folds:
+        raise ValueError(
+            f"{subject} has at most {largest} rows in a class, too few for {n_folds} folds. "
+            "Lower n_folds, or cut a continuous target into classes."
+        )
+    return Table(name, frame.drop(columns=[target]), frame[target], codes, classes)
+
+
+def _read_seed(random_state: Any) -> int:
+    random = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else random.randint(2**31 - 1))
+
+
+def _name(learners: Any) -> dict[Hashable, Any]:
+    """Name each learner by its short name or its class, numbering any that share a name."""
+    if isinstance(learners, str) or hasattr(learners, "fit"):
+        learners = [learners]
+    if isinstance(learners, Mapping):
+        named = dict(learners)
+    else:
+        named, seen = {}, Counter[str]()
+        for learner in learners:
+            name = learner if isinstance(learner, str) else type(learner).__name__
+            seen[name] += 1
+            named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = learner
+    if not named:
+        raise ValueError('learners is empty. Give at least one, such as ["auc-sp"].')
+    return named
+
+
+def _prepare(learner: Any, seed: int, parallel: bool) -> Any:
+    """Copy a learner and seed its parts. Ours get one thread where the folds share the cores."""
+    model = make_learner(learner)
+    for part in [model, *model.get_params().values()]:
+        if hasattr(part, "get_params") and not isinstance(part, type):
+            options = part.get_params(deep=False)
+            if options.get("random_state", seed) is None:
+                part.set_params(random_state=seed)
+            if parallel and "n_jobs" in options and isinstance(part, Classifier):
+                part.set_params(n_jobs=1)
+    return model
+
+
+def _gather(outcomes: list[Outcome]) -> Comparison:
+    """Tabulate the folds, and report each failure and each learner's first warnings once."""
+    causes: dict[tuple[Hashable, Hashable], str] = {}
+    heard: dict[tuple[Hashable, Hashable], list[str]] = {}
+    for outcome in outcomes:
+        if outcome.cause is not None:
+            causes.setdefault(outcome.key, outcome.cause)
+        if outcome.warnings:
+            heard.setdefault(outcome.key, outcome.warnings)
+    failures = [(*key, cause) for key, cause in causes.items()]
+    reports = [describe_failure(*failure) for failure in failures]
+    rows = [outcome.row for outcome in outcomes if outcome.key not in causes]
+    if not rows:
+        raise ValueError("\n".join(["Every learner failed.", *reports]))
+    reports += [f"On {table!r}: {text}" for (table, _), texts in heard.items() for text in texts]
+    for report in dict.fromkeys(reports):
+        warn(report)
+    return Comparison(
+        pd.DataFrame(rows, columns=_COLUMNS),
+        pd.DataFrame(failures, columns=["table", "learner", "cause"]),
+    )

@@ -1,0 +1,138 @@
+"""Cutting a table into folds, and fitting and scoring learners on one of them."""
+
+import sys
+import time
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numba.core.event import install_recorder
+from sklearn.base import clone
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from pgm_tan._classifiers.base import Classifier
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._evaluation.listening import listening
+from pgm_tan.metrics._auc import multiclass_auc
+
+SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's attributes and target, with the target's classes numbered."""
+
+    name: Hashable
+    X: pd.DataFrame
+    y: pd.Series
+    codes: Ints
+    classes: list[Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One learner's figures on one fold, or the cause of its failure."""
+
+    row: dict[str, Any]
+    cause: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> tuple[Hashable, Hashable]:
+        """The names of the table and the learner."""
+        return self.row["table"], self.row["learner"]
+
+
+def held_out_rows(table: Table, n_folds: int, n_repeats: int, seed: int) -> Iterator[Ints]:
+    """Yield the test rows of scikit-learn's repeated stratified folds."""
+    splitter = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=seed)
+    splits = splitter.split(table.codes, table.codes)
+    for _ in range(n_folds * n_repeats):
+        # The splitter warns of classes rarer than the folds, which the scoring allows for.
+        with listening():
+            _, test = next(splits)
+        yield test
+
+
+def run_fold(
+    table: Table, learners: dict[Hashable, Any], test: Ints, repeat: int, fold: int
+) -> list[Outcome]:
+    """Fit every learner on the rows outside ``test``, and score it on those inside."""
+    train = np.delete(np.arange(len(table.codes)), test)
+    outcomes = []
+    for name, learner in learners.items():
+        row = {"table": table.name, "learner": name, "repeat": repeat, "fold": fold}
+        row |= {"n_train": len(train), "n_test": len(test)}
+        try:
+            figures, warnings = _warm_trial(learner, table, train, test)
+        except Exception as error:
+            outcomes.append(Outcome(row, f"{type(error).__name__}: {error}"))
+        else:
+            outcomes.append(Outcome(row | figures, warnings=warnings))
+    return outcomes
+
+
+def _warm_trial(
+    learner: Any, table: Table, train: Ints, test: Ints
+) -> tuple[dict[str, float], list[str]]:
+    """Run a trial, and again if its time includes compiling or importing code."""
+    n_modules = len(sys.modules)
+    with install_recorder("numba:compiler_lock") as compilations:
+        result = _trial(learner, table, train, test)
+    if compilations.buffer or len(sys.modules) > n_modules:
+        return _trial(learner, table, train, test)
+    return result
+
+
+def _trial(
+    learner: Any, table: Table, train: Ints, test: Ints
+) -> tuple[dict[str, float], list[str]]:
+    model = clone(learner)
+    X_train, y_train, X_test = table.X.iloc[train], table.y.iloc[train], table.X.iloc[test]
+    probabilistic = hasattr(model, "predict_proba")
+    with listening() as heard:
+        start = time.perf_counter()
+        model.fit(X_train, y_train)
+        # Later warnings are of values that the training rows lack, which any split produces.
+        fit_warnings = list(heard)
+        scores = model.predict_proba(X_test) if probabilistic else _margins(model, X_test)
+        seconds = time.perf_counter() - start
+        # Another classifier may have a threshold of its own, so it has to be asked.
+        ours = isinstance(model, Classifier)
+        predicted = model.classes_[scores.argmax(axis=1)] if ours else model.predict(X_test)
+    truth = table.codes[test]
+    scores = _by_class(scores, model.classes_, table.classes, 0.0 if probabilistic else -np.inf)
+    figures = {
+        "auc": multiclass_auc(truth, scores) if len(set(truth)) > 1 else np.nan,
+        "accuracy": float(np.mean(np.ravel(predicted) == table.y.to_numpy()[test])),
+    }
+    losses = _losses(truth, scores) if probabilistic else {}
+    return figures | losses | {"seconds": seconds}, fit_warnings
+
+
+def _margins(model: Any, X: pd.DataFrame) -> Floats:
+    """Give one score per class from a classifier that has no probabilities."""
+    if not hasattr(model, "decision_function"):
+        return np.equal.outer(model.predict(X), model.classes_).astype(float)
+    margins = model.decision_function(X)
+    return np.c_[-margins, margins] if margins.ndim == 1 else margins
+
+
+def _by_class(scores: Floats, known: Any, classes: list[Any], lowest: float) -> Floats:
+    """Give every class of the table a column, also one that no training row had."""
+    if np.isnan(scores).any():
+        raise ValueError("It predicted NaN.")
+    widened = np.full((len(scores), len(classes)), lowest)
+    widened[:, [classes.index(label) for label in known]] = scores
+    return widened
+
+
+def _losses(truth: Ints, proba: Floats) -> dict[str, float]:
+    """Scikit-learn's own losses clip elsewhere, and halve the Brier score of two classes."""
+    actual = truth[:, None] == np.arange(proba.shape[1])
+    return {
+        "log_loss": float(-np.log(proba[actual].clip(SMALLEST_PROBABILITY, 1)).mean()),
+        "brier": float(((proba - actual) ** 2).sum(axis=1).mean()),
+    }

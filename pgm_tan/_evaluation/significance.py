@@ -1,0 +1,47 @@
+"""Errors and tests for cross-validated figures."""
+
+import numpy as np
+from scipy import stats
+
+from pgm_tan._core.arrays import Floats
+
+# Differences are rounded here first, so that sums taken in another order still tie.
+DECIMALS = 12
+
+
+def corrected_error(figures: Floats, test_ratio: float) -> float:
+    """Nadeau and Bengio's standard error of a mean over folds whose training rows overlap.
+
+    ``test_ratio`` is the number of test rows over the number of training rows.
+    """
+    figures = figures[~np.isnan(figures)]
+    if len(figures) < 2:
+        return np.nan
+    return float(np.sqrt(figures.var(ddof=1) * (1 / len(figures) + test_ratio)))
+
+
+def corrected_t_test(differences: Floats, test_ratio: float) -> float:
+    """Give the two-sided p-value of the corrected resampled t-test, from per-fold differences."""
+    if len(differences) < 2:
+        return np.nan
+    if not differences.any():
+        return 1.0
+    error = corrected_error(differences, test_ratio)
+    t = abs(differences.mean()) / error if error else np.inf
+    return float(2 * stats.t.sf(t, len(differences) - 1))
+
+
+def wilcoxon_test(differences: Floats) -> float:
+    """Give the two-sided p-value of the signed-rank test, from per-table differences."""
+    if not len(differences):
+        return np.nan
+    nonzero = differences[differences != 0]
+    return float(stats.wilcoxon(nonzero).pvalue) if len(nonzero) > 1 else 1.0
+
+
+def holm(p_values: Floats) -> Floats:
+    """Adjust p-values by Holm's step-down method, leaving out any that are NaN."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = p_values.copy()
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1.0)

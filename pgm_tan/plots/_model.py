@@ -1,0 +1,157 @@
+"""How a model came to be, and why it says what it does of one row."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_tan._core.messages import printable, unknown
+from pgm_tan.metrics._inputs import require_count
+from pgm_tan.plots._style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    axes,
+    finish,
+    label_rows,
+    literal,
+    metric_name,
+)
+
+_MAX_NAMED_ARCS = 60
+
+
+def history(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the score that a search reached with each arc, from naive Bayes down.
+
+    The search chose the arcs by this score, so it overstates the gain on new rows.
+
+    Parameters
+    ----------
+    model : fitted SuperParent or AUCSuperParent
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import AUCSuperParent
+    >>> ax = history(AUCSuperParent().fit(*load_iris(return_X_y=True, as_frame=True)))
+    """
+    check_is_fitted(model)
+    if not hasattr(model, "history_"):
+        raise TypeError(
+            f"{type(model).__name__} does not search, so it has no history. "
+            "SuperParent and AUCSuperParent do."
+        )
+    scores, n_steps = model.history_["score"].to_numpy(), len(model.history_)
+    ax = axes(ax, 6.4, 1.1 + 0.22 * min(n_steps, _MAX_NAMED_ARCS))
+    ax.plot(scores, range(n_steps), color=BLUE, marker="o", markersize=4)
+    ax.plot(scores[0], 0, color=INK, marker="o")
+    if n_steps > _MAX_NAMED_ARCS:
+        ax.set_ylim(n_steps, -1)
+    else:
+        arcs = model.history_[["parent", "child"]].iloc[1:].to_numpy()
+        label_rows(ax, ["naive Bayes", *(f"{parent} → {child}" for parent, child in arcs)])
+    scoring = getattr(model, "scoring", "auc")
+    name = metric_name(scoring) if isinstance(scoring, str) else "Score"
+    return finish(ax, f"{name} during the search", "Arcs" if n_steps > _MAX_NAMED_ARCS else "")
+
+
+def explanation(
+    model: Any,
+    X: Any,
+    *,
+    row: int = 0,
+    label: Hashable = None,
+    against: Hashable = None,
+    max_attributes: int = 15,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one row's weights of evidence as signed bars, which sum to its log odds.
+
+    Parameters
+    ----------
+    model : fitted single network
+    X : DataFrame or array of shape (rows, attributes)
+    row : int, default 0
+        The row's position in ``X``.
+    label, against : optional
+        The two classes, as in the model's ``explain``: by default the predicted class and the
+        runner-up.
+    max_attributes : int, default 15
+        How many of the weightiest attributes get a bar each. The others share one.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import CITAN
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> ax = explanation(CITAN().fit(X, y), X, row=70)
+    """
+    require_single_network(model)
+    require_count(max_attributes, "max_attributes")
+    if not isinstance(row, int | np.integer) or not -len(X) <= row < len(X):
+        raise ValueError(f"row is a position in X, from 0 to {len(X) - 1:,}, not {row!r}.")
+    case = X.iloc[[row]] if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=object)[[row]]
+    label, against = _two_classes(model, case, label, against)
+    terms = model.explain(case, label=label, against=against).iloc[0]
+    names, weights = zip(*_bars(model, case, terms, max_attributes), strict=True)
+    ax = axes(ax, 6.8, 1.3 + 0.27 * len(names))
+    colours = [GREY, *(BLUE if weight >= 0 else ORANGE for weight in weights[1:])]
+    bars = ax.barh(range(len(names)), weights, height=0.68, color=colours)
+    ax.bar_label(bars, fmt="{:+.2f}", padding=3, fontsize="small")
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.15)
+    label_rows(ax, names)
+    title = f"{label} against {against}: log odds {terms.sum():+.2f}"
+    ax.set_title(printable(title), loc="left", fontsize="medium", **literal())
+    return finish(ax, f"← for {against}        Weight of evidence        for {label} →", grid="x")
+
+
+def require_single_network(model: Any) -> None:
+    """Refuse anything but one fitted network."""
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
+    if hasattr(model, "members_"):
+        raise TypeError("An ensemble has many networks. Draw one of its members_.")
+    if not hasattr(model, "_strengths"):
+        raise TypeError(f"Give a fitted pgm_tan classifier, not a {type(model).__name__}.")
+
+
+def _two_classes(model: Any, case: Any, label: Hashable, against: Hashable) -> tuple[Any, Any]:
+    """Fill in whichever class is not named with the most probable of the others."""
+    classes = model.classes_.tolist()
+    for named in (label, against):
+        if named is not None and named not in classes:
+            raise unknown("class", named, classes)
+    likeliest = np.argsort(-model.predict_log_proba(case)[0], kind="stable")
+    spare = (classes[c] for c in likeliest if classes[c] not in (label, against))
+    return (
+        next(spare, None) if label is None else label,
+        next(spare, None) if against is None else against,
+    )
+
+
+def _bars(model: Any, case: Any, terms: pd.Series, limit: int) -> list[tuple[str, float]]:
+    """Name the prior's weight and the attributes', the weightiest first."""
+    names = [variable.name for variable in model._variables]
+    by_name = isinstance(case, pd.DataFrame) and set(names) <= set(case.columns)
+    values = pd.DataFrame(case[names] if by_name else case).astype(object).iloc[0]
+    bars = [(_caption(name, v), terms[name]) for name, v in zip(names, values, strict=True)]
+    bars.sort(key=lambda bar: -abs(bar[1]))
+    if len(bars) > limit + 1:
+        rest = bars[limit:]
+        bars[limit:] = [(f"{len(rest)} other attributes", sum(weight for _, weight in rest))]
+    return [("prior", terms.drop(names).sum()), *bars]
+
+
+def _caption(name: Hashable, value: object) -> str:
+    if pd.isna(value):
+        return f"{name} is missing"
+    return f"{name} = {value:.7g}" if isinstance(value, float) else f"{name} = {value}"
