@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 import joblib
 import numba
 
+from pgm_tan._core.options import require_number
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,6 +35,9 @@ def count_threads(n_jobs: int | None) -> int:
     """Resolve ``n_jobs`` as scikit-learn does: None is one thread and -1 is one a core."""
     if n_jobs is None:
         return 1
+    require_number("n_jobs", n_jobs, whole=True)
+    if n_jobs == 0:
+        raise ValueError("n_jobs cannot be 0. Give a number of threads, or -1 for one a core.")
     return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
 
 

@@ -1,0 +1,113 @@
+"""Counts of every pair of attributes with the class, gaps in a slot of their own."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._core.bitplanes import count_in_planes
+from pgm_tan._core.counts import FamilyCounts, count_families
+from pgm_tan._core.kernels import kernel, thread_map, worthwhile
+from pgm_tan._core.limits import check_cells
+from pgm_tan._core.network import Parents
+from pgm_tan._core.sample import Sample
+
+# Bit planes cost states squared for 64 rows; adding rows one by one costs the same for any states.
+_MOST_PLANE_STATES = 12
+_FEWEST_PLANE_ROWS_PER_CLASS = 256
+
+
+@dataclass(frozen=True)
+class PairCounts:
+    """The table of attributes ``i < j`` starts at ``cells[offsets[i, j]]``."""
+
+    cells: Floats
+    offsets: Ints  # (attributes, attributes)
+    singles: FamilyCounts
+    n_states: Ints
+    n_classes: int
+
+    def pair(self, first: int, second: int) -> Floats:
+        """View two attributes' counts, shape (classes, first's slots, second's slots)."""
+        if first > second:
+            return self.pair(second, first).transpose(0, 2, 1)
+        shape = (self.n_classes, self.n_states[first] + 1, self.n_states[second] + 1)
+        start = self.offsets[first, second]
+        return self.cells[start : start + shape[0] * shape[1] * shape[2]].reshape(shape)
+
+    def families(self, parents: Parents) -> FamilyCounts:
+        """Pick out the counts of a network whose attributes have one parent at most."""
+        return FamilyCounts(
+            tuple(
+                self.pair(group[0], child) if group else self.singles.tables[child]
+                for child, group in enumerate(parents)
+            )
+        )
+
+    def __add__(self, other: "PairCounts") -> "PairCounts":
+        return replace(self, cells=self.cells + other.cells, singles=self.singles + other.singles)
+
+
+def pair_cells(n_states: Ints, n_classes: int) -> int:
+    """The number of cells in the tables of all pairs."""
+    slots = n_states + 1
+    return n_classes * (int(slots.sum()) ** 2 - int(slots @ slots)) // 2
+
+
+def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
+    """Count all pairs: in bit planes where that is faster, else row by row."""
+    n_cells = pair_cells(sample.n_states, sample.n_classes)
+    check_cells(n_cells, "Counting every pair of columns")
+    slots = sample.n_states + 1
+    sizes = np.triu(np.outer(slots, slots), 1) * sample.n_classes
+    offsets = sizes.cumsum().reshape(sizes.shape) - sizes
+    cells = np.zeros(n_cells)
+    threads = worthwhile(threads, sample.codes.size * sample.n_attributes / 16)
+
+    in_planes = np.zeros(sample.n_attributes, bool)
+    if sample.weights is None and sample.n_rows >= _FEWEST_PLANE_ROWS_PER_CLASS * sample.n_classes:
+        in_planes = sample.n_states <= _MOST_PLANE_STATES
+    known = count_in_planes(cells, offsets, sample, np.flatnonzero(in_planes), threads)
+    if in_planes.all():
+        singles = FamilyCounts(tuple(known))
+    else:
+        _count_by_rows(cells, offsets, sample, in_planes, threads)
+        singles = count_families(sample, ((),) * sample.n_attributes, threads)
+    return PairCounts(cells, offsets, singles, sample.n_states, sample.n_classes)
+
+
+def _count_by_rows(
+    cells: Floats, offsets: Ints, sample: Sample, in_planes: np.ndarray, threads: int
+) -> None:
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    rows = (sample.codes, sample.labels, weights, sample.n_states)
+
+    def count_partners(first: int) -> None:
+        later = np.arange(first + 1, sample.n_attributes)
+        partners = later[~in_planes[later]] if in_planes[first] else later
+        _scatter_pairs(cells, offsets[first], *rows, first, partners)
+
+    thread_map(count_partners, range(sample.n_attributes - 1), threads)
+
+
+@kernel
+def _scatter_pairs(
+    cells: Floats,
+    offsets: Ints,
+    codes: Codes,
+    labels: Ints,
+    weights: Floats,
+    n_states: Ints,
+    first: int,
+    partners: Ints,
+) -> None:
+    """Add each row's weight to the tables of one attribute with each of its partners."""
+    for start in range(0, len(labels), 16384):
+        block = slice(start, start + 16384)
+        lines = (labels[block] * (n_states[first] + 1) + codes[first, block]).astype(np.uint32)
+        block_weights = weights[block]
+        for second in partners:
+            table, column = cells[offsets[second] :], codes[second, block]
+            slots = np.uint32(n_states[second] + 1)
+            for row in range(len(lines)):
+                table[lines[row] * slots + column[row]] += block_weights[row]

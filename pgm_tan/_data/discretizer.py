@@ -1,0 +1,170 @@
+"""The public transformer that bins numeric columns."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_tan._data.binning import resolve_binning
+from pgm_tan._data.columns import read_column
+from pgm_tan._data.encoding import decode, encode
+from pgm_tan._data.frames import Table, as_frame, select_columns
+from pgm_tan._data.training import read_training_rows
+from pgm_tan._data.variables import Variable
+
+
+class ReadsTables(BaseEstimator):
+    """An estimator that knows its columns as variables, and finds them again in new tables."""
+
+    _variables: tuple[Variable, ...]
+    _by_name: bool
+
+    def _remember_columns(self, variables: tuple[Variable, ...], by_name: bool) -> None:
+        self._variables, self._by_name = variables, by_name
+        self.n_features_in_ = len(variables)
+        vars(self).pop("feature_names_in_", None)
+        if by_name and all(isinstance(name, str) for name in self._names):
+            self.feature_names_in_ = np.array(self._names, object)
+
+    @property
+    def _names(self) -> list[Hashable]:
+        return [variable.name for variable in self._variables]
+
+    def _select(self, X: Table) -> pd.DataFrame:
+        check_is_fitted(self)
+        return select_columns(X, self._names, self._by_name, type(self).__name__)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_variables")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def cut_points(variables: Sequence[Variable]) -> dict[Hashable, list[float]]:
+    """List the cuts of each numeric column."""
+    return {v.name: list(v.cuts) for v in variables if v.cuts is not None}
+
+
+class Discretizer(TransformerMixin, ReadsTables):
+    """Bin numeric columns, alone or as a classifier's ``discretizer``.
+
+    A column of numbers is binned unless it is a pandas categorical, or holds at most 10 distinct
+    values that are all whole. A value equal to a cut falls in the lower bin, and the end bins
+    reach to infinity.
+
+    Parameters
+    ----------
+    method : {"mdl", "frequency", "width"}, default="mdl"
+        Fayyad and Irani's supervised method, which may leave a column in one bin; bins of equal
+        frequency; or bins of equal width.
+    n_bins : int, default=5
+        The most bins that "frequency" and "width" make.
+    cuts : dict of column to list of float, optional
+        Your own cuts for some columns, which are then numeric whatever they hold.
+    kinds : dict of column to {"numeric", "categorical"}, optional
+        Overrides how some columns are read.
+
+    Attributes
+    ----------
+    cut_points_ : dict of column to list of float
+        The cuts of each numeric column. An array's columns are named x0, x1 and so on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pgm_tan import Discretizer
+    >>> X = pd.DataFrame({"height": [1.5, 1.6, 1.8, 1.9], "pet": ["cat", "dog", "cat", "dog"]})
+    >>> discretizer = Discretizer().fit(X, ["no", "no", "yes", "yes"])
+    >>> discretizer.transform(X.iloc[[0, 3]])
+            height  pet
+    0  (-inf, 1.7]  cat
+    3   (1.7, inf)  dog
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "mdl",
+        n_bins: int = 5,
+        cuts: Mapping[Any, Sequence[float]] | None = None,
+        kinds: Mapping[Any, str] | None = None,
+    ) -> None:
+        self.method = method
+        self.n_bins = n_bins
+        self.cuts = cuts
+        self.kinds = kinds
+
+    def fit(
+        self, X: Table, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> "Discretizer":
+        """Learn the cuts.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+        y : array of shape (rows,), optional
+            The classes, which only "mdl" needs.
+        sample_weight : array of shape (rows,), optional
+            Frequencies: a weight of 2 is the same as the row twice.
+
+        Returns
+        -------
+        self
+        """
+        frame, by_name = as_frame(X)
+        binning = resolve_binning(list(frame.columns), **self.get_params())
+        supervised = self.method == "mdl" and (y is not None or not binning.cuts)
+        rows = read_training_rows(
+            frame, y if supervised else np.zeros(len(frame)), sample_weight, 1
+        )
+        surveys = binning.survey(rows.columns)
+        uncut = [s.name for j, s in enumerate(surveys) if s.seen is None and j not in binning.cuts]
+        if self.method == "mdl" and not supervised and uncut:
+            raise ValueError(f"Cutting {uncut[0]!r} by MDL requires y. Pass y, or give its cuts.")
+        variables = binning.variables(surveys, rows.columns, rows.labels.codes, rows.weights, False)
+        self._remember_columns(variables, by_name)
+        self._kinds = binning.kinds
+        self.cut_points_ = cut_points(variables)
+        return self
+
+    def transform(self, X: Table) -> pd.DataFrame | np.ndarray:
+        """Replace numbers by their bins. Gaps and other columns keep their values.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+
+        Returns
+        -------
+        DataFrame or array of shape (rows, columns)
+            A DataFrame's bins are ordered categoricals that show their bounds. An array's are
+            numbered from 0.
+        """
+        frame, labelled = self._select(X).copy(), as_frame(X)[1]
+        for j, (variable, kind) in enumerate(zip(self._variables, self._kinds, strict=True)):
+            if variable.cuts is not None:
+                codes, _ = encode([variable], [read_column(variable.name, frame.iloc[:, j])])
+                bins = decode(variable, codes[0])
+                frame.isetitem(j, bins if labelled else np.where(bins.isna(), np.nan, bins.codes))
+            elif kind == "categorical" and labelled:
+                frame.isetitem(j, frame.iloc[:, j].astype("category"))
+        return frame if labelled else frame.to_numpy()
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Name the output's columns, shape (columns,), which are the input's."""
+        check_is_fitted(self)
+        names: Any = self._names if input_features is None else input_features
+        return np.fromiter(names, object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.method == "mdl"
+        return tags

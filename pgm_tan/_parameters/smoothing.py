@@ -1,0 +1,62 @@
+"""Probability tables from counts, with the same amount added to every cell."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._core.counts import FamilyCounts
+from pgm_tan._core.network import Network, Parents, families_of
+
+
+def smooth(counts: Floats, alpha: float) -> Floats:
+    """Add ``alpha`` to each count and normalise the last axis. No result underflows to zero."""
+    padded = np.ascontiguousarray(counts) + alpha
+    return np.maximum(padded / padded.sum(axis=-1, keepdims=True), 1e-300)
+
+
+def state_given_class(single: Floats, alpha: float) -> Floats:
+    """Estimate P(state | class) from counts of shape (classes, slots), leaving gaps out."""
+    return smooth(single[:, :-1], alpha)
+
+
+def spread_gaps(counts: Floats, shares: Sequence[Floats]) -> Floats:
+    """Empty the gap slots of the parents, the axes after the class, into their states.
+
+    A row with a missing parent is spread by that parent's entry in ``shares``, P(parent | class).
+    Dropping it would let a mostly empty parent erase its child's evidence.
+    """
+    for axis, share in enumerate(shares, start=1):
+        moved = np.moveaxis(counts, axis, -1)
+        weights = share.reshape(len(share), *(1,) * (moved.ndim - 2), -1)
+        counts = np.moveaxis(moved[..., :-1] + moved[..., -1:] * weights, -1, axis)
+    return counts
+
+
+def counted_network(parents: Parents, counts: FamilyCounts, alpha: float) -> Network:
+    """Fill every table, the class prior too, with smoothed frequencies."""
+    shares = {p: state_given_class(counts.single(p), alpha) for p in set().union(*parents)}
+    tables = (
+        smooth(spread_gaps(family[..., :-1], [shares[parent] for parent in group]), alpha)
+        for group, family in zip(parents, counts.tables, strict=True)
+    )
+    return Network(smooth(counts.classes, alpha), parents, tuple(tables))
+
+
+def general_tables(
+    parents: Parents, count: Callable[[Sequence[Sequence[int]]], FamilyCounts], alpha: float
+) -> tuple[Floats, ...]:
+    """Fill the tables of any graph in the same way. The class is its last node."""
+    target = len(parents) - 1
+    groups = [[member for member in family if member != target] for family in families_of(parents)]
+    counts = count(groups)
+    shares = [state_given_class(counts.single(attribute), alpha) for attribute in range(target)]
+
+    def table(node: int) -> Floats:
+        known = counts.tables[node] if node == target else counts.tables[node][..., :-1]
+        spread = spread_gaps(known, [shares[p] for p in parents[node] if p != target])
+        if node == target:
+            return smooth(np.moveaxis(spread, 0, -1), alpha)
+        return smooth(spread if target in parents[node] else spread.sum(axis=0), alpha)
+
+    return tuple(table(node) for node in range(len(parents)))

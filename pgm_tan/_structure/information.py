@@ -1,0 +1,52 @@
+"""Conditional mutual information of every pair of attributes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._core.kernels import kernel
+from pgm_tan._core.pairs import PairCounts
+
+
+class Information(NamedTuple):
+    """Symmetric matrices of shape (attributes, attributes), with a zero diagonal."""
+
+    nats: Floats  # I(first; second | class), unsmoothed, over the rows that have both
+    rows: Floats  # the weight of those rows
+
+
+def pair_information(counts: PairCounts) -> Information:
+    """Measure how much each pair of attributes tells about each other beyond the class."""
+    nats, rows = _information(counts.cells, counts.offsets, counts.n_states, counts.n_classes)
+    return Information(nats + nats.T, rows + rows.T)
+
+
+@kernel
+def _information(
+    cells: Floats, offsets: Ints, n_states: Ints, n_classes: int
+) -> tuple[Floats, Floats]:
+    nats, rows = np.zeros(offsets.shape), np.zeros(offsets.shape)
+    first, second = np.empty(n_states.max()), np.empty(n_states.max())
+    for i in range(len(n_states)):
+        for j in range(i + 1, len(n_states)):
+            height, width = n_states[i], n_states[j]
+            for c in range(n_classes):
+                top, total = offsets[i, j] + c * (height + 1) * (width + 1), 0.0
+                first[:height], second[:width] = 0.0, 0.0
+                for a in range(height):
+                    for b in range(width):
+                        count = cells[top + a * (width + 1) + b]
+                        first[a], second[b], total = (
+                            first[a] + count,
+                            second[b] + count,
+                            total + count,
+                        )
+                for a in range(height):
+                    for b in range(width):
+                        count = cells[top + a * (width + 1) + b]
+                        if count > 0:
+                            nats[i, j] += count * np.log(count / first[a] * (total / second[b]))
+                rows[i, j] += total
+            nats[i, j] = max(0.0, nats[i, j] / rows[i, j]) if rows[i, j] > 0 else 0.0
+    return nats, rows

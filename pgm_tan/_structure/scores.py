@@ -1,0 +1,125 @@
+"""Scores of many networks at once, from their log joints on the same rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._core.inference import posteriors
+from pgm_tan._core.kernels import kernel
+from pgm_tan._core.ranking import Truth, class_auc, hand_till_auc
+from pgm_tan._core.sample import Sample
+
+# Log odds this close are equal but for rounding, which must not decide a tie.
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Score:
+    """A function from log joints, shape (networks, classes, rows), to shape (networks,)."""
+
+    of: Callable[[Floats], Floats]
+    sign: float = 1.0  # -1 for a loss
+
+
+def auc(sample: Sample) -> Score:
+    """Hand and Till's AUC, on log odds, which unlike probabilities never round to a tie at 1."""
+    truth = Truth.of(sample.labels, sample.weights)
+    if len(truth.members) < 2:
+        raise ValueError("The test rows of cv hold one class, so have no AUC. Stratify the folds.")
+    if sample.n_classes > 2:
+        return Score(lambda joints: hand_till_auc(_ranking_keys(joints), truth, _TIE))
+    rarer = min(truth.members, key=lambda c: len(truth.members[c]))  # only its rows get sorted
+    return Score(
+        lambda joints: class_auc(joints[:, rarer] - joints[:, 1 - rarer], truth, rarer, _TIE)
+    )
+
+
+def accuracy(sample: Sample) -> Score:
+    """The share of rows whose class is the most probable, the earlier class winning a tie."""
+    shares = _shares(sample)
+    return Score(lambda joints: _share_correct(joints, sample.labels, shares))
+
+
+def log_loss(sample: Sample) -> Score:
+    """The mean negative log probability of the true class."""
+    shares, own = _shares(sample), (sample.labels, np.arange(sample.n_rows))
+
+    def loss(joint: Floats) -> float:
+        shifted = joint - joint.max(axis=0)
+        return float(((np.log(np.exp(shifted).sum(axis=0)) - shifted[own]) * shares).sum())
+
+    return Score(lambda joints: np.array([loss(joint) for joint in joints]), sign=-1.0)
+
+
+def brier(sample: Sample) -> Score:
+    """The mean squared error of the probabilities, summed over the classes."""
+    shares, truth = _shares(sample), sample.labels[:, None] == np.arange(sample.n_classes)
+    squares = of_posteriors(lambda proba: float(((proba - truth) ** 2 * shares[:, None]).sum()))
+    return Score(squares.of, sign=-1.0)
+
+
+def of_posteriors(function: Callable[[Floats], float]) -> Score:
+    """Maximise any function of posteriors of shape (rows, classes)."""
+    return Score(lambda joints: np.array([function(posteriors(joint)) for joint in joints]))
+
+
+SCORES: dict[str, Callable[[Sample], Score]] = {
+    "accuracy": accuracy,
+    "auc": auc,
+    "log_loss": log_loss,
+    "brier": brier,
+}
+
+
+def _shares(sample: Sample) -> Floats:
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    return weights / weights.sum()
+
+
+@kernel
+def _share_correct(joints: Floats, labels: np.ndarray, shares: Floats) -> Floats:
+    correct = np.zeros(len(joints))
+    own, wins = np.empty(len(labels)), np.empty(len(labels), np.bool_)
+    for k in range(len(joints)):
+        for row in range(len(labels)):
+            own[row], wins[row] = joints[k, labels[row], row], True
+        for c in range(joints.shape[1]):
+            rival = joints[k, c]
+            for row in range(len(labels)):
+                wins[row] &= own[row] - rival[row] > (_TIE if c < labels[row] else -_TIE)
+        total = 0.0
+        for row in range(len(labels)):
+            total += shares[row] * wins[row]
+        correct[k] = total
+    return correct
+
+
+@kernel
+def _ranking_keys(joints: Floats) -> Floats:
+    """Order rows as each class's probability p does, in shape (classes, networks, rows).
+
+    The key is log p up to p = 1/2, and -log(1 - p) - log 4 from there: it is precise at both
+    ends, as log odds are, without a logarithm for every class.
+    """
+    n_networks, n_classes, n_rows = joints.shape
+    keys = np.empty((n_classes, n_networks, n_rows))
+    for k in range(n_networks):
+        for row in range(n_rows):
+            best, top, second = 0, -np.inf, -np.inf
+            for c in range(n_classes):
+                value = joints[k, c, row]
+                best = c if value > top else best
+                top, second = max(top, value), max(second, min(top, value))
+            others = 0.0
+            for c in range(n_classes):
+                if c != best and joints[k, c, row] - second > -37:  # less is lost in rounding
+                    others += np.exp(joints[k, c, row] - second)
+            rest = others * np.exp(second - top)
+            total = top + np.log1p(rest)
+            for c in range(n_classes):
+                keys[c, k, row] = joints[k, c, row] - total
+            if rest < 1:
+                keys[best, k, row] = total - second - np.log(4 * others)
+    return keys
