@@ -15,14 +15,15 @@ Sizes: TypeAlias = Mapping[Hashable, Floats]
 _Outline: TypeAlias = Floats
 
 _NODE_GAP = 7.0
-_LAYER_GAP = 28.0
+_LAYER_GAP = 26.0
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Each node's layer, and its centre in a picture of the given size whose y runs down."""
+    """Each node's layer, box and centre in a picture of the given size whose y runs down."""
 
     layers: dict[Hashable, int]
+    boxes: dict[Hashable, Floats]
     centres: dict[Hashable, Floats]
     size: Floats
     along: int  # the axis that the layers follow: 0 for left to right, 1 for top down
@@ -43,13 +44,17 @@ def arrange(graph: nx.DiGraph, sizes: Sizes, hub: Hashable | None, along: int) -
     if behind:
         layers |= dict.fromkeys(behind, -1)
         across |= _spread({None: [hub], hub: behind} | {node: [] for node in behind}, breadths)
-    starts = _layer_positions(layers, across, children, {n: s[along] for n, s in sizes.items()})
-    order = slice(None, None, -1 if along else 1)
-    centres = np.array([(starts[layers[node]], across[node])[order] for node in graph])
-    halves = np.array([sizes[node] for node in graph]) / 2
-    centres -= (centres - halves).min(axis=0)
-    size = (centres + halves).max(axis=0)
-    return Layout(layers, dict(zip(graph, centres, strict=True)), size, along)
+    depths = dict.fromkeys(sorted(layers.values()), 0.0)
+    for node, layer in layers.items():
+        depths[layer] = max(depths[layer], sizes[node][along])
+    middles = _layer_middles(layers, across, children, depths)
+    as_xy = slice(None, None, -1 if along else 1)
+    # A layer's boxes are equally deep, so that no arc has to pass a longer neighbour.
+    boxes = np.array([(depths[layers[n]], sizes[n][1 - along])[as_xy] for n in graph])
+    centres = np.array([(middles[layers[n]], across[n])[as_xy] for n in graph])
+    centres -= (centres - boxes / 2).min(axis=0)
+    by_node = [dict(zip(graph, values, strict=True)) for values in (boxes, centres)]
+    return Layout(layers, by_node[0], by_node[1], (centres + boxes / 2).max(axis=0), along)
 
 
 def _tree(graph: nx.DiGraph, layers: dict[Hashable, int]) -> dict[Hashable, list[Hashable]]:
@@ -111,19 +116,19 @@ def _side_by_side(outlines: list[_Outline]) -> tuple[Floats, _Outline]:
     return offsets - middle, joint - middle
 
 
-def _layer_positions(
+def _layer_middles(
     layers: dict[Hashable, int],
     across: dict[Hashable, float],
     children: dict[Hashable, list[Hashable]],
-    depths: dict[Hashable, float],
+    depths: dict[int, float],
 ) -> dict[int, float]:
     """Place the layers, further apart where arcs fan out widely between them."""
-    first = min(layers.values())
-    thickness, fan = np.zeros((2, max(layers.values()) - first + 1))
+    fans = dict.fromkeys(depths, 0.0)
     for node, layer in layers.items():
-        i = layer - first
-        thickness[i] = max(thickness[i], depths[node])
         ends = children[node] if layer >= 0 else children[None]
-        fan[i] = max([fan[i], *(abs(across[end] - across[node]) for end in ends)])
-    steps = thickness + _LAYER_GAP + np.minimum(0.22 * fan, 90.0)
-    return dict(enumerate(steps.cumsum() - steps + thickness / 2, first))
+        fans[layer] = max([fans[layer], *(abs(across[end] - across[node]) for end in ends)])
+    middles, edge = {}, 0.0
+    for layer, depth in depths.items():
+        middles[layer] = edge + depth / 2
+        edge += depth + _LAYER_GAP + min(0.22 * fans[layer], 90.0)
+    return middles

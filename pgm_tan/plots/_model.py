@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from pgm_tan._core.messages import printable, unknown
+from pgm_tan._core.messages import printable
 from pgm_tan.metrics._inputs import require_count
 from pgm_tan.plots._style import (
     BLUE,
@@ -94,13 +94,17 @@ def explanation(
     >>> ax = explanation(CITAN().fit(X, y), X, row=70)
     """
     require_single_network(model)
+    if not hasattr(model, "_contrast"):
+        raise TypeError(f"A {type(model).__name__} gives no weights of evidence to draw.")
     require_count(max_attributes, "max_attributes")
     if not isinstance(row, int | np.integer) or not -len(X) <= row < len(X):
         raise ValueError(f"row is a position in X, from 0 to {len(X) - 1:,}, not {row!r}.")
     case = X.iloc[[row]] if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=object)[[row]]
-    label, against = _two_classes(model, case, label, against)
+    contrast = model._contrast(model.predict_log_proba(case).T, label, against)
+    label, against = model.classes_[np.concatenate(contrast)].tolist()
     terms = model.explain(case, label=label, against=against).iloc[0]
-    names, weights = zip(*_bars(model, case, terms, max_attributes), strict=True)
+    values = model._select(case).astype(object).iloc[0]
+    names, weights = zip(*_bars(values, terms, max_attributes), strict=True)
     ax = axes(ax, 6.8, 1.3 + 0.27 * len(names))
     colours = [GREY, *(BLUE if weight >= 0 else ORANGE for weight in weights[1:])]
     bars = ax.barh(range(len(names)), weights, height=0.68, color=colours)
@@ -109,7 +113,7 @@ def explanation(
     ax.use_sticky_edges = False
     ax.margins(x=0.15)
     label_rows(ax, names)
-    title = f"{label} against {against}: log odds {terms.sum():+.2f}"
+    title = f"{model._target.name} = {label} against {against}: log odds {terms.sum():+.2f}"
     ax.set_title(printable(title), loc="left", fontsize="medium", **literal())
     return finish(ax, f"← for {against}        Weight of evidence        for {label} →", grid="x")
 
@@ -124,31 +128,15 @@ def require_single_network(model: Any) -> None:
         raise TypeError(f"Give a fitted pgm_tan classifier, not a {type(model).__name__}.")
 
 
-def _two_classes(model: Any, case: Any, label: Hashable, against: Hashable) -> tuple[Any, Any]:
-    """Fill in whichever class is not named with the most probable of the others."""
-    classes = model.classes_.tolist()
-    for named in (label, against):
-        if named is not None and named not in classes:
-            raise unknown("class", named, classes)
-    likeliest = np.argsort(-model.predict_log_proba(case)[0], kind="stable")
-    spare = (classes[c] for c in likeliest if classes[c] not in (label, against))
-    return (
-        next(spare, None) if label is None else label,
-        next(spare, None) if against is None else against,
-    )
-
-
-def _bars(model: Any, case: Any, terms: pd.Series, limit: int) -> list[tuple[str, float]]:
+def _bars(values: pd.Series, terms: pd.Series, limit: int) -> list[tuple[str, float]]:
     """Name the prior's weight and the attributes', the weightiest first."""
-    names = [variable.name for variable in model._variables]
-    by_name = isinstance(case, pd.DataFrame) and set(names) <= set(case.columns)
-    values = pd.DataFrame(case[names] if by_name else case).astype(object).iloc[0]
-    bars = [(_caption(name, v), terms[name]) for name, v in zip(names, values, strict=True)]
+    prior, *weights = terms
+    bars = list(zip(map(_caption, terms.index[1:], values), weights, strict=True))
     bars.sort(key=lambda bar: -abs(bar[1]))
     if len(bars) > limit + 1:
         rest = bars[limit:]
         bars[limit:] = [(f"{len(rest)} other attributes", sum(weight for _, weight in rest))]
-    return [("prior", terms.drop(names).sum()), *bars]
+    return [("prior", prior), *bars]
 
 
 def _caption(name: Hashable, value: object) -> str:

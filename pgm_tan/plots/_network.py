@@ -15,16 +15,19 @@ from matplotlib.textpath import text_to_path
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.messages import printable
-from pgm_tan.plots._layout import Layout, Sizes, arrange
+from pgm_tan.plots._layout import Layout, arrange
 from pgm_tan.plots._model import require_single_network
 from pgm_tan.plots._style import BLUE, GREY, INK, axes, literal
 
 _FONT_SIZE = 10.0
 _BOX_HEIGHT = 19.0
 _MARGIN = 14.0
-_PAGE = np.array([4.0, 3.0])
+_PAGE = np.array([760.0, 520.0])
+_MIN_INCHES = (4.5, 2.2)
 _MAX_INCHES = 40.0
 _MAX_ZOOM = 1.3
+_NEGLIGIBLE_NATS = 1e-6
+_CURVE = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
 
 
 class _Label(Text):
@@ -41,7 +44,7 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a fitted network in layers, with each arc as wide as it is strong.
 
     Strength is conditional mutual information. Where the class is a parent of every attribute
-    its arcs are subdued. The layers run across or down, whichever fits better.
+    its arcs are subdued. The layers run across, or down if that fits better.
 
     Parameters
     ----------
@@ -63,13 +66,16 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     graph.add_edges_from((*arc, {"strength": s}) for arc, s in model._strengths().items())
     hub = target if graph.out_degree(target) == len(graph) - 1 else None
     sizes = {node: _box_size(node, node == target) for node in graph}
-    room = _PAGE if ax is None else ax.bbox.size
+    room = _PAGE if ax is None else _points_of(ax)
     layouts = [arrange(graph, sizes, hub, along) for along in (0, 1)]
-    layout = min(layouts, key=lambda layout: (layout.size / room).max())
-    ax, zoom = _frame(ax, layout.size)
-    _draw_arcs(ax, graph, layout, sizes, hub, zoom)
+    layout = min(layouts, key=lambda layout: max(1.0, *(layout.size / room)))
+    routes = {(a, b): _route(layout, a, b, subdued=a == hub) for a, b in graph.edges}
+    reaches = [route.get_extents().corners() for route in routes.values()]
+    corners = np.vstack([np.zeros(2), layout.size, *reaches])
+    ax, zoom = _frame(ax, corners.min(axis=0), corners.max(axis=0))
+    _draw_arcs(ax, graph, routes, hub, layout.layers, zoom)
     for node in graph:
-        _draw_node(ax, node, layout.centres[node], sizes[node], node == target)
+        _draw_node(ax, node, layout.centres[node], layout.boxes[node], node == target)
     return ax
 
 
@@ -80,15 +86,19 @@ def _box_size(name: Hashable, is_target: bool) -> Floats:
     return np.array([1.04 * width + 14, _BOX_HEIGHT]) + is_target * np.array([10, 7])
 
 
-def _frame(ax: Axes | None, size: Floats) -> tuple[Axes, float]:
+def _points_of(ax: Axes) -> Floats:
+    return 72 * np.divide(ax.bbox.size, ax.figure.dpi)
+
+
+def _frame(ax: Axes | None, low: Floats, high: Floats) -> tuple[Axes, float]:
     """Centre the picture in the axes, and say how many points one of its units becomes."""
-    needed = size + 2 * _MARGIN
-    inches = np.maximum(needed / max(72, needed.max() / _MAX_INCHES), 2.0)
-    own_figure, ax = ax is None, axes(ax, *inches)
-    room = 72 * (inches if own_figure else np.divide(ax.bbox.size, ax.figure.dpi))
-    zoom = min((room / needed).min(), _MAX_ZOOM)
-    low, high = (size - room / zoom) / 2, (size + room / zoom) / 2
-    ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
+    needed = high - low + 2 * _MARGIN
+    inches = np.maximum(needed / max(72, needed.max() / _MAX_INCHES), _MIN_INCHES)
+    room = 72 * inches if ax is None else _points_of(ax)
+    zoom = min(*(room / needed), _MAX_ZOOM)
+    (left, top), (right, bottom) = (low + high - room / zoom) / 2, (low + high + room / zoom) / 2
+    ax = axes(ax, *inches)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
     return ax, zoom
 
@@ -107,23 +117,29 @@ def _draw_node(ax: Axes, name: Hashable, centre: Floats, size: Floats, is_target
 
 
 def _draw_arcs(
-    ax: Axes, graph: nx.DiGraph, layout: Layout, sizes: Sizes, hub: Hashable, zoom: float
+    ax: Axes,
+    graph: nx.DiGraph,
+    routes: dict[Any, Path],
+    hub: Hashable,
+    layers: dict[Hashable, int],
+    zoom: float,
 ) -> None:
+    """Scale the hub's arcs and the others each to the strongest of their kind."""
     arcs = list(graph.edges(data="strength"))
     for subdued in (True, False):
         group = [arc for arc in arcs if (arc[0] == hub) == subdued]
-        strongest = max([1e-12, *(strength for _, _, strength in group)])
+        strongest = max([_NEGLIGIBLE_NATS, *(strength for _, _, strength in group)])
         for parent, child, strength in group:
             share = max(strength, 0.0) / strongest
-            far = subdued and layout.layers[child] > 1
-            width = zoom * (0.5 + 1.3 * share if subdued else 0.8 + 3.2 * share)
+            faint = subdued and layers[child] > 1
+            width = zoom * (0.6 + 1.2 * share if subdued else 0.8 + 3.0 * share)
             arrow = FancyArrowPatch(
-                path=_route(layout, sizes, parent, child, subdued),
-                arrowstyle="-" if far else "-|>,head_length=1,head_width=0.42",
-                mutation_scale=4 * zoom + 0.5 * width,
+                path=routes[parent, child],
+                arrowstyle="-" if faint else "-|>,head_length=1,head_width=0.42",
+                mutation_scale=4 * zoom + 0.3 * width,
                 linewidth=width,
                 color=GREY if subdued else BLUE,
-                alpha=0.22 if far else None,
+                alpha=np.clip(6 / len(graph), 0.25, 0.5) if faint else None,
                 joinstyle="miter",
                 capstyle="butt",
                 zorder=1 if subdued else 2,
@@ -131,22 +147,21 @@ def _draw_arcs(
             ax.add_artist(arrow)
 
 
-def _route(layout: Layout, sizes: Sizes, parent: Hashable, child: Hashable, subdued: bool) -> Path:
-    """Curve from one box's edge to another's, bowing round the layers in between."""
+def _route(layout: Layout, parent: Hashable, child: Hashable, subdued: bool) -> Path:
+    """Curve from one box to another, bowing round any layers in between."""
     span = layout.layers[child] - layout.layers[parent]
     forward, sideways = np.sign(span) * np.eye(2)[layout.along], np.eye(2)[1 - layout.along]
-    start = layout.centres[parent] + forward * sizes[parent] / 2
-    end = layout.centres[child] - forward * sizes[child] / 2
-    length, drift = (end - start) @ forward, (end - start) @ sideways
-    bow = np.zeros(2)
-    if span > 1 and not subdued:
-        clearance = sizes[child] @ sideways * 0.7 + 6 * np.sqrt(span)
+    centre = layout.centres[parent]
+    start = centre + forward * layout.boxes[parent] / 2
+    end = layout.centres[child] - forward * layout.boxes[child] / 2
+    pull, drift = 0.45 * forward * ((end - start) @ forward), (end - start) @ sideways
+    if span > 1:
+        clearance = 0.7 * (layout.boxes[child] @ sideways) + 7 * span
         bow = sideways * np.copysign(max(clearance - abs(drift) / 4, 0), drift)
+        if subdued:
+            outward, end = centre + 0.9 * drift * sideways + bow, layout.centres[child]
+            return Path([centre, outward, end - 0.7 * pull + bow, end], _CURVE)
+        return Path([start, start + pull / 2 + bow, end - pull / 2 + bow, end], _CURVE)
     # The last stretch is straight, so that the arrowhead meets the box squarely.
-    neck = end - forward * (0 if bow.any() else 8)
-    pull = forward * min(0.45 * length, 120)
-    if bow.any():
-        points = [start, start + pull / 2 + bow, end - pull / 2 + bow, end]
-        return Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
-    points = [start, start + pull, neck - 0.8 * pull, neck, end]
-    return Path(points, [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO])
+    neck = end - 9 * forward
+    return Path([start, start + pull, neck - 0.8 * pull, neck, end], [*_CURVE, Path.LINETO])

@@ -1,0 +1,91 @@
+from itertools import combinations
+from types import SimpleNamespace
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from sklearn.datasets import load_iris
+from sklearn.exceptions import NotFittedError
+
+from pgm_tan import AODE, CITAN, plots
+
+X, Y = load_iris(return_X_y=True, as_frame=True)
+
+
+def stand_in(names, strengths):
+    return SimpleNamespace(
+        _target=SimpleNamespace(name="class"),
+        _variables=[SimpleNamespace(name=name) for name in names],
+        _strengths=lambda: strengths,
+    )
+
+
+def random_network(max_parents, augmented=True):
+    random = np.random.default_rng(max_parents)
+    names = [f"{'W' * random.integers(12)}_{i}" for i in range(40)]
+    arcs = [("class", name) for name in names] if augmented else [(names[0], "class")]
+    for i, child in enumerate(names[:32]):
+        arcs += [(names[j], child) for j in random.permutation(i)[:max_parents]]
+    return stand_in(names, dict(zip(arcs, random.random(len(arcs)), strict=True)))
+
+
+def patches(ax, kind):
+    return [patch for patch in ax.patches if isinstance(patch, kind)]
+
+
+@pytest.mark.parametrize(
+    ("model", "inches"),
+    [
+        (random_network(0), (9, 7)),
+        (random_network(1), (12, 7)),
+        (random_network(1), (5, 14)),
+        (random_network(3, augmented=False), (14, 14)),
+    ],
+)
+def test_forty_labels_fit_boxes_that_are_in_view_and_do_not_overlap(model, inches):
+    ax = Figure(inches, dpi=200).add_axes((0, 0, 1, 1))
+    assert plots.network(model, ax=ax) is ax
+    ax.figure.draw_without_rendering()
+    boxes = [patch.get_window_extent() for patch in patches(ax, FancyBboxPatch)]
+    assert [text.get_text() for text in ax.texts] == ["class", *(v.name for v in model._variables)]
+    assert len(patches(ax, FancyArrowPatch)) == len(model._strengths())
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    for text, box in zip(ax.texts, boxes, strict=True):
+        assert all(box.contains(*corner) for corner in text.get_window_extent().corners())
+        assert all(ax.bbox.contains(*corner) for corner in box.corners())
+
+
+def test_a_figure_of_its_own_keeps_forty_labels_at_reading_size():
+    ax = plots.network(random_network(1))
+    ax.figure.draw_without_rendering()
+    assert min(text.get_fontsize() for text in ax.texts) > 9
+
+
+def test_children_follow_parents_and_stronger_arcs_are_wider_and_class_arcs_paler():
+    strengths = {("class", n): 1.0 for n in "abc"} | {("c", "a"): 0.1, ("a", "b"): 0.4}
+    ax = plots.network(stand_in("abc", strengths), ax=Figure().subplots())
+    in_order = sorted(ax.texts, key=lambda text: text.get_position()[0])
+    assert [text.get_text() for text in in_order] == ["class", "c", "a", "b"]
+    *from_class, strong, weak = patches(ax, FancyArrowPatch)
+    assert strong.get_linewidth() > 2 * weak.get_linewidth()
+    assert all(sum(a.get_edgecolor()[:3]) > sum(weak.get_edgecolor()[:3]) for a in from_class)
+
+
+def test_a_fitted_model_is_drawn_without_changing_any_setting():
+    ax = Figure().subplots()
+    before = dict(dict.items(mpl.rcParams))
+    plots.network(CITAN().fit(X, Y), ax=ax)
+    assert {text.get_text() for text in ax.texts} == {"target", *X}
+    assert len(patches(ax, FancyArrowPatch)) == 4 + 3
+    assert dict(dict.items(mpl.rcParams)) == before
+
+
+def test_only_one_fitted_network_can_be_drawn():
+    with pytest.raises(NotFittedError):
+        plots.network(CITAN())
+    with pytest.raises(TypeError, match="members_"):
+        plots.network(AODE().fit(X, Y))
+    with pytest.raises(TypeError, match="not a list"):
+        plots.network([("a", "b")])
