@@ -21,7 +21,7 @@ _KINDS = {
     "real": "numeric",
     "integer": "numeric",
     "string": "text",
-    "date": "text",
+    "date": "date",
 }
 
 
@@ -48,14 +48,14 @@ def read_arff(text: str, options: Options) -> Sheet:
     grid = make_grid((number, _row(number, tokens, attributes)) for number, tokens in statements)
     cells = grid.cells.set_axis(names, axis=1)
     by_name = dict(zip(names, attributes, strict=True))
-    gaps = (*GAPS, *options.missing)
+    gaps = (*GAPS, *options.missing_values)
     states = {
         name: [state for state in attribute.states if state not in gaps]
         for name, attribute in by_name.items()
         if attribute.kind == "categorical"
     }
     for name in states:
-        _check_declared(tidy_column(cells[name], options.missing), states[name])
+        _check_declared(tidy_column(cells[name], options.missing_values), states[name])
     return Sheet(cells, {name: attribute.kind for name, attribute in by_name.items()}, states)
 
 

@@ -35,7 +35,7 @@ def typed_table(
     _check_kinds(kinds, sheet.cells.columns)
     stored = {name: cells for name, cells in sheet.cells.items() if not _is_text(cells)}
     texts = {
-        name: tidy_column(cells, options.missing)
+        name: tidy_column(cells, options.missing_values)
         for name, cells in sheet.cells.items()
         if name not in stored
     }
@@ -50,7 +50,7 @@ def typed_table(
         on_dates(_about_dates(dated))
     settled = {**sheet.kinds, **dict.fromkeys(dated, "text"), **kinds}
     columns = {
-        name: _stored_column(cells, kinds.get(name), options.missing)
+        name: _stored_column(cells, kinds.get(name), options.missing_values)
         for name, cells in stored.items()
     }
     columns |= _numeric_columns(texts, settled, options.decimal, sheet)
@@ -164,7 +164,7 @@ def _reported(values: pd.Series, text: pd.Series) -> pd.Series:
         warn(
             f"Column {text.name!r} holds numbers, so these cells were read as gaps: "
             f"{located(bad, 10)}. Correct them, declare a gap with "
-            f"{option('missing', bad.iloc[0][:40])}, or keep every value as a state with "
+            f"{option('missing_values', bad.iloc[0][:40])}, or keep every value as a state with "
             f"{kind_option(str(text.name), 'categorical')}."
         )
     return values

@@ -27,7 +27,7 @@ def read_table(
     header: bool | None = None,
     names: Sequence[str] | None = None,
     skip_rows: int = 0,
-    missing: Sequence[str] = (),
+    missing_values: Sequence[str] = (),
     sheet: str | None = None,
     kinds: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def read_table(
         A name for every column, in place of the file's.
     skip_rows : int, default 0
         The number of rows above the table. Titles are usually passed over without it.
-    missing : list of str, optional
+    missing_values : list of str, optional
         Cells that mark a gap, besides an empty one and ``?``. Among numbers, ``NA``, ``None``
         and the like are always gaps.
     sheet : str, optional
@@ -80,7 +80,7 @@ def read_table(
     0    007   3.5    yes
     1    012   NaN     no
     """
-    markers = [missing] if isinstance(missing, str) else [str(marker) for marker in missing]
+    markers = [missing_values] if isinstance(missing_values, str) else [*map(str, missing_values)]
     options = Options(encoding, separator, decimal, header, names, skip_rows, markers, sheet)
     table = typed_table(read_sheet(path, options), options, kinds or {})
     return table.reset_index(drop=True)

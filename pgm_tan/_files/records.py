@@ -23,7 +23,7 @@ class Options:
     header: bool | None = None
     names: Sequence[str] | None = None
     skip_rows: int = 0
-    missing: Sequence[str] = ()
+    missing_values: Sequence[str] = ()
     sheet: str | None = None
 
     def __post_init__(self) -> None:
@@ -85,8 +85,9 @@ def check_bytes(n_bytes: int) -> None:
 
 def option(name: str, value: str) -> str:
     """Spell an option for both Python and the command line."""
-    in_python = [value] if name == "missing" else value
-    return f"{name}={in_python!r} (--{name} {shlex.quote(value)})"
+    if name == "missing_values":
+        return f"{name}={[value]!r} (--missing-value {shlex.quote(value)})"
+    return f"{name}={value!r} (--{name} {shlex.quote(value)})"
 
 
 def kind_option(column: str, kind: str) -> str:

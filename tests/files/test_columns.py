@@ -67,8 +67,8 @@ def test_truth_values_in_any_case(column):
 
 
 def test_other_markers_of_a_gap(column):
-    assert column(["a", "NA", "-"], missing=["NA", "-"]).isna().tolist() == [False, True, True]
-    assert_array_equal(column(["1", "-999"], missing=[-999]), [1, np.nan])
+    assert column(["a", "NA", "-"], missing_values=["NA", "-"]).isna().tolist() == [False, True, True]
+    assert_array_equal(column(["1", "-999"], missing_values=[-999]), [1, np.nan])
 
 
 @pytest.mark.parametrize("bad", ["12O", "#DIV/0!", "inf", "1e999", "2,5"])

@@ -117,7 +117,7 @@ def test_parquet_has_gaps_and_exact_decimals(tmp_path):
     prices = [decimal.Decimal(text) for text in ["1.5", "-999", "2"]]
     pd.DataFrame({"a": ["x", "?", ""], "b": prices}).to_parquet(tmp_path / "table.parquet")
     expected = pd.DataFrame({"a": ["x", np.nan, np.nan], "b": [1.5, np.nan, 2]})
-    assert_frame_equal(read_table(tmp_path / "table.parquet", missing=["-999"]), expected)
+    assert_frame_equal(read_table(tmp_path / "table.parquet", missing_values=["-999"]), expected)
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".xls", ".ods", ".parquet"])

@@ -1,0 +1,213 @@
+"""The commands and their flags. Each imports its work late, so that ``--help`` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from pgm_tan import __version__
+from pgm_tan._cli.flags import Columns, Learning, Reading, flag, with_groups
+from pgm_tan._cli.paths import check_output
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+_FORMATS = "CSV or other text, ARFF, Parquet or a workbook"
+_LEARNERS = (
+    "nb, ci-tan, sp, auc-sp, aode, ensemble, pgmpy-tan, pgmpy-chow-liu, pgmpy-hc or pgmpy-pc"
+)
+
+Data = Annotated[Path, Argument(help=f"{_FORMATS}; or a folder of Parquet files.")]
+Model = Annotated[Path, Argument(help="A model that fit saved.")]
+Json = Annotated[bool, flag("Print JSON.", None, "--json")]
+Member = Annotated[int | None, flag("The network of an ensemble, counted from 0.", "N")]
+Jobs = Annotated[int, flag("The number of cores to use (default: all).", "N")]
+Seed = Annotated[int, flag("The seed of folds and of an ensemble (default: 0).", "N")]
+Scheduler = Annotated[str | None, flag("For a folder: a Dask cluster's scheduler.", "ADDRESS")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pgm-tan {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def pgm_tan(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Learn Bayesian network classifiers from tables, and put them to use.
+
+    \b
+    pgm-tan fit credit.csv --target class --output model.json
+    pgm-tan predict model.json new.csv --output scored.csv
+    """  # noqa: D301 (a backspace keeps typer from rewrapping the examples)
+
+
+@app.command()
+@with_groups
+def fit(
+    *,
+    data: Data,
+    columns: Columns,
+    output: Annotated[Path | None, flag("Save the model here.", "FILE", "--output", "-o")] = None,
+    learner: Annotated[str, flag(f"{_LEARNERS} (default: auc-sp).", "NAME")] = "auc-sp",
+    evaluate: Annotated[
+        bool, flag("Also report the AUC in 5-fold cross-validation.", None, "--evaluate")
+    ] = False,
+    learning: Learning,
+    reading: Reading,
+    random_state: Seed = 0,
+    n_jobs: Jobs = -1,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a classifier from a table."""
+    check_output(output, data)
+    from pgm_tan._cli import folders, training
+
+    with folders.cluster(scheduler, data):
+        table = training.read_training(data, reading, columns)
+        models = training.make_learners([learner], learning, table, n_jobs, random_state)
+        training.fit(models, table, output, random_state if evaluate else None, as_json)
+
+
+@app.command()
+@with_groups
+def predict(
+    *,
+    model: Model,
+    data: Data,
+    output: Annotated[
+        Path | None,
+        flag(
+            "Write a .csv, .tsv, .jsonl or .parquet file, and print nothing.",
+            "FILE",
+            "--output",
+            "-o",
+        ),
+    ] = None,
+    top: Annotated[
+        str | None, flag("Keep the rows likeliest to be --positive, such as 10%.", "PERCENT")
+    ] = None,
+    positive: Annotated[str | None, flag("The class that --top ranks by.", "CLASS")] = None,
+    costs: Annotated[
+        Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
+    ] = None,
+    reading: Reading,
+    scheduler: Scheduler = None,
+    as_json: Annotated[
+        bool, flag("Print a line of JSON per row, not CSV.", None, "--json")
+    ] = False,
+) -> None:
+    """Add each class's probability and the predicted class to a table."""
+    from pgm_tan._cli import folders, scoring
+    from pgm_tan._files.write import OUTPUT_SUFFIXES
+
+    check_output(output, model, data, costs, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
+    with folders.cluster(scheduler, data):
+        scoring.write(scoring.scored(model, data, reading, costs, top, positive), output, as_json)
+
+
+@app.command()
+def query(
+    model: Model,
+    variables: Annotated[list[str], Argument(help="The class, or any other variables.")],
+    given: Annotated[
+        list[str] | None, flag("A known value, such as age=37. Repeatable.", "NAME=VALUE")
+    ] = None,
+    member: Member = None,
+    as_json: Json = False,
+) -> None:
+    """Give the probabilities of variables, given the values of others."""
+    from pgm_tan._cli import inspecting
+
+    inspecting.query(inspecting.load_network(model, member), variables, given or [], as_json)
+
+
+@app.command()
+def show(
+    model: Model,
+    table: Annotated[str | None, flag("Show this variable's probability table.", "NAME")] = None,
+    history: Annotated[bool, flag("Show the search, arc by arc.", None, "--history")] = False,
+    member: Member = None,
+    as_json: Json = False,
+) -> None:
+    """Describe a model: its classes, variables and arcs."""
+    if history and table is not None:
+        raise ValueError("Pass --table or --history, not both.")
+    from pgm_tan._cli import inspecting
+
+    if table is not None:
+        inspecting.show_table(inspecting.load_network(model, member), table, as_json)
+    elif history:
+        inspecting.show_history(inspecting.load_model(model, member), as_json)
+    else:
+        inspecting.show(inspecting.load_model(model, member), as_json)
+
+
+@app.command()
+def export(
+    model: Model,
+    output: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml or .net file.")],
+    member: Member = None,
+    as_json: Json = False,
+) -> None:
+    """Write the network for other tools, and list what was renamed."""
+    check_output(output, model)
+    from pgm_tan._cli import inspecting
+
+    inspecting.export(inspecting.load_network(model, member), output, as_json)
+
+
+@app.command()
+def plot(
+    model: Model,
+    output: Annotated[Path, Argument(help="A .png, .svg, .pdf or .jpg file.")],
+    member: Member = None,
+) -> None:
+    """Draw the network."""
+    check_output(output, model, suffixes=(".png", ".svg", ".pdf", ".jpg", ".jpeg"))
+    from pgm_tan._cli import inspecting
+
+    inspecting.plot(inspecting.load_network(model, member), output)
+
+
+@app.command()
+@with_groups
+def compare(
+    *,
+    data: Annotated[Path, Argument(help=f"{_FORMATS}.")],
+    columns: Columns,
+    learner: Annotated[
+        list[str] | None, flag(f"{_LEARNERS}. Repeatable (default: the first four).", "NAME")
+    ] = None,
+    n_folds: Annotated[int, flag("The number of folds (default: 5).", "N")] = 5,
+    n_repeats: Annotated[int, flag("How often to reshuffle the folds (default: 20).", "N")] = 20,
+    learning: Learning,
+    reading: Reading,
+    random_state: Seed = 0,
+    n_jobs: Annotated[
+        int, flag("Folds to run at once, or -1 for all cores (default: 1).", "N")
+    ] = 1,
+    as_json: Json = False,
+) -> None:
+    """Cross-validate several learners on the same folds."""
+    if data.is_dir():
+        raise ValueError(f"{data} is a folder, and compare needs a table that fits in one file.")
+    from pgm_tan._cli import training
+
+    table = training.read_training(data, reading, columns)
+    names = learner or ["nb", "ci-tan", "sp", "auc-sp"]
+    models = training.make_learners(names, learning, table, -1, random_state)
+    folds = {"n_folds": n_folds, "n_repeats": n_repeats, "random_state": random_state}
+    training.compare_learners(models, table, as_json, n_jobs=n_jobs, **folds)

@@ -1,0 +1,98 @@
+"""The groups of flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def flag(help: str, metavar: str | None = None, *names: str) -> Any:
+    """Declare an option, whose help mentions any default itself."""
+    return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table; `read_table` has the same options."""
+
+    encoding: Annotated[str, flag("The text's encoding (default: utf-8).", "NAME")] = "utf-8"
+    separator: Annotated[str | None, flag("The character between cells, or 'tab'.", "CHAR")] = None
+    decimal: Annotated[str | None, flag("The decimal mark, '.' or ','.", "CHAR")] = None
+    header: Annotated[
+        bool | None, flag("Whether the first row holds names.", None, "--header/--no-header")
+    ] = None
+    names: Annotated[str | None, flag("A name for every column.", "A,B,...")] = None
+    skip_rows: Annotated[int, flag("The number of rows above the table.", "N")] = 0
+    missing_value: Annotated[
+        list[str] | None, flag("A cell that marks a gap, besides '?'. Repeatable.", "TEXT")
+    ] = None
+    sheet: Annotated[str | None, flag("The workbook's sheet.", "NAME")] = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What to make of a training table's columns."""
+
+    target: Annotated[str, flag("The column to predict.", "COLUMN", "--target", "-t")]
+    ignore: Annotated[list[str] | None, flag("Leave a column out. Repeatable.", "COLUMN")] = None
+    numeric: Annotated[list[str] | None, flag("Bin a column as numbers. Repeatable.", "COLUMN")] = (
+        None
+    )
+    categorical: Annotated[
+        list[str] | None, flag("Keep each value of a column as a state. Repeatable.", "COLUMN")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The learners' options, under their Python names. None leaves a learner's own default."""
+
+    alpha: Annotated[float | None, flag("The count added to each cell (default: 1).", "X")] = None
+    parameters: Annotated[
+        str | None, flag("Fill the tables by counts (default) or discriminative.", "HOW")
+    ] = None
+    missing: Annotated[
+        str | None, flag("Gaps: marginalize (default), or make them a state.", "HOW")
+    ] = None
+    binning: Annotated[
+        str | None, flag("Cut numbers by mdl (default), frequency or width.", "HOW")
+    ] = None
+    n_bins: Annotated[int | None, flag("Bins for frequency and width (default: 5).", "N")] = None
+    root: Annotated[str | None, flag("ci-tan: the tree's root.", "COLUMN")] = None
+    penalty: Annotated[str | None, flag("ci-tan: drop weak arcs by aic or bic.", "NAME")] = None
+    scoring: Annotated[
+        str | None, flag("sp: accuracy (default), auc, log_loss or brier.", "NAME")
+    ] = None
+    cv: Annotated[
+        int | None, flag("sp, auc-sp: folds that score an arc (default: leave-one-out).", "N")
+    ] = None
+    min_gain: Annotated[float | None, flag("sp, auc-sp: what an arc must gain.", "X")] = None
+    max_arcs: Annotated[int | None, flag("sp, auc-sp: the most arcs to add.", "N")] = None
+    n_members: Annotated[int | None, flag("ensemble: the number of networks.", "N")] = None
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer the fields of each dataclass parameter as flags, and pass the command the records."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def gathering(**flags: Any) -> None:
+        for name, group in groups.items():
+            flags[name] = group(**{field: flags.pop(field) for field in fields[name]})
+        command(**flags)
+
+    flat = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for parameter in parameters
+        for each in (fields[parameter.name].values() if parameter.name in groups else [parameter])
+    ]
+    gathering.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {each.name: each.annotation for each in flat}
+    return gathering

@@ -1,0 +1,216 @@
+"""The work of ``fit`` and ``compare``."""
+
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pandas as pd
+
+from pgm_tan._classifiers.registry import LEARNERS, make_learner
+from pgm_tan._cli import console, folders
+from pgm_tan._cli.flags import Columns, Learning, Reading
+from pgm_tan._cli.inspecting import describe
+from pgm_tan._cli.tables import reader_options
+from pgm_tan._core.messages import listing, printable
+from pgm_tan._data.discretizer import Discretizer
+from pgm_tan._evaluation.comparison import compare
+from pgm_tan._files.columns import narrowed, typed_table
+from pgm_tan._files.known import require_name
+from pgm_tan._files.read import read_sheet
+from pgm_tan._files.records import Options, Sheet
+from pgm_tan._files.stored import stored_sheet
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the flags name, as the file spells them."""
+
+    target: str
+    ignored: list[str]
+    kinds: dict[str, str]
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    """The labelled rows, in a pandas or a Dask DataFrame, and what was left out."""
+
+    name: str
+    rows: Any
+    roles: Roles
+    n_rows: int
+    n_unlabelled: int
+    unlabelled: Sequence[int] = ()  # their row numbers, which a folder does not have
+
+
+def read_training(path: Path, reading: Reading, columns: Columns) -> TrainingTable:
+    """Read a file, or open a folder, keeping the rows that have a label."""
+    options = reader_options(reading)
+    if path.is_dir():
+        return _open_training(path, options, columns)
+    sheet = read_sheet(path, options)
+    roles = _roles(columns, sheet)
+    rows = _labelled_rows(sheet, options, roles)
+    unlabelled = sheet.cells.index.difference(rows.index).tolist()
+    return TrainingTable(path.name, rows, roles, len(rows), len(unlabelled), unlabelled)
+
+
+def make_learners(
+    names: Sequence[str], learning: Learning, table: TrainingTable, n_jobs: int, random_state: int
+) -> dict[str, Any]:
+    """Give each learner the options that it takes, and refuse one that none of them takes."""
+    learners = {name: make_learner(name) for name in names}
+    for flag, (option, value) in _given_options(learning, table).items():
+        takers = [model for model in learners.values() if option in model.get_params()]
+        if not takers:
+            others = [name for name, make in LEARNERS.items() if option in make().get_params()]
+            raise ValueError(
+                f"--{flag.replace('_', '-')} does not apply to {listing(learners)}. "
+                f"It is for {listing(others)}."
+            )
+        for model in takers:
+            model.set_params(**{option: value})
+    shared = {"n_jobs": n_jobs, "random_state": random_state}
+    for model in learners.values():
+        model.set_params(**{name: shared[name] for name in shared.keys() & model.get_params()})
+    return learners
+
+
+def fit(
+    learner: Mapping[str, Any],
+    table: TrainingTable,
+    output: Path | None,
+    evaluation_seed: int | None,
+    as_json: bool,
+) -> None:
+    """Fit, save and report one learner, after cross-validating it if there is a seed."""
+    (model,), target = learner.values(), table.roles.target
+    figures = None if evaluation_seed is None else _evaluate(learner, table, evaluation_seed)
+    if "verbose" in model.get_params():
+        model.set_params(verbose=int(sys.stderr.isatty()))
+    model.fit(table.rows.drop(columns=[target]), table.rows[target])
+    if output is not None:
+        model.set_params(**dict.fromkeys({"verbose"} & model.get_params().keys(), 0)).save(output)
+    if as_json:
+        console.say_json({**_facts(table), **describe(model), "cross_validated": figures})
+    else:
+        console.say(f"{_account(table)}\n{model.summary()}")
+    if figures and not as_json:
+        console.say(
+            "Cross-validated AUC: {auc:.3f} ± {auc_se:.3f} (5 folds, each scored by a model that "
+            "never saw it)".format(**figures)
+        )
+    console.note(f"Saved {output}" if output else "Not saved: pass --output model.json to keep it.")
+
+
+def compare_learners(
+    learners: Mapping[str, Any], table: TrainingTable, as_json: bool, **protocol: Any
+) -> None:
+    """Cross-validate learners, and report their figures and the tests between them."""
+    data, target = {table.name: table.rows}, table.roles.target
+    result = compare(data, target, learners=learners, verbose=sys.stderr.isatty(), **protocol)
+    tests = result.significance()
+    if as_json:
+        parts = {
+            "summary": result.summary().reset_index(),
+            "significance": tests,
+            "folds": result.folds,
+            "failures": result.failures,
+        }
+        console.say_json(_facts(table) | {name: console.records(parts[name]) for name in parts})
+        return
+    folds = "{n_repeats} x {n_folds} folds".format(**protocol)
+    console.say(f"{_account(table)}\nMeans and standard errors over {folds}:\n{result}")
+    if len(tests):
+        console.say("\nDifferences in AUC, by the corrected resampled t-test:")
+        console.say_table(tests.drop(columns=["test", "n"]))
+
+
+def _roles(columns: Columns, sheet: Sheet) -> Roles:
+    def find(names: Sequence[str] | None) -> list[str]:
+        return list(dict.fromkeys(str(require_name(name, sheet.cells)) for name in names or ()))
+
+    (target,), ignored = find([columns.target]), find(columns.ignore)
+    numeric, categorical = find(columns.numeric), find(columns.categorical)
+    named = pd.Index([*ignored, *numeric, *categorical, *{target}.difference(categorical)])
+    if named.has_duplicates:
+        raise ValueError(
+            f"Column {named[named.duplicated()][0]!r} is named by more than one of --target, "
+            "--ignore, --numeric and --categorical. Choose one."
+        )
+    kinds = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
+    return Roles(target, ignored, kinds)
+
+
+def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame:
+    used = replace(sheet, cells=sheet.cells.drop(columns=roles.ignored))
+    rows = typed_table(used, options, roles.kinds, on_dates=_refuse).dropna(subset=[roles.target])
+    rows[roles.target] = narrowed(rows[roles.target])
+    return rows
+
+
+def _refuse(message: str) -> NoReturn:
+    raise ValueError(message)
+
+
+def _open_training(folder: Path, options: Options, columns: Columns) -> TrainingTable:
+    frame = folders.open_folder(folder)
+    roles = _roles(columns, stored_sheet(frame._meta, options))
+    read = partial(_read_partition, options, roles)
+    rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)
+    n_rows = len(rows)
+    return TrainingTable(folder.name, rows, roles, n_rows, len(frame) - n_rows)
+
+
+def _read_partition(options: Options, roles: Roles, part: pd.DataFrame) -> pd.DataFrame:
+    return _labelled_rows(stored_sheet(part, options), options, roles)
+
+
+def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[str, Any]]:
+    """Map each flag that was given to a learner's option and its value."""
+    flags = {flag: value for flag, value in asdict(learning).items() if value is not None}
+    if "root" in flags:
+        flags["root"] = require_name(flags["root"], table.rows.columns.drop(table.roles.target))
+    if "n_bins" in flags and flags.get("binning", "mdl") == "mdl":
+        raise ValueError("--n-bins needs --binning frequency or --binning width.")
+    numeric: dict[Hashable, str] = {
+        name: kind for name, kind in table.roles.kinds.items() if kind == "numeric"
+    }
+    method, n_bins = flags.pop("binning", "mdl"), flags.pop("n_bins", 5)
+    discretizer = Discretizer(method=method, n_bins=n_bins, kinds=numeric or None)
+    options = {flag: (flag, value) for flag, value in flags.items()}
+    if learning.binning or numeric:
+        options["binning" if learning.binning else "numeric"] = ("discretizer", discretizer)
+    return options
+
+
+def _evaluate(learner: Mapping[str, Any], table: TrainingTable, seed: int) -> dict[str, float]:
+    if not isinstance(table.rows, pd.DataFrame):
+        raise ValueError("--evaluate needs a table that fits in one file, not a folder.")
+    protocol: dict[str, Any] = {
+        "n_repeats": 1,
+        "random_state": seed,
+        "verbose": sys.stderr.isatty(),
+    }
+    result = compare({table.name: table.rows}, table.roles.target, learners=learner, **protocol)
+    return console.records(result.summary().drop(columns=["seconds", "seconds_se"]))[0]
+
+
+def _facts(table: TrainingTable) -> dict[str, Any]:
+    return {
+        "rows": table.n_rows,
+        "unlabelled_rows": table.n_unlabelled,
+        "ignored": table.roles.ignored,
+    }
+
+
+def _account(table: TrainingTable) -> str:
+    lines = [f"Learning from {table.n_rows:,} rows of {printable(table.name)}"]
+    if table.n_unlabelled:
+        where = f" (row {listing(table.unlabelled, 10)})" if table.unlabelled else ""
+        lines.append(f"Rows left out for lack of a label: {table.n_unlabelled:,}{where}")
+    if table.roles.ignored:
+        lines.append(f"Ignored columns: {listing(table.roles.ignored)}")
+    return "\n".join(lines)
