@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pgm_tan._cli import console
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,7 +21,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # Python flushes once more on its way out, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
     except MemoryError:
         console.note("Error: Out of memory. Use fewer rows, or a folder of Parquet files.")
     except (ValueError, TypeError, OSError, ImportError) as error:

@@ -173,6 +173,11 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
     flags = {flag: value for flag, value in asdict(learning).items() if value is not None}
     if "root" in flags:
         flags["root"] = require_name(flags["root"], table.rows.columns.drop(table.roles.target))
+    if learning.missing not in (None, "marginalize", "state"):
+        raise ValueError(
+            "--missing takes marginalize or state. To name a cell that marks a gap, pass "
+            f"--missing-value {learning.missing}."
+        )
     if "n_bins" in flags and flags.get("binning", "mdl") == "mdl":
         raise ValueError("--n-bins needs --binning frequency or --binning width.")
     numeric: dict[Hashable, str] = {

@@ -160,6 +160,11 @@ def _has_many_values(spelt: pd.Series) -> bool:
 
 def _reported(values: pd.Series, text: pd.Series) -> pd.Series:
     bad = text[values.index[values.isna()]]
+    if len(bad) == len(values) > _FEW_VALUES:
+        raise ValueError(
+            f"Column {text.name!r} has no numbers, though it should: {located(bad)}. Check that "
+            "it is the right column, and the decimal mark."
+        )
     if not bad.empty:
         warn(
             f"Column {text.name!r} holds numbers, so these cells were read as gaps: "
