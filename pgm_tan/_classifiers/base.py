@@ -100,7 +100,7 @@ class Classifier(ClassifierMixin, ReadsTables):
     def _lazily(self, method: str, X: Any) -> Any:
         """Map a method over partitions, with a copy that later refits leave alone."""
         model = copy.copy(self)
-        vars(model).pop("_counts", None)
+        model.__dict__.pop("_counts", None)
         model.n_jobs = 1  # the cluster has the threads
         meta = _predict_partition(X._meta, model, method)
         return X.map_partitions(_predict_partition, model, method, meta=meta)

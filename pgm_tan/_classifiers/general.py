@@ -6,12 +6,13 @@ from typing import Any
 from pgm_tan._classifiers.inspectable import Inspectable
 from pgm_tan._classifiers.learner import Learner
 from pgm_tan._core.arrays import Codes, Floats
+from pgm_tan._core.network import families_of
 from pgm_tan._data.columns import Column
 from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._data.encoding import Unseen, encode
 from pgm_tan._data.training import Training
 from pgm_tan._interop.discovery import discover_parents
-from pgm_tan._interop.general import class_scores, family_joints, general_log_joint
+from pgm_tan._interop.general import class_scores, general_log_joint
 from pgm_tan._interop.labelled import LabelledNetwork
 from pgm_tan._parameters.smoothing import general_tables
 
@@ -69,4 +70,4 @@ class PgmpyClassifier(Learner, Inspectable):
         return general_log_joint(self._labelled, codes)
 
     def _family_joints(self) -> Sequence[Floats]:
-        return family_joints(self._labelled)
+        return [self._labelled.joint(family, {}) for family in families_of(self._labelled.parents)]

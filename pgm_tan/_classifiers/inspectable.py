@@ -117,7 +117,7 @@ class Inspectable(Classifier):
         """
         observed, unseen = queries.read_evidence(self._fitted, values)
         warn_of_unseen(unseen)
-        return queries.in_states(self._labelled, observed)
+        return self._labelled.in_states(observed)
 
     def discretize(self, X: Table) -> pd.DataFrame:
         """Turn a table into the network's states; what `predict_proba` sums out is missing.
@@ -216,7 +216,7 @@ class Inspectable(Classifier):
           x0  categorical  a | b
           x1  numeric      (-inf, 1.5] | (1.5, inf)
         Arcs besides those from the class: 1, with conditional mutual information in nats
-          x0 -> x1  0.0130
+          x0 -> x1  0.0129
         """
         return report.summary(type(self).__name__, self._fitted, self._strengths())
 

@@ -110,9 +110,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     NaiveBayes(alpha=0.5)
     """
     saved = read_model(path)
-    kinds = {
-        kind.__name__: kind for kind in (Member, *(type(make()) for make in LEARNERS.values()))
-    }
+    classes: list[Any] = [Member, *(type(make()) for make in LEARNERS.values())]
+    kinds = {kind.__name__: kind for kind in classes}
     with reporting_damage(path):
         if saved.learner not in kinds:
             raise ValueError(f"its learner {saved.learner!r} is unknown")

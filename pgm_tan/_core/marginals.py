@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from scipy.special import entr
 
 from pgm_tan._core.arrays import Floats
@@ -25,7 +24,8 @@ def family_marginals(network: Network) -> list[Floats]:
 def sum_onto(table: Floats, attributes: Sequence[int], kept: Sequence[int]) -> Floats:
     """Sum a table of shape (classes, *attributes' states) down to (classes, *kept states)."""
     axes = [1 + attributes.index(attribute) for attribute in kept]
-    return np.einsum(table, list(range(table.ndim)), [0, *axes])
+    others = tuple(axis for axis in range(1, table.ndim) if axis not in axes)
+    return table.transpose(0, *axes, *others).sum(axis=tuple(range(1 + len(axes), table.ndim)))
 
 
 def parent_information(joint: Floats, axis: int) -> float:

@@ -23,9 +23,9 @@ def require_number(
     at_most: float = math.inf,
 ) -> None:
     """Refuse anything but a finite number within bounds."""
-    bounds = [f" of at least {at_least:g}"] * (at_least > -math.inf)
-    bounds += [f" and at most {at_most:g}"] * (at_most < math.inf)
-    message = f"{option} must be a {'whole ' * whole}number{''.join(bounds)}, not {value!r}."
+    lower = f" of at least {at_least:g}" if at_least > -math.inf else ""
+    upper = f" and at most {at_most:g}" if at_most < math.inf else ""
+    message = f"{option} must be a {'whole ' * whole}number{lower}{upper}, not {value!r}."
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(message)
     number: Any = value

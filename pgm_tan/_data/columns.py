@@ -135,7 +135,7 @@ def _factorize(name: Hashable, series: pd.Series) -> Categories:
         codes, distinct = pd.factorize(series)
     except (TypeError, NotImplementedError):
         raise TypeError(
-            f"Column {name!r} holds lists, dicts or the like, but each cell of the argument must be "
+            f"Column {name!r} holds lists or the like, but each cell of the argument must be "
             "a string, a boolean or a number. Split it into plain columns, or drop it."
         ) from None
     values = tuple(map(plain, distinct.tolist()))

@@ -27,7 +27,7 @@ class ReadsTables(BaseEstimator):
     def _remember_columns(self, variables: tuple[Variable, ...], by_name: bool) -> None:
         self._variables, self._by_name = variables, by_name
         self.n_features_in_ = len(variables)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if by_name and all(isinstance(name, str) for name in self._names):
             self.feature_names_in_ = np.array(self._names, object)
 

@@ -52,10 +52,8 @@ def _encode_column(variable: Variable, column: Column, out: Codes) -> list[Any]:
         out[:] = _bins(variable, column.numbers())
         return []
     column = column.categories()
-    if variable.cuts is not None:
-        lookup, unseen = _bins_of_values(variable, column), []
-    else:
-        lookup, unseen = _states_of_values(variable, column)
+    find = _states_of_values if variable.cuts is None else _bins_of_values
+    lookup, unseen = find(variable, column)
     _translate(column.codes, np.array([variable.code_of_missing, *lookup], out.dtype), out)
     return unseen
 
@@ -66,7 +64,7 @@ def _bins(variable: Variable, numbers: Floats) -> np.ndarray:
     return bins
 
 
-def _bins_of_values(variable: Variable, column: Categories) -> np.ndarray:
+def _bins_of_values(variable: Variable, column: Categories) -> tuple[list[int], list[Any]]:
     """Bin each distinct value, which may be a number, its text or a bin's own label."""
     numbers, labelled = np.full(len(column.values), np.nan), {}
     for code in column.present():
@@ -76,7 +74,7 @@ def _bins_of_values(variable: Variable, column: Categories) -> np.ndarray:
             labelled[code] = state
     bins = _bins(variable, numbers)
     bins[list(labelled)] = list(labelled.values())
-    return bins
+    return bins.tolist(), []
 
 
 def _states_of_values(variable: Variable, column: Categories) -> tuple[list[int], list[Any]]:

@@ -66,8 +66,8 @@ def check_states(name: Hashable, count: int) -> None:
     """Refuse a column with more states than its codes can number."""
     if count > MAX_STATES:
         raise ValueError(
-            f"Column {name!r} has {count:,} states or more; the limit is {MAX_STATES:,}. Drop it if "
-            "it is an identifier, or else group its values."
+            f"Column {name!r} has {count:,} states or more; the limit is {MAX_STATES:,}. Drop it "
+            "if it is an identifier, or else group its values."
         )
 
 

@@ -1,6 +1,5 @@
 """A graph from one of pgmpy's structure learners, or from the user's own hand."""
 
-import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -13,10 +12,12 @@ from pgm_tan._core.limits import check_cells
 from pgm_tan._core.messages import listing, unknown
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
+from pgm_tan._interop.imports import import_pgmpy
 
 
 def discover_parents(structure: Any, sample: Sample, names: Sequence[Hashable]) -> Parents:
     """Find every node's parents. The class is the last node, and comes first among parents."""
+    import_pgmpy()
     if isinstance(structure, str):
         if structure not in _NAMED:
             raise unknown("structure", structure, _NAMED)
@@ -55,7 +56,7 @@ def _run(learner: Any, data: pd.DataFrame) -> Any:
         return learner(data)
     raise TypeError(
         f"structure must be one of {listing(_NAMED)}, a learner from pgmpy.causal_discovery, a "
-        f"function from a DataFrame to a graph, a directed graph or a list of arcs, not {learner!r}."
+        f"function from a DataFrame to a graph, a DiGraph or a list of arcs, not {learner!r}."
     )
 
 
@@ -82,9 +83,7 @@ def _parents(graph: Any, nodes: Sequence[Hashable]) -> Parents:
 
 
 def _tree(data: pd.DataFrame, root: int, **options: Any) -> Any:
-    with warnings.catch_warnings():  # TreeSearch stays, but its module has deprecated neighbours
-        warnings.simplefilter("ignore", FutureWarning)
-        from pgmpy.estimators import TreeSearch
+    from pgmpy.estimators import TreeSearch
 
     return TreeSearch(data, root_node=root, n_jobs=1).estimate(show_progress=False, **options)
 

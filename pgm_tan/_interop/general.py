@@ -34,18 +34,6 @@ def general_log_joint(network: LabelledNetwork, codes: Codes) -> Floats:
     return joint
 
 
-def family_joints(network: LabelledNetwork) -> list[Floats]:
-    """Compute the joint probability of each node and its parents, shaped like its table."""
-    from pgmpy.inference import VariableElimination
-
-    inference, joints = VariableElimination(network.to_pgmpy()), []
-    for family in families_of(network.parents):
-        names = [network.variables[member].name for member in family]
-        factor = inference.query(names, show_progress=False)
-        joints.append(factor.values.transpose([factor.variables.index(name) for name in names]))
-    return joints
-
-
 def _observed_terms(
     network: LabelledNetwork, codes: Codes, nodes: list[int]
 ) -> tuple[Floats, Bools]:

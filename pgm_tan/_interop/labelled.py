@@ -1,13 +1,14 @@
 """A network in the user's names and states: the form in which every model leaves the package."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.messages import unknown
 from pgm_tan._core.network import Network, Parents, parents_are_joined
 from pgm_tan._data.variables import Variable
+from pgm_tan._interop.imports import import_pgmpy
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -57,9 +58,24 @@ class LabelledNetwork:
             raise ValueError("its arcs are not those of an augmented naive Bayes network")
         return Network(self.tables[-1], parents, self.tables[:-1])
 
+    def joint(self, nodes: Sequence[int], observed: Mapping[int, int]) -> Floats:
+        """Have pgmpy compute some nodes' joint posterior, with an axis for each."""
+        import_pgmpy()
+        from pgmpy.inference import VariableElimination
+
+        names = [self.variables[node].name for node in nodes]
+        inference = VariableElimination(self.to_pgmpy())
+        factor = inference.query(names, evidence=self.in_states(observed), show_progress=False)
+        return factor.values.transpose([factor.variables.index(name) for name in names])
+
+    def in_states(self, observed: Mapping[int, int]) -> dict[Hashable, Any]:
+        """Write nodes' state numbers as pgmpy takes evidence."""
+        return {self.variables[i].name: self.variables[i].states[k] for i, k in observed.items()}
+
     def to_pgmpy(self) -> "DiscreteBayesianNetwork":
         """Build a pgmpy network that shares nothing with this one."""
-        from pgmpy.factors.discrete import TabularCPD  # pgmpy takes seconds to import
+        import_pgmpy()
+        from pgmpy.factors.discrete import TabularCPD
         from pgmpy.models import DiscreteBayesianNetwork
 
         names, nodes = self.names, [self.target, *range(self.target)]

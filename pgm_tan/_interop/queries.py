@@ -1,7 +1,7 @@
 """Questions to a network in raw values, answered by pgmpy."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,12 +35,6 @@ def read_evidence(network: LabelledNetwork, values: Any) -> tuple[dict[int, int]
     return observed, unseen
 
 
-def in_states(network: LabelledNetwork, observed: Mapping[int, int]) -> dict[Hashable, Any]:
-    """Write encoded evidence as pgmpy takes it."""
-    variables = network.variables
-    return {variables[node].name: variables[node].states[code] for node, code in observed.items()}
-
-
 def require_known_states(network: LabelledNetwork, unseen: Unseen) -> None:
     """Refuse a value that is no state at all, as opposed to a state without training rows."""
     for name, (value, *_) in unseen.items():
@@ -53,8 +47,6 @@ def posterior(
     network: LabelledNetwork, asked: Sequence[int], observed: Mapping[int, int], log_evidence: float
 ) -> pd.Series:
     """Compute the joint posterior of some nodes, given evidence of known log probability."""
-    from pgmpy.inference import VariableElimination
-
     variables = [network.variables[node] for node in asked]
     names = [variable.name for variable in variables]
     if not asked or len(set(asked)) < len(asked):
@@ -68,9 +60,7 @@ def posterior(
             "The evidence is impossible, or so improbable that pgmpy would underflow. Give fewer "
             "variables, or ask about the class with predict_proba, which has no such limit."
         )
-    inference = VariableElimination(network.to_pgmpy())
-    factor = inference.query(names, evidence=in_states(network, observed), show_progress=False)
-    values = factor.values.transpose([factor.variables.index(name) for name in names])
+    values = network.joint(asked, observed)
     return pd.Series(values.ravel(), index=states_index(variables), name="probability")
 
 

@@ -119,11 +119,11 @@ def _add_arcs(
             for row in range(len(index)):
                 left_out = (labels[row] == c) & (removed[row] == 1)
                 joint[row] += gains[index[row] + size * np.uint32(left_out)]
-        for row in lighter:
-            table, a, b = counts[labels[row]], np.int64(above[row]), np.int64(below[row])
+        for light in lighter:
+            table, a, b = counts[labels[light]], above[light], below[light]
             if a < n_states[parent] and b < n_states[child]:
-                change = _gain(table, a, b, removed[row], alpha) - _gain(table, a, b, 0.0, alpha)
-                joints[network, labels[row], start + row] += sign * change
+                change = _gain(table, a, b, removed[light], alpha) - _gain(table, a, b, 0.0, alpha)
+                joints[network, labels[light], start + light] += sign * change
 
 
 @kernel

@@ -37,7 +37,7 @@ def _prices(counts: PairCounts, rows: Floats, penalty: str) -> Floats:
     """The log likelihood that each arc must gain to pay for the free parameters that it adds."""
     free = counts.n_states - 1
     each = np.log(np.maximum(rows, 1.0)) / 2 if penalty == "bic" else 1.0
-    return np.outer(free, free) * counts.n_classes * each
+    return np.outer(free, free * float(counts.n_classes)) * each
 
 
 def _heaviest_forest(weights: Floats, allowed: Bools) -> nx.Graph:

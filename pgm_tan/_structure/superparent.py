@@ -34,7 +34,8 @@ def search(holdout: Holdout, score: Score, min_gain: float, threads: int) -> Ite
     root_of = nodes.copy()
     check_cells(len(nodes) * joint.size, "Searching (rows x columns x classes)")
     with_all_children = np.zeros((len(nodes), *joint.shape))
-    _add(holdout, with_all_children, *np.nonzero(nodes[:, None] != nodes), 1.0, threads)
+    parents, children = np.nonzero(nodes[:, None] != nodes)
+    _add(holdout, with_all_children, parents, children, 1.0, threads)
 
     def with_superparents(parents: Ints) -> Floats:
         return with_all_children[parents[0] : parents[-1] + 1] + joint

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from support import full_joint, joint_of_row, random_codes, random_network
+
+from pgm_tan._core.explanation import weights_of_evidence
+from pgm_tan._core.inference import log_joint, posteriors
+from pgm_tan._core.marginals import family_marginals, parent_information
+from pgm_tan._core.network import Network, parents_are_joined
+
+
+@pytest.mark.parametrize("most_parents", [0, 1, 3])
+@pytest.mark.parametrize("seed", range(12))
+def test_the_sweep_equals_enumeration(seed, most_parents):
+    network = random_network(seed, 6, most_parents)
+    codes, joint = random_codes(network, seed, gaps=seed / 11), full_joint(network)
+    expected = np.array([joint_of_row(joint, row) for row in codes.T])
+    np.testing.assert_allclose(np.exp(log_joint(network, codes)).T, expected, rtol=1e-12)
+    np.testing.assert_allclose(
+        posteriors(log_joint(network, codes)), expected / expected.sum(axis=1, keepdims=True)
+    )
+
+
+def test_a_row_gets_the_same_answer_in_any_company_and_on_any_threads():
+    network = random_network(3, 12)
+    codes = random_codes(network, 0, rows=70_000, gaps=0.2)
+    together = log_joint(network, codes)
+    np.testing.assert_array_equal(log_joint(network, codes, threads=3), together)
+    for row in (0, 2047, 2048, 69_999):
+        np.testing.assert_array_equal(log_joint(network, codes[:, [row]])[:, 0], together[:, row])
+
+
+def test_a_missing_hub_of_thousands_of_children_does_not_underflow():
+    child = np.array([[[0.99, 0.01], [0.01, 0.99]], [[0.9, 0.1], [0.2, 0.8]]])
+    hub = np.full((2, 2), 0.5)
+    network = Network(np.array([0.5, 0.5]), ((), *[(0,)] * 2001), (hub, *[child] * 2001))
+    codes = np.array([2, *[0] * 1000, *[1] * 1001], np.uint8)[:, None]
+    by_hand = logsumexp(np.log(0.25) + np.log(child) @ [1000, 1001], axis=1)
+    np.testing.assert_allclose(log_joint(network, codes)[:, 0], by_hand)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_weight_of_evidence_is_the_change_on_observing_the_attribute(seed):
+    network = random_network(seed)
+    codes, joint = random_codes(network, seed), full_joint(network)
+    rows = codes.shape[1]
+    terms = weights_of_evidence(network, codes, np.ones(rows, int), np.zeros(rows, int))
+    for row in range(rows):
+        known = list(joint.shape[1:])
+        for node in network.order:
+            before = np.log(joint_of_row(joint, known))
+            known[node] = codes[node, row]
+            change = np.log(joint_of_row(joint, known)) - before
+            assert terms[node, row] == pytest.approx(change[1] - change[0], abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_family_marginals_equal_enumeration(seed):
+    network = random_network(seed)
+    joint = full_joint(network)
+    for node, marginal in enumerate(family_marginals(network)):
+        axes = [0, *(1 + j for j in (*network.parents[node], node))]
+        np.testing.assert_allclose(marginal, np.einsum(joint, range(joint.ndim), axes))
+
+
+def test_information_of_a_copy_in_one_class_of_two():
+    joint = np.array([np.eye(2) / 4, np.full((2, 2), 1 / 8)])
+    assert parent_information(joint, 1) == pytest.approx(np.log(2) / 2)
+
+
+def test_parents_must_be_joined():
+    assert parents_are_joined(((), (0,), (0, 1)))
+    assert not parents_are_joined(((), (), (0, 1)))

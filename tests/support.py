@@ -1,0 +1,112 @@
+"""Seeded inputs, and slow obvious twins of what the kernels compute."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._core.network import Network
+from pgm_tan._core.sample import Sample
+from pgm_tan._interop.imports import import_pgmpy
+
+
+def messy_table(seed=0, rows=200, classes=2, gaps=0.1):
+    """Text, whole numbers, floats and booleans that depend on each other and on the class."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(rows) % classes)
+    hidden = rng.integers(0, 3, rows)
+
+    def noisy(values, states):
+        return np.where(rng.random(rows) < 0.3, rng.integers(0, states, rows), values % states)
+
+    X = pd.DataFrame(
+        {
+            "colour": np.array(["red", "green", "blue"])[noisy(hidden, 3)],
+            "rooms": noisy(hidden + y, 4) + 1,
+            "income": (y * 2 + hidden + rng.normal(size=rows)).round(2),
+            "owner": noisy(y, 2) == 1,
+            "size": pd.Categorical.from_codes(noisy(hidden * (y + 1), 3), ["S", "M", "L"]),
+        },
+        index=rng.permutation(rows) * 3,
+    )
+    if gaps:
+        X = X.astype({"owner": "boolean"}).mask(rng.random(X.shape) < gaps)
+    return X, pd.Series(np.array(["no", "yes", "maybe", "never"])[y], index=X.index, name="buys")
+
+
+def random_sample(seed, rows=60, states=(2, 3, 4, 2), classes=2, gaps=0.15, weights=None):
+    """Codes in which each attribute leans on the class and on the attribute before it."""
+    rng = np.random.default_rng(seed)
+    labels, n_states = rng.permutation(np.arange(rows) % classes), np.array(states)
+    codes = rng.integers(0, n_states[:, None], (len(states), rows))
+    for j in range(1, len(states)):
+        leaning = rng.random(rows) < 0.5
+        codes[j, leaning] = (codes[j - 1] + labels * rng.integers(2))[leaning] % states[j]
+    codes = np.where(rng.random(codes.shape) < gaps, n_states[:, None], codes)
+    drawn = {None: None, "whole": rng.integers(1, 4, rows) * 1.0, "real": rng.uniform(0.2, 2, rows)}
+    dtype = np.min_scalar_type(max(states))
+    return Sample(codes.astype(dtype), labels, drawn[weights], n_states, classes)
+
+
+def random_network(seed, attributes=5, most_parents=3):
+    """A network whose parents are joined, in an order other than the columns'."""
+    rng = np.random.default_rng(seed)
+    order, parents = rng.permutation(attributes).tolist(), {}
+    for position, node in enumerate(order):
+        family = []
+        if position:
+            anchor = order[rng.integers(position)]
+            family = rng.permutation([*parents[anchor], anchor]).tolist()
+        parents[node] = tuple(family[: rng.choice([*range(most_parents + 1), most_parents])])
+    states, classes = rng.integers(1, 4, attributes), rng.integers(2, 4)
+    tables = tuple(
+        rng.dirichlet(np.ones(states[j]), (classes, *states[list(parents[j])]))
+        for j in range(attributes)
+    )
+    groups = tuple(parents[j] for j in range(attributes))
+    return Network(rng.dirichlet(np.ones(classes)), groups, tables)
+
+
+def random_codes(network, seed, rows=30, gaps=0.4):
+    rng = np.random.default_rng(seed)
+    n_states = np.array([[table.shape[-1]] for table in network.tables])
+    codes = rng.integers(0, n_states, (len(n_states), rows))
+    return np.where(rng.random(codes.shape) < gaps, n_states, codes).astype(np.uint8)
+
+
+def full_joint(network):
+    """Enumerate P(class, every attribute)."""
+    joint = np.empty((len(network.prior), *(table.shape[-1] for table in network.tables)))
+    for c, *values in itertools.product(*map(range, joint.shape)):
+        joint[(c, *values)] = network.prior[c] * np.prod(
+            [
+                table[(c, *(values[p] for p in network.parents[j]), values[j])]
+                for j, table in enumerate(network.tables)
+            ]
+        )
+    return joint
+
+
+def joint_of_row(joint, row):
+    """Sum an enumerated joint over a row's gaps."""
+    cell = [
+        slice(None) if code == k else code for code, k in zip(row, joint.shape[1:], strict=True)
+    ]
+    return joint[(slice(None), *cell)].reshape(len(joint), -1).sum(axis=1)
+
+
+def count_by_hand(sample, family):
+    table = np.zeros((sample.n_classes, *(sample.n_states[j] + 1 for j in family)))
+    weights = 1.0 if sample.weights is None else sample.weights
+    np.add.at(table, (sample.labels, *sample.codes[list(family)]), weights)
+    return table
+
+
+def pgmpy_posteriors(model, X):
+    """Ask pgmpy for each row's class probabilities."""
+    import_pgmpy()
+    from pgmpy.inference import VariableElimination
+
+    inference = VariableElimination(model.to_pgmpy())
+    rows = X.astype(object).iterrows()
+    return np.array([inference.query([model.target_], model.evidence(r)).values for _, r in rows])
