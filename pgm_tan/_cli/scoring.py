@@ -21,7 +21,7 @@ from pgm_tan._core.messages import listing, unknown, warn
 from pgm_tan._data.variables import Variable, unused
 from pgm_tan._files.cells import tidy
 from pgm_tan._files.columns import typed_table
-from pgm_tan._files.known import known_columns, named_like
+from pgm_tan._files.known import knowing, known_columns, named_like
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
@@ -90,7 +90,8 @@ def _each_sheet(data: Path, scorer: _Scorer) -> Callable[[Callable[[Sheet], Any]
     """Return a way to apply a function to every part of the input that has rows."""
     if not data.is_dir():
         model = scorer.model
-        sheet = named_like(read_sheet(data, scorer.options), model._variables, model._target)
+        options = knowing(scorer.options, [*model._variables, model._target])
+        sheet = named_like(read_sheet(data, options), model._variables, model._target)
         return lambda function: [function(sheet)]
     frame = folders.open_folder(data)
     if not len(frame):

@@ -18,7 +18,7 @@ from pgm_tan._core.messages import listing, printable
 from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._evaluation.comparison import compare
 from pgm_tan._files.columns import narrowed, typed_table
-from pgm_tan._files.known import require_name
+from pgm_tan._files.known import find_name, require_name
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
@@ -53,6 +53,8 @@ def read_training(path: Path, reading: Reading, columns: Columns) -> TrainingTab
     sheet = read_sheet(path, options)
     roles = _roles(columns, sheet)
     rows = _labelled_rows(sheet, options, roles)
+    if rows.empty:
+        raise ValueError(f"Column {roles.target!r} has no labels, so there is nothing to learn.")
     unlabelled = sheet.cells.index.difference(rows.index).tolist()
     return TrainingTable(path.name, rows, roles, len(rows), len(unlabelled), unlabelled)
 
@@ -73,9 +75,7 @@ def make_learners(
         for model in takers:
             model.set_params(**{option: value})
     shared = {"n_jobs": n_jobs, "random_state": random_state}
-    for model in learners.values():
-        model.set_params(**{name: shared[name] for name in shared.keys() & model.get_params()})
-    return learners
+    return {name: _offer(model, **shared) for name, model in learners.items()}
 
 
 def fit(
@@ -88,11 +88,10 @@ def fit(
     """Fit, save and report one learner, after cross-validating it if there is a seed."""
     (model,), target = learner.values(), table.roles.target
     figures = None if evaluation_seed is None else _evaluate(learner, table, evaluation_seed)
-    if "verbose" in model.get_params():
-        model.set_params(verbose=int(sys.stderr.isatty()))
+    _offer(model, verbose=int(sys.stderr.isatty()))
     model.fit(table.rows.drop(columns=[target]), table.rows[target])
     if output is not None:
-        model.set_params(**dict.fromkeys({"verbose"} & model.get_params().keys(), 0)).save(output)
+        _offer(model, verbose=0).save(output)
     if as_json:
         console.say_json({**_facts(table), **describe(model), "cross_validated": figures})
     else:
@@ -132,6 +131,12 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
     def find(names: Sequence[str] | None) -> list[str]:
         return list(dict.fromkeys(str(require_name(name, sheet.cells)) for name in names or ()))
 
+    if not sheet.named and find_name(columns.target, sheet.cells) is None:
+        raise ValueError(
+            f"The table has no header, so its columns are {sheet.cells.columns[0]} to "
+            f"{sheet.cells.columns[-1]}, and none is {columns.target!r}. Name them with --names, "
+            "or pass --header if the first row holds names."
+        )
     (target,), ignored = find([columns.target]), find(columns.ignore)
     numeric, categorical = find(columns.numeric), find(columns.categorical)
     named = pd.Index([*ignored, *numeric, *categorical, *{target}.difference(categorical)])
@@ -140,6 +145,8 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
             f"Column {named[named.duplicated()][0]!r} is named by more than one of --target, "
             "--ignore, --numeric and --categorical. Choose one."
         )
+    if len(ignored) + 1 == sheet.cells.shape[1]:
+        raise ValueError(f"There is no column to learn from, besides the target {target!r}.")
     kinds = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
     return Roles(target, ignored, kinds)
 
@@ -189,6 +196,11 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
     if learning.binning or numeric:
         options["binning" if learning.binning else "numeric"] = ("discretizer", discretizer)
     return options
+
+
+def _offer(model: Any, **options: Any) -> Any:
+    """Set those of the options that the model has."""
+    return model.set_params(**{name: options[name] for name in options.keys() & model.get_params()})
 
 
 def _evaluate(learner: Mapping[str, Any], table: TrainingTable, seed: int) -> dict[str, float]:

@@ -154,8 +154,9 @@ def _spelt_as_numbers(text: pd.Series, kind: str | None) -> pd.Series | None:
 def _has_many_values(spelt: pd.Series) -> bool:
     """Tell measurements from a short scale such as 2, 3, 4, in a table of any length."""
     distinct = spelt.nunique()
-    fractional = bool(spelt.str.contains("[.,]").any())
-    return distinct > _FEW_VALUES or (fractional and distinct > 0.7 * len(spelt))
+    if distinct > _FEW_VALUES or distinct <= 0.7 * len(spelt):
+        return distinct > _FEW_VALUES
+    return bool(spelt.str.contains("[.,]").any() or (distinct > 4 and spelt.str.len().min() > 1))
 
 
 def _reported(values: pd.Series, text: pd.Series) -> pd.Series:

@@ -30,6 +30,13 @@ def require_name(name: str, names: Iterable[Hashable], what: str = "column") -> 
     return found
 
 
+def knowing(options: Options, variables: Sequence[Variable]) -> Options:
+    """Tell the reader the model's states, so that it does not take a row of them for names."""
+    states = {str(state) for variable in variables for state in variable.states}
+    names = {str(variable.name) for variable in variables}
+    return replace(options, known_states=frozenset(states - names))
+
+
 def named_like(sheet: Sheet, variables: Sequence[Variable], target: Variable) -> Sheet:
     """Name the columns of a file with no header: the model's, with or without the class."""
     names = [str(variable.name) for variable in variables]
@@ -50,8 +57,7 @@ def named_like(sheet: Sheet, variables: Sequence[Variable], target: Variable) ->
 
 def known_columns(sheet: Sheet, options: Options, variables: Sequence[Variable]) -> pd.DataFrame:
     """Read the model's columns and no others, each by its kind in the model."""
-    by_text = {name: name for name in sheet.cells}
-    found = [by_text.get(v.name) or find_name(v.name, sheet.cells) for v in variables]
+    found = [v.name if v.name in sheet.cells else find_name(v.name, sheet.cells) for v in variables]
     absent = [v.name for v, name in zip(variables, found, strict=True) if name is None]
     if absent:
         spare = sheet.cells.columns.difference([name for name in found if name], sort=False)

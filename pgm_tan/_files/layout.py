@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._core.messages import listing, warn
-from pgm_tan._files.cells import NUMERIC_GAPS, tidy
+from pgm_tan._files.cells import GAPS, NUMERIC_GAPS, tidy
 from pgm_tan._files.grid import Grid
 from pgm_tan._files.records import Options, Sheet, option
 
@@ -33,7 +33,7 @@ def arrange(grid: Grid, options: Options) -> Sheet:
     cells = grid.cells.iloc[start:, :width]
     has_header = options.header
     if has_header is None:
-        has_header = _has_header([row[:width] for row in sample[start:]], options.names)
+        has_header = _has_header([row[:width] for row in sample[start:]], options)
     header = sample[start][:width] if has_header else [""] * width
     if has_header:
         cells = _without_units(_without_repeats_of_header(cells), sample[start + 1 :])
@@ -64,21 +64,23 @@ def checked_names(names: Sequence[str], n_columns: int) -> list[str]:
 
 
 def _first_row(sample: Rows, grid: Grid) -> int:
-    """Pass over titles and notes, but only to reach a row that reads as a header."""
+    """Pass over titles and notes, which must not be rows of data with gaps."""
     filled = [sum(map(bool, row)) for row in sample]
     usual_length = Counter(grid.lengths[: len(sample)][::-1]).most_common(1)[0][0]
     shortest = min(usual_length, grid.extents[len(sample) // 2 : len(sample)].max())
     top = range(min(len(sample), _MAX_TITLE_ROWS))
     full = [at for at in top if filled[at] > max(filled) / 2 and grid.lengths[at] >= shortest]
     numbers = grid.cells.index
-    for at in full:
-        set_apart = 0 < at < len(sample) - 1 and numbers[at] > numbers[at - 1] + 1
-        if set_apart and filled[at] > max(filled[:at]) and _votes(sample[at:])[1] == 0:
+    for at in (at for at in full if at > 0 and numbers[at] > numbers[at - 1] + 1):
+        for_header, for_data = _votes(sample[at:])
+        plainly_names = at == 1 and for_header >= max(2, filled[at] / 2)
+        if for_header and not for_data and (filled[at] > max(filled[:at]) or plainly_names):
             return at
-    if full and full[0] < len(sample) - 1:
-        for_header, for_data = _votes(sample[full[0] :])
-        return full[0] if for_header >= for_data else 0
-    return 0
+    if not full or full[0] == len(sample) - 1:
+        return 0
+    for_header, for_data = _votes(sample[full[0] :])
+    titles = [grid.lengths[at] == 1 and not _NUMBER.match(sample[at][0]) for at in range(full[0])]
+    return full[0] if for_header >= for_data or (all(titles) and usual_length > 2) else 0
 
 
 def _votes(rows: Rows) -> tuple[int, int]:
@@ -99,10 +101,12 @@ def _votes(rows: Rows) -> tuple[int, int]:
     return for_header, for_data
 
 
-def _has_header(rows: Rows, names: Sequence[str] | None) -> bool:
+def _has_header(rows: Rows, options: Options) -> bool:
+    if all(cell in options.known_states for cell in rows[0] if cell not in GAPS):
+        return False
     for_header, for_data = _votes(rows)
-    if names is not None:
-        return rows[0] == list(names) or (len(rows) > 1 and for_header > 0 and for_data == 0)
+    if options.names is not None:
+        return rows[0] == list(options.names) or (len(rows) > 1 and for_header > 0 and not for_data)
     has_header = for_header >= for_data
     if for_header and for_data >= for_header:
         warn(

@@ -15,7 +15,7 @@ TEXT = pd.StringDtype("pyarrow")
 
 @dataclass(frozen=True)
 class Options:
-    """What the user says about a file; `read_table` documents each field."""
+    """What is known of a file beforehand; `read_table` documents the fields."""
 
     encoding: str = "utf-8"
     separator: str | None = None
@@ -25,6 +25,7 @@ class Options:
     skip_rows: int = 0
     missing_values: Sequence[str] = ()
     sheet: str | None = None
+    known_states: frozenset[str] = frozenset()  # a first row of only these is no header
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

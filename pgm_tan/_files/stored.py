@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,10 @@ from pgm_tan._files.grid import make_grid
 from pgm_tan._files.layout import arrange, checked_names
 from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, option
 
-_DAMAGE = (CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, OSError, EOFError)
+_DAMAGE = (
+    *(CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, OSError, EOFError),
+    *(KeyError, TypeError, JSONDecodeError, UnicodeError),  # from a Parquet file's notes for pandas
+)
 
 
 def read_workbook(path: Path, options: Options) -> Sheet:

@@ -100,6 +100,8 @@ def test_reading_flags_reach_the_reader(run, loans):
         ("fit loans.csv --target clas", "Did you mean 'class'"),
         ("fit loan.csv --target class", "Did you mean 'loans.csv'"),
         (f"{FIT} --ignore huosing", "Did you mean 'housing'"),
+        (f"{FIT} --no-header", "column_1 to column_4"),
+        (f"{FIT} --ignore age --ignore housing --ignore branch", "no column to learn from"),
         (f"{FIT} --ignore class", "more than one of"),
         (f"{FIT} --learner tan", "Did you mean 'ci-tan'"),
         (f"{FIT} --learner nb --max-arcs 2", "--max-arcs does not apply to 'nb'. It is for 'sp'"),

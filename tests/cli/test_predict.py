@@ -55,6 +55,11 @@ def test_a_file_without_a_header_takes_the_models_names(run, model, loans, order
     assert_allclose(scored[["p_bad", "p_good"]].astype(float), model.predict_proba(loans))
 
 
+def test_a_lone_row_of_states_is_no_header(run, weather):
+    Path("new.csv").write_text("rain\n")
+    assert json.loads(run("predict weather.json new.csv --json").out)["p_go"] == pytest.approx(RAIN)
+
+
 def test_an_unseen_value_is_a_warning(run, weather):
     Path("new.csv").write_text("sky\nfog\nsun\n")
     assert "'fog'" in run("predict weather.json new.csv").err

@@ -67,7 +67,11 @@ def test_truth_values_in_any_case(column):
 
 
 def test_other_markers_of_a_gap(column):
-    assert column(["a", "NA", "-"], missing_values=["NA", "-"]).isna().tolist() == [False, True, True]
+    assert column(["a", "NA", "-"], missing_values=["NA", "-"]).isna().tolist() == [
+        False,
+        True,
+        True,
+    ]
     assert_array_equal(column(["1", "-999"], missing_values=[-999]), [1, np.nan])
 
 
@@ -76,6 +80,11 @@ def test_a_bad_cell_among_numbers_is_reported_with_its_row(column, bad):
     with pytest.warns(UserWarning, match=f"Column 'x'.*'{bad}' in row 4.*--missing"):
         values = column([*MANY[:2], bad, *MANY[2:]])
     assert_array_equal(values, [0.5, 1.5, np.nan, *map(float, MANY[2:])])
+
+
+def test_a_bad_cell_is_reported_in_a_short_table_too(column):
+    with pytest.warns(UserWarning, match="'abc' in row 4"):
+        assert column(["34", "45", "abc", "29", "51", "60"]).sum() == 219
 
 
 def test_a_frequent_word_does_not_turn_measurements_into_states(column):

@@ -141,6 +141,20 @@ def test_a_table_of_words_needs_no_header(read):
     assert read("sky,heat,play\nsunny,mild,no\nrain,hot,yes\n").shape == (2, 3)
 
 
+def test_rows_above_an_empty_row_are_not_titles_for_that_reason(read):
+    assert read("name,city,pet\nann,rome,\n\nbob,oslo,cat\ncy,bern,dog\n").shape == (3, 3)
+    with pytest.warns(UserWarning, match="no name"):
+        assert len(read("name,city,\nann,rome,\n\nbob,oslo,cat\ncy,bern,dog\n")) == 3
+
+
+def test_a_title_may_have_as_many_words_as_there_are_columns(read):
+    assert list(read("Loans in May\n\na b c\n1 2 x\n3 4 y\n")) == ["a", "b", "c"]
+
+
+def test_a_title_may_stand_above_a_table_without_a_header(read):
+    assert_frame_equal(read("Loans in May\n" + BODY, names=list(TABLE)), TABLE)
+
+
 def test_a_first_row_with_gaps_is_not_a_title(read):
     assert read("1,,,\n2,5,a,x\n3,6,a,y\n4,7,b,y\n").shape == (4, 4)
 

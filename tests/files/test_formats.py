@@ -5,6 +5,8 @@ import gzip
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -118,6 +120,13 @@ def test_parquet_has_gaps_and_exact_decimals(tmp_path):
     pd.DataFrame({"a": ["x", "?", ""], "b": prices}).to_parquet(tmp_path / "table.parquet")
     expected = pd.DataFrame({"a": ["x", np.nan, np.nan], "b": [1.5, np.nan, 2]})
     assert_frame_equal(read_table(tmp_path / "table.parquet", missing_values=["-999"]), expected)
+
+
+def test_damage_to_a_parquet_files_description_is_refused(tmp_path):
+    table = pa.Table.from_pandas(TABLE).replace_schema_metadata({"pandas": "{"})
+    pq.write_table(table, tmp_path / "table.parquet")
+    with pytest.raises(ValueError, match="Cannot read"):
+        read_table(tmp_path / "table.parquet")
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".xls", ".ods", ".parquet"])
