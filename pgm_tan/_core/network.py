@@ -22,8 +22,8 @@ class FlatNetwork(NamedTuple):
     n_states: Ints
     parents: Ints  # (attributes, most parents), padded with the attribute itself
     strides: Ints  # of each parent's axis; 0 for the padding
-    children: Ints  # (arcs, 2): a child and its parent's stride there, grouped by parent
-    first_child: Ints  # (attributes + 1,): where each parent's group starts
+    mentions: Ints  # for each attribute in turn, the tables it is in: its own, then its children's
+    first_mention: Ints  # (attributes + 1,): where each attribute's turn starts
     order: Ints
 
 
@@ -87,10 +87,9 @@ def _flatten(network: Network) -> FlatNetwork:
         padded[tuple(map(slice, table.shape))] = np.log(np.ascontiguousarray(table))
         parents[node, : len(group)] = group
         strides[node, : len(group)] = np.cumprod(slots[node][:0:-1])[::-1]
-    child, position = np.nonzero(strides)
-    by_parent = np.argsort(parents[child, position], kind="stable")
-    children = np.column_stack([child, strides[child, position]])[by_parent]
-    first_child = np.searchsorted(parents[child, position][by_parent], np.arange(n_attributes + 1))
+    graph = graph_of(network.parents)
+    mentions = np.array([owner for node in graph for owner in (node, *graph[node])])
+    first_mention = np.cumsum([0, *(1 + len(graph[node]) for node in graph)])
     n_states = np.array([table.shape[-1] for table in network.tables])
     order = np.array(network.order)
-    return FlatNetwork(logs, offsets, n_states, parents, strides, children, first_child, order)
+    return FlatNetwork(logs, offsets, n_states, parents, strides, mentions, first_mention, order)

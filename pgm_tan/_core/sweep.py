@@ -1,8 +1,10 @@
-"""Summing gaps out of a row, from the leaves to the root.
+"""Summing gaps out exactly, from the leaves to the root, for a block of rows at a time.
 
-A gap takes in the children that no later gap has taken, and is summed out for each joint state
-of its own missing parents. The sum goes into the gap slot of its table, so a missing parent reads
-it just as it reads an observed child's probability. With no parent missing, it joins the result.
+A *case* is a row in which a node is missing, with one joint state of its missing parents filled
+in. For each case the node is summed out of its own table and its children's. With no parent
+missing, the sum is a factor of the row's result. Otherwise it goes into the gap slot of a spare
+table lent to that row, where the latest missing parent reads it just as it would read an observed
+child's probability. All other cells of gaps hold 1, so what is already summed out drops away.
 """
 
 import numpy as np
@@ -11,110 +13,216 @@ from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._core.kernels import kernel
 from pgm_tan._core.network import FlatNetwork
 
-# No factor exceeds 1, so a sum above this has lost nothing that matters to underflow.
-_SAFE_SUM = 1e-280
+_ROWS_AT_ONCE = 4096
+_SPARE_CELLS = 131_072
+# No factor exceeds 1, so a result above this has lost nothing that matters to underflow.
+_SAFE_PRODUCT = 1e-280
 
 
 def add_families_with_gaps(result: Floats, codes: Codes, rows: slice, net: FlatNetwork) -> None:
     """Add to log joints, shape (classes, rows), what the families with a gap contribute."""
-    parents = net.order[np.diff(net.first_child)[net.order] > 0]  # a leaf's gap sums to 1
-    with_gaps = [node for node in parents if codes[node, rows].max() == net.n_states[node]]
-    if with_gaps:
-        _sweep(result, codes, rows.start, rows.stop, net, np.array(with_gaps[::-1]))
+    parents = net.order[np.diff(net.first_mention)[net.order] > 1]  # a leaf's gap sums to 1
+    nodes = np.array([j for j in parents[::-1] if codes[j, rows].max() == net.n_states[j]])
+    if not len(nodes):
+        return
+    products = _sweep(codes, rows, net, nodes, in_logs=False)
+    tiny = np.flatnonzero(products.min(axis=0) < _SAFE_PRODUCT)
+    products[:, tiny] = 1.0
+    logs = np.log(products, out=products)
+    if len(tiny):  # sums of logarithms are slower, but never underflow
+        again = codes.take(rows.start + tiny, axis=1)
+        logs[:, tiny] = _sweep(again, slice(0, len(tiny)), net, nodes, in_logs=True)
+    result[:, rows] += logs
+
+
+def _sweep(codes: Codes, rows: slice, net: FlatNetwork, nodes: Ints, in_logs: bool) -> Floats:
+    """Sweep block after block, halving the blocks if their cases outgrow the room for them."""
+    (n_classes, n_cells), n_rows = net.logs.shape, rows.stop - rows.start
+    tables = np.empty((n_classes, 2 * n_cells + _SPARE_CELLS))
+    tables[:, :n_cells] = net.logs if in_logs else np.exp(net.logs)
+    result, done, size = np.empty((n_classes, n_rows)), 0, min(_ROWS_AT_ONCE, n_rows)
+    lent = np.zeros((len(codes), size), np.int32)  # from a node's table to a row's spare one
+    room = 4 * size + np.diff(net.offsets).max()
+    cases = np.empty(room, np.uint32), np.empty((net.parents.shape[1], room), np.int32)
+    while done < n_rows:
+        block = np.full((n_classes, min(size, n_rows - done)), 0.0 if in_logs else 1.0)
+        if _sweep_block(block, codes, rows.start + done, net, nodes, tables, lent, *cases, in_logs):
+            result[:, done : done + size] = block
+            done += size
+        else:
+            size, lent[:] = size // 2, 0
+    return result
 
 
 @kernel
-def _sweep(
-    result: Floats, codes: Codes, start: int, stop: int, net: FlatNetwork, nodes: Ints
-) -> None:
-    # The steps are closures because numba counts references to every array that a call is passed.
-    logs, offsets, n_states, parents, strides, children, first_child, _ = net
-    logs, probabilities = logs.copy(), np.exp(logs)
-    values, gaps, hidden, factors = np.empty((4, len(codes) + 1), np.int64)
-    cells, steps = np.ones((2, len(codes) + 1), np.uint64)
-    taken_in_row, summed_in_row = np.full((2, len(codes)), -1)
+def _sweep_block(
+    result: Floats,
+    codes: Codes,
+    first: int,
+    net: FlatNetwork,
+    nodes: Ints,
+    tables: Floats,
+    lent: np.ndarray,
+    all_rows: np.ndarray,
+    fills: np.ndarray,
+    in_logs: bool,
+) -> bool:
+    """Sum out some nodes, the latest first. Return whether there was room."""
+    free = net.offsets[-1]
+    for node in nodes:
+        owners = net.mentions[net.first_mention[node] : net.first_mention[node + 1]]
+        count = _find_gaps(all_rows, codes, first, result.shape[1], net, node, owners[1:], lent)
+        count = _fill_parents(all_rows, fills, count, codes, first, net, node)
+        if count < 0:
+            return False
+        rows = all_rows[:count]
+        cells, steps = _locate(rows, fills, codes, first, net, owners, lent)
+        sums = _sum_out(tables, cells, steps, net.n_states[node], in_logs)
+        free = _pass_on(result, sums, rows, fills, cells[0], net, node, tables, lent, free, in_logs)
+        if free < 0:
+            return False
+    return True
 
-    def find_gaps(row: int) -> int:
-        for node in range(len(codes)):
-            values[node] = codes[node, np.uint64(row)]
-        count = 0
-        for node in nodes:
-            gaps[count] = node
-            count += values[np.uint64(node)] == n_states[np.uint64(node)]
-        return count
 
-    def take_factors(node: int, row: int) -> int:
-        factors[0], count = node, 1
-        for arc in range(first_child[node], first_child[node + 1]):
-            child = children[arc, 0]
-            factors[count], steps[count] = child, children[arc, 1]
-            informative = (values[child] != n_states[child]) | (summed_in_row[child] == row)
-            count += informative & (taken_in_row[child] != row)
-            taken_in_row[child] = row
-        return count
+@kernel
+def _find_gaps(
+    rows: np.ndarray,
+    codes: Codes,
+    first: int,
+    size: int,
+    net: FlatNetwork,
+    node: int,
+    children: Ints,
+    lent: np.ndarray,
+) -> int:
+    """List the rows in which a node is missing and something below it is observed."""
+    column, gap, count = codes[node, first:], net.n_states[node], 0
+    for row in range(size):
+        rows[np.uint64(count)] = row
+        count += column[row] == gap
+    informed = np.zeros(count, np.bool_)
+    for child in children:
+        column, gap, spare = codes[child, first:], net.n_states[child], lent[child]
+        for i in range(count):
+            informed[i] |= (column[rows[i]] != gap) | (spare[rows[i]] != 0)
+    count = 0
+    for i in range(len(informed)):
+        rows[np.uint64(count)] = rows[i]
+        count += informed[i]
+    return count
 
-    def start_hidden_parents(node: int) -> int:
-        count = 0
-        for k in range(parents.shape[1]):
-            parent = parents[node, k]
-            if parent != node and values[parent] == n_states[parent]:
-                hidden[count], values[parent] = parent, 0
-                count += 1
-        return count
 
-    def next_hidden_states(count: int) -> bool:
-        k = 0
-        while k < count and values[hidden[k]] == n_states[hidden[k]] - 1:
-            values[hidden[k]] = 0
-            k += 1
-        if k < count:
-            values[hidden[k]] += 1
-        return k < count
+@kernel
+def _fill_parents(
+    rows: np.ndarray,
+    fills: np.ndarray,
+    count: int,
+    codes: Codes,
+    first: int,
+    net: FlatNetwork,
+    node: int,
+) -> int:
+    """Repeat rows for each state of a missing parent; -1 if they do not fit.
 
-    def locate(count: int) -> None:
-        for f in range(count):
-            node = np.uint64(factors[f])
-            cell = offsets[node] + values[node]
-            for k in range(parents.shape[1]):
-                cell += values[np.uint64(parents[node, k])] * strides[node, k]
-            cells[f] = cell
+    A fill is the state less the code of a gap, so 0 for a parent that is observed.
+    """
+    for k, parent in enumerate(net.parents[node]):
+        column, gap = codes[parent, first:], net.n_states[parent]
+        for i in range(count):
+            fills[k, i] = 0
+            if parent != node and column[rows[i]] == gap:
+                if count + gap > len(rows):
+                    return -1
+                fills[k, i] = -gap
+                for state in range(1, gap):
+                    rows[count], fills[k, count] = rows[i], state - gap
+                    for earlier in range(k):
+                        fills[earlier, count] = fills[earlier, i]
+                    count += 1
+    return count
 
-    def sum_out(c: int, states: int, count: int) -> float:
-        total = 0.0
+
+@kernel
+def _locate(
+    rows: np.ndarray,
+    fills: np.ndarray,
+    codes: Codes,
+    first: int,
+    net: FlatNetwork,
+    owners: Ints,
+    lent: np.ndarray,
+) -> tuple[np.ndarray, Ints]:
+    """Find each case's cell in some tables with the first owner in state 0, and its strides."""
+    node = owners[0]
+    cells, steps = np.empty((len(owners), len(rows)), np.uint32), np.empty(len(owners), np.int64)
+    for f, owner in enumerate(owners):
+        cell, column, spare = cells[f], codes[owner, first:], lent[owner]
+        steps[f] = owner == node
+        for k, parent in enumerate(net.parents[owner]):
+            steps[f] += net.strides[owner, k] * (parent == node)
+        offset = net.offsets[owner] - steps[f] * net.n_states[node]
+        for i in range(len(rows)):
+            cell[i] = offset + spare[rows[i]] + column[rows[i]]
+        for i in range(len(rows)):
+            spare[rows[i]] = 0  # taken, so that an earlier parent does not read it again
+        for k, parent in enumerate(net.parents[owner]):
+            column, stride = codes[parent, first:], net.strides[owner, k]
+            for i in range(len(rows)):
+                cell[i] += column[rows[i]] * stride
+            for q in range(len(fills)):
+                for i in range(len(rows) if net.parents[node, q] == parent else 0):
+                    cell[i] += fills[q, i] * stride
+    return cells, steps
+
+
+@kernel
+def _sum_out(tables: Floats, cells: np.ndarray, steps: Ints, states: int, in_logs: bool) -> Floats:
+    """Sum the product of each case's cells over a node's states, shape (classes, cases)."""
+    sums, terms = np.empty((len(tables), cells.shape[1])), np.empty(cells.shape[1])
+    for c in range(len(tables)):
+        total = sums[c]
+        total.fill(-np.inf if in_logs else 0.0)
         for state in range(states):
-            product = 1.0
-            for f in range(count):
-                product *= probabilities[c, cells[f] + np.uint64(state) * steps[f]]
-            total += product
-        log = np.log(total)
-        if total < _SAFE_SUM:
-            log = _sum_in_logs(logs[c], cells[:count], steps, states)
-        gap_slot = cells[0] + np.uint64(states)
-        probabilities[c, gap_slot], logs[c, gap_slot] = total, log
-        return log
-
-    for row in range(start, stop):
-        for gap in range(find_gaps(row)):
-            node = gaps[gap]
-            n_factors = take_factors(node, row)
-            if n_factors == 1:  # nothing is observed below, so the sum is 1
-                continue
-            n_hidden, more = start_hidden_parents(node), True
-            values[node], summed_in_row[node] = 0, row
-            while more:
-                locate(n_factors)
-                for c in range(len(result)):
-                    result[c, row] += sum_out(c, n_states[node], n_factors) * (n_hidden == 0)
-                more = next_hidden_states(n_hidden)
-            values[node] = n_states[node]
-            for k in range(n_hidden):
-                values[hidden[k]] = n_states[hidden[k]]
+            terms.fill(0.0 if in_logs else 1.0)
+            for f in range(len(cells)):
+                table, cell = tables[c, state * steps[f] :], cells[f]
+                for i in range(len(terms)):
+                    terms[i] = terms[i] + table[cell[i]] if in_logs else terms[i] * table[cell[i]]
+            for i in range(len(terms)):
+                total[i] = np.logaddexp(total[i], terms[i]) if in_logs else total[i] + terms[i]
+    return sums
 
 
 @kernel
-def _sum_in_logs(logs: Floats, cells: np.ndarray, steps: np.ndarray, states: int) -> float:
-    terms = np.zeros(states)
-    for state in range(states):
-        for f in range(len(cells)):
-            terms[state] += logs[cells[f] + np.uint64(state) * steps[f]]
-    return terms.max() + np.log(np.exp(terms - terms.max()).sum())
+def _pass_on(
+    result: Floats,
+    sums: Floats,
+    rows: np.ndarray,
+    fills: np.ndarray,
+    cells: np.ndarray,
+    net: FlatNetwork,
+    node: int,
+    tables: Floats,
+    lent: np.ndarray,
+    free: int,
+    in_logs: bool,
+) -> int:
+    """Put each sum in the result or in a spare table. Return the next free cell, or -1."""
+    spare, top, size = lent[node], net.offsets[node], net.offsets[node + 1] - net.offsets[node]
+    for i, row in enumerate(rows):
+        filled = 0
+        for k in range(len(fills)):
+            filled |= fills[k, i]
+        if not filled:
+            for c in range(len(sums)):
+                result[c, row] = (
+                    result[c, row] + sums[c, i] if in_logs else result[c, row] * sums[c, i]
+                )
+            continue
+        if not spare[row]:
+            spare[row], free = free - top, free + size
+            if free > tables.shape[1]:
+                return -1
+        for c in range(len(sums)):
+            tables[c, spare[row] + cells[i] + net.n_states[node]] = sums[c, i]
+    return free

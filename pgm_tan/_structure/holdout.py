@@ -50,7 +50,7 @@ class Holdout:
         return joint
 
     def add_arcs(self, joints: Floats, arcs: Ints, sign: float = 1.0) -> None:
-        """Add to ``joints``, shape (networks, classes, rows), the change that some arcs make.
+        """Change ``joints``, shape (networks, classes, rows), as some arcs change the log odds.
 
         Each line of ``arcs`` holds a network's number, a parent and a child.
         """
@@ -102,23 +102,27 @@ def _add_arcs(
     start: int,
     stop: int,
 ) -> None:
-    """Add log P(child | parent, class) - log P(child | class) to the rows that have both."""
+    """Add log P(child | parent, class) - log P(child | class) to the rows that have both.
+
+    Only differences between classes matter, so class 0's term is taken from the others' instead.
+    """
     labels, removed = labels[start:stop], removed[start:stop]
+    left_out_of = np.where(removed == 1, labels, -1).astype(np.int32)
     lighter = np.flatnonzero((removed > 0) & (removed < 1))
     index = np.empty(stop - start, np.uint32)
     for network, parent, child in arcs:
         counts = _with_margins(cells, offsets, n_states, joints.shape[1], parent, child)
         above, below = codes[parent, start:stop], codes[child, start:stop]
-        width = np.uint32(n_states[child] + 1)
-        for row in range(len(index)):
-            index[row] = above[row] * width + below[row]
-        for c in range(joints.shape[1]):
-            joint = joints[network, c, start:stop]
-            gains = _gains(counts[c], alpha, sign)
-            size = np.uint32(len(gains) // 2)
+        width, size = np.uint32(counts.shape[2]), np.uint32(counts[0].size)
+        base = _gains(counts[0], alpha)
+        for c in range(1, joints.shape[1]):
+            own, joint = _gains(counts[c], alpha), joints[network, c, start:stop]
+            gains = sign * np.concatenate((own[0] - base[0], own[1] - base[0], own[0] - base[1]))
             for row in range(len(index)):
-                left_out = (labels[row] == c) & (removed[row] == 1)
-                joint[row] += gains[index[row] + size * np.uint32(left_out)]
+                case = np.uint32((left_out_of[row] == c) + 2 * (left_out_of[row] == 0))
+                index[row] = case * size + above[row] * width + below[row]
+            for row in range(len(index)):
+                joint[row] += gains[index[row]]
         for light in lighter:
             table, a, b = counts[labels[light]], above[light], below[light]
             if a < n_states[parent] and b < n_states[child]:
@@ -151,15 +155,17 @@ def _with_margins(
 
 
 @kernel
-def _gains(counts: Floats, alpha: float, sign: float) -> Floats:
+def _gains(counts: Floats, alpha: float) -> Floats:
     """Tabulate `_gain` flat, 0 at gaps: for rows of another class, then for a row left out."""
-    gains = np.zeros((2, *counts.shape))
+    gains = np.zeros((2, counts.size))
     for removed in range(2):
         for a in range(counts.shape[0] - 1):
             for b in range(counts.shape[1] - 1):
                 if counts[a, b] >= removed:
-                    gains[removed, a, b] = sign * _gain(counts, a, b, float(removed), alpha)
-    return gains.reshape(-1)
+                    gains[removed, a * counts.shape[1] + b] = _gain(
+                        counts, a, b, 1.0 * removed, alpha
+                    )
+    return gains
 
 
 @kernel

@@ -26,7 +26,7 @@ class Step(NamedTuple):
 def search(holdout: Holdout, score: Score, min_gain: float, threads: int) -> Iterator[Step]:
     """Yield naive Bayes, then one arc after another for as long as the score improves."""
     joint = holdout.naive_bayes()
-    current = float(score.of(joint[None])[0])
+    current = float(score.of(joint[None].copy())[0])
     yield Step(-1, -1, current)
 
     # A tree's root is its only orphan, so a node's allowed children are the other trees' roots.

@@ -30,6 +30,26 @@ def test_a_row_gets_the_same_answer_in_any_company_and_on_any_threads():
         np.testing.assert_array_equal(log_joint(network, codes[:, [row]])[:, 0], together[:, row])
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_logarithms_give_what_products_give(seed, monkeypatch):
+    network = random_network(seed, 10)
+    codes = random_codes(network, seed, rows=9000, gaps=0.6)
+    products = log_joint(network, codes)
+    monkeypatch.setattr("pgm_tan._core.sweep._SAFE_PRODUCT", 2.0)
+    np.testing.assert_allclose(log_joint(network, codes), products, atol=1e-12)
+
+
+def test_a_missing_parent_of_many_states_is_summed_out_in_smaller_blocks():
+    rng = np.random.default_rng(0)
+    shapes = [(3000, 2), (3, (2, 3000)), (2, (2, 3))]
+    tables = tuple(rng.dirichlet(np.ones(states), above) for states, above in shapes)
+    network = Network(np.array([0.3, 0.7]), ((), (0,), (1,)), tables)
+    codes = np.array([[3000] * 200, rng.integers(0, 4, 200), rng.integers(0, 3, 200)], np.uint16)
+    joint = np.einsum("c,ca,cab,cbd->cabd", network.prior, *tables)
+    expected = [joint_of_row(joint, row) for row in codes.T]
+    np.testing.assert_allclose(np.exp(log_joint(network, codes)).T, expected)
+
+
 def test_a_missing_hub_of_thousands_of_children_does_not_underflow():
     child = np.array([[[0.99, 0.01], [0.01, 0.99]], [[0.9, 0.1], [0.2, 0.8]]])
     hub = np.full((2, 2), 0.5)
