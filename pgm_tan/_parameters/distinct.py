@@ -1,0 +1,26 @@
+"""One form for all samples that hold the same rows, whatever their order and their weighting."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._core.sample import Sample
+
+
+def distinct_rows(sample: Sample) -> Sample:
+    """Sort the rows, by class first, and merge equal ones by adding up their weights.
+
+    An optimiser magnifies differences in rounding. Working on these rows, it sees the very same
+    numbers whether a row came twice or with a weight of 2.
+    """
+    ordered = sample.take(np.lexsort((*sample.codes[::-1], sample.labels)))
+    differs = (ordered.codes[:, 1:] != ordered.codes[:, :-1]).any(axis=0)
+    firsts = np.flatnonzero(np.r_[True, differs | (np.diff(ordered.labels) != 0)])
+    weights = np.add.reduceat(row_weights(ordered), firsts)
+    return replace(ordered.take(firsts), weights=None if (weights == 1).all() else weights)
+
+
+def row_weights(sample: Sample) -> Floats:
+    """The weight of each row, shape (rows,)."""
+    return np.ones(sample.n_rows) if sample.weights is None else sample.weights

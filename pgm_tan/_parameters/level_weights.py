@@ -1,0 +1,172 @@
+"""A weight for each level of each attribute, fitted to the log loss of left-out rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._core.kernels import kernel
+from pgm_tan._core.limits import check_cells
+from pgm_tan._core.network import Parents, families_of
+from pgm_tan._core.sample import Sample
+from pgm_tan._parameters.backoff import Level, left_out_terms
+from pgm_tan._parameters.distinct import row_weights
+
+# Ridges on the summed loss: of a weight towards its level's mean, of that mean towards its
+# start, and of a bias towards the log prior.
+_RIDGE, _MEAN_RIDGE, _BIAS_RIDGE = 15.0, 1.0, 0.1
+_START = 0.3
+_MOST_STEPS = 20
+_TYPICAL_CURVATURE = 0.1  # of one row's loss in one class's score
+
+
+class Terms(NamedTuple):
+    """Leave-one-out terms, held once for all rows that agree on a family and on the class."""
+
+    values: Floats  # (levels, classes, patterns), centred over the classes
+    starts: Ints  # (attributes + 1,): where each attribute's patterns start
+    patterns: np.ndarray  # (attributes, rows): each row's, counted from that start
+
+
+class LevelWeights(NamedTuple):
+    """The fitted weights, and the scores that they give the left-out rows."""
+
+    levels: Floats  # (attributes, levels)
+    bias: Floats  # (classes,)
+    scores: Floats  # (classes, rows)
+
+
+def gather_terms(
+    parents: Parents, levels: Sequence[Sequence[Level]], sample: Sample, alpha: float
+) -> Terms:
+    """Leave out one unit of each row's weight, or all of a smaller one."""
+    check_cells(sample.codes.size / 2, "Fitting discriminative parameters")
+    families = [np.array(family) for family in families_of(parents)]
+    removed = np.minimum(row_weights(sample), 1.0)
+    patterns = np.empty(sample.codes.shape, np.uint32)
+    rows = (sample.codes, sample.labels, removed, sample.n_states, sample.n_classes)
+    examples = [_number_patterns(patterns[f[-1]], f, *rows) for f in families]
+    starts = np.cumsum([0, *map(len, examples)])
+    shape = (max(map(len, families)), sample.n_classes, starts[-1])
+    check_cells(np.prod(shape, dtype=float), "Fitting discriminative parameters")
+    values = np.zeros(shape)
+    for node, (family, chosen) in enumerate(zip(families, examples, strict=True)):
+        values[: len(family), :, starts[node] : starts[node + 1]] = left_out_terms(
+            levels[node],
+            alpha,
+            sample.codes[family[:, None], chosen],
+            sample.labels[chosen],
+            removed[chosen],
+        )
+    values -= values.mean(axis=1, keepdims=True)
+    return Terms(values, starts, patterns)
+
+
+def fit_level_weights(terms: Terms, sample: Sample, prior: Floats) -> LevelWeights:
+    """Minimise the log loss by L-BFGS, pulling the weights of a level to their fitted mean."""
+    weights, shape = row_weights(sample), (sample.n_attributes, len(terms.values))
+    sizes = [shape[0] * shape[1], shape[1], sample.n_classes]
+    ridges = np.repeat([_RIDGE, _MEAN_RIDGE, _BIAS_RIDGE], sizes)
+    # In units of like curvature, a few steps are enough.
+    units = 1 / np.sqrt(_curvatures(terms, weights) + ridges)
+
+    def model(point: Floats) -> LevelWeights:
+        own, means, shift = np.split(point * units, np.cumsum(sizes[:2]))
+        levels, bias = _START + means + own.reshape(shape), np.log(prior) + shift
+        return LevelWeights(levels, bias, _weigh(terms, levels) + bias[:, None])
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        loss, errors = log_loss(model(point).scores, sample.labels, weights)
+        slopes, moved = _slopes(terms, errors), point * units
+        gradient = np.concatenate([slopes.ravel(), slopes.sum(axis=0), errors.sum(axis=1)])
+        return loss + (ridges * moved**2).sum() / 2, (gradient + ridges * moved) * units
+
+    options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
+    best = minimize(objective, np.zeros(len(units)), jac=True, method="L-BFGS-B", options=options)
+    return model(best.x)
+
+
+def log_loss(scores: Floats, labels: Ints, weights: Floats) -> tuple[float, Floats]:
+    """Sum the weighted loss of scores of shape (classes, rows), and give its gradient in them."""
+    true = labels * len(labels) + np.arange(len(labels))
+    shifted = scores - scores.max(axis=0)
+    errors = np.exp(shifted, order="C")
+    totals = errors.sum(axis=0)
+    errors *= weights / totals
+    errors.reshape(-1)[true] -= weights
+    return float((weights * (np.log(totals) - shifted.take(true))).sum()), errors
+
+
+def _curvatures(terms: Terms, weights: Floats) -> Floats:
+    """Guess the loss's second derivative in each weight, each level's mean and each bias."""
+    n_levels, n_classes, _ = terms.values.shape
+    share = np.tile(weights * 2 / n_classes, (n_classes, 1))
+    own = _slopes(terms._replace(values=terms.values**2), share)
+    alone = (np.tile(level, (len(own), 1)) for level in np.eye(n_levels))
+    means = [(_weigh(terms, levels) ** 2 * share).sum() for levels in alone]
+    return _TYPICAL_CURVATURE * np.r_[own.ravel(), means, np.full(n_classes, weights.sum())]
+
+
+@kernel
+def _number_patterns(
+    out: np.ndarray,
+    family: Ints,
+    codes: Codes,
+    labels: Ints,
+    removed: Floats,
+    n_states: Ints,
+    n_classes: int,
+) -> Ints:
+    """Give rows with the same terms one number in ``out``, and return a row for each number."""
+    numbers = np.full(n_classes * (n_states[family] + 1).prod(), -1, np.int32)
+    examples, count = np.empty(len(labels), np.int64), 0
+    for row in range(len(labels)):
+        cell = labels[row]
+        for member in family:
+            cell = cell * (n_states[member] + 1) + codes[member, row]
+        if numbers[cell] < 0 or removed[row] != removed[examples[numbers[cell]]]:
+            numbers[cell], examples[count] = count, row
+            count += 1
+        out[row] = numbers[cell]
+    return examples[:count].copy()
+
+
+@kernel
+def _weigh(terms: Terms, levels: Floats) -> Floats:
+    """Add up each row's weighted terms, shape (classes, rows)."""
+    scores = np.zeros((terms.values.shape[1], terms.patterns.shape[1]))
+    for node in range(len(levels)):
+        start, patterns = terms.starts[node], terms.patterns[node]
+        combined = np.empty(terms.starts[node + 1] - start)
+        for c in range(len(scores)):
+            combined[:] = 0.0
+            for level in range(levels.shape[1]):
+                weight, values = levels[node, level], terms.values[level, c, start:]
+                for pattern in range(len(combined)):
+                    combined[pattern] += weight * values[pattern]
+            total = scores[c]
+            for row in range(len(patterns)):
+                total[row] += combined[patterns[row]]
+    return scores
+
+
+@kernel
+def _slopes(terms: Terms, errors: Floats) -> Floats:
+    """Multiply each level's terms by the rows' errors and sum, shape (attributes, levels)."""
+    slopes = np.zeros((len(terms.patterns), len(terms.values)))
+    for node in range(len(slopes)):
+        start, patterns = terms.starts[node], terms.patterns[node]
+        summed = np.empty(terms.starts[node + 1] - start)
+        for c in range(len(errors)):
+            summed[:] = 0.0
+            error = errors[c]
+            for row in range(len(patterns)):
+                summed[patterns[row]] += error[row]
+            for level in range(slopes.shape[1]):
+                slope, values = 0.0, terms.values[level, c, start:]
+                for pattern in range(len(summed)):
+                    slope += summed[pattern] * values[pattern]
+                slopes[node, level] += slope
+    return slopes
