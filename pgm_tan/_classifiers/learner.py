@@ -14,7 +14,7 @@ from pgm_tan._core.options import require_choice, require_number
 from pgm_tan._data.binning import resolve_binning
 from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._data.frames import Table, as_frame, is_partitioned
-from pgm_tan._data.labels import require_two_classes
+from pgm_tan._data.labels import check_classes
 from pgm_tan._data.partitioned import prepare_partitioned
 from pgm_tan._data.training import Training, prepare, read_training_rows
 from pgm_tan._interop.json_values import Described
@@ -65,7 +65,7 @@ class Learner(Classifier):
             rows = read_training_rows(frame, y, sample_weight, settings[-1])
             classes = rows.labels.classes if classes is None else classes
             training = prepare(rows, binning.survey(rows.columns), classes, *settings)
-        require_two_classes(training.classes, training.rows.labels.name)
+        check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)
         if self.verbose:
             shape = f"{len(training.variables)} columns and {len(training.classes)} classes"
             print(f"{type(self).__name__}: learning from {shape}", file=sys.stderr)

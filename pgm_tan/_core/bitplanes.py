@@ -29,7 +29,10 @@ def count_in_planes(
     shares = [np.arange(share, len(attributes), threads) for share in range(threads)]
     singles = np.zeros((sample.n_classes, starts[-1]))
     for rows in spans(sample.n_rows, _ROWS_AT_ONCE):
-        places, bounds, sizes = _group_by_class(sample.labels[rows], sample.n_classes)
+        sizes = np.bincount(sample.labels[rows], minlength=sample.n_classes)
+        bounds = np.append(0, np.cumsum((sizes + 63) // 64))  # of each class's words
+        places = np.empty(sizes.sum(), np.uint32)
+        _take_places(places, sample.labels[rows], bounds * 64)
         planes = np.empty((starts[-1], bounds[-1]), np.uint64)
         totals = np.zeros((sample.n_classes, starts[-1]), np.int64)
         block = (planes, totals, attributes, starts, bounds)
@@ -53,18 +56,11 @@ def _shared_bits(first: np.ndarray, second: np.ndarray) -> int:
 
 
 @kernel
-def _group_by_class(labels: Ints, n_classes: int) -> tuple[np.ndarray, Ints, Ints]:
-    """Give each row a place among whole words of its class. Also return words' bounds and sizes."""
-    sizes = np.zeros(n_classes, np.int64)
-    for label in labels:
-        sizes[label] += 1
-    bounds = np.zeros(n_classes + 1, np.int64)
-    bounds[1:] = np.cumsum((sizes + 63) // 64)
-    free, places = bounds * 64, np.empty(len(labels), np.uint32)
+def _take_places(places: np.ndarray, labels: Ints, free: Ints) -> None:
+    """Give each row the next free place of its class."""
     for row in range(len(labels)):
         places[row] = free[labels[row]]
         free[labels[row]] += 1
-    return places, bounds, sizes
 
 
 @kernel
@@ -98,12 +94,13 @@ def _pack(
         for row in range(len(places)):
             grouped[places[row]] = column[row]
         for c in range(len(sizes)):
+            totals[c, starts[i]] = sizes[c]
             for line in range(starts[i] + 1, starts[i + 1]):
                 words = planes[line, bounds[c] : bounds[c + 1]]
                 rows = grouped[bounds[c] * 64 : bounds[c + 1] * 64]
                 _set_bits(words.view(np.uint8), rows, line - starts[i])
                 totals[c, line] = _shared_bits(words, words)
-            totals[c, starts[i]] = sizes[c] - totals[c, starts[i] + 1 : starts[i + 1]].sum()
+                totals[c, starts[i]] -= totals[c, line]
 
 
 @kernel
@@ -128,13 +125,12 @@ def _add_pairs(
                     cells[top + b] += totals[c, starts[j] + b]
                 for a in range(1, height):
                     left = totals[c, starts[i] + a]
-                    for b in range(width - 1, -1, -1):
-                        both = left
-                        if b and left and totals[c, starts[j] + b]:
+                    for b in range(1, width):
+                        if left and totals[c, starts[j] + b]:
                             first, second = planes[starts[i] + a], planes[starts[j] + b]
                             both = _shared_bits(first[words], second[words])
-                        elif b:
-                            continue
-                        cells[top + a * width + b] += both
-                        cells[top + b] -= both
-                        left -= both
+                            cells[top + a * width + b] += both
+                            cells[top + b] -= both
+                            left -= both
+                    cells[top + a * width] += left
+                    cells[top] -= left

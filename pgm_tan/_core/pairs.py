@@ -14,7 +14,7 @@ from pgm_tan._core.sample import Sample
 
 # Bit planes cost states squared for 64 rows; adding rows one by one costs the same for any states.
 _MOST_PLANE_STATES = 12
-_FEWEST_PLANE_ROWS_PER_CLASS = 256
+_FEWEST_PLANE_ROWS_PER_CLASS = 512
 
 
 @dataclass(frozen=True)

@@ -75,8 +75,9 @@ def split_gains(values: Floats, labels: Ints, weights: Floats) -> Floats:
     """
     if len(values) < 2 or values[0] == values[-1]:
         return np.zeros(max(0, len(values) - 1))
-    before = _running_entropy(labels, weights)
-    after = _running_entropy(labels[::-1].copy(), weights[::-1].copy())[::-1]
+    n_classes = int(labels.max()) + 1
+    before = _running_entropy(labels, weights, n_classes)
+    after = _running_entropy(labels[::-1].copy(), weights[::-1].copy(), n_classes)[::-1]
     return (before[-1] - before[:-1] - after[1:]) / weights.sum() * (values[1:] > values[:-1])
 
 
@@ -94,9 +95,9 @@ def _mdl_threshold(labels: Ints, weights: Floats, split: int) -> float:
 
 
 @kernel
-def _running_entropy(labels: Ints, weights: Floats) -> Floats:
+def _running_entropy(labels: Ints, weights: Floats, n_classes: int) -> Floats:
     """The class entropy of the rows up to and including each one, times their weight."""
-    counts, terms = np.zeros(labels.max() + 1), np.zeros(labels.max() + 1)
+    counts, terms = np.zeros(n_classes), np.zeros(n_classes)
     result, total, summed = np.empty(len(labels)), 0.0, 0.0
     for row in range(len(labels)):
         label = labels[row]

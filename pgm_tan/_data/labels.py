@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from pgm_tan._core.arrays import Ints
-from pgm_tan._core.messages import listing
+from pgm_tan._core.messages import listing, warn
 from pgm_tan._data.columns import in_order, is_number
 
 
@@ -84,8 +84,10 @@ def label_array(labels: Sequence[Any]) -> np.ndarray:
     return typed.to_numpy(copy=True) if typed.dtype.kind in "biuf" else classes
 
 
-def require_two_classes(classes: np.ndarray, name: Hashable) -> None:
-    """Refuse to learn to tell classes apart from one alone."""
+def check_classes(classes: np.ndarray, name: Hashable, n_rows: int) -> None:
+    """Refuse one class alone, and point out labels that hardly ever repeat."""
+    if n_rows > 20 and 0.9 * n_rows < len(classes) <= n_rows:
+        warn(f"Nearly every row has a class of its own in {name!r}. Is that the right column?")
     if len(classes) < 2:
         raise ValueError(
             f"The class column {name!r} has only one class, {listing(classes.tolist())}. "

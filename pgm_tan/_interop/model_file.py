@@ -57,10 +57,12 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel:
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{path} is not a whole pgm-tan model file: it is truncated, or not JSON ({error}). "
-            "Give a file written by save()."
+            "Give a file from save() or pgm-tan fit."
         ) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a pgm-tan model file. Give a file written by save().")
+        raise ValueError(
+            f"{path} is not a pgm-tan model file. Give a file from save() or pgm-tan fit."
+        )
     version = document.get("version")
     if type(version) is int and version > VERSION:
         raise ValueError(

@@ -6,6 +6,7 @@ row's log joint.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,18 +36,23 @@ class Holdout:
 
     def naive_bayes(self) -> Floats:
         """Compute each row's log joint with no arcs between attributes, shape (classes, rows)."""
-        sample = self.sample
-        joint = np.zeros((sample.n_classes, sample.n_rows))
+        joint = np.empty((self.sample.n_classes, self.sample.n_rows))
         for fold in self.folds:
-            labels = sample.labels[fold.rows]
-            own = (labels == np.arange(sample.n_classes)[:, None]) * self.removed[fold.rows]
-            joint[:, fold.rows] = _log_count(fold.counts.singles.classes[:, None], own, self.alpha)
-            for single, column in zip(fold.counts.singles.tables, sample.codes, strict=True):
+            labels, removed = self.sample.labels[fold.rows], self.removed[fold.rows]
+            classes = fold.counts.singles.classes
+            others = np.repeat(np.log(classes + self.alpha)[:, None], len(labels), axis=1)
+            own = np.log(classes[labels] - removed + self.alpha)
+            for single, column in zip(fold.counts.singles.tables, self.sample.codes, strict=True):
                 codes, n_states = column[fold.rows], single.shape[1] - 1
-                present = single[:, :-1].sum(axis=1, keepdims=True)
-                term = _log_count(single[:, codes], own, self.alpha)
-                term -= _log_count(present, own, self.alpha * n_states)
-                joint[:, fold.rows] += term * (codes != n_states)
+                present, added = single[:, :-1].sum(axis=1), self.alpha * n_states
+                terms = np.log((single + self.alpha) / (present[:, None] + added))
+                terms[:, -1] = 0.0
+                others += terms.take(codes, axis=1)
+                out = removed * (codes != n_states)
+                share = (single[labels, codes] - out + self.alpha) / (present[labels] - out + added)
+                own += np.log(share) * (codes != n_states)
+            others[labels, np.arange(len(labels))] = own
+            joint[:, fold.rows] = others
         return joint
 
     def add_arcs(self, joints: Floats, arcs: Ints, sign: float = 1.0) -> None:
@@ -54,11 +60,19 @@ class Holdout:
 
         Each line of ``arcs`` holds a network's number, a parent and a child.
         """
-        rows = (self.sample.codes, self.sample.labels, self.removed)
+        codes, (left_out_of, lighter) = self.sample.codes, self._left_out
         for fold in self.folds:
             counts = (fold.counts.cells, fold.counts.offsets, fold.counts.n_states)
-            span = (fold.rows.start, fold.rows.stop)
-            _add_arcs(joints, arcs, sign, self.alpha, *counts, *rows, *span)
+            shared = (joints, arcs, sign, self.alpha, *counts, codes)
+            _add_arcs(*shared, left_out_of[fold.rows], fold.rows.start)
+            if len(lighter):  # only in leave-one-out, which has one fold
+                _take_out_lighter(*shared, lighter, self.sample.labels, self.removed)
+
+    @cached_property
+    def _left_out(self) -> tuple[np.ndarray, Ints]:
+        """The class that each row takes one count from, or -1; and the rows that take less."""
+        classes = np.where(self.removed == 1, self.sample.labels, -1).astype(np.int32)
+        return classes, np.flatnonzero((self.removed > 0) & (self.removed < 1))
 
 
 def leave_one_out(sample: Sample, alpha: float, threads: int) -> Holdout:
@@ -83,10 +97,6 @@ def cross_validated(
     return Holdout(held, folds, np.zeros(held.n_rows), alpha)
 
 
-def _log_count(counts: Floats, removed: Floats, added: float) -> Floats:
-    return np.log(np.maximum(counts - removed, 0.0) + added)
-
-
 @kernel
 def _add_arcs(
     joints: Floats,
@@ -97,37 +107,54 @@ def _add_arcs(
     offsets: Ints,
     n_states: Ints,
     codes: Codes,
-    labels: Ints,
-    removed: Floats,
+    left_out_of: np.ndarray,
     start: int,
-    stop: int,
 ) -> None:
     """Add log P(child | parent, class) - log P(child | class) to the rows that have both.
 
     Only differences between classes matter, so class 0's term is taken from the others' instead.
     """
-    labels, removed = labels[start:stop], removed[start:stop]
-    left_out_of = np.where(removed == 1, labels, -1).astype(np.int32)
-    lighter = np.flatnonzero((removed > 0) & (removed < 1))
-    index = np.empty(stop - start, np.uint32)
+    index = np.empty(len(left_out_of), np.uint32)
     for network, parent, child in arcs:
         counts = _with_margins(cells, offsets, n_states, joints.shape[1], parent, child)
-        above, below = codes[parent, start:stop], codes[child, start:stop]
+        above, below = codes[parent, start:], codes[child, start:]
         width, size = np.uint32(counts.shape[2]), np.uint32(counts[0].size)
-        base = _gains(counts[0], alpha)
+        base, gains = _gains(counts[0], alpha), np.empty(3 * size)
         for c in range(1, joints.shape[1]):
-            own, joint = _gains(counts[c], alpha), joints[network, c, start:stop]
-            gains = sign * np.concatenate((own[0] - base[0], own[1] - base[0], own[0] - base[1]))
+            own, joint = _gains(counts[c], alpha), joints[network, c, start:]
+            for cell in range(size):  # for rows left out of neither class, of this one, of class 0
+                gains[cell] = sign * (own[0, cell] - base[0, cell])
+                gains[size + cell] = sign * (own[1, cell] - base[0, cell])
+                gains[2 * size + cell] = sign * (own[0, cell] - base[1, cell])
             for row in range(len(index)):
                 case = np.uint32((left_out_of[row] == c) + 2 * (left_out_of[row] == 0))
                 index[row] = case * size + above[row] * width + below[row]
             for row in range(len(index)):
                 joint[row] += gains[index[row]]
-        for light in lighter:
-            table, a, b = counts[labels[light]], above[light], below[light]
+
+
+@kernel
+def _take_out_lighter(
+    joints: Floats,
+    arcs: Ints,
+    sign: float,
+    alpha: float,
+    cells: Floats,
+    offsets: Ints,
+    n_states: Ints,
+    codes: Codes,
+    rows: Ints,
+    labels: Ints,
+    removed: Floats,
+) -> None:
+    """Correct `_add_arcs` for rows of weight under 1, each of which leaves other counts behind."""
+    for network, parent, child in arcs:
+        counts = _with_margins(cells, offsets, n_states, joints.shape[1], parent, child)
+        for row in rows:
+            table, a, b = counts[labels[row]], codes[parent, row], codes[child, row]
             if a < n_states[parent] and b < n_states[child]:
-                change = _gain(table, a, b, removed[light], alpha) - _gain(table, a, b, 0.0, alpha)
-                joints[network, labels[light], start + light] += sign * change
+                change = _gain(table, a, b, removed[row], alpha) - _gain(table, a, b, 0.0, alpha)
+                joints[network, labels[row], row] += sign * change
 
 
 @kernel

@@ -11,7 +11,7 @@ from pgm_tan._core.pairs import count_pairs
 SAMPLES = {
     "few rows": {"rows": 50},
     "planes": {"rows": 3001, "states": (4, 1, 2, 12, 3), "classes": 3},
-    "planes, no gaps": {"rows": 1024, "gaps": 0},
+    "planes, no gaps": {"rows": 2048, "gaps": 0},
     "planes and rows": {"rows": 20_000, "states": (3, 40, 2, 300, 5)},
     "weights": {"rows": 20_000, "weights": "real"},
 }

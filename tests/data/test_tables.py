@@ -143,6 +143,12 @@ def test_an_identifier_is_pointed_out_and_wipes_out_nothing():
         NaiveBayes().fit(pd.DataFrame({"customer_id": range(400), "paid": range(400)}), y)
 
 
+def test_an_identifier_as_the_class_is_pointed_out():
+    X, _ = messy_table()
+    with pytest.warns(UserWarning, match="a class of its own in 'who'"):
+        NaiveBayes().fit(X, pd.Series(range(200), name="who"))
+
+
 def test_a_mostly_empty_parent_keeps_its_childs_evidence():
     y = np.arange(200) % 2
     X = pd.DataFrame({"rare": ["u", "v"] + [None] * 198, "sure": y})
