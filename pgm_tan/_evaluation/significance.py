@@ -8,6 +8,8 @@ from pgm_tan._core.arrays import Floats
 # Differences are rounded here first, so that sums taken in another order still tie.
 DECIMALS = 12
 
+_MAX_ENUMERATED = 13
+
 
 def corrected_error(figures: Floats, test_ratio: float) -> float:
     """Nadeau and Bengio's standard error of a mean over folds whose training rows overlap.
@@ -36,7 +38,13 @@ def wilcoxon_test(differences: Floats) -> float:
     if not len(differences):
         return np.nan
     nonzero = differences[differences != 0]
-    return float(stats.wilcoxon(nonzero).pvalue) if len(nonzero) > 1 else 1.0
+    if len(nonzero) < 2:
+        return 1.0
+    if len(nonzero) > _MAX_ENUMERATED:
+        return float(stats.wilcoxon(nonzero).pvalue)
+    # With tied ranks scipy's wilcoxon ranks anew for every pattern of signs, which takes seconds.
+    ranks = np.sign(nonzero) * stats.rankdata(np.abs(nonzero))
+    return float(stats.permutation_test([ranks], np.sum, permutation_type="samples").pvalue)
 
 
 def holm(p_values: Floats) -> Floats:

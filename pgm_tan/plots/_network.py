@@ -19,6 +19,7 @@ from pgm_tan.plots._layout import Layout, arrange
 from pgm_tan.plots._model import require_single_network
 from pgm_tan.plots._style import BLUE, GREY, INK, axes, literal
 
+_PALE_BLUE = "#9db9d9"
 _FONT_SIZE = 10.0
 _BOX_HEIGHT = 19.0
 _MARGIN = 14.0
@@ -44,7 +45,8 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a fitted network in layers, with each arc as wide as it is strong.
 
     Strength is conditional mutual information. Where the class is a parent of every attribute
-    its arcs are subdued. The layers run across, or down if that fits better.
+    its arcs are subdued. Arcs that skip a layer are paler. The layers run across, or down if that
+    fits better.
 
     Parameters
     ----------
@@ -105,7 +107,7 @@ def _frame(ax: Axes | None, low: Floats, high: Floats) -> tuple[Axes, float]:
 
 def _draw_node(ax: Axes, name: Hashable, centre: Floats, size: Floats, is_target: bool) -> None:
     (left, top), (width, height) = centre - size / 2, size
-    fill, edge, ink = (INK, INK, "white") if is_target else ("#f1f6fc", "#9db9d9", INK)
+    fill, edge, ink = (INK, INK, "white") if is_target else ("#f1f6fc", _PALE_BLUE, INK)
     shape = f"round,pad=0,rounding_size={height / 2 if is_target else 5}"
     ax.add_artist(
         FancyBboxPatch((left, top), width, height, shape, fc=fill, ec=edge, lw=0.8, zorder=3)
@@ -131,18 +133,19 @@ def _draw_arcs(
         strongest = max([_NEGLIGIBLE_NATS, *(strength for _, _, strength in group)])
         for parent, child, strength in group:
             share = max(strength, 0.0) / strongest
-            faint = subdued and layers[child] > 1
+            skips = layers[child] - layers[parent] > 1
+            faint = subdued and skips
             width = zoom * (0.6 + 1.2 * share if subdued else 0.8 + 3.0 * share)
             arrow = FancyArrowPatch(
                 path=routes[parent, child],
                 arrowstyle="-" if faint else "-|>,head_length=1,head_width=0.42",
                 mutation_scale=4 * zoom + 0.3 * width,
                 linewidth=width,
-                color=GREY if subdued else BLUE,
+                color=GREY if subdued else _PALE_BLUE if skips else BLUE,
                 alpha=np.clip(6 / len(graph), 0.25, 0.5) if faint else None,
                 joinstyle="miter",
                 capstyle="butt",
-                zorder=1 if subdued else 2,
+                zorder=2.5 - subdued - 0.5 * skips,
             )
             ax.add_artist(arrow)
 

@@ -64,7 +64,7 @@ def label_rows(ax: Axes, names: Sequence[object]) -> None:
 
 def legend(ax: Axes, handles: Sequence[Artist], names: Iterable[object], **place: Any) -> None:
     """Add a legend. Its text is set afterwards, as matplotlib hides labels like ``_this``."""
-    box = ax.legend(handles, ["-"] * len(handles), frameon=False, **place)
+    box = ax.legend(handles, ["-"] * len(handles), edgecolor="none", framealpha=0.9, **place)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=printable(name), **literal())
 

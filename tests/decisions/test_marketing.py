@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pgm_tan import decisions
@@ -41,7 +41,6 @@ def test_gains_among_ties_are_the_mean_over_all_orders():
     np.testing.assert_allclose(table, expected)
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 10**6))
 def test_profit_is_that_of_each_threshold_in_any_order_and_weights_repeat_rows(seed):
     random = np.random.default_rng(seed)

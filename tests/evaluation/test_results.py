@@ -5,7 +5,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from pgm_tan._evaluation.results import METRICS, Comparison
-from pgm_tan._evaluation.significance import holm
+from pgm_tan._evaluation.significance import holm, wilcoxon_test
 
 
 def comparison(**tables):
@@ -64,6 +64,14 @@ def test_across_tables_six_wins_have_the_chance_of_six_heads_or_six_tails():
     pairs = comparison(**tables).significance()
     assert set(pairs["test"]) == {"Wilcoxon"}
     assert pairs["p_value"].tolist() == pytest.approx([2 / 64, 2 / 64, 1])
+
+
+@pytest.mark.parametrize(
+    "differences", [[1, -1, 2, 2, 3, 5], np.arange(13) - 3.3, np.arange(20) - 5.3]
+)
+def test_the_signed_rank_test_agrees_with_scipy(differences):
+    p_value = wilcoxon_test(np.r_[0.0, differences])
+    assert p_value == pytest.approx(stats.wilcoxon(differences).pvalue)
 
 
 def test_holm_agrees_with_statsmodels():

@@ -3,13 +3,11 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from pgm_tan import metrics
-
-quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
 def by_counting(first, second):
@@ -31,7 +29,6 @@ def test_the_papers_tables_1_and_2(ranking, area, error_rate):
     assert np.mean(y != np.repeat(["-", "+"], half)) == pytest.approx(error_rate)
 
 
-@quick
 @given(st.integers(0, 10**6), st.integers(2, 5))
 def test_hand_and_tills_measure_is_the_mean_over_pairs_of_classes_present(seed, n_classes):
     random = np.random.default_rng(seed)
@@ -52,7 +49,6 @@ def test_it_agrees_with_scikit_learn():
 
 
 @pytest.mark.parametrize("measure", [metrics.auc, metrics.auc_interval, metrics.calibration_error])
-@quick
 @given(seed=st.integers(0, 10**6))
 def test_weights_equal_repeated_rows(measure, seed):
     random = np.random.default_rng(seed)
