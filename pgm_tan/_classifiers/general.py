@@ -29,8 +29,8 @@ class PgmpyClassifier(Learner, Inspectable):
         One of pgmpy's learners by name: "tan" or "chow-liu" (``TreeSearch``), "hc" (hill climbing
         on BIC) or "pc" (with the chi-square test). Or an estimator from
         ``pgmpy.causal_discovery``, or a function from a DataFrame to a graph: these get the
-        binned table, gaps as a state and the class last. Or the graph itself, over the columns
-        and the class node.
+        binned table, with names as text, gaps as a state and the class last. Or the graph itself,
+        over the columns and the class node.
     alpha, discretizer, missing
         As for `NaiveBayes`.
 

@@ -10,6 +10,7 @@ from pgm_tan._core.options import require_choice
 from pgm_tan._core.sample import Sample
 from pgm_tan._data.variables import Variable
 from pgm_tan._interop.labelled import LabelledNetwork
+from pgm_tan._parameters.discriminative import discriminative_network
 from pgm_tan._parameters.smoothing import counted_network
 
 
@@ -28,8 +29,6 @@ class SingleLearner(Learner, AugmentedBayes):
     ) -> None:
         """Become the network with these parents."""
         if self.parameters == "discriminative":
-            from pgm_tan._parameters.discriminative import discriminative_network
-
             network = discriminative_network(parents, counts, sample, self.alpha)
         else:
             network = counted_network(parents, counts, self.alpha)

@@ -12,6 +12,7 @@ from pgm_tan._core.limits import check_cells
 from pgm_tan._core.messages import listing, unknown
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
+from pgm_tan._data.variables import unused
 from pgm_tan._interop.imports import import_pgmpy
 
 
@@ -28,8 +29,15 @@ def discover_parents(structure: Any, sample: Sample, names: Sequence[Hashable]) 
     elif isinstance(structure, nx.DiGraph | list | tuple | set):
         nodes, graph = names, structure
     else:
-        nodes, graph = names, _run(structure, _complete_table(sample, names))
+        nodes = _as_text(names)
+        graph = _run(structure, _complete_table(sample, nodes))
     return _parents(graph, nodes)
+
+
+def _as_text(names: Sequence[Hashable]) -> list[Hashable]:
+    """Spell names out, since pgmpy's estimators refuse a mix of text and numbers."""
+    taken = set(names)
+    return [name if isinstance(name, str) else unused(str(name), taken) for name in names]
 
 
 def _complete_table(sample: Sample, names: Sequence[Hashable]) -> pd.DataFrame:
@@ -43,8 +51,9 @@ def _complete_table(sample: Sample, names: Sequence[Hashable]) -> pd.DataFrame:
             )
         check_cells(sample.weights.sum() * len(names), "Repeating rows by their weights")
         columns = [np.repeat(column, sample.weights.astype(int)) for column in columns]
-    states = (pd.Categorical(column).rename_categories(str) for column in columns)
-    return pd.DataFrame(dict(zip(names, states, strict=True)))
+    table = pd.DataFrame(dict(enumerate(pd.Categorical(c).rename_categories(str) for c in columns)))
+    # An index of integers would hand out numpy's, on which pgmpy's counting fails.
+    return table.set_axis(pd.Index(names, dtype=object, tupleize_cols=False), axis=1)
 
 
 def _run(learner: Any, data: pd.DataFrame) -> Any:

@@ -31,7 +31,6 @@ class SavedModel:
     columns_by_name: bool
     networks: tuple[LabelledNetwork, ...]
     history: list[tuple[Hashable, Hashable, float]] = field(default_factory=list)
-    pooling: tuple[float, ...] = ()  # an ensemble's numbers for combining its members
 
 
 def write_model(model: SavedModel, path: str | os.PathLike[str]) -> None:
@@ -43,7 +42,6 @@ def write_model(model: SavedModel, path: str | os.PathLike[str]) -> None:
         "options": {name: write_option(value) for name, value in model.options.items()},
         "columns_by_name": model.columns_by_name,
         "history": [[write_value(value) for value in step] for step in model.history],
-        "pooling": list(model.pooling),
         "networks": [_write_network(network) for network in model.networks],
     }
     with replacing(path) as draft:
@@ -120,12 +118,10 @@ def _read_document(document: dict[str, Any]) -> SavedModel:
     history = [
         (parent, child, float(score)) for parent, child, score in read_value(document["history"])
     ]
-    pooling = tuple(map(float, document["pooling"]))
-    _require(bool(np.isfinite(pooling).all()), "its pooling is not finite")
     _require(type(document["columns_by_name"]) is bool, "columns_by_name is not true or false")
     options = {name: read_value(value) for name, value in document["options"].items()}
     return SavedModel(
-        str(document["learner"]), options, document["columns_by_name"], networks, history, pooling
+        str(document["learner"]), options, document["columns_by_name"], networks, history
     )
 
 

@@ -33,7 +33,7 @@ class _Tree(NamedTuple):
 
 
 def fold_factors(
-    bias: Floats, factors: Sequence[Floats], reference: Network, repairs: int = 5
+    bias: Floats, factors: Sequence[Floats], reference: Network, repairs: int = 3
 ) -> Network:
     """Make the network whose posteriors of complete rows are those of some log factors.
 
@@ -44,10 +44,10 @@ def fold_factors(
     logs = np.hstack([*(factor.reshape(len(bias), -1) for factor in factors), bias[:, None]])
     logs = np.ascontiguousarray(logs)
     wanted = np.concatenate([joint.sum(axis=0).ravel() for joint in family_marginals(reference)])
-    chances = np.empty(logs.shape)
+    chances = np.ones(logs.shape)
     for sweep in range(1 + repairs):
         _sweep(logs, chances, tree, wanted, sweep > 0)
-        chances[:, -1] = softmax(logs[:, -1])
+    chances[:, -1] = softmax(logs[:, -1])
     *tables, prior = np.split(np.maximum(chances, _SMALLEST), tree.starts[1:-1], axis=1)
     shaped = (table.reshape(f.shape).copy() for table, f in zip(tables, factors, strict=True))
     return Network(prior[:, 0].copy(), reference.parents, tuple(shaped))
@@ -81,8 +81,10 @@ def _sweep(logs: Floats, chances: Floats, tree: _Tree, wanted: Floats, repair: b
     """Tour the families: on the way down repair each, and on the way up normalise it.
 
     ``logs`` and ``chances``, both of shape (classes, cells), end as the tables. A repair needs
-    them to start so too. It keeps the joint probabilities of the open families in ``chances``.
+    them to start so too. It keeps P(family | class) of the open families in ``chances``, and the
+    prior apart as a logarithm, since over many attributes one class can fall far behind.
     """
+    log_prior = logs[:, -1].copy()
     for above, node, entering in tree.tour:
         start, stop, upper = tree.starts[node], tree.starts[node + 1], tree.starts[above]
         contexts = tree.contexts[tree.context_starts[node] : tree.context_starts[node + 1]]
@@ -90,7 +92,7 @@ def _sweep(logs: Floats, chances: Floats, tree: _Tree, wanted: Floats, repair: b
         if entering and repair:
             for c in range(len(logs)):
                 _join(chances[c, start:stop], n_states, chances[c, upper:], contexts)
-            _match(logs, chances, wanted, start, stop)
+            _match(logs, chances, log_prior, wanted, start, stop)
         elif not entering:
             for c in range(len(logs)):
                 if repair:
@@ -118,17 +120,25 @@ def _join(table: Floats, n_states: int, upper: Floats, contexts: Ints) -> None:
 
 
 @kernel
-def _match(logs: Floats, joint: Floats, wanted: Floats, start: int, stop: int) -> None:
+def _match(
+    logs: Floats, joint: Floats, log_prior: Floats, wanted: Floats, start: int, stop: int
+) -> None:
     """Scale all classes of each cell alike, so that they add up to what is wanted."""
+    prior = np.exp(log_prior - log_prior.max())
+    prior /= prior.sum()
     for cell in range(start, stop):
         total = 0.0
         for c in range(len(joint)):
-            total += joint[c, cell]
+            total += prior[c] * joint[c, cell]
         ratio = max(wanted[cell], _SMALLEST) / max(total, _SMALLEST)
         log_ratio = np.log(ratio)
         for c in range(len(joint)):
             joint[c, cell] *= ratio
             logs[c, cell] += log_ratio
+    for c in range(len(joint)):
+        growth = max(joint[c, start:stop].sum(), _SMALLEST)
+        joint[c, start:stop] /= growth
+        log_prior[c] += np.log(growth)
 
 
 @kernel

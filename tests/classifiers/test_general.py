@@ -47,6 +47,18 @@ def test_pgmpys_own_objects_see_the_users_names():
     assert nx.is_arborescence(PgmpyClassifier(tree).fit(X, y).to_pgmpy())
 
 
+@pytest.mark.parametrize("names", [["a", "b", "c"], [2, 0, 1]])
+def test_hill_climbing_finds_several_parents_whatever_the_names(names):
+    import_pgmpy()
+    from pgmpy.causal_discovery import HillClimbSearch
+
+    bits = np.random.default_rng(0).integers(0, 2, (600, 3))
+    table, expected = pd.DataFrame(bits, columns=names), {(name, "class") for name in names}
+    for structure in ("hc", HillClimbSearch("bic-d", show_progress=False)):
+        network = PgmpyClassifier(structure).fit(table, bits.any(axis=1)).to_pgmpy()
+        assert {frozenset(arc) for arc in network.edges()} >= set(map(frozenset, expected))
+
+
 def test_the_same_graph_gets_the_same_tables_as_our_learner():
     ours = CITAN().fit(X, y)
     drawn = PgmpyClassifier(ours.to_pgmpy()).fit(X, y)

@@ -108,7 +108,8 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
         ('"cuts": [30.5]', '"cuts": [1, 30.5]', "cuts of 'age'"),
         ('"parents": [2]', '"parents": [2, 1]', "cycle"),
         ('["rooms", "age", 1.0]', '["age", "rooms", 1.0]', "history"),
-        ('"pooling"', '"pool"', "lacks 'pooling'"),
+        ('"networks"', '"nets"', "lacks 'networks'"),
+        ('"n_jobs": -1', '"n_jobs": 0', "n_jobs"),
     ],
 )
 def test_damage_is_named(old, new, message, tmp_path):
