@@ -9,10 +9,12 @@ from sklearn.base import clone
 
 from pgm_tan._classifiers.aode import AODE
 from pgm_tan._classifiers.citan import CITAN
+from pgm_tan._classifiers.ensemble import NetworkEnsemble
 from pgm_tan._classifiers.general import PgmpyClassifier
 from pgm_tan._classifiers.mixture import Member, Mixture
 from pgm_tan._classifiers.naive_bayes import NaiveBayes
 from pgm_tan._classifiers.superparent import AUCSuperParent, SuperParent
+from pgm_tan._core.kernels import count_threads
 from pgm_tan._core.messages import unknown
 from pgm_tan._data.frames import Table, split_target
 from pgm_tan._interop.model_file import read_model, reporting_damage
@@ -26,6 +28,7 @@ LEARNERS: dict[str, Callable[[], Any]] = {
     "sp": SuperParent,
     "auc-sp": AUCSuperParent,
     "aode": AODE,
+    "ensemble": NetworkEnsemble,
     "pgmpy-tan": partial(PgmpyClassifier, "tan"),
     "pgmpy-chow-liu": partial(PgmpyClassifier, "chow-liu"),
     "pgmpy-hc": partial(PgmpyClassifier, "hc"),
@@ -116,5 +119,6 @@ def load(path: str | os.PathLike[str]) -> Any:
         if saved.learner not in kinds:
             raise ValueError(f"its learner {saved.learner!r} is unknown")
         model = kinds[saved.learner](**saved.options)
+        count_threads(model.n_jobs)  # the one option that predictions depend on
         model._restore(saved)
     return model

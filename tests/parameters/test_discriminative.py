@@ -62,7 +62,7 @@ def test_a_round_of_cell_weights_equals_its_slow_twin(monkeypatch):
         for group in dict.fromkeys([family[-1:], family]):
             chances = softmax(scores, axis=0)
             for cell in np.ndindex(*sample.n_states[list(group)]):
-                rows = (cell == sample.codes[list(group)].T).all(axis=1)
+                rows = np.equal(sample.codes[list(group)].T, cell).all(axis=1)
                 slope = (truth - chances) @ (sample.weights * rows)
                 step = slope / (2 * (chances * (1 - chances)) @ (sample.weights * rows) + 4)
                 np.moveaxis(expected, 0, -1)[(..., *cell, slice(None))] += step
