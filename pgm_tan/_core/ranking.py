@@ -1,4 +1,8 @@
-"""Hand and Till's AUC, shared by the metrics and the structure search."""
+"""Hand and Till's AUC, shared by the metrics and the structure search.
+
+One class's scores are dealt into narrow buckets. That all but sorts them, and it places most rows
+of the other classes among them without a comparison.
+"""
 
 from dataclasses import dataclass
 
@@ -7,23 +11,25 @@ import numpy as np
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._core.kernels import kernel
 
+_FAR = 1e290  # scores beyond this, infinite ones too, share the end buckets
+
 
 @dataclass(frozen=True)
 class Truth:
     """True classes, arranged once so that many rankings can be scored against them."""
 
     labels: Ints
+    weights: Floats
     shares: Floats  # each row's part of its class's total weight
     members: dict[int, Ints]  # the rows of each class that is present
-    weighted: bool
 
     @classmethod
     def of(cls, labels: Ints, weights: Floats | None = None) -> "Truth":
         """Arrange class numbers, shape (rows,), with weights that are all positive."""
+        weights = np.ones(len(labels)) if weights is None else np.array(weights, np.float64)
         totals = np.bincount(labels, weights)
-        shares = (1.0 if weights is None else weights) / totals[labels]
         members = {int(c): np.flatnonzero(labels == c) for c in np.flatnonzero(totals)}
-        return cls(labels.astype(np.int64), shares, members, weights is not None)
+        return cls(labels.astype(np.int64), weights, weights / totals[labels], members)
 
 
 def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) -> Floats:
@@ -32,20 +38,10 @@ def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) 
     ``scores`` has shape (rankings, rows) and the result (rankings,). Scores within ``tolerance``
     of each other tie, and a tie counts one half.
     """
-    rows = truth.members[label]
-    ranked = scores.take(rows, axis=1)
-    if truth.weighted:
-        order = ranked.argsort(axis=1)
-        ranked = np.take_along_axis(ranked, order, axis=1)
-        below = np.zeros((len(scores), len(rows) + 1))
-        np.cumsum(truth.shares[rows][order], axis=1, out=below[:, 1:])
-        below /= below[:, -1:]
-    else:
-        ranked.sort(axis=1)
-        below = (np.arange(len(rows) + 1) / len(rows))[None]
     scores = np.require(scores, np.float64, ["C", "W"])
-    lost = _lost_pairs(ranked, below, scores, truth.labels, truth.shares, label, tolerance)
-    return np.clip(1.0 - lost / (len(truth.members) - 1), 0.0, 1.0)
+    rows = (truth.members[label], truth.labels, truth.weights, truth.shares)
+    lost = _lost_pairs(scores, *rows, tolerance)
+    return 1.0 - np.minimum(lost / (len(truth.members) - 1), 1.0)
 
 
 def hand_till_auc(scores: Floats, truth: Truth, tolerance: float = 0.0) -> Floats:
@@ -55,45 +51,93 @@ def hand_till_auc(scores: Floats, truth: Truth, tolerance: float = 0.0) -> Float
 
 @kernel
 def _lost_pairs(
-    ranked: Floats,
-    below: Floats,
-    scores: Floats,
-    labels: Ints,
-    shares: Floats,
-    label: int,
-    tolerance: float,
+    scores: Floats, members: Ints, labels: Ints, weights: Floats, shares: Floats, tolerance: float
 ) -> Floats:
     """Sum, over the other classes' rows, the share of the class that each one outscores."""
-    lost = np.zeros(len(scores))
-    rivals = np.empty(len(labels), np.uint64)
-    floors = np.empty(len(labels))
+    lost, ranked, below = np.empty(len(scores)), np.empty(len(members)), np.zeros(len(members) + 1)
+    starts = np.empty(2 * len(members) + 1024, np.uint32)
+    lows, highs = np.empty(len(labels), np.uint32), np.empty(len(labels), np.uint32)
+    close, label = np.empty(len(labels), np.uint32), labels[members[0]]
     for k in range(len(scores)):
-        own, mass, count = ranked[k], below[min(k, len(below) - 1)], 0
-        for row in range(len(labels)):
-            rivals[count], floors[count] = row, scores[k, row] - tolerance
-            count += (labels[row] != label) & (scores[k, row] + tolerance >= own[0])
-        places = _count_smaller(own, floors[:count])
-        total = 0.0
-        for i in range(count):
-            ceiling = scores[k, rivals[i]] + tolerance
-            low = high = np.int64(places[i])
-            if low < len(own) and own[low] <= ceiling:
-                high = np.searchsorted(own, ceiling, side="right")
-            total += shares[rivals[i]] * (mass[low] + mass[high])
-        lost[k] = total / 2
+        line, total, count = scores[k], 0.0, 0
+        origin, scale = _rank(ranked, below, starts, line, members, weights)
+        for row in range(len(line)):
+            lows[row] = _bucket(line[row] - tolerance, origin, scale, len(starts))
+            highs[row] = _bucket(line[row] + tolerance, origin, scale, len(starts)) + 1
+        for row in range(len(line)):  # without a branch, which could not be predicted
+            low, high, rival = starts[lows[row]], starts[highs[row]], labels[row] != label
+            total += shares[row] * below[low] * (rival & (low == high))
+            close[np.uint64(count)] = row
+            count += rival & (low != high)
+        for row in close[:count]:
+            low, high = starts[lows[row]], starts[highs[row]]
+            beaten = _place(ranked, low, high, line[row] - tolerance, False)
+            reached = _place(ranked, low, high, line[row] + tolerance, True)
+            total += shares[row] * (below[beaten] + below[reached]) / 2
+        lost[k] = total
     return lost
 
 
 @kernel
-def _count_smaller(ranked: Floats, values: Floats) -> np.ndarray:
-    """Bisect for all values in step: unlike one search after another, it never branches."""
-    places = np.zeros(len(values), np.uint64)
-    width = len(ranked)
-    while width > 1:
-        half = np.uint64(width // 2)
-        for i in range(len(values)):
-            places[i] += half * np.uint64(ranked[places[i] + half] < values[i])
-        width -= width // 2
-    for i in range(len(values)):
-        places[i] += np.uint64(ranked[places[i]] < values[i])
-    return places
+def _bucket(score: float, origin: float, scale: float, n_starts: int) -> np.uint32:
+    """Number a score's bucket. All that the results depend on is that it never falls."""
+    return np.uint32(np.int32(min(max((score - origin) * scale + 1, 0.0), n_starts - 2.0)))
+
+
+@kernel
+def _rank(
+    ranked: Floats, below: Floats, starts: np.ndarray, line: Floats, members: Ints, weights: Floats
+) -> tuple[float, float]:
+    """Sort a class's scores, with the share below each place and where each bucket starts."""
+    own, origin, top = np.empty(len(members)), _FAR, -_FAR
+    for i, row in enumerate(members):
+        own[i] = line[np.uint64(row)]
+        origin, top = min(origin, own[i]), max(top, own[i])
+    origin = max(origin, -_FAR)
+    scale = (len(starts) - 4) / max(min(top, _FAR) - origin, 1 / _FAR)
+    buckets, fullest, end = np.empty(len(own), np.uint32), 0, 0
+    starts[:] = 0
+    for i in range(len(own)):
+        buckets[i] = _bucket(own[i], origin, scale, len(starts))
+    for bucket in buckets:
+        starts[bucket] += 1
+    for bucket in range(len(starts)):
+        fullest, end = max(fullest, starts[bucket]), end + starts[bucket]
+        starts[bucket] = end
+    for i, bucket in enumerate(buckets):
+        starts[bucket] -= 1
+        ranked[starts[bucket]], below[starts[bucket] + 1] = own[i], weights[np.uint64(members[i])]
+    _shell_sort(ranked, below[1:], fullest)
+    for i in range(len(own)):
+        below[i + 1] += below[i]
+    whole = below[-1]
+    for i in range(len(below)):
+        below[i] /= whole
+    return origin, scale
+
+
+@kernel
+def _shell_sort(keys: Floats, carried: Floats, reach: int) -> None:
+    """Sort keys of which none is further than ``reach`` from its place."""
+    gap = 1
+    while gap < reach // 16:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, len(keys)):
+            key, value, j = keys[i], carried[i], i
+            while j >= gap and keys[np.uint64(j - gap)] > key:
+                keys[j], carried[j], j = keys[j - gap], carried[j - gap], j - gap
+            keys[np.uint64(j)], carried[np.uint64(j)] = key, value
+        gap //= 3
+
+
+@kernel
+def _place(ranked: Floats, low: int, high: int, score: float, after_equals: bool) -> int:
+    """Bisect between two places."""
+    place, width = np.uint64(low), np.int64(high - low)
+    while width:
+        half = (width + 1) // 2
+        probe = ranked[place + np.uint64(half - 1)]
+        place += np.uint64(half * ((probe < score) | (after_equals & (probe == score))))
+        width -= half
+    return np.int64(place)

@@ -68,7 +68,7 @@ def _add(
 ) -> None:
     """Add each arc to the log joint that belongs to its parent."""
     arcs = np.column_stack([parents, parents, children])
-    threads = worthwhile(threads, len(arcs) * joints[0].size)
+    threads = worthwhile(threads, len(arcs) * joints[0].size / 4)
     shares = [arcs[parents % threads == share] for share in range(threads)]
     thread_map(lambda share: holdout.add_arcs(joints, share, sign), shares, threads)
 
@@ -78,7 +78,7 @@ def _best(
 ) -> tuple[int, float]:
     """Find the candidate with the best score, the earliest among equals, and that score."""
     batches = [candidates[span] for span in spans(len(candidates), max(1, _CELLS_AT_ONCE // size))]
-    threads = worthwhile(min(threads, len(batches)), 4 * len(candidates) * size)
+    threads = worthwhile(min(threads, len(batches)), len(candidates) * size)
     scores = np.concatenate(thread_map(lambda batch: score.of(joints_of(batch)), batches, threads))
     merits = score.sign * scores
     best = np.argmax(merits >= merits.max() - _ROUNDING)
