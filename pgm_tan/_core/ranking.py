@@ -57,7 +57,8 @@ def _lost_pairs(
     lost, ranked, below = np.empty(len(scores)), np.empty(len(members)), np.zeros(len(members) + 1)
     starts = np.empty(2 * len(members) + 1024, np.uint32)
     lows, highs = np.empty(len(labels), np.uint32), np.empty(len(labels), np.uint32)
-    close, label = np.empty(len(labels), np.uint32), labels[members[0]]
+    close, passed = np.empty(len(labels), np.uint32), np.empty(len(labels))
+    label = labels[members[0]]
     for k in range(len(scores)):
         line, total, count = scores[k], 0.0, 0
         origin, scale = _rank(ranked, below, starts, line, members, weights)
@@ -66,14 +67,15 @@ def _lost_pairs(
             highs[row] = _bucket(line[row] + tolerance, origin, scale, len(starts)) + 1
         for row in range(len(line)):  # without a branch, which could not be predicted
             low, high, rival = starts[lows[row]], starts[highs[row]], labels[row] != label
-            total += shares[row] * below[low] * (rival & (low == high))
-            close[np.uint64(count)] = row
+            passed[row], close[np.uint64(count)] = below[low] * rival, row
             count += rival & (low != high)
         for row in close[:count]:
             low, high = starts[lows[row]], starts[highs[row]]
             beaten = _place(ranked, low, high, line[row] - tolerance, False)
             reached = _place(ranked, low, high, line[row] + tolerance, True)
-            total += shares[row] * (below[beaten] + below[reached]) / 2
+            passed[row] = (below[beaten] + below[reached]) / 2
+        for row in range(len(line)):  # in one order, so that equal rankings get equal sums
+            total += shares[row] * passed[row]
         lost[k] = total
     return lost
 

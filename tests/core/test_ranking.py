@@ -34,3 +34,9 @@ def test_buckets_give_what_comparing_every_pair_does(kind, rows, tolerance):
     expected = [every_pair(scores, labels, weights, 1, tolerance) for scores in rankings]
     found = class_auc(rankings, Truth.of(labels, weights), 1, tolerance)
     np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_equal_rankings_get_the_same_bits():
+    rng = np.random.default_rng(0)
+    labels, scores = rng.integers(0, 2, 5000), rng.normal(size=5000)
+    assert len(set(class_auc(np.array([scores, np.exp(9 * scores)]), Truth.of(labels), 1))) == 1
