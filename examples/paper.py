@@ -119,7 +119,7 @@ def main(arguments: list[str] | None = None) -> None:
         learners=LEARNERS,
         n_repeats=options.repeats,
         n_jobs=options.jobs,
-        verbose=True,
+        verbose=1,
     )
     for number, metric, title in ((4, "auc", "AUC"), (6, "accuracy", "accuracy")):
         print(f"\nTable {number}: {title} in percent, with its standard error")

@@ -21,9 +21,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     voters = anes96.load_pandas().data.drop(columns="logpopul")
-    result = compare(
-        voters, "vote", learners=OURS + PGMPYS, n_repeats=options.repeats, verbose=True
-    )
+    result = compare(voters, "vote", learners=OURS + PGMPYS, n_repeats=options.repeats, verbose=1)
     print(result)
 
     pairs = result.significance("auc")

@@ -67,14 +67,30 @@ class Classifier(ClassifierMixin, ReadsTables):
         return posteriors(self._scores_of(X), count_threads(self.n_jobs))
 
     def predict_log_proba(self, X: Table) -> Any:
-        """Compute the logarithm of `predict_proba`, shape (rows, classes), without underflow."""
+        """Compute the logarithm of `predict_proba`, shape (rows, classes), without underflow.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"])
+        >>> model.predict_log_proba([["sun"]]).round(3)
+        array([[-0.405, -1.099]])
+        """
         if is_partitioned(X):
             return self._lazily("predict_log_proba", X)
         scores = self._scores_of(X).T
         return log_softmax(scores, axis=1) if len(scores) else scores
 
     def predict(self, X: Table) -> Any:
-        """Give each row's most probable class, shape (rows,); the earlier class wins a tie."""
+        """Give each row's most probable class, shape (rows,); the earlier class wins a tie.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"])
+        >>> model.predict([["rain"], [None]]).tolist()
+        ['stay', 'go']
+        """
         if is_partitioned(X):
             return self._lazily("predict", X)
         best = self.predict_proba(X).argmax(axis=1)
@@ -87,6 +103,14 @@ class Classifier(ClassifierMixin, ReadsTables):
         ----------
         path : str or path
             If writing fails, an earlier file there is left whole.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"])
+        >>> with TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.json")
         """
         check_is_fitted(self)
         write_model(self._saved(), path)

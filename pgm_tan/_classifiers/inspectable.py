@@ -81,6 +81,15 @@ class Inspectable(Classifier):
         -------
         OriginalNames
             As from `original_names`.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["rain"]], ["<=50K", ">50K"])
+        >>> with TemporaryDirectory() as folder:
+        ...     model.export(f"{folder}/model.bif").states["class"]
+        {'le_50K': '<=50K', 'gt_50K': '>50K'}
         """
         return export(self._fitted, path)
 

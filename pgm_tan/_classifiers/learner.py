@@ -48,6 +48,12 @@ class Learner(Classifier):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> NaiveBayes().fit([["sun", 21.5], ["rain", None]], ["go", "stay"]).classes_.tolist()
+        ['go', 'stay']
         """
         self._fit(X, y, sample_weight, None)
         return self

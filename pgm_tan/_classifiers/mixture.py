@@ -45,7 +45,16 @@ class Mixture(Learner):
         raise NotImplementedError
 
     def summary(self) -> str:
-        """Describe the classes, the columns and the size of the ensemble."""
+        """Describe the classes, the columns and the size of the ensemble.
+
+        Examples
+        --------
+        >>> from pgm_tan import AODE
+        >>> print(AODE().fit([["a", 1], ["b", 2]], ["no", "yes"]).summary())
+        AODE for class: 2 networks of 2 attributes, 14 free parameters
+        Classes: no | yes
+        ...
+        """
         check_is_fitted(self)
         return ensemble_summary(type(self).__name__, self._networks())
 

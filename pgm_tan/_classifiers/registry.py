@@ -1,19 +1,13 @@
-"""The learners by name: for `learn_network`, `compare`, the command line and model files."""
+"""Making a classifier from a short name or from a model file."""
 
 import os
-from collections.abc import Callable, Hashable
-from functools import partial
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from sklearn.base import clone
 
-from pgm_tan._classifiers.aode import AODE
-from pgm_tan._classifiers.citan import CITAN
-from pgm_tan._classifiers.ensemble import NetworkEnsemble
-from pgm_tan._classifiers.general import PgmpyClassifier
 from pgm_tan._classifiers.mixture import Member, Mixture
-from pgm_tan._classifiers.naive_bayes import NaiveBayes
-from pgm_tan._classifiers.superparent import AUCSuperParent, SuperParent
+from pgm_tan._classifiers.short_names import LEARNERS
 from pgm_tan._core.kernels import count_threads
 from pgm_tan._core.messages import unknown
 from pgm_tan._data.frames import Table, split_target
@@ -21,19 +15,6 @@ from pgm_tan._interop.model_file import read_model, reporting_damage
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
-
-LEARNERS: dict[str, Callable[[], Any]] = {
-    "nb": NaiveBayes,
-    "ci-tan": CITAN,
-    "sp": SuperParent,
-    "auc-sp": AUCSuperParent,
-    "aode": AODE,
-    "ensemble": NetworkEnsemble,
-    "pgmpy-tan": partial(PgmpyClassifier, "tan"),
-    "pgmpy-chow-liu": partial(PgmpyClassifier, "chow-liu"),
-    "pgmpy-hc": partial(PgmpyClassifier, "hc"),
-    "pgmpy-pc": partial(PgmpyClassifier, "pc"),
-}
 
 
 def make_learner(learner: Any, **options: Any) -> Any:

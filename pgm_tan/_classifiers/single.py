@@ -8,6 +8,7 @@ from pgm_tan._core.counts import FamilyCounts
 from pgm_tan._core.network import Parents
 from pgm_tan._core.options import require_choice
 from pgm_tan._core.sample import Sample
+from pgm_tan._data.training import Training
 from pgm_tan._data.variables import Variable
 from pgm_tan._interop.labelled import LabelledNetwork
 from pgm_tan._parameters.discriminative import discriminative_network
@@ -19,6 +20,11 @@ class SingleLearner(Learner, AugmentedBayes):
 
     parameters: str
 
+    def _fill(self, parents: Parents, training: Training, by_name: bool) -> None:
+        """Count the table for these parents, and become their network."""
+        variables = (*training.variables, training.target)
+        self._adopt(parents, training.count_families(parents), variables, training.sample, by_name)
+
     def _adopt(
         self,
         parents: Parents,
@@ -27,7 +33,7 @@ class SingleLearner(Learner, AugmentedBayes):
         sample: Sample,
         by_name: bool,
     ) -> None:
-        """Become the network with these parents."""
+        """Become the network with these parents, from counts already made."""
         if self.parameters == "discriminative":
             network = discriminative_network(parents, counts, sample, self.alpha)
         else:

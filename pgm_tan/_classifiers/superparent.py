@@ -42,11 +42,8 @@ class Search(SingleLearner):
 
         parent_of = {step.child: (step.parent,) for step in arcs}
         parents = tuple(parent_of.get(child, ()) for child in range(len(training.variables)))
-        variables = (*training.variables, training.target)
-        self._adopt(parents, training.count_families(parents), variables, training.sample, by_name)
-        named = [
-            (variables[parent].name, variables[child].name, score) for parent, child, score in arcs
-        ]
+        self._fill(parents, training, by_name)
+        named = [(self._names[parent], self._names[child], score) for parent, child, score in arcs]
         self._record([(None, None, start.score), *named])
 
     def _holdout(self, training: Training) -> Holdout:

@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from pgm_tan import __version__
+from pgm_tan._classifiers.short_names import LEARNERS
 from pgm_tan._cli.flags import Columns, Learning, Reading, flag, with_groups
 from pgm_tan._cli.paths import check_output
 
@@ -19,9 +20,7 @@ app = typer.Typer(
 )
 
 _FORMATS = "CSV or other text, ARFF, Parquet or a workbook"
-_LEARNERS = (
-    "nb, ci-tan, sp, auc-sp, aode, ensemble, pgmpy-tan, pgmpy-chow-liu, pgmpy-hc or pgmpy-pc"
-)
+_LEARNERS = f"One of {', '.join(LEARNERS)}"
 
 Data = Annotated[Path, Argument(help=f"{_FORMATS}; or a folder of Parquet files.")]
 Model = Annotated[Path, Argument(help="A model that fit saved.")]

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from pgm_tan._classifiers.registry import LEARNERS, make_learner
+from pgm_tan._classifiers.registry import make_learner
+from pgm_tan._classifiers.short_names import LEARNERS
 from pgm_tan._cli import console, folders
 from pgm_tan._cli.flags import Columns, Learning, Reading
 from pgm_tan._cli.inspecting import describe

@@ -118,6 +118,12 @@ class Discretizer(TransformerMixin, ReadsTables):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from pgm_tan import Discretizer
+        >>> Discretizer().fit([[0.5], [2.5]], ["no", "yes"]).cut_points_
+        {'x0': [1.5]}
         """
         frame, by_name = as_frame(X)
         binning = resolve_binning(list(frame.columns), **self.get_params())
@@ -147,6 +153,12 @@ class Discretizer(TransformerMixin, ReadsTables):
         DataFrame or array of shape (rows, columns)
             A DataFrame's bins are ordered categoricals that show their bounds. An array's are
             numbered from 0.
+
+        Examples
+        --------
+        >>> from pgm_tan import Discretizer
+        >>> Discretizer(cuts={"x0": [1, 2]}).fit_transform([[0.5], [2.5]]).tolist()
+        [[0.0], [2.0]]
         """
         frame, labelled = self._select(X).copy(), as_frame(X)[1]
         for j, (variable, kind) in enumerate(zip(self._variables, self._kinds, strict=True)):
@@ -159,7 +171,14 @@ class Discretizer(TransformerMixin, ReadsTables):
         return frame if labelled else frame.to_numpy()
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        """Name the output's columns, shape (columns,), which are the input's."""
+        """Name the output's columns, shape (columns,), which are the input's.
+
+        Examples
+        --------
+        >>> from pgm_tan import Discretizer
+        >>> Discretizer(method="width").fit([[0.5, 1.5]]).get_feature_names_out().tolist()
+        ['x0', 'x1']
+        """
         check_is_fitted(self)
         names: Any = self._names if input_features is None else input_features
         return np.fromiter(names, object)

@@ -30,7 +30,7 @@ def compare(
     n_repeats: int = 20,
     random_state: int | np.random.RandomState | None = 0,
     n_jobs: int | None = None,
-    verbose: bool = False,
+    verbose: int = 0,
 ) -> Comparison:
     """Cross-validate several learners on the same stratified folds of one table or many.
 
@@ -45,14 +45,14 @@ def compare(
         The column of classes.
     learners : list or {name: learner}
         Short names, such as ``"auc-sp"``, or any scikit-learn classifiers.
-    n_folds, n_repeats : int, default 5 and 20
+    n_folds, n_repeats : int, default=5 and 20
         The folds of one cross-validation, and how often to reshuffle and repeat it.
-    random_state : int, RandomState or None, default 0
+    random_state : int, RandomState or None, default=0
         The seed of the folds, and of any learner whose own ``random_state`` is None.
     n_jobs : int, optional
         How many folds to run at once; -1 is one a core. ``joblib.parallel_config`` is obeyed,
         with its Dask backend too.
-    verbose : bool, default False
+    verbose : int, default=0
         Whether to show a progress bar.
 
     Returns

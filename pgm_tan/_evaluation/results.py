@@ -44,6 +44,14 @@ class Comparison:
         Returns
         -------
         DataFrame of shape (tables, learners)
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from pgm_tan import compare
+        >>> result = compare(load_iris(as_frame=True).frame, "target", n_repeats=1)
+        >>> result.means("auc").shape
+        (1, 4)
         """
         return self._by_learner(metric, ["table"])
 
@@ -57,6 +65,14 @@ class Comparison:
         -------
         DataFrame
             Indexed by table and learner, with the columns ``auc``, ``auc_se``, ``accuracy``, ...
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from pgm_tan import compare
+        >>> result = compare(load_iris(as_frame=True).frame, "target", n_repeats=1)
+        >>> list(result.summary())[:3]
+        ['auc', 'auc_se', 'accuracy']
         """
         rows = {}
         for key, folds in self.folds.groupby(["table", "learner"], sort=False):
@@ -80,6 +96,14 @@ class Comparison:
         -------
         DataFrame of shape (learners, learners)
             Text such as ``"5-1-6"``, and an empty diagonal.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from pgm_tan import compare
+        >>> result = compare(load_iris(as_frame=True).frame, "target", n_repeats=1)
+        >>> result.win_loss_tie("auc").loc["auc-sp", "nb"]
+        '0-0-1'
         """
         means = self.means(metric) * METRICS[metric]
         threshold = PAPER_THRESHOLDS.get(metric, 0.0) if threshold is None else threshold
@@ -112,6 +136,14 @@ class Comparison:
             ``first`` and ``second``; their mean ``difference``, first less second; the ``test``
             and its ``n`` folds or tables; the two-sided ``p_value``; and ``p_holm``, which is
             corrected for the number of pairs.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from pgm_tan import compare
+        >>> result = compare(load_iris(as_frame=True).frame, "target", n_repeats=1)
+        >>> result.significance("auc").loc[0, ["first", "second", "test"]].tolist()
+        ['nb', 'ci-tan', 'corrected t']
         """
         tables = list(self.folds["table"].unique())
         if table is not None:

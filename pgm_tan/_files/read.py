@@ -42,7 +42,7 @@ def read_table(
         A Parquet file (``.parquet``, ``.pq``), a workbook (``.xlsx``, ``.xlsm``, ``.xlsb``,
         ``.xls``, ``.ods``) or, under any other name, delimited text or ARFF. Text may be
         compressed (``.gz``, ``.bz2``, ``.xz``, ``.zst``, ``.zip``).
-    encoding : str, default "utf-8"
+    encoding : str, default="utf-8"
         The encoding of text. It is never guessed.
     separator : str, optional
         The character between cells. A space stands for any run of spaces.
@@ -53,7 +53,7 @@ def read_table(
         ``column_1``, ``column_2`` and so on.
     names : list of str, optional
         A name for every column, in place of the file's.
-    skip_rows : int, default 0
+    skip_rows : int, default=0
         The number of rows above the table. Titles are usually passed over without it.
     missing_values : list of str, optional
         Cells that mark a gap, besides an empty one and ``?``. Among numbers, ``NA``, ``None``

@@ -55,7 +55,7 @@ def top_rows(
         Probabilities, or any numbers that rise with the class sought.
     depth : float
         The share of the rows, such as 0.1 for the top 10%. It is rounded up to a whole row.
-    ties : {"all", "first"}, default "all"
+    ties : {"all", "first"}, default="all"
         Rows that tie with the last one picked are all kept, so that the choice does not depend
         on row order. ``"first"`` holds to the number of rows, and prefers earlier ones.
     labels, positive : optional
@@ -105,7 +105,7 @@ def gains(
     ----------
     y, scores, sample_weight, labels, positive
         As in `pgm_tan.metrics.auc`. ``positive`` is the class sought.
-    depths : array-like, default 0.1, 0.2, ..., 1
+    depths : array-like, default=0.1, 0.2, ..., 1
         The shares of the rows to report on, from the top.
 
     Returns

@@ -95,9 +95,9 @@ def auc_by_pairs(
     ----------
     y, scores, sample_weight, labels, positive
         As in `auc`. With more than two classes, name the ``positive`` one.
-    n_pairs : int, default 10,000
+    n_pairs : int, default=10,000
         How many pairs to draw, with replacement; at most 10,000,000.
-    random_state : int, RandomState or None, default 0
+    random_state : int, RandomState or None, default=0
         The seed of the draws.
 
     Returns

@@ -50,7 +50,7 @@ def calibration_error(
         As in `auc`.
     proba : array-like of shape (rows,) or (rows, classes)
         Probabilities.
-    n_bins : int, default 10
+    n_bins : int, default=10
         The number of bins of equal width. A probability on an edge falls in the lower bin.
 
     Returns

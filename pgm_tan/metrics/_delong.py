@@ -47,7 +47,7 @@ def auc_interval(
     ----------
     y, scores, sample_weight, labels, positive
         As in `auc`. With more than two classes, name the ``positive`` one.
-    confidence : float, default 0.95
+    confidence : float, default=0.95
         The interval's level.
 
     Returns

@@ -77,12 +77,12 @@ def explanation(
     ----------
     model : fitted single network
     X : DataFrame or array of shape (rows, attributes)
-    row : int, default 0
+    row : int, default=0
         The row's position in ``X``.
     label, against : optional
         The two classes, as in the model's ``explain``: by default the predicted class and the
         runner-up.
-    max_attributes : int, default 15
+    max_attributes : int, default=15
         How many of the weightiest attributes get a bar each. The others share one.
     ax : Axes, optional
 

@@ -15,8 +15,6 @@ from support import messy_table
 from pgm_tan import AODE, CITAN, AUCSuperParent, Discretizer, NaiveBayes, PgmpyClassifier
 from pgm_tan._data import partitioned
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 X, y = messy_table(rows=600, classes=3)
 TABLE = X.assign(buys=y, weight=np.arange(600) % 3).reset_index(drop=True)
 TABLE.loc[590:, "colour"] = "violet"  # a state that only the last partition has

@@ -31,6 +31,20 @@ def test_a_version_1_search_opens_whole():
     np.testing.assert_allclose(model.predict_proba(row), [[1 / 6, 5 / 6]])
 
 
+@pytest.mark.parametrize(
+    ("file", "kind", "chance"),
+    [
+        ("aode.json", "AODE", 3 / 4),  # two rows of each kind, so (2 + 1) to (0 + 1)
+        ("drawn.json", "PgmpyClassifier", 3 / 4),
+        ("ensemble.json", "NetworkEnsemble", (0.7205649 + 0.7205421) / 2),  # its members' cells
+    ],
+)
+def test_the_other_version_1_learners_open_whole(file, kind, chance):
+    model, row = load(VERSION_1 / file), pd.DataFrame({"rooms": [1], "age": [20]})
+    assert type(model).__name__ == kind and model.target_ == "buys"
+    np.testing.assert_allclose(model.predict_proba(row), [[1 - chance, chance]], atol=1e-7)
+
+
 def test_options_history_and_columns_are_kept(tmp_path):
     X, y = messy_table()
     discretizer = Discretizer(cuts={"income": np.array([1.5])}, kinds={1: "categorical"})

@@ -1,0 +1,54 @@
+"""Fit the paper's four learners to an election survey, and ask pgmpy about one of the networks.
+
+    python examples/quickstart.py [--picture network.png]
+
+The data are from the 1996 American National Election Study, as statsmodels ships them.
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+from sklearn.model_selection import train_test_split
+from statsmodels.datasets import anes96
+
+from pgm_tan import CITAN, AUCSuperParent, NaiveBayes, SuperParent, metrics, plots
+
+
+def ask_pgmpy(model: AUCSuperParent) -> None:
+    network = model.to_pgmpy()
+    from pgmpy.inference import VariableElimination  # imported first, it would print a warning
+
+    evidence = model.evidence({"vote": "Dole", "income": 20, "DoleLR": 6})
+    print(f"\nOwn place from left (1) to right (7), given {evidence}:")
+    print(VariableElimination(network).query(["selfLR"], evidence))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--picture", type=Path, help="a file to draw the last network in")
+    options = parser.parse_args(arguments)
+
+    voters: pd.DataFrame = anes96.load_pandas().data
+    X, y = voters.drop(columns=["vote", "logpopul"]), voters["vote"].map({0: "Clinton", 1: "Dole"})
+    X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
+
+    print("Fitting. The first run also compiles, which takes about 20 seconds.\n")
+    print(f"{'Learner':15} {'AUC':>5} Accuracy  Arcs")
+    for model in (NaiveBayes(), CITAN(), SuperParent(), AUCSuperParent()):
+        model.fit(X_train, y_train)
+        auc, accuracy = (
+            metrics.auc(y_test, model.predict_proba(X_test)),
+            model.score(X_test, y_test),
+        )
+        arcs = ", ".join(f"{parent}->{child}" for parent, child in model.arcs_) or "none"
+        print(f"{type(model).__name__:15} {auc:.3f} {accuracy:8.3f}  {arcs}")
+
+    model = AUCSuperParent().fit(X, y)
+    ask_pgmpy(model)
+    if options.picture:
+        plots.network(model).figure.savefig(options.picture, dpi=130, bbox_inches="tight")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+"""The learners by name. Each is imported on use, so that ``--help`` can list them at once."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+
+def _maker(module: str, kind: str, *arguments: str) -> Callable[[], Any]:
+    return lambda: getattr(import_module(f".{module}", __package__), kind)(*arguments)
+
+
+LEARNERS = {
+    "nb": _maker("naive_bayes", "NaiveBayes"),
+    "ci-tan": _maker("citan", "CITAN"),
+    "sp": _maker("superparent", "SuperParent"),
+    "auc-sp": _maker("superparent", "AUCSuperParent"),
+    "aode": _maker("aode", "AODE"),
+    "ensemble": _maker("ensemble", "NetworkEnsemble"),
+    "pgmpy-tan": _maker("general", "PgmpyClassifier", "tan"),
+    "pgmpy-chow-liu": _maker("general", "PgmpyClassifier", "chow-liu"),
+    "pgmpy-hc": _maker("general", "PgmpyClassifier", "hc"),
+    "pgmpy-pc": _maker("general", "PgmpyClassifier", "pc"),
+}

@@ -1,0 +1,69 @@
+"""What the package does to a fresh process."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pgm_tan
+
+PACKAGE = Path(pgm_tan.__file__).parent
+
+COUNT_COMPILING = """
+from numba.core import event
+import pgm_tan
+
+with event.install_recorder("numba:compile") as recorder:
+    model = pgm_tan.NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"])
+    print(pgm_tan.__file__, model.predict([["rain"]])[0], len(recorder.buffer) > 0, sep="\\n")
+"""
+
+COMPARE_STATE = """
+import logging, os, random, signal, sys, threading, warnings
+import matplotlib, numpy, pandas, sklearn
+
+def state():
+    return repr([
+        warnings.filters, warnings.showwarning, logging.root.level, logging.root.handlers,
+        dict(os.environ), sys.path, sys.getrecursionlimit(), signal.getsignal(signal.SIGINT),
+        threading.active_count(), random.getstate(), numpy.random.get_state()[1].tolist(),
+        numpy.geterr(), numpy.get_printoptions(), sklearn.get_config(),
+        pandas.describe_option(_print_desc=False), dict.items(matplotlib.rcParams),
+    ])
+
+before = state()
+from pgm_tan import *
+print(state() == before)
+"""
+
+
+def run(code, folder, **environment):
+    command = [sys.executable, "-c", code]
+    options = {"cwd": folder, "env": os.environ | environment, "capture_output": True, "text": True}
+    result = subprocess.run(command, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout.splitlines()
+
+
+def test_importing_changes_no_global_state(tmp_path):
+    source = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
+    libraries = set(re.findall(r"^(?:from|import) (?!pgm_tan)([\w.]+)", source, re.M))
+    # What the libraries do as they load is their own affair, so they load first.
+    assert run(f"import {', '.join(sorted(libraries))}\n{COMPARE_STATE}", tmp_path) == ["True"]
+
+
+def test_a_warm_cache_spares_compiling(tmp_path):
+    runs = [run(COUNT_COMPILING, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
+    assert [lines[1:] for lines in runs] == [["stay", "True"], ["stay", "False"]]
+
+
+def test_it_works_where_no_cache_can_be_written(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / "pgm_tan", ignore=lambda *_: ["__pycache__"])
+    # A file in place of each cache folder stops even root, which permissions would not.
+    for package in copy.rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(copy / "py.typed"))
+    lines = run(COUNT_COMPILING, tmp_path, **blocked)
+    assert Path(lines[0]).parent.samefile(copy) and lines[1:] == ["stay", "True"]

@@ -1,0 +1,74 @@
+"""What is public is permanent. `surface.txt` may gain entries, and may never lose one."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+import typer
+from support import messy_table
+
+import pgm_tan
+from pgm_tan._cli.commands import app
+from pgm_tan._evaluation.results import Comparison
+from pgm_tan._evaluation.structures import StructureComparison
+from pgm_tan._interop.names import OriginalNames
+from pgm_tan.decisions._marketing import ProfitCurve
+from pgm_tan.metrics._auc import PairsGame
+from pgm_tan.metrics._delong import AUCInterval, AUCTest
+
+RESULTS = [
+    Comparison,
+    StructureComparison,
+    OriginalNames,
+    ProfitCurve,
+    PairsGame,
+    AUCInterval,
+    AUCTest,
+]
+
+
+def ours(kind):
+    """The public methods that this package, not scikit-learn, gives a class."""
+    methods = inspect.getmembers(kind, inspect.isfunction)
+    return {n: f for n, f in methods if n[0] != "_" and f.__module__.startswith("pgm_tan")}
+
+
+def callables():
+    for name in pgm_tan.__all__:
+        item = getattr(pgm_tan, name)
+        if inspect.ismodule(item):
+            yield from ((f"{name}.{inner}", getattr(item, inner)) for inner in item.__all__)
+        else:
+            yield name, item
+        if inspect.isclass(item):
+            yield from ((f"{name}.{inner}", method) for inner, method in ours(item).items())
+    yield from ((f"Comparison.{inner}", method) for inner, method in ours(Comparison).items())
+
+
+def surface():
+    for name, function in callables():
+        parameters = inspect.signature(function).parameters.values()
+        bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+        yield f"{name}{inspect.Signature(bare)}"
+        if inspect.isclass(function):
+            fitted = vars(function().fit(*messy_table(rows=40)))
+            yield f"{name}: {' '.join(sorted(key for key in fitted if key.endswith('_')))}"
+    for kind in RESULTS:
+        fields = getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind)]
+        yield f"{kind.__name__}: {' '.join(fields)}"
+    for name, command in typer.main.get_command(app).commands.items():
+        flags = ["/".join([*p.opts, *p.secondary_opts]) for p in command.params]
+        yield f"pgm-tan {name} {' '.join(flags)}"
+
+
+def test_names_signatures_and_flags():
+    assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
+
+
+def test_every_public_function_has_an_example():
+    assert [name for name, function in callables() if ">>>" not in function.__doc__] == []
+
+
+def test_nothing_else_looks_public():
+    for module in (pgm_tan, pgm_tan.metrics, pgm_tan.decisions, pgm_tan.plots):
+        assert {name for name in dir(module) if name[0] != "_"} == set(module.__all__)
