@@ -33,7 +33,7 @@ class _Tree(NamedTuple):
 
 
 def fold_factors(
-    bias: Floats, factors: Sequence[Floats], reference: Network, repairs: int = 3
+    bias: Floats, factors: Sequence[Floats], reference: Network, repairs: int = 10
 ) -> Network:
     """Make the network whose posteriors of complete rows are those of some log factors.
 
