@@ -80,7 +80,7 @@ def test_calibration_error_weighs_scikit_learns_curve_by_rows():
     random = np.random.default_rng(3)
     proba = random.random(500)
     y = random.random(500) < proba**2
-    observed, predicted = calibration_curve(y, proba, n_bins=7)
+    observed, predicted = calibration_curve(y, proba, n_bins=7, strategy="uniform")
     expected = np.average(abs(observed - predicted), weights=np.histogram(proba, 7, (0, 1))[0])
     assert metrics.calibration_error(y, proba, n_bins=7) == pytest.approx(expected)
     assert metrics.calibration_error(y, np.c_[1 - proba, proba], n_bins=7) == pytest.approx(
