@@ -159,5 +159,5 @@ def test_any_damage_gives_an_error_or_a_model_that_works(tmp_path, source, rando
     except ValueError as error:
         assert "model.json" in str(error)
     else:
-        np.testing.assert_allclose(model.predict_proba([[None, None]]).sum(), 1)
+        np.testing.assert_allclose(model.predict_proba([[None] * model.n_features_in_]).sum(), 1)
         assert "Classes" in model.summary()
