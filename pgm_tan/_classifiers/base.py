@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from pgm_tan._data.encoding import Unseen, warn_of_unseen
 from pgm_tan._data.frames import Table, is_partitioned
 from pgm_tan._data.labels import label_array
 from pgm_tan._data.variables import Variable
+from pgm_tan._interop.export import WRITERS
 from pgm_tan._interop.labelled import LabelledNetwork
 from pgm_tan._interop.model_file import SavedModel, write_model
 
@@ -113,6 +115,8 @@ class Classifier(ClassifierMixin, ReadsTables):
         ...     model.save(f"{folder}/model.json")
         """
         check_is_fitted(self)
+        if Path(path).suffix.lower() in WRITERS:
+            raise ValueError(f"save writes JSON, which {path} would hide. Use .json, or export().")
         write_model(self._saved(), path)
 
     def _scores_of(self, X: Table) -> Floats:

@@ -1,5 +1,7 @@
 """Learners that depend on the rows only through counts, and so can learn in batches."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import MethodType

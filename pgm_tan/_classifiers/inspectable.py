@@ -67,7 +67,7 @@ class Inspectable(Classifier):
         >>> model.to_pgmpy(safe_names=True).states
         {'class': ['le_50K', 'gt_50K'], 'x0': ['rain', 'sun']}
         """
-        return (with_safe_names(self._fitted)[0] if safe_names else self._fitted).to_pgmpy()
+        return self._named(safe_names).to_pgmpy()
 
     def export(self, path: str | os.PathLike[str]) -> OriginalNames:
         """Write the network for other tools, renaming whatever their formats cannot hold.
@@ -109,13 +109,17 @@ class Inspectable(Classifier):
         """
         return with_safe_names(self._fitted)[1]
 
-    def evidence(self, values: Mapping[Any, Any] | pd.Series) -> dict[Hashable, Any]:
+    def evidence(
+        self, values: Mapping[Any, Any] | pd.Series, *, safe_names: bool = False
+    ) -> dict[Hashable, Any]:
         """Turn raw values into evidence for `to_pgmpy`, less what `predict_proba` sums out.
 
         Parameters
         ----------
         values : dict or Series
             A raw value for any of the variables.
+        safe_names : bool, default=False
+            Use the identifiers that `export` writes, to query the file in another tool.
 
         Examples
         --------
@@ -123,13 +127,15 @@ class Inspectable(Classifier):
         >>> model = NaiveBayes().fit([[0.5, "a"], [2.5, "b"]], ["no", "yes"])
         >>> model.evidence({"x0": 2, "x1": None})
         {'x0': '(1.5, inf)'}
+        >>> model.evidence({"x0": 2}, safe_names=True)
+        {'x0': 'gt_1p5'}
         """
         observed, unseen = queries.read_evidence(self._fitted, values)
         warn_of_unseen(unseen)
-        return self._labelled.in_states(observed)
+        return self._named(safe_names).in_states(observed)
 
     def discretize(self, X: Table) -> pd.DataFrame:
-        """Turn a table into the network's states; what `predict_proba` sums out is missing.
+        """Turn the attributes into the network's states; what `predict_proba` sums out is missing.
 
         Parameters
         ----------
@@ -233,6 +239,9 @@ class Inspectable(Classifier):
     def _fitted(self) -> LabelledNetwork:
         check_is_fitted(self)
         return self._labelled
+
+    def _named(self, safe_names: bool) -> LabelledNetwork:
+        return with_safe_names(self._fitted)[0] if safe_names else self._fitted
 
     def _strengths(self) -> dict[tuple[Hashable, Hashable], float]:
         """Measure every arc, those at the class too."""

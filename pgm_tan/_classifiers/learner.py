@@ -1,5 +1,7 @@
 """What every `fit` shares: checking the options and preparing the table."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +16,7 @@ from pgm_tan._core.options import require_choice, require_number
 from pgm_tan._data.binning import resolve_binning
 from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._data.frames import Table, as_frame, is_partitioned
-from pgm_tan._data.labels import check_classes
+from pgm_tan._data.labels import check_classes, warn_of_class_among_columns
 from pgm_tan._data.partitioned import prepare_partitioned
 from pgm_tan._data.training import Training, prepare, read_training_rows
 from pgm_tan._interop.json_values import Described
@@ -69,6 +71,7 @@ class Learner(Classifier):
             training = prepare_partitioned(X, y, sample_weight, *settings)
         else:
             rows = read_training_rows(frame, y, sample_weight, settings[-1])
+            warn_of_class_among_columns(frame, y)
             classes = rows.labels.classes if classes is None else classes
             training = prepare(rows, binning.survey(rows.columns), classes, *settings)
         check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)

@@ -93,6 +93,8 @@ def query(model: Any, variables: Sequence[str], given: Sequence[str], as_json: b
     evidence = dict(_assignment(text, names) for text in given)
     if len(evidence) < len(given):
         raise ValueError("--given names a variable twice. Give each variable one value.")
+    if stray := [text for text in variables if "=" in text and find_name(text, names) is None]:
+        raise ValueError(f"To give a value, write --given {stray[0]}.")
     asked = [require_name(name, names, "variable") for name in variables]
     posterior = model.query(asked, evidence)
     console.say_table(posterior.reset_index(name=unused("probability", asked)), as_json)

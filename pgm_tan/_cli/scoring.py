@@ -161,8 +161,10 @@ def _read_costs(path: Path, target: Variable) -> pd.DataFrame:
         costs = table.set_index(corner).rename(index=lambda name: label(str(name)), columns=label)
         decisions.expected_costs(np.eye(len(target.states)), costs, labels=target.states)
     except ValueError as error:
+        cause = str(error).partition(", as in costs.")[0].rstrip(".") + "."  # less Python's remedy
         raise ValueError(
             f"Cannot use the costs in {path}. They need the header "
-            f"'action,{','.join(map(str, target.states))}' and a row for each action. {error}"
+            f"'action,{','.join(map(str, target.states))}' and a row for each action; or 'true' "
+            f"in the first cell, a column for each action and a row for each class. {cause}"
         ) from None
     return costs

@@ -103,9 +103,9 @@ def _rank(
         buckets[i] = _bucket(own[i], origin, scale, len(starts))
     for bucket in buckets:
         starts[bucket] += 1
-    for bucket in range(len(starts)):
-        fullest, end = max(fullest, starts[bucket]), end + starts[bucket]
-        starts[bucket] = end
+    for i in range(len(starts)):
+        fullest, end = max(fullest, starts[i]), end + starts[i]
+        starts[i] = end
     for i, bucket in enumerate(buckets):
         starts[bucket] -= 1
         ranked[starts[bucket]], below[starts[bucket] + 1] = own[i], weights[np.uint64(members[i])]
@@ -142,4 +142,4 @@ def _place(ranked: Floats, low: int, high: int, score: float, after_equals: bool
         probe = ranked[place + np.uint64(half - 1)]
         place += np.uint64(half * ((probe < score) | (after_equals & (probe == score))))
         width -= half
-    return np.int64(place)
+    return int(np.int64(place))

@@ -117,7 +117,7 @@ def as_number(value: Any, column: Hashable) -> float:
     except (TypeError, ValueError, OverflowError):
         raise ValueError(
             f"Column {column!r} is numeric, but holds {value!r}. Correct that value, or replace it "
-            "with a missing one."
+            "with a missing one; read_table does that for its missing_values."
         ) from None
 
 

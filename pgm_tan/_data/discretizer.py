@@ -1,5 +1,7 @@
 """The public transformer that bins numeric columns."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -104,7 +106,7 @@ class Discretizer(TransformerMixin, ReadsTables):
 
     def fit(
         self, X: Table, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
-    ) -> "Discretizer":
+    ) -> Discretizer:
         """Learn the cuts.
 
         Parameters

@@ -38,6 +38,10 @@ def as_series(y: Any, n_rows: int) -> pd.Series:
     """Check that there is one label a row. They are matched by position, whatever the index."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if isinstance(y, str):
+        raise TypeError(
+            f"y must hold the labels, not name them: fit(data.drop(columns={y!r}), data[{y!r}])."
+        )
     if not isinstance(y, pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
         plain_list = isinstance(y, list | tuple) and not any(isinstance(v, list) for v in y[:1])
         y = pd.Series(y) if plain_list else np.asarray(y)
@@ -82,6 +86,12 @@ def label_array(labels: Sequence[Any]) -> np.ndarray:
     classes = _objects(labels)
     typed = pd.Series(classes, dtype=object).infer_objects()
     return typed.to_numpy(copy=True) if typed.dtype.kind in "biuf" else classes
+
+
+def warn_of_class_among_columns(frame: pd.DataFrame, y: Any) -> None:
+    """Point out a table that still holds the answer."""
+    if isinstance(y, pd.Series) and y.name in frame.columns and y.equals(frame[y.name]):
+        warn(f"X still has the class column {y.name!r}, which gives the answer away. Drop it.")
 
 
 def check_classes(classes: np.ndarray, name: Hashable, n_rows: int) -> None:

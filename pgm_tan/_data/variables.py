@@ -1,12 +1,13 @@
 """A node of a network, as the user's column maps onto it."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pgm_tan._core.arrays import Ints
 from pgm_tan._core.limits import MAX_STATES
@@ -26,6 +27,8 @@ class Variable:
     unseen: frozenset[int] = frozenset()  # states that no training row has, read as gaps
 
     def __post_init__(self) -> None:
+        if pd.isna(self.name) is True:
+            raise ValueError(f"A column is named {self.name!r}, which no node can be. Rename it.")
         check_states(self.name, len(self.states))
 
     @property
@@ -34,13 +37,14 @@ class Variable:
         return len(self.states) - self.gap_state
 
     def find(self, value: Any) -> int | None:
-        """Find a value's state, also for a number written as text or the reverse."""
+        """Find a value's state, also for a number as text or the reverse, or spaced otherwise."""
         if value in self._codes:
             return self._codes[value]
         if self.cuts is not None or isinstance(value, bool):
             return None
         if isinstance(value, str):
-            return self._codes_of_spellings.get(_spelt(value))
+            spelt = self._codes_of_spellings.get(_spelt(value))
+            return self._codes_of_trimmed.get(value.strip(), spelt)
         return self._codes_of_text.get(value) if is_number(value) else None
 
     @cached_property
@@ -55,11 +59,19 @@ class Variable:
     @cached_property
     def _codes_of_text(self) -> dict[Any, int]:
         """The states that are text, under the number that they spell if no other does."""
-        spellings: dict[Any, list[int]] = {}
+        return self._text_states_by(_spelt)
+
+    @cached_property
+    def _codes_of_trimmed(self) -> dict[Any, int]:
+        """Pandas keeps the spaces around a file's cells, and `read_table` does not."""
+        return self._text_states_by(str.strip)
+
+    def _text_states_by(self, key: Callable[[str], Any]) -> dict[Any, int]:
+        groups: dict[Any, list[int]] = {}
         for state, code in self._codes.items():
             if isinstance(state, str):
-                spellings.setdefault(_spelt(state), []).append(code)
-        return {number: codes[0] for number, codes in spellings.items() if len(codes) == 1}
+                groups.setdefault(key(state), []).append(code)
+        return {shared: codes[0] for shared, codes in groups.items() if len(codes) == 1}
 
 
 def check_states(name: Hashable, count: int) -> None:

@@ -122,7 +122,7 @@ def _read_seed(random_state: Any) -> int:
 
 
 def _name(learners: Any) -> dict[Hashable, Any]:
-    """Name each learner by its short name or its class, numbering any that share a name."""
+    """Name each learner by its short name or its repr, numbering any that share a name."""
     if isinstance(learners, str) or hasattr(learners, "fit"):
         learners = [learners]
     if isinstance(learners, Mapping):
@@ -130,12 +130,18 @@ def _name(learners: Any) -> dict[Hashable, Any]:
     else:
         named, seen = {}, Counter[str]()
         for learner in learners:
-            name = learner if isinstance(learner, str) else type(learner).__name__
+            name = learner if isinstance(learner, str) else _title(learner)
             seen[name] += 1
             named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = learner
     if not named:
         raise ValueError('learners is empty. Give at least one, such as ["auc-sp"].')
     return named
+
+
+def _title(learner: Any) -> str:
+    """Show the options that differ from the defaults, if they fit."""
+    text = repr(learner).removesuffix("()")
+    return text if len(text) <= 48 and "\n" not in text else type(learner).__name__
 
 
 def _prepare(learner: Any, seed: int, parallel: bool) -> Any:

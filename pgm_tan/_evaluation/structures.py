@@ -24,7 +24,8 @@ def compare_structures(first: Any, second: Any) -> StructureComparison:
     Parameters
     ----------
     first, second : fitted single network, directed graph or list of (parent, child)
-        A model's arcs include those at the class. pgmpy's networks are directed graphs.
+        A model's arcs include those at the class, unlike its ``arcs_``. pgmpy's networks are
+        directed graphs.
 
     Returns
     -------

@@ -121,7 +121,7 @@ def _numeric_columns(
         for name, text in found.items()
     }
     return {
-        name: _reported(numbers.parse_numbers(text, marks[name]), texts[name])
+        name: _reported(numbers.parse_numbers(text, marks[name]), texts[name], name in kinds)
         for name, text in found.items()
     }
 
@@ -159,7 +159,7 @@ def _has_many_values(spelt: pd.Series) -> bool:
     return bool(spelt.str.contains("[.,]").any() or (distinct > 4 and spelt.str.len().min() > 1))
 
 
-def _reported(values: pd.Series, text: pd.Series) -> pd.Series:
+def _reported(values: pd.Series, text: pd.Series, settled: bool) -> pd.Series:
     bad = text[values.index[values.isna()]]
     if len(bad) == len(values) > _FEW_VALUES:
         raise ValueError(
@@ -167,11 +167,12 @@ def _reported(values: pd.Series, text: pd.Series) -> pd.Series:
             "it is the right column, and the decimal mark."
         )
     if not bad.empty:
+        override = kind_option(str(text.name), "categorical")
+        otherwise = "" if settled else f", or keep every value as a state with {override}"
         warn(
             f"Column {text.name!r} holds numbers, so these cells were read as gaps: "
-            f"{located(bad, 10)}. Correct them, declare a gap with "
-            f"{option('missing_values', bad.iloc[0][:40])}, or keep every value as a state with "
-            f"{kind_option(str(text.name), 'categorical')}."
+            f"{located(bad, 10)}. Correct them, or declare a gap with "
+            f"{option('missing_values', bad.iloc[0][:40])}{otherwise}."
         )
     return values
 

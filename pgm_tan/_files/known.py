@@ -63,7 +63,8 @@ def known_columns(sheet: Sheet, options: Options, variables: Sequence[Variable])
         spare = sheet.cells.columns.difference([name for name in found if name], sort=False)
         raise ValueError(
             f"The table lacks columns that the model needs: {listing(absent)}."
-            f"{suggestion(absent[0], spare)} Add them, empty if their values are not known."
+            f"{suggestion(absent[0], spare)} If they go by other names, rename them with --names. "
+            "Otherwise add them, empty if their values are not known."
         )
     names = [str(variable.name) for variable in variables]
     used = Sheet(sheet.cells[found].set_axis(names, axis=1), decimal=sheet.decimal)

@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNames:
     """Write a network in the format that the path's extension names."""
     extension = Path(path).suffix.lower()
-    if extension not in _WRITERS:
+    if extension not in WRITERS:
         raise ValueError(
-            f"Cannot export to {str(path)!r}: end its name in one of {', '.join(_WRITERS)}."
+            f"Cannot export to {str(path)!r}: end its name in one of {', '.join(WRITERS)}."
         )
     renamed, original = with_safe_names(network)
-    if _WRITERS[extension] is not _xmlbif:
+    if WRITERS[extension] is not _xmlbif:
         renamed = _with_two_states(renamed)
     model = renamed.to_pgmpy()
     model.name = "classifier"
     with replacing(path) as draft:
-        draft.write_text(_WRITERS[extension](model), encoding="utf-8")
+        draft.write_text(WRITERS[extension](model), encoding="utf-8")
     return original
 
 
@@ -61,7 +61,7 @@ def _nested(table: Floats) -> str:
     return "({})".format("\n  ".join(map(_nested, table)))
 
 
-_WRITERS = {".bif": _bif, ".xmlbif": _xmlbif, ".xml": _xmlbif, ".bifxml": _xmlbif, ".net": _net}
+WRITERS = {".bif": _bif, ".xmlbif": _xmlbif, ".xml": _xmlbif, ".bifxml": _xmlbif, ".net": _net}
 
 
 def _with_two_states(network: LabelledNetwork) -> LabelledNetwork:

@@ -11,6 +11,7 @@ from pgm_tan._interop.labelled import LabelledNetwork
 from pgm_tan._interop.queries import states_index
 
 _MOST_STATES_SHOWN = 8
+_NO_EFFECT = "  (one state, so no effect)"
 
 
 def probability_table(network: LabelledNetwork, node: int) -> pd.DataFrame:
@@ -65,7 +66,7 @@ def describe_variables(variables: Sequence[Variable]) -> list[str]:
     kinds = ["categorical" if v.cuts is None else "numeric" for v in variables]
     return _aligned(
         [
-            (v.name, f"{kind:11}  {_states(v.states)}")
+            (v.name, f"{kind:11}  {_states(v.states)}{_NO_EFFECT * (len(v.states) == 1)}")
             for v, kind in zip(variables, kinds, strict=True)
         ]
     )

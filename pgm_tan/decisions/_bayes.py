@@ -1,5 +1,7 @@
 """Bayes-optimal decisions: equation 1 of Ling and Zhang (2002)."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

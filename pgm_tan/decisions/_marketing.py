@@ -3,6 +3,8 @@
 Rows of equal score are taken together, so no figure depends on the order of the rows.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -80,6 +82,8 @@ def top_rows(
             raise ValueError("Give one column of scores, or name the columns with labels=.")
         require_columns(values, classes)
         values = values[:, find_positive(classes, positive)]
+    if np.array_equal(depth, 0):  # the best depth of a campaign that cannot pay
+        return np.empty(0, np.int64)
     # Without the rounding, 7% of 100 rows would be 7.000000000000001 and so 8.
     count = max(1, math.ceil(round(_read_depths(depth).item() * len(values), 6)))
     order = np.argsort(-values, kind="stable")

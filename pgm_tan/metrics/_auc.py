@@ -1,5 +1,7 @@
 """The area under the ROC curve, exactly and as a game of random pairs."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """How closely probabilities match the frequencies that follow them."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import NamedTuple
 

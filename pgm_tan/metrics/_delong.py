@@ -1,5 +1,7 @@
 """DeLong's variance of an AUC: a confidence interval and a paired test."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import NamedTuple
 

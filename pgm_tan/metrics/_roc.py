@@ -1,5 +1,7 @@
 """ROC curves, and whether one dominates another."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import Literal
 

@@ -1,5 +1,7 @@
 """Curves that judge scores against true classes: ROC, reliability, gains and profit."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -97,6 +98,8 @@ def explanation(
     if not hasattr(model, "_contrast"):
         raise TypeError(f"A {type(model).__name__} gives no weights of evidence to draw.")
     require_count(max_attributes, "max_attributes")
+    if np.ndim(X) != 2:
+        raise ValueError("X must be a table. Pass the whole of it, and choose the row with row=.")
     if not isinstance(row, int | np.integer) or not -len(X) <= row < len(X):
         raise ValueError(f"row is a position in X, from 0 to {len(X) - 1:,}, not {row!r}.")
     case = X.iloc[[row]] if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=object)[[row]]
@@ -120,6 +123,8 @@ def explanation(
 
 def require_single_network(model: Any) -> None:
     """Refuse anything but one fitted network."""
+    if isinstance(model, nx.DiGraph):
+        raise TypeError("Give a fitted classifier, such as PgmpyClassifier(network).fit(X, y).")
     if hasattr(model, "fit"):
         check_is_fitted(model)
     if hasattr(model, "members_"):

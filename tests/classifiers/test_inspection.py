@@ -107,3 +107,8 @@ def test_the_summary_counts_parameters_and_defuses_text():
     text = CITAN().fit(table, [0, 1, 1]).summary()
     assert "11 free parameters" in text  # 1 + 2 * 2 + 2 * 3 * 1
     assert r"a\x1b[2J -> b" in text and "u | v | w" in text
+
+
+def test_the_summary_marks_a_column_without_effect():
+    lines = NaiveBayes().fit([[0.5, "a"], [0.5, "b"]], [0, 1]).summary().splitlines()
+    assert ["no effect" in line for line in lines[3:5]] == [True, False]

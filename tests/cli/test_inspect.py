@@ -93,3 +93,7 @@ def test_a_mistake_gets_one_message(run, model, command, message):
     result = run(command, 1)
     assert message in result.err
     assert (result.out, result.err.count("\n")) == ("", 1)
+
+
+def test_a_value_without_its_flag_gets_the_flag(run, model):
+    assert "--given age=30" in run("query model.json class age=30", 1).err

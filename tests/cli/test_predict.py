@@ -139,3 +139,12 @@ def test_a_mistake_gets_one_message(run, weather, content, flags, message):
     assert re.search(message, result.err)
     assert (result.out, result.err.count("\n")) == ("", 1)
     assert Path("new.csv").read_text() == content
+
+
+def test_advice_names_only_flags_that_predict_has(run, model):
+    Path("new.csv").write_text("age,housing,branch\n30,own,7\nold,rent,7\n")
+    warning = run("predict model.json new.csv").err
+    assert "--missing-value" in warning and "--categorical" not in warning
+    Path("costs.csv").write_text(",bad,good\nbad,0,5\ngood,1,0\n")
+    error = run("predict model.json loans.csv --costs costs.csv", 1).err
+    assert "'true' in the first cell" in error and "rename_axis" not in error

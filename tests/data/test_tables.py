@@ -191,3 +191,25 @@ def test_limits_are_refused_before_allocating():
         NaiveBayes().fit(pd.DataFrame({"id": ids}), ids.index % 2)
     with pytest.raises(ValueError, match=r"limit is 250,000,000.*'a' \(60,000\)"):
         CITAN().fit(pd.DataFrame({"a": ids, "b": ids})[:60_000], ids.index[:60_000] % 2)
+
+
+def test_spaces_around_a_value_do_not_make_it_unseen():
+    padded = NaiveBayes().fit([[" own"], [" rent"]], ["good", "bad"])
+    assert padded.predict([["own"], ["rent "]]).tolist() == ["good", "bad"]
+    with pytest.warns(UserWarning, match="unseen"):
+        NaiveBayes().fit([[" own"], ["own "]], ["good", "bad"]).predict([["own"]])
+
+
+@pytest.mark.parametrize("name", [None, np.nan, pd.NA])
+def test_a_column_needs_a_name(name):
+    X = pd.DataFrame([[1, 2], [3, 4]], columns=pd.Index(["a", name], object))
+    with pytest.raises(ValueError, match="Rename it"):
+        NaiveBayes().fit(X, [0, 1])
+
+
+def test_the_class_left_in_the_table_is_pointed_out():
+    table = pd.DataFrame({"sky": ["sun", "rain"], "plan": ["go", "stay"]})
+    with pytest.warns(UserWarning, match="still has the class column 'plan'"):
+        NaiveBayes().fit(table, table["plan"])
+    with pytest.raises(TypeError, match=r"data\['plan'\]"):
+        NaiveBayes().fit(table, "plan")

@@ -71,3 +71,8 @@ def test_gains_need_to_know_the_class_sought_and_to_have_some_of_it():
         decisions.gains(["buy", "no"], np.eye(2))
     with pytest.raises(ValueError, match="nothing to gain"):
         decisions.gains([0, 0], [0.1, 0.2])
+
+
+def test_a_campaign_that_cannot_pay_contacts_nobody():
+    depth = decisions.profit_curve([1, 0], [0.9, 0.1], revenue=1, cost=3).best_depth
+    assert decisions.top_rows([0.9, 0.1], depth).tolist() == []

@@ -123,6 +123,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
         ('"parents": [2]', '"parents": [2, 1]', "cycle"),
         ('["rooms", "age", 1.0]', '["age", "rooms", 1.0]', "history"),
         ('"networks"', '"nets"', "lacks 'networks'"),
+        ('"name": "rooms"', '"name": null', "named None"),
         ('"n_jobs": -1', '"n_jobs": 0', "n_jobs"),
     ],
 )
@@ -161,3 +162,8 @@ def test_any_damage_gives_an_error_or_a_model_that_works(tmp_path, source, rando
     else:
         np.testing.assert_allclose(model.predict_proba([[None] * model.n_features_in_]).sum(), 1)
         assert "Classes" in model.summary()
+
+
+def test_json_is_not_saved_under_an_exports_name(tmp_path):
+    with pytest.raises(ValueError, match="export"):
+        load(VERSION_1 / "search.json").save(tmp_path / "model.BIF")

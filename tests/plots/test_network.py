@@ -89,3 +89,12 @@ def test_only_one_fitted_network_can_be_drawn():
         plots.network(AODE().fit(X, Y))
     with pytest.raises(TypeError, match="not a list"):
         plots.network([("a", "b")])
+
+
+def test_a_bare_pgmpy_network_and_a_lone_row_get_advice():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    model = CITAN().fit(X, y)
+    with pytest.raises(TypeError, match="PgmpyClassifier"):
+        plots.network(model.to_pgmpy())
+    with pytest.raises(ValueError, match="row="):
+        plots.explanation(model, X.iloc[2])
