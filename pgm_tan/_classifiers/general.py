@@ -70,4 +70,4 @@ class PgmpyClassifier(Learner, Inspectable):
         return general_log_joint(self._labelled, codes)
 
     def _family_joints(self) -> Sequence[Floats]:
-        return [self._labelled.joint(family, {}) for family in families_of(self._labelled.parents)]
+        return self._labelled.joints(families_of(self._labelled.parents), {})

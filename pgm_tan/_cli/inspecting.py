@@ -42,7 +42,7 @@ def describe(model: Any) -> dict[str, Any]:
     attributes = [
         {
             "name": variable.name,
-            "kind": "categorical" if variable.cuts is None else "numeric",
+            "kind": variable.kind,
             "states": variable.states,
             "cuts": variable.cuts,
         }

@@ -26,6 +26,7 @@ from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._files.write import write_csv, write_json_lines, write_table
+from pgm_tan.decisions._costs import AmbiguousAxes
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def _read_costs(path: Path, target: Variable) -> pd.DataFrame:
         costs = table.set_index(corner).rename(index=lambda name: label(str(name)), columns=label)
         decisions.expected_costs(np.eye(len(target.states)), costs, labels=target.states)
     except ValueError as error:
-        cause = str(error).partition(", as in costs.")[0].rstrip(".") + "."  # less Python's remedy
+        cause = f"{error.cause}." if isinstance(error, AmbiguousAxes) else error
         raise ValueError(
             f"Cannot use the costs in {path}. They need the header "
             f"'action,{','.join(map(str, target.states))}' and a row for each action; or 'true' "

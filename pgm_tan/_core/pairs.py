@@ -79,8 +79,7 @@ def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
 def _count_by_rows(
     cells: Floats, offsets: Ints, sample: Sample, in_planes: np.ndarray, threads: int
 ) -> None:
-    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-    rows = (sample.codes, sample.labels, weights, sample.n_states)
+    rows = (sample.codes, sample.labels, sample.row_weights(), sample.n_states)
 
     def count_partners(first: int) -> None:
         later = np.arange(first + 1, sample.n_attributes)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from pgm_tan._core.arrays import Codes, Floats, Ints
 
 
@@ -24,6 +26,10 @@ class Sample:
     def n_rows(self) -> int:
         """The number of rows, whatever their weights."""
         return len(self.labels)
+
+    def row_weights(self) -> Floats:
+        """Spell out the weight of each row, shape (rows,)."""
+        return np.ones(self.n_rows) if self.weights is None else self.weights
 
     def take(self, rows: Ints) -> "Sample":
         """Select rows by position."""

@@ -26,6 +26,15 @@ class SortedColumn:
         values = numbers[rows].clip(finite.min(initial=np.inf), finite.max(initial=-np.inf))
         return cls(values, labels[rows], np.ones(len(rows)) if weights is None else weights[rows])
 
+    def boundaries(self) -> Ints:
+        """The rows whose value is above that of the row before, which is where a cut can be."""
+        return np.flatnonzero(self.values[1:] > self.values[:-1]) + 1
+
+    def cuts_nearest(self, boundaries: Ints, below: Floats, wanted: Floats) -> Floats:
+        """Cut at the boundaries whose mass below them is nearest to each one wanted."""
+        nearest = np.searchsorted((below[:-1] + below[1:]) / 2, wanted)
+        return self.cuts_before(boundaries[np.unique(nearest)])
+
     def cuts_before(self, rows: Ints) -> Floats:
         """The midpoints between some rows' values and the values before them."""
         low, high = self.values[rows - 1], self.values[rows]
@@ -51,13 +60,12 @@ def mdl_cuts(column: SortedColumn) -> Floats:
 
 def frequency_cuts(column: SortedColumn, n_bins: int) -> Floats:
     """Cut between distinct values, as near as can be to equal weight in each bin."""
-    boundaries = np.flatnonzero(column.values[1:] > column.values[:-1]) + 1
+    boundaries = column.boundaries()
     if not len(boundaries):
         return np.empty(0)
     below = np.cumsum(column.weights)[boundaries - 1]
     wanted = column.weights.sum() * np.arange(1, n_bins) / n_bins
-    nearest = np.searchsorted((below[:-1] + below[1:]) / 2, wanted)
-    return column.cuts_before(boundaries[np.unique(nearest)])
+    return column.cuts_nearest(boundaries, below, wanted)
 
 
 def width_cuts(column: SortedColumn, n_bins: int) -> Floats:

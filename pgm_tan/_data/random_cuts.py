@@ -66,13 +66,13 @@ def shifted_quantiles(
     as a zero, does not use up the cuts that the rest of the column needs.
     """
     shifts = rng.random(len(counts))
-    boundaries = np.flatnonzero(column.values[1:] > column.values[:-1]) + 1
+    boundaries = column.boundaries()
     if not len(boundaries):
         return [np.empty(0) for _ in counts]
     mass = np.sqrt(np.add.reduceat(column.weights, np.r_[0, boundaries])).cumsum()
-    halfway = (mass[:-2] + mass[1:-1]) / 2 / mass[-1]
+    below = mass[:-1] / mass[-1]
     wanted = ((np.arange(n) + shift) / n for n, shift in zip(counts, shifts, strict=True))
-    return [column.cuts_before(boundaries[np.unique(halfway.searchsorted(q))]) for q in wanted]
+    return [column.cuts_nearest(boundaries, below, shares) for shares in wanted]
 
 
 def _is_free(training: Training, j: int) -> bool:

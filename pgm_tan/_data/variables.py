@@ -32,6 +32,11 @@ class Variable:
         check_states(self.name, len(self.states))
 
     @property
+    def kind(self) -> str:
+        """Either "numeric" or "categorical"."""
+        return "categorical" if self.cuts is None else "numeric"
+
+    @property
     def code_of_missing(self) -> int:
         """The code of a row that has no value."""
         return len(self.states) - self.gap_state

@@ -58,15 +58,19 @@ class LabelledNetwork:
             raise ValueError("its arcs are not those of an augmented naive Bayes network")
         return Network(self.tables[-1], parents, self.tables[:-1])
 
-    def joint(self, nodes: Sequence[int], observed: Mapping[int, int]) -> Floats:
-        """Have pgmpy compute some nodes' joint posterior, with an axis for each."""
+    def joints(self, groups: Sequence[Sequence[int]], observed: Mapping[int, int]) -> list[Floats]:
+        """Have pgmpy compute each group's joint posterior, with an axis for each of its nodes."""
         import_pgmpy()
         from pgmpy.inference import VariableElimination
 
-        names = [self.variables[node].name for node in nodes]
         inference = VariableElimination(self.to_pgmpy())
-        factor = inference.query(names, evidence=self.in_states(observed), show_progress=False)
-        return factor.values.transpose([factor.variables.index(name) for name in names])
+
+        def joint(nodes: Sequence[int]) -> Floats:
+            names = [self.variables[node].name for node in nodes]
+            factor = inference.query(names, evidence=self.in_states(observed), show_progress=False)
+            return factor.values.transpose([factor.variables.index(name) for name in names])
+
+        return [joint(nodes) for nodes in groups]
 
     def in_states(self, observed: Mapping[int, int]) -> dict[Hashable, Any]:
         """Write nodes' state numbers as pgmpy takes evidence."""

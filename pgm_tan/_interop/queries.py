@@ -60,7 +60,7 @@ def posterior(
             "The evidence is impossible, or so improbable that pgmpy would underflow. Give fewer "
             "variables, or ask about the class with predict_proba, which has no such limit."
         )
-    values = network.joint(asked, observed)
+    (values,) = network.joints([asked], observed)
     return pd.Series(values.ravel(), index=states_index(variables), name="probability")
 
 

@@ -38,7 +38,7 @@ def summary(
         f"{_free_parameters(network):,} free parameters",
         f"Classes: {_states(target.states)}",
         "Attributes:",
-        *describe_variables(attributes),
+        *_describe_variables(attributes),
         f"Arcs{' besides those from the class' if implied else ''}: {len(arcs) or 'none'}"
         + ", with conditional mutual information in nats" * bool(arcs),
         *_aligned(
@@ -56,18 +56,17 @@ def ensemble_summary(title: str, networks: Sequence[LabelledNetwork]) -> str:
         f"attributes, {sum(map(_free_parameters, networks)):,} free parameters",
         f"Classes: {_states(target.states)}",
         "Attributes, as the first member has them:",
-        *describe_variables(attributes),
+        *_describe_variables(attributes),
     ]
     return "\n".join(lines)
 
 
-def describe_variables(variables: Sequence[Variable]) -> list[str]:
+def _describe_variables(variables: Sequence[Variable]) -> list[str]:
     """Give each variable a line with its kind and its states."""
-    kinds = ["categorical" if v.cuts is None else "numeric" for v in variables]
     return _aligned(
         [
-            (v.name, f"{kind:11}  {_states(v.states)}{_NO_EFFECT * (len(v.states) == 1)}")
-            for v, kind in zip(variables, kinds, strict=True)
+            (v.name, f"{v.kind:11}  {_states(v.states)}{_NO_EFFECT * (len(v.states) == 1)}")
+            for v in variables
         ]
     )
 

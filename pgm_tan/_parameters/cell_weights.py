@@ -10,7 +10,6 @@ from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._core.kernels import kernel, thread_map, worthwhile
 from pgm_tan._core.network import Parents, families_of
 from pgm_tan._core.sample import Sample
-from pgm_tan._parameters.distinct import row_weights
 from pgm_tan._parameters.level_weights import log_loss
 
 # Each round's ridge, and its stride: the multiple of its own step that a network takes. The pool
@@ -37,7 +36,7 @@ def cell_weights(
     (classes, rows), is the mean of the networks' scores so far.
     """
     networks = [_groups(*pair) for pair in zip(parents, samples, strict=True)]
-    labels, weights = samples[0].labels, row_weights(samples[0])
+    labels, weights = samples[0].labels, samples[0].row_weights()
     threads = worthwhile(threads, len(networks) * samples[0].codes.size)
     n_rounds = 1 + _helpful_rounds(networks, scores, labels, weights, threads)
     *_, (_, cells) = islice(_boost(networks, scores, labels, weights), n_rounds)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
 from pgm_tan._core.sample import Sample
 
 
@@ -17,10 +16,5 @@ def distinct_rows(sample: Sample) -> Sample:
     ordered = sample.take(np.lexsort((*sample.codes[::-1], sample.labels)))
     differs = (ordered.codes[:, 1:] != ordered.codes[:, :-1]).any(axis=0)
     firsts = np.flatnonzero(np.r_[True, differs | (np.diff(ordered.labels) != 0)])
-    weights = np.add.reduceat(row_weights(ordered), firsts)
+    weights = np.add.reduceat(ordered.row_weights(), firsts)
     return replace(ordered.take(firsts), weights=None if (weights == 1).all() else weights)
-
-
-def row_weights(sample: Sample) -> Floats:
-    """The weight of each row, shape (rows,)."""
-    return np.ones(sample.n_rows) if sample.weights is None else sample.weights

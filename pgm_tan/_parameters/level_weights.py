@@ -12,7 +12,6 @@ from pgm_tan._core.limits import check_cells
 from pgm_tan._core.network import Parents, families_of
 from pgm_tan._core.sample import Sample
 from pgm_tan._parameters.backoff import Level, left_out_terms
-from pgm_tan._parameters.distinct import row_weights
 
 # Ridges on the summed loss: of a weight towards its level's mean, of that mean towards its
 # start, and of a bias towards the log prior.
@@ -44,7 +43,7 @@ def gather_terms(
     """Leave out one unit of each row's weight, or all of a smaller one."""
     check_cells(sample.codes.size / 2, "Fitting discriminative parameters")
     families = [np.array(family) for family in families_of(parents)]
-    removed = np.minimum(row_weights(sample), 1.0)
+    removed = np.minimum(sample.row_weights(), 1.0)
     patterns = np.empty(sample.codes.shape, np.uint32)
     rows = (sample.codes, sample.labels, removed, sample.n_states, sample.n_classes)
     examples = [_number_patterns(patterns[f[-1]], f, *rows) for f in families]
@@ -66,7 +65,7 @@ def gather_terms(
 
 def fit_level_weights(terms: Terms, sample: Sample, prior: Floats) -> LevelWeights:
     """Minimise the log loss by L-BFGS, pulling the weights of a level to their fitted mean."""
-    weights, shape = row_weights(sample), (sample.n_attributes, len(terms.values))
+    weights, shape = sample.row_weights(), (sample.n_attributes, len(terms.values))
     sizes = [shape[0] * shape[1], shape[1], sample.n_classes]
     ridges = np.repeat([_RIDGE, _MEAN_RIDGE, _BIAS_RIDGE], sizes)
     # In units of like curvature, a few steps are enough.

@@ -77,7 +77,7 @@ class Holdout:
 
 def leave_one_out(sample: Sample, alpha: float, threads: int) -> Holdout:
     """Score each row with the counts of all, less one copy of itself."""
-    removed = np.ones(sample.n_rows) if sample.weights is None else np.minimum(sample.weights, 1.0)
+    removed = np.minimum(sample.row_weights(), 1.0)
     fold = Fold(slice(0, sample.n_rows), count_pairs(sample, threads))
     return Holdout(sample, (fold,), removed, alpha)
 

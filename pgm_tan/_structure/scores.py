@@ -79,7 +79,7 @@ SCORES: dict[str, Callable[[Sample], Score]] = {
 
 
 def _shares(sample: Sample) -> Floats:
-    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    weights = sample.row_weights()
     return weights / weights.sum()
 
 

@@ -19,6 +19,12 @@ _ACTION_WORDS = {"action", "actions", "decision", "predicted", "prediction"}
 _TRUTH_WORDS = {"true", "truth", "actual"}
 
 
+class AmbiguousAxes(ValueError):
+    """A table that reads either way round. Python and the command line differ in the remedy."""
+
+    cause = "Either axis of costs could be the true class. Say which is which"
+
+
 @dataclass(frozen=True)
 class Costs:
     """The cost of each action for each true class, in each row."""
@@ -91,8 +97,8 @@ def _with_actions_as_rows(
         return table if (named or fitting) > 0 else table.T
     if not _fit(table.columns, classes, n_classes) or _is_symmetric(table):
         return table
-    raise ValueError(
-        "Either axis of costs could be the true class. Say which is which, as in "
+    raise AmbiguousAxes(
+        f"{AmbiguousAxes.cause}, as in "
         'costs.rename_axis(index="action", columns="true"), or the other way round.'
     )
 

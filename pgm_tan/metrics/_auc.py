@@ -68,11 +68,10 @@ def auc(
     """
     scored = read_scored(y, scores, sample_weight, labels)
     scored.require_two_classes()
-    weights = None if sample_weight is None else scored.weights
     if scored.scores.ndim == 2 and positive is None:
-        return multiclass_auc(scored.codes, scored.scores, weights)
+        return multiclass_auc(scored.codes, scored.scores, scored.weights)
     ranking = scored.contest(positive)
-    truth = Truth.of(ranking.hits.astype(np.int64), weights)
+    truth = Truth.of(ranking.hits.astype(np.int64), ranking.weights)
     return float(class_auc(ranking.scores[None], truth, 1)[0])
 
 

@@ -5,14 +5,14 @@ import pytest
 from support import count_by_hand, random_sample
 
 from pgm_tan._parameters.backoff import estimates, left_out_terms, levels_of
-from pgm_tan._parameters.distinct import distinct_rows, row_weights
+from pgm_tan._parameters.distinct import distinct_rows
 
 
 def recounted_chain(sample, family, values, label, alpha):
     """P(x) and then each level, for one class, straight from the rows."""
     *parents, child = family
     rows = sample.codes[child] < sample.n_states[child]
-    hits, weights = sample.codes[child] == values[child], row_weights(sample)
+    hits, weights = sample.codes[child] == values[child], sample.row_weights()
     chain = [(weights[hits].sum() + alpha) / (weights[rows].sum() + alpha * sample.n_states[child])]
     rows &= sample.labels == label
     for parent in [None, *parents]:
@@ -44,10 +44,10 @@ def test_estimates_equal_those_from_the_rows(family):
 @pytest.mark.parametrize("family", [(2,), (0, 1), (3, 0, 2, 1)])
 def test_left_out_terms_equal_a_recount_without_the_row(family, weights):
     sample = random_sample(1, classes=3, weights=weights)
-    removed, levels = np.minimum(row_weights(sample), 1), levels_of(count_by_hand(sample, family))
+    removed, levels = np.minimum(sample.row_weights(), 1), levels_of(count_by_hand(sample, family))
     terms = left_out_terms(levels, 0.7, sample.codes[list(family)], sample.labels, removed)
     for row, values in enumerate(sample.codes.T):
-        rest = row_weights(sample) - removed * (np.arange(sample.n_rows) == row)
+        rest = sample.row_weights() - removed * (np.arange(sample.n_rows) == row)
         for label in range(3):
             chain = recounted_chain(replace(sample, weights=rest), family, values, label, 0.7)
             known = values[family[-1]] < sample.n_states[family[-1]]

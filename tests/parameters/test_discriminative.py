@@ -13,7 +13,6 @@ from pgm_tan._core.sample import Sample
 from pgm_tan._parameters import cell_weights, level_weights
 from pgm_tan._parameters.backoff import left_out_terms, levels_of
 from pgm_tan._parameters.discriminative import discriminative_network
-from pgm_tan._parameters.distinct import row_weights
 from pgm_tan._parameters.smoothing import counted_network
 
 PARENTS = ((), (2, 0), (0,), ())
@@ -28,7 +27,7 @@ def loss(scores, sample):
 def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
     sample, prior = random_sample(0, 150, classes=3, weights=weights), np.array([0.5, 0.3, 0.2])
     levels = [levels_of(table) for table in count_families(sample, PARENTS).tables]
-    dense, removed = np.zeros((4, 3, 3, 150)), np.minimum(row_weights(sample), 1)
+    dense, removed = np.zeros((4, 3, 3, 150)), np.minimum(sample.row_weights(), 1)
     for j, family in enumerate(families_of(PARENTS)):
         codes = sample.codes[list(family)]
         dense[j, : len(family)] = left_out_terms(levels[j], 1.0, codes, sample.labels, removed)
@@ -41,7 +40,7 @@ def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
         means = (15 * own.sum(axis=0) + 0.3) / (15 * 4 + 1)
         ridges = 15 * ((own - means) ** 2).sum() + ((means - 0.3) ** 2).sum()
         ridges += 0.1 * ((bias - np.log(prior)) ** 2).sum()
-        return loss(scores(own, bias), sample) * row_weights(sample).sum() + ridges / 2
+        return loss(scores(own, bias), sample) * sample.row_weights().sum() + ridges / 2
 
     terms = level_weights.gather_terms(PARENTS, levels, sample, 1.0)
     fitted = level_weights.fit_level_weights(terms, sample, prior)
