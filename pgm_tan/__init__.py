@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
-    from pgm_tan._classifiers.aode import AODE
-    from pgm_tan._classifiers.citan import CITAN
-    from pgm_tan._classifiers.ensemble import NetworkEnsemble
-    from pgm_tan._classifiers.general import PgmpyClassifier
-    from pgm_tan._classifiers.naive_bayes import NaiveBayes
-    from pgm_tan._classifiers.registry import learn_network, load
-    from pgm_tan._classifiers.superparent import AUCSuperParent, SuperParent
     from pgm_tan._data.discretizer import Discretizer
     from pgm_tan._evaluation.comparison import compare
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
+    from pgm_tan._learners.aode import AODE
+    from pgm_tan._learners.citan import CITAN
+    from pgm_tan._learners.ensemble import NetworkEnsemble
+    from pgm_tan._learners.general import PgmpyClassifier
+    from pgm_tan._learners.naive_bayes import NaiveBayes
+    from pgm_tan._learners.registry import learn_network, load
+    from pgm_tan._learners.superparent import AUCSuperParent, SuperParent
 
 __version__ = "1.0.0"
 
@@ -43,18 +43,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AODE": "_classifiers.aode",
-    "AUCSuperParent": "_classifiers.superparent",
-    "CITAN": "_classifiers.citan",
+    "AODE": "_learners.aode",
+    "AUCSuperParent": "_learners.superparent",
+    "CITAN": "_learners.citan",
     "Discretizer": "_data.discretizer",
-    "NaiveBayes": "_classifiers.naive_bayes",
-    "NetworkEnsemble": "_classifiers.ensemble",
-    "PgmpyClassifier": "_classifiers.general",
-    "SuperParent": "_classifiers.superparent",
+    "NaiveBayes": "_learners.naive_bayes",
+    "NetworkEnsemble": "_learners.ensemble",
+    "PgmpyClassifier": "_learners.general",
+    "SuperParent": "_learners.superparent",
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",
-    "learn_network": "_classifiers.registry",
-    "load": "_classifiers.registry",
+    "learn_network": "_learners.registry",
+    "load": "_learners.registry",
     "read_table": "_files.read",
 }
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgm_tan._core.network import Network
 from pgm_tan._core.sample import Sample
-from pgm_tan._interop.imports import import_pgmpy
+from pgm_tan._formats.imports import import_pgmpy
 
 
 def messy_table(seed=0, rows=200, classes=2, gaps=0.1):

@@ -7,9 +7,9 @@ import typer
 from typer import Argument
 
 from pgm_tan import __version__
-from pgm_tan._classifiers.short_names import LEARNERS
 from pgm_tan._cli.flags import Columns, Learning, Reading, flag, with_groups
 from pgm_tan._cli.paths import check_output
+from pgm_tan._learners.short_names import LEARNERS
 
 app = typer.Typer(
     add_completion=False,

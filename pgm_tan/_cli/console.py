@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from pgm_tan._core.messages import printable
+from pgm_tan._support.messages import printable
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,14 +4,14 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pgm_tan._classifiers.registry import load
 from pgm_tan._cli import console
-from pgm_tan._core.atomic import replacing
-from pgm_tan._core.messages import printable
 from pgm_tan._data.variables import unused
 from pgm_tan._files.cells import tidy
 from pgm_tan._files.known import find_name, require_name
 from pgm_tan._files.read import existing
+from pgm_tan._learners.registry import load
+from pgm_tan._support.atomic import replacing
+from pgm_tan._support.messages import printable
 
 
 def load_model(path: Path, member: int | None) -> Any:

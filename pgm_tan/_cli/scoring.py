@@ -17,7 +17,6 @@ from pgm_tan._cli import console, folders
 from pgm_tan._cli.flags import Reading
 from pgm_tan._cli.inspecting import load_model
 from pgm_tan._cli.tables import reader_options
-from pgm_tan._core.messages import listing, unknown, warn
 from pgm_tan._data.variables import Variable, unused
 from pgm_tan._files.cells import tidy
 from pgm_tan._files.columns import typed_table
@@ -26,6 +25,7 @@ from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._files.write import write_csv, write_json_lines, write_table
+from pgm_tan._support.messages import listing, unknown, warn
 from pgm_tan.decisions._costs import AmbiguousAxes
 
 

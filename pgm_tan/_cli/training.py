@@ -9,13 +9,10 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from pgm_tan._classifiers.registry import make_learner
-from pgm_tan._classifiers.short_names import LEARNERS
 from pgm_tan._cli import console, folders
 from pgm_tan._cli.flags import Columns, Learning, Reading
 from pgm_tan._cli.inspecting import describe
 from pgm_tan._cli.tables import reader_options
-from pgm_tan._core.messages import listing, printable
 from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._evaluation.comparison import compare
 from pgm_tan._files.columns import narrowed, typed_table
@@ -23,6 +20,9 @@ from pgm_tan._files.known import find_name, require_name
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
+from pgm_tan._learners.registry import make_learner
+from pgm_tan._learners.short_names import LEARNERS
+from pgm_tan._support.messages import listing, printable
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 from numba.extending import intrinsic
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.kernels import kernel, spans, thread_map
 from pgm_tan._core.sample import Sample
+from pgm_tan._support.kernels import kernel, spans, thread_map
 
 _ROWS_AT_ONCE = 131_072  # a block's planes then stay in the processor's cache
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.kernels import kernel, thread_map, worthwhile
-from pgm_tan._core.limits import check_cells
 from pgm_tan._core.network import Parents, families_of
 from pgm_tan._core.sample import Sample
+from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.limits import check_cells
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from functools import reduce
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.kernels import kernel, spans, thread_map, worthwhile
 from pgm_tan._core.network import FlatNetwork, Network
 from pgm_tan._core.sweep import add_families_with_gaps
+from pgm_tan._support.kernels import kernel, spans, thread_map, worthwhile
 
 
 def log_joint(network: Network, codes: Codes, threads: int = 1) -> Floats:

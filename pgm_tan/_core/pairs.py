@@ -7,10 +7,10 @@ import numpy as np
 from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._core.bitplanes import count_in_planes
 from pgm_tan._core.counts import FamilyCounts, count_families
-from pgm_tan._core.kernels import kernel, thread_map, worthwhile
-from pgm_tan._core.limits import check_cells
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
+from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.limits import check_cells
 
 # Bit planes cost states squared for 64 rows; adding rows one by one costs the same for any states.
 _MOST_PLANE_STATES = 12

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import kernel
+from pgm_tan._support.kernels import kernel
 
 _FAR = 1e290  # scores beyond this, infinite ones too, share the end buckets
 

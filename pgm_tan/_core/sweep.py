@@ -10,8 +10,8 @@ child's probability. All other cells of gaps hold 1, so what is already summed o
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.kernels import kernel
 from pgm_tan._core.network import FlatNetwork
+from pgm_tan._support.kernels import kernel
 
 _ROWS_AT_ONCE = 4096
 _SPARE_CELLS = 131_072

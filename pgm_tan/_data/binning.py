@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import thread_map, worthwhile
-from pgm_tan._core.limits import MAX_STATES
-from pgm_tan._core.messages import unknown
-from pgm_tan._core.options import require_choice, require_number
 from pgm_tan._data.columns import Column
 from pgm_tan._data.cuts import SortedColumn, frequency_cuts, mdl_cuts, width_cuts
 from pgm_tan._data.frames import position_of
 from pgm_tan._data.survey import Survey, survey
 from pgm_tan._data.variables import Variable, binned, categorical
+from pgm_tan._support.kernels import thread_map, worthwhile
+from pgm_tan._support.limits import MAX_STATES
+from pgm_tan._support.messages import unknown
+from pgm_tan._support.options import require_choice, require_number
 
 METHODS = ("mdl", "frequency", "width")
 KINDS = ("numeric", "categorical")

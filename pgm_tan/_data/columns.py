@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
 from pgm_tan._core.arrays import Floats
-from pgm_tan._core.kernels import thread_map, worthwhile
+from pgm_tan._support.kernels import thread_map, worthwhile
 
 MOST_WHOLE_STATES = 10  # whole numbers with no more distinct values than this are categories
 _GLANCE = 1024  # rows that usually settle a question about the whole column

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import kernel
+from pgm_tan._support.kernels import kernel
 
 
 @dataclass(frozen=True)

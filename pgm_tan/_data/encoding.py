@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.kernels import kernel, thread_map, worthwhile
-from pgm_tan._core.messages import listing, warn
 from pgm_tan._data.columns import Categories, Column, Numbers, as_number
 from pgm_tan._data.variables import Variable, count_states
+from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.messages import listing, warn
 
 # For each column that has any, the values that no training row had.
 Unseen: TypeAlias = dict[Hashable, list[Any]]

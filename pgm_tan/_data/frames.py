@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from pgm_tan._core.messages import listing, suggestion, unknown
+from pgm_tan._support.messages import listing, suggestion, unknown
 
 # A DataFrame, a 2-D array, a list of rows, or a table with a ``to_pandas`` method.
 Table: TypeAlias = Any

@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from pgm_tan._core.arrays import Ints
-from pgm_tan._core.messages import listing, warn
 from pgm_tan._data.columns import in_order, is_number
+from pgm_tan._support.messages import listing, warn
 
 
 @dataclass(frozen=True)

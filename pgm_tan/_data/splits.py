@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from pgm_tan._core.arrays import Ints
-from pgm_tan._core.options import require_number
 from pgm_tan._data.partitioned import PartitionedTraining
 from pgm_tan._data.training import Training
+from pgm_tan._support.options import require_number
 
 
 def read_splits(cv: Any, training: Training) -> list[tuple[Ints, Ints]]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._core.messages import listing, warn
 from pgm_tan._data.columns import MOST_WHOLE_STATES, Column, Numbers, in_order, is_number
 from pgm_tan._data.variables import check_states
+from pgm_tan._support.messages import listing, warn
 
 _FEWEST_IDENTIFIER_ROWS = 20
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|key|index)$|^unnamed: 0$)|[a-z]I[dD]$")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._core.arrays import Ints
-from pgm_tan._core.limits import MAX_STATES
 from pgm_tan._data.columns import is_number, plain
+from pgm_tan._support.limits import MAX_STATES
 
 GAP_LABEL = "missing"
 

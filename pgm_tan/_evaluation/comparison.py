@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from pgm_tan._classifiers.base import Classifier
-from pgm_tan._classifiers.registry import make_learner
-from pgm_tan._core.messages import listing, unknown, warn
-from pgm_tan._core.progress import progress
 from pgm_tan._evaluation.folds import Outcome, Table, held_out_rows, run_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
+from pgm_tan._learners.base import Classifier
+from pgm_tan._learners.registry import make_learner
+from pgm_tan._support.messages import listing, unknown, warn
+from pgm_tan._support.progress import progress
 from pgm_tan.metrics._inputs import read_classes, require_count
 
 _COLUMNS = ["table", "learner", "repeat", "fold", "n_train", "n_test", *METRICS]

@@ -12,9 +12,9 @@ from numba.core.event import install_recorder
 from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from pgm_tan._classifiers.base import Classifier
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._evaluation.listening import listening
+from pgm_tan._learners.base import Classifier
 from pgm_tan.metrics._auc import multiclass_auc
 
 SMALLEST_PROBABILITY = 1e-15

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.messages import printable, unknown
 from pgm_tan._evaluation.significance import (
     DECIMALS,
     corrected_error,
@@ -15,6 +14,7 @@ from pgm_tan._evaluation.significance import (
     holm,
     wilcoxon_test,
 )
+from pgm_tan._support.messages import printable, unknown
 
 # 1 where more is better, -1 where less is.
 METRICS = {"auc": 1, "accuracy": 1, "log_loss": -1, "brier": -1, "seconds": -1}

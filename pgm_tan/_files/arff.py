@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pgm_tan._core.messages import listing
 from pgm_tan._files.cells import GAPS, tidy, tidy_column
 from pgm_tan._files.grid import make_grid
 from pgm_tan._files.layout import checked_names
 from pgm_tan._files.records import Options, Sheet, check_size, located
 from pgm_tan._files.text import lines
+from pgm_tan._support.messages import listing
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = re.compile(rf"{_QUOTED}|[,{{}}]|%.*|[^\s,{{}}][^\s,{{}}%]*")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
-from pgm_tan._core.messages import listing, unknown, warn
 from pgm_tan._files import numbers
 from pgm_tan._files.cells import (
     holds_dates,
@@ -14,6 +13,7 @@ from pgm_tan._files.cells import (
     without_numeric_gaps,
 )
 from pgm_tan._files.records import Options, Sheet, kind_option, located, option
+from pgm_tan._support.messages import listing, unknown, warn
 
 KINDS = ("numeric", "categorical", "text")
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from pgm_tan._core.messages import listing, suggestion, unknown
 from pgm_tan._data.columns import is_number
 from pgm_tan._data.variables import Variable
 from pgm_tan._files.cells import tidy, tidy_column
 from pgm_tan._files.columns import typed_table
 from pgm_tan._files.records import Options, Sheet
+from pgm_tan._support.messages import listing, suggestion, unknown
 
 
 def find_name(name: Hashable, names: Iterable[Hashable]) -> Hashable | None:

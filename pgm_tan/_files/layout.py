@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.messages import listing, warn
 from pgm_tan._files.cells import GAPS, NUMERIC_GAPS, tidy
 from pgm_tan._files.grid import Grid
 from pgm_tan._files.records import Options, Sheet, option
+from pgm_tan._support.messages import listing, warn
 
 Rows = list[list[str]]
 

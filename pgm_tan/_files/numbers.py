@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.messages import warn
 from pgm_tan._files.cells import matches
 from pgm_tan._files.records import TEXT, kind_option, located, option
+from pgm_tan._support.messages import warn
 
 _UNITS = "$€£¥₹%"
 _PLAIN = r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"

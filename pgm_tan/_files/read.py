@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from pgm_tan._core.messages import suggestion
 from pgm_tan._files.arff import is_arff, read_arff
 from pgm_tan._files.columns import typed_table
 from pgm_tan._files.delimited import read_delimited
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import read_parquet, read_workbook
 from pgm_tan._files.text import read_text
+from pgm_tan._support.messages import suggestion
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

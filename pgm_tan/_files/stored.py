@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from pgm_tan._core.messages import listing, unknown, warn
 from pgm_tan._files.grid import make_grid
 from pgm_tan._files.layout import arrange, checked_names
 from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, option
+from pgm_tan._support.messages import listing, unknown, warn
 
 _DAMAGE = (
     *(CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, OSError, EOFError),

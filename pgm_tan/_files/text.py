@@ -12,8 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pgm_tan._core.messages import listing
 from pgm_tan._files.records import check_bytes, option
+from pgm_tan._support.messages import listing
 
 _BLOCK = 2**24
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pgm_tan._core.atomic import replacing
-from pgm_tan._core.messages import printable
+from pgm_tan._support.atomic import replacing
+from pgm_tan._support.messages import printable
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 OUTPUT_SUFFIXES = (*_SEPARATORS, ".jsonl", ".parquet")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.kernels import kernel, thread_map, worthwhile
 from pgm_tan._core.network import Parents, families_of
 from pgm_tan._core.sample import Sample
 from pgm_tan._parameters.level_weights import log_loss
+from pgm_tan._support.kernels import kernel, thread_map, worthwhile
 
 # Each round's ridge, and its stride: the multiple of its own step that a network takes. The pool
 # moves by only that network's share, so a stride may be as long as there are networks.

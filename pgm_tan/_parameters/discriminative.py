@@ -7,7 +7,6 @@ import numpy as np
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.kernels import thread_map, worthwhile
 from pgm_tan._core.network import Network, Parents
 from pgm_tan._core.sample import Sample
 from pgm_tan._parameters.backoff import estimates, levels_of
@@ -16,6 +15,7 @@ from pgm_tan._parameters.distinct import distinct_rows
 from pgm_tan._parameters.folding import fold_factors
 from pgm_tan._parameters.level_weights import fit_level_weights, gather_terms
 from pgm_tan._parameters.smoothing import smooth
+from pgm_tan._support.kernels import thread_map, worthwhile
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ import numpy as np
 from scipy.special import softmax
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import kernel
 from pgm_tan._core.marginals import family_marginals
 from pgm_tan._core.network import Network, families_of
+from pgm_tan._support.kernels import kernel
 
 _SMALLEST = 1e-300
 

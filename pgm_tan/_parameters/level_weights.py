@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.kernels import kernel
-from pgm_tan._core.limits import check_cells
 from pgm_tan._core.network import Parents, families_of
 from pgm_tan._core.sample import Sample
 from pgm_tan._parameters.backoff import Level, left_out_terms
+from pgm_tan._support.kernels import kernel
+from pgm_tan._support.limits import check_cells
 
 # Ridges on the summed loss: of a weight towards its level's mean, of that mean towards its
 # start, and of a bias towards the log prior.

@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.kernels import kernel
-from pgm_tan._core.limits import check_cells
 from pgm_tan._core.pairs import PairCounts, count_pairs, pair_cells
 from pgm_tan._core.sample import Sample
+from pgm_tan._support.kernels import kernel
+from pgm_tan._support.limits import check_cells
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import kernel
 from pgm_tan._core.pairs import PairCounts
+from pgm_tan._support.kernels import kernel
 
 
 class Information(NamedTuple):

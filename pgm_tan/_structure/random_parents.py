@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import kernel
 from pgm_tan._core.network import Parents
 from pgm_tan._core.pairs import PairCounts, count_pairs
 from pgm_tan._core.sample import Sample
 from pgm_tan._structure.information import pair_information
+from pgm_tan._support.kernels import kernel
 
 MOST_PARENTS = 3
 MOST_CELLS = 5_000  # in a table that has attribute parents

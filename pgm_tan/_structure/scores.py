@@ -7,9 +7,9 @@ import numpy as np
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.inference import posteriors
-from pgm_tan._core.kernels import kernel
 from pgm_tan._core.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._core.sample import Sample
+from pgm_tan._support.kernels import kernel
 
 # Log odds this close are equal but for rounding, which must not decide a tie.
 _TIE = 1e-9

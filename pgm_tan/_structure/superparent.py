@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.kernels import spans, thread_map, worthwhile
-from pgm_tan._core.limits import check_cells
 from pgm_tan._structure.holdout import Holdout
 from pgm_tan._structure.scores import Score
+from pgm_tan._support.kernels import spans, thread_map, worthwhile
+from pgm_tan._support.limits import check_cells
 
 _ROUNDING = 1e-12  # scores this close are equal
 _CELLS_AT_ONCE = 131_072  # candidates are scored in batches that fit the processor's cache

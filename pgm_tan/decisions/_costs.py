@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm_tan._core.arrays import Floats
-from pgm_tan._core.messages import listing
+from pgm_tan._support.messages import listing
 from pgm_tan.metrics._inputs import read_amounts, read_numbers, sort_classes
 
 CostsLike: TypeAlias = ArrayLike | pd.DataFrame | Mapping[Any, Mapping[Any, ArrayLike]]

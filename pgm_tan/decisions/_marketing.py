@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.messages import unknown
+from pgm_tan._support.messages import unknown
 from pgm_tan.metrics._inputs import (
     Labels,
     Ranking,

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from pgm_tan._core.messages import printable
+from pgm_tan._support.messages import printable
 from pgm_tan.metrics._inputs import require_count
 from pgm_tan.plots._style import (
     BLUE,

@@ -14,7 +14,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from pgm_tan._core.arrays import Floats
-from pgm_tan._core.messages import printable
+from pgm_tan._support.messages import printable
 from pgm_tan.plots._layout import Layout, arrange
 from pgm_tan.plots._model import require_single_network
 from pgm_tan.plots._style import BLUE, GREY, INK, axes, literal

@@ -8,7 +8,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from pgm_tan._core.messages import printable
+from pgm_tan._support.messages import printable
 
 INK = "#1f2a37"
 BLUE = "#2563a8"

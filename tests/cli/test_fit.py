@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pgm_tan import CITAN, AUCSuperParent, Discretizer, SuperParent, compare, load
-from pgm_tan._classifiers.short_names import LEARNERS
+from pgm_tan._learners.short_names import LEARNERS
 
 FIT = "fit loans.csv --target class"
 

@@ -21,7 +21,7 @@ SAMPLES = {
 @pytest.mark.parametrize("case", SAMPLES)
 def test_pairs_equal_a_count_by_hand(case, threads, monkeypatch):
     monkeypatch.setattr(bitplanes, "_ROWS_AT_ONCE", 1000)
-    monkeypatch.setattr("pgm_tan._core.kernels._STEPS_PER_THREAD", 1)
+    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
     sample = random_sample(0, **SAMPLES[case])
     counts = count_pairs(sample, threads)
     for pair in itertools.permutations(range(sample.n_attributes), 2):

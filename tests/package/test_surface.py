@@ -11,7 +11,7 @@ import pgm_tan
 from pgm_tan._cli.commands import app
 from pgm_tan._evaluation.results import Comparison
 from pgm_tan._evaluation.structures import StructureComparison
-from pgm_tan._interop.names import OriginalNames
+from pgm_tan._formats.names import OriginalNames
 from pgm_tan.decisions._marketing import ProfitCurve
 from pgm_tan.metrics._auc import PairsGame
 from pgm_tan.metrics._delong import AUCInterval, AUCTest

@@ -1,0 +1,80 @@
+"""Writing a network in other tools' formats, through pgmpy's writers."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._data.variables import unused
+from pgm_tan._formats.labelled import LabelledNetwork
+from pgm_tan._formats.names import OriginalNames, with_safe_names
+from pgm_tan._support.atomic import replacing
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNames:
+    """Write a network in the format that the path's extension names."""
+    extension = Path(path).suffix.lower()
+    if extension not in WRITERS:
+        raise ValueError(
+            f"Cannot export to {str(path)!r}: end its name in one of {', '.join(WRITERS)}."
+        )
+    renamed, original = with_safe_names(network)
+    if WRITERS[extension] is not _xmlbif:
+        renamed = _with_two_states(renamed)
+    model = renamed.to_pgmpy()
+    model.name = "classifier"
+    with replacing(path) as draft:
+        draft.write_text(WRITERS[extension](model), encoding="utf-8")
+    return original
+
+
+def _bif(model: "DiscreteBayesianNetwork") -> str:
+    from pgmpy.readwrite import BIFWriter
+
+    return str(BIFWriter(model))
+
+
+def _xmlbif(model: "DiscreteBayesianNetwork") -> str:
+    from pgmpy.readwrite import XMLBIFWriter
+
+    return str(XMLBIFWriter(model))
+
+
+def _net(model: "DiscreteBayesianNetwork") -> str:
+    from pgmpy.readwrite import NETWriter
+
+    # Left alone, the writer rounds to eight decimals, which makes rare states impossible.
+    writer = NETWriter(model)
+    writer.net_cpd = lambda name: _nested(np.moveaxis(writer.tables[name], 0, -1))
+    return str(writer)
+
+
+def _nested(table: Floats) -> str:
+    if table.ndim == 1:
+        return f"({' '.join(np.format_float_positional(p, trim='0') for p in table)})"
+    return "({})".format("\n  ".join(map(_nested, table)))
+
+
+WRITERS = {".bif": _bif, ".xmlbif": _xmlbif, ".xml": _xmlbif, ".bifxml": _xmlbif, ".net": _net}
+
+
+def _with_two_states(network: LabelledNetwork) -> LabelledNetwork:
+    """Give each variable of one state, which pyAgrum refuses, a second of probability zero."""
+    variables = tuple(
+        replace(v, states=(*v.states, unused("never", [v.states[0].lower()])))
+        if len(v.states) == 1
+        else v
+        for v in network.variables
+    )
+    tables = []
+    for table in network.tables:
+        if table.shape[-1] == 1:
+            table = np.concatenate([table, np.zeros_like(table)], axis=-1)
+        tables.append(np.broadcast_to(table, np.maximum(table.shape, 2)))
+    return replace(network, variables=variables, tables=tuple(tables))

@@ -1,0 +1,105 @@
+"""Making a classifier from a short name or from a model file."""
+
+import os
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from sklearn.base import clone
+
+from pgm_tan._data.frames import Table, split_target
+from pgm_tan._formats.model_file import read_model, reporting_damage
+from pgm_tan._learners.mixture import Member, Mixture
+from pgm_tan._learners.short_names import LEARNERS
+from pgm_tan._support.kernels import count_threads
+from pgm_tan._support.messages import unknown
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+def make_learner(learner: Any, **options: Any) -> Any:
+    """Make an unfitted classifier from a short name or from another classifier."""
+    if isinstance(learner, str):
+        if learner not in LEARNERS:
+            raise unknown("learner", learner, LEARNERS)
+        model = LEARNERS[learner]()
+    elif hasattr(learner, "fit") and not isinstance(learner, type):
+        model = clone(learner)
+    else:
+        raise TypeError(f"learner must be a short name or a classifier object, not {learner!r}.")
+    for option in options:
+        if option not in model.get_params():
+            raise unknown(
+                f"option of {type(model).__name__}:", option, model.get_params(deep=False)
+            )
+    return model.set_params(**options)
+
+
+def learn_network(
+    data: Table, target: Hashable, *, learner: Any = "auc-sp", **options: Any
+) -> "DiscreteBayesianNetwork":
+    """Learn a pgmpy network from a raw table in one call.
+
+    Parameters
+    ----------
+    data : DataFrame of shape (rows, columns)
+        The attributes and the class.
+    target : column
+        The class.
+    learner : str or classifier, default="auc-sp"
+        A learner of one network: "nb", "ci-tan", "sp", "auc-sp", "pgmpy-tan", "pgmpy-chow-liu",
+        "pgmpy-hc" or "pgmpy-pc", or one of this package's classifiers.
+    **options
+        Options of that learner.
+
+    Returns
+    -------
+    DiscreteBayesianNetwork
+        Fully parameterised. The states of a numeric column show their bounds.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import learn_network
+    >>> network = learn_network(load_iris(as_frame=True).frame, "target", learner="ci-tan")
+    >>> network.states["petal width (cm)"]
+    ['(-inf, 0.8]', '(0.8, 1.75]', '(1.75, inf)']
+    """
+    model = make_learner(learner, **options)
+    if not hasattr(model, "to_pgmpy"):
+        remedy = "fit it and use its members_" if isinstance(model, Mixture) else "choose another"
+        raise ValueError(f"{type(model).__name__} does not learn a single network: {remedy}.")
+    return model.fit(*split_target(data, target)).to_pgmpy()
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a classifier that ``save`` wrote. Nothing in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    classifier
+        Fitted, with predictions identical to those of the one saved.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from pgm_tan import NaiveBayes, load
+    >>> with TemporaryDirectory() as folder:
+    ...     NaiveBayes(alpha=0.5).fit([[1], [2]], ["no", "yes"]).save(f"{folder}/model.json")
+    ...     load(f"{folder}/model.json")
+    NaiveBayes(alpha=0.5)
+    """
+    saved = read_model(path)
+    classes: list[Any] = [Member, *(type(make()) for make in LEARNERS.values())]
+    kinds = {kind.__name__: kind for kind in classes}
+    with reporting_damage(path):
+        if saved.learner not in kinds:
+            raise ValueError(f"its learner {saved.learner!r} is unknown")
+        model = kinds[saved.learner](**saved.options)
+        count_threads(model.n_jobs)  # the one option that predictions depend on
+        model._restore(saved)
+    return model

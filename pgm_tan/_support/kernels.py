@@ -1,0 +1,64 @@
+"""How inner loops are compiled and spread over threads.
+
+Kernels are serial and release the GIL. Threads only ever split work whose items do not depend
+on each other, so no result depends on their number. A kernel calls only kernels of its own
+file, because numba's cache does not notice a change in another one.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import joblib
+import numba
+
+from pgm_tan._support.options import require_number
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below about this many elementary steps, starting a thread costs more than it saves.
+_STEPS_PER_THREAD = 250_000
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, and cache the result wherever a folder is writable."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs`` as scikit-learn does: None is one thread and -1 is one a core."""
+    if n_jobs is None:
+        return 1
+    require_number("n_jobs", n_jobs, whole=True)
+    if n_jobs == 0:
+        raise ValueError("n_jobs cannot be 0. Give a number of threads, or -1 for one a core.")
+    return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+
+
+def worthwhile(threads: int, steps: float) -> int:
+    """Lower a number of threads to what work of so many steps can keep busy."""
+    return int(max(1, min(threads, steps // _STEPS_PER_THREAD)))
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
+    """Apply a function to every item on a pool of threads, keeping the items' order."""
+    if threads == 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(length: int, step: int) -> list[slice]:
+    """Cut ``range(length)`` into consecutive slices of at most ``step`` items."""
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]

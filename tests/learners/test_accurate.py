@@ -1,0 +1,188 @@
+"""The ensemble and the discriminative networks, as their users meet them."""
+
+import itertools
+import pickle
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import log_loss
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import messy_table, pgmpy_posteriors
+
+import pgm_tan
+from pgm_tan import CITAN, AUCSuperParent, Discretizer, NaiveBayes, NetworkEnsemble, SuperParent
+
+NETWORKS = [
+    k(parameters="discriminative") for k in (NaiveBayes, CITAN, SuperParent, AUCSuperParent)
+]
+LEARNERS = [NETWORKS[1], NetworkEnsemble(n_members=4)]
+each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+X, y = messy_table(classes=3)
+NEW = messy_table(1, 20, 3, gaps=0.4)[0]
+
+
+def assert_valid(model, table):
+    proba = model.predict_proba(table)
+    assert np.isfinite(proba).all()
+    np.testing.assert_allclose(proba.sum(axis=1), 1)
+    for network in model._networks():
+        for cpd in network.tables:
+            assert cpd.min() > 0 and abs(cpd.sum(axis=-1) - 1).max() < 1e-9
+
+
+@parametrize_with_checks([*LEARNERS, NETWORKS[3]])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("learner", NETWORKS, ids=repr)
+def test_pgmpy_agrees_with_a_discriminative_network(learner):
+    model = clone(learner).fit(X, y)
+    assert model.to_pgmpy().check_model()
+    np.testing.assert_allclose(model.predict_proba(NEW), pgmpy_posteriors(model, NEW), atol=1e-12)
+
+
+@pytest.mark.parametrize("missing", ["marginalize", "state"])
+def test_the_ensemble_is_the_geometric_mean_of_pgmpys_answers(missing):
+    model = NetworkEnsemble(n_members=3, missing=missing).fit(X, y)
+    assert all(member.to_pgmpy().check_model() for member in model.members_)
+    logs = np.log([pgmpy_posteriors(member, NEW) for member in model.members_])
+    np.testing.assert_allclose(model.predict_proba(NEW), softmax(logs.mean(axis=0), 1), atol=1e-12)
+
+
+@each_learner
+def test_whole_weights_equal_repeated_rows_in_any_order_bit_for_bit(learner):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(0, 4, len(X))
+    rows = rng.permutation(np.arange(len(X)).repeat(weights))
+    weighted = clone(learner).fit(X, y, weights)
+    repeated = clone(learner).fit(X.iloc[rows], y.iloc[rows])
+    np.testing.assert_array_equal(weighted.predict_proba(NEW), repeated.predict_proba(NEW))
+
+
+def test_the_seed_decides_and_threads_do_not(monkeypatch):
+    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
+    weights = np.random.default_rng(0).random(len(X)) * 2
+    one, three, other = (
+        NetworkEnsemble(n_members=5, **options).fit(X, y, weights).predict_proba(NEW)
+        for options in ({"n_jobs": 1}, {"n_jobs": 3}, {"random_state": 1})
+    )
+    np.testing.assert_array_equal(one, three)
+    assert abs(one - other).max() > 1e-3
+
+
+@each_learner
+def test_saving_keeps_every_bit(learner, tmp_path):
+    model = clone(learner).fit(X, y)
+    model.save(tmp_path / "model.json")
+    for copy in (pickle.loads(pickle.dumps(model)), pgm_tan.load(tmp_path / "model.json")):
+        assert repr(copy) == repr(model) and copy.summary() == model.summary()
+        np.testing.assert_array_equal(copy.predict_proba(NEW), model.predict_proba(NEW))
+
+
+@each_learner
+def test_a_dask_table_gives_the_same_model(learner):
+    table = X.assign(buys=y).reset_index(drop=True)
+    parts = dd.from_pandas(table, npartitions=3)
+    model = clone(learner).fit(parts[list(X)], parts["buys"])
+    np.testing.assert_allclose(model.predict_proba(X), clone(learner).fit(X, y).predict_proba(X))
+
+
+def test_the_ensemble_is_nearer_the_truth_of_smooth_data_than_boosted_trees():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(4000, 4))
+    truth = expit(values[:, 0] + 1.5 * values[:, 1] * values[:, 2])
+    labels = rng.random(4000) < truth
+
+    def error(learner):
+        proba = learner.fit(values[:3000], labels[:3000]).predict_proba(values[3000:])
+        return abs(proba[:, 1] - truth[3000:]).mean()
+
+    assert error(NetworkEnsemble()) < error(HistGradientBoostingClassifier(random_state=0))
+
+
+def test_some_member_cuts_exactly_at_a_sharp_threshold():
+    ages = np.arange(1000)[:, None]
+    members = NetworkEnsemble(n_members=4).fit(ages, ages[:, 0] > 617).members_
+    assert any(617.5 in member.cut_points_["x0"] for member in members)
+
+
+def test_the_ensemble_learns_a_rule_that_no_member_can_hold():
+    rng = np.random.default_rng(0)
+    bits = rng.integers(0, 2, (2000, 6))
+    rule = np.any([bits[:, i] & bits[:, i + 1] for i in range(-1, 5)], axis=0)
+    model = NetworkEnsemble().fit(bits, rule)
+    every = np.array(list(itertools.product((0, 1), repeat=6)))
+    expected = (every & np.roll(every, 1, axis=1)).any(axis=1)
+    assert log_loss(expected, model.predict_proba(every)) < 0.03
+    assert all(member.score(every, expected) > 0.75 for member in model.members_)
+
+
+@each_learner
+def test_with_nothing_observed_the_answer_is_near_the_class_frequencies(learner):
+    rows = (y != "no").to_numpy() | (np.arange(len(y)) % 4 == 0)
+    proba = clone(learner).fit(X[rows], y[rows]).predict_proba(X[:1].map(lambda _: None))
+    np.testing.assert_allclose(proba[0], y[rows].value_counts(True).sort_index(), atol=0.06)
+
+
+def test_members_cut_differently_unless_told_how():
+    def distinct_cuts(**options):
+        model = NetworkEnsemble(n_members=4, discretizer=Discretizer(**options)).fit(X, y)
+        cuts = pd.DataFrame([member.cut_points_ for member in model.members_])
+        return cuts.map(tuple).nunique().to_dict()
+
+    assert distinct_cuts().keys() == {"rooms", "income"} and distinct_cuts()["income"] == 4
+    assert distinct_cuts(cuts={"income": [2]}, kinds={"rooms": "categorical"}) == {"income": 1}
+    assert distinct_cuts(method="width") == {"income": 1}
+
+
+@each_learner
+@pytest.mark.parametrize("weight", [1e-300, 1e-3, 1e12, 1e100])
+@pytest.mark.parametrize("alpha", [1e-100, 1, 1e100])
+def test_extreme_weights_and_smoothing_give_a_valid_model(learner, weight, alpha):
+    weights = np.where(np.arange(len(X)) % 3, weight, 1.0)
+    assert_valid(clone(learner).set_params(alpha=alpha).fit(X, y, weights), NEW)
+
+
+@each_learner
+@pytest.mark.parametrize("table", [[[0.5], [1.5]], [[1, 1], [1, 1]], [[None, "a"], [None, None]]])
+def test_tiny_constant_and_empty_columns_give_a_valid_model(learner, table):
+    assert_valid(clone(learner).fit(table, ["no", "yes"]), table)
+
+
+def test_an_identifier_does_little_harm():
+    (new, truth), names = messy_table(2, 400, 3), [f"row {i}" for i in range(len(X))]
+    with pytest.warns(UserWarning, match="identifier"):
+        model = NetworkEnsemble().fit(X.assign(name=names), y)
+    without = log_loss(truth, NetworkEnsemble().fit(X, y).predict_proba(new))
+    assert log_loss(truth, model.predict_proba(new.assign(name=None))) < without * 1.15
+
+
+def test_thousands_of_columns():
+    rng = np.random.default_rng(0)
+    labels = np.arange(100) % 2
+    values = rng.normal(size=(100, 2000)) + 0.4 * labels[:, None]
+    model = NetworkEnsemble(n_members=2).fit(values[:70], labels[:70])
+    assert_valid(model, values)
+    assert model.score(values[70:], labels[70:]) > 0.9
+
+
+def test_only_verbose_prints(capsys):
+    NetworkEnsemble(n_members=2).fit(X, y)
+    assert capsys.readouterr() == ("", "")
+    NetworkEnsemble(n_members=2, verbose=1).fit(X, y)
+    assert "Members" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("n_members", 0), ("n_members", 2.5), ("n_members", 10**9), ("random_state", "seven")],
+)
+def test_a_bad_option_is_named(option, value):
+    with pytest.raises((ValueError, TypeError), match=option):
+        NetworkEnsemble(**{option: value}).fit(X, y)

@@ -1,0 +1,129 @@
+"""What every learner promises."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import messy_table, pgmpy_posteriors
+
+import pgm_tan
+from pgm_tan import AODE, CITAN, AUCSuperParent, Discretizer, NaiveBayes, SuperParent
+
+NETWORKS = [NaiveBayes(), CITAN(), CITAN(penalty="bic"), SuperParent(), AUCSuperParent()]
+LEARNERS = [*NETWORKS, AODE()]
+each_network = pytest.mark.parametrize("learner", NETWORKS, ids=repr)
+each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+
+
+@parametrize_with_checks(LEARNERS)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@each_network
+@pytest.mark.parametrize(("classes", "missing"), [(2, "marginalize"), (3, "state")])
+def test_pgmpy_agrees(learner, classes, missing):
+    X, y = messy_table(classes=classes)
+    model = clone(learner).set_params(missing=missing).fit(X, y)
+    network, new = model.to_pgmpy(), messy_table(1, 25, classes, gaps=0.3)[0]
+    assert network.check_model()
+    assert network.states["buys"] == list(model.classes_)
+    assert set(network.edges()) == {*model.arcs_, *(("buys", column) for column in X)}
+    np.testing.assert_allclose(model.predict_proba(new), pgmpy_posteriors(model, new), atol=1e-12)
+
+
+@each_learner
+def test_whole_weights_equal_repeated_rows(learner):
+    X, y = messy_table(classes=3)
+    weights = np.random.default_rng(0).integers(0, 4, len(X)) * (y != "maybe").to_numpy()
+    rows = np.repeat(np.arange(len(X)), weights)
+    weighted, repeated = (
+        clone(learner).fit(X, y, weights),
+        clone(learner).fit(X.iloc[rows], y.iloc[rows]),
+    )
+    assert weighted.classes_.tolist() == ["no", "yes"]
+    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-9)
+
+
+@each_learner
+def test_threads_change_nothing(learner, monkeypatch):
+    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
+    monkeypatch.setattr("pgm_tan._structure.superparent._CELLS_AT_ONCE", 1)
+    X, y = messy_table(rows=900, classes=3)
+    weights = np.random.default_rng(0).random(len(X))
+    one, three = (clone(learner).set_params(n_jobs=n).fit(X, y, weights) for n in (1, 3))
+    np.testing.assert_array_equal(one.predict_proba(X), three.predict_proba(X))
+
+
+@each_learner
+def test_it_works_in_scikit_learns_tools(learner):
+    X, y = messy_table()
+    pipeline = make_pipeline(clone(learner).set_params(discretizer=Discretizer(method="width")))
+    step = pipeline.steps[0][0]
+    grid = {f"{step}__alpha": [0.5, 2], f"{step}__discretizer__n_bins": [3, 4]}
+    assert GridSearchCV(pipeline, grid, scoring="roc_auc", cv=2).fit(X, y).best_score_ > 0.75
+    assert CalibratedClassifierCV(learner, cv=2).fit(X, y).score(X, y) > 0.75
+
+
+@each_learner
+def test_pickle_and_the_model_file_keep_every_bit(learner, tmp_path):
+    X, y = messy_table()
+    model = clone(learner).fit(X, y)
+    model.save(tmp_path / "model.json")
+    for copy in (pickle.loads(pickle.dumps(model)), pgm_tan.load(tmp_path / "model.json")):
+        assert repr(copy) == repr(model) and copy.summary() == model.summary()
+        np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+
+
+@each_learner
+def test_it_keeps_no_rows(learner):
+    few, many = (len(pickle.dumps(clone(learner).fit(*messy_table(rows=n)))) for n in (200, 20_000))
+    assert many < few + 20_000
+
+
+@each_learner
+def test_only_verbose_prints_and_only_to_standard_error(learner, capsys):
+    clone(learner).fit(*messy_table())
+    assert capsys.readouterr() == ("", "")
+    clone(learner).set_params(verbose=1).fit(*messy_table())
+    out, err = capsys.readouterr()
+    assert not out and err
+
+
+@each_network
+@pytest.mark.parametrize("method", ["to_pgmpy", "summary", "original_names"])
+def test_an_unfitted_model_says_so(learner, method):
+    with pytest.raises(NotFittedError):
+        getattr(learner, method)()
+
+
+@pytest.mark.parametrize(
+    ("learner", "message"),
+    [
+        (NaiveBayes(alpha=0), "alpha"),
+        (NaiveBayes(alpha="1"), "alpha"),
+        (NaiveBayes(missing="drop"), "missing 'drop'.*'marginalize', 'state'"),
+        (NaiveBayes(parameters="best"), "parameters 'best'"),
+        (NaiveBayes(discretizer="mdl"), "pgm_tan.Discretizer"),
+        (NaiveBayes(n_jobs=0), "n_jobs"),
+        (CITAN(root="buys"), "root column 'buys'.*'colour'"),
+        (CITAN(penalty="mdl"), "'bic', 'aic'"),
+        (SuperParent(scoring="f1"), "scoring 'f1'.*'log_loss'"),
+        (SuperParent(scoring=lambda model, X, y: 0), r"scoring\(y, proba\)"),
+        (SuperParent(scoring=lambda y, proba: np.nan), "returned nan"),
+        (SuperParent(max_arcs=-1), "max_arcs"),
+        (SuperParent(min_gain=np.nan), "min_gain"),
+        (SuperParent(cv=1), "cv"),
+        (SuperParent(cv=[([0], [999])]), "cv.*200 rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_option_is_named(learner, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        learner.fit(*messy_table())
