@@ -2,6 +2,7 @@
 
 import itertools
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -110,3 +111,7 @@ def pgmpy_posteriors(model, X):
     inference = VariableElimination(model.to_pgmpy())
     rows = X.astype(object).iterrows()
     return np.array([inference.query([model.target_], model.evidence(r)).values for _, r in rows])
+
+
+def graph_of(parents):
+    return nx.DiGraph(dict(enumerate(parents))).reverse()

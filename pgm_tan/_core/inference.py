@@ -4,10 +4,10 @@ from functools import reduce
 
 import numpy as np
 
+from pgm_tan._core import sweep
 from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.network import FlatNetwork, Network
-from pgm_tan._core.sweep import add_families_with_gaps
-from pgm_tan._support.kernels import kernel, spans, thread_map, worthwhile
+from pgm_tan._core.network import Network
+from pgm_tan._support.kernels import spans, thread_map, worthwhile
 
 
 def log_joint(network: Network, codes: Codes, threads: int = 1) -> Floats:
@@ -15,13 +15,15 @@ def log_joint(network: Network, codes: Codes, threads: int = 1) -> Floats:
     flat, n_rows = network.flat, codes.shape[1]
     result = np.empty((len(network.prior), n_rows))
 
-    def fill(rows: slice) -> None:
-        result[:, rows] = np.log(network.prior)[:, None]
-        _add_observed_families(result, codes, rows.start, rows.stop, flat)
-        add_families_with_gaps(result, codes, rows, flat)
+    def fill(start: int, stop: int) -> None:
+        sweep.fill_log_joints(result, codes, start, stop, flat, sweep.SAFE_PRODUCT)
 
-    threads = worthwhile(threads, codes.size)
-    thread_map(fill, spans(n_rows, max(1, -(-n_rows // threads))), threads)
+    if threads == 1:
+        fill(0, n_rows)
+    else:
+        threads = worthwhile(threads, codes.size)
+        shares = spans(n_rows, max(1, -(-n_rows // threads)))
+        thread_map(lambda rows: fill(rows.start, rows.stop), shares, threads)
     return result
 
 
@@ -37,26 +39,7 @@ def posteriors(joint: Floats, threads: int = 1) -> Floats:
     return result
 
 
-@kernel
-def _add_observed_families(
-    result: Floats, codes: Codes, start: int, stop: int, net: FlatNetwork
-) -> None:
-    """Add the log probability of every attribute that is observed along with its parents."""
-    buffer = np.empty(2048, np.uint32)
-    for first in range(start, stop, len(buffer)):
-        cells = buffer[: stop - first]
-        for node in range(len(codes)):
-            column = codes[node, first:]
-            for row in range(len(cells)):
-                cells[row] = column[row]
-            for k in range(net.parents.shape[1]):
-                column, stride = (
-                    codes[net.parents[node, k], first:],
-                    np.uint32(net.strides[node, k]),
-                )
-                for row in range(len(cells)):
-                    cells[row] += column[row] * stride
-            for c in range(len(result)):
-                total, table = result[c, first:], net.logs[c, net.offsets[node] :]
-                for row in range(len(cells)):
-                    total[row] += table[cells[row]]
+def log_posteriors(joint: Floats) -> Floats:
+    """Give the logarithm of `posteriors`, without underflow."""
+    shifted = joint - joint.max(axis=0)
+    return (shifted - np.log(np.exp(shifted).sum(axis=0))).T

@@ -1,228 +1,203 @@
-"""Summing gaps out exactly, from the leaves to the root, for a block of rows at a time.
+"""The joint probability of the class and a row, with the row's gaps summed out exactly.
 
-A *case* is a row in which a node is missing, with one joint state of its missing parents filled
-in. For each case the node is summed out of its own table and its children's. With no parent
-missing, the sum is a factor of the row's result. Otherwise it goes into the gap slot of a spare
-table lent to that row, where the latest missing parent reads it just as it would read an observed
-child's probability. All other cells of gaps hold 1, so what is already summed out drops away.
+Families without a gap are looked up for a block of rows at a time. Then each row's missing nodes
+are visited from the leaves to the root. A node is summed out of its own table and its children's,
+for every joint state of its missing parents. With no parent missing, that sum is a factor of the
+result. Otherwise the latest missing parent takes it in, just as it would an observed child's
+probability. A missing node with nothing observed below it sums to 1, and is passed over.
+
+One kernel does all of it, so once any row has been predicted nothing is left to compile.
 """
 
 import numpy as np
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._core.arrays import Bools, Codes, Floats, Positions
 from pgm_tan._core.network import FlatNetwork
-from pgm_tan._support.kernels import kernel
+from pgm_tan._support.kernels import kernel, leaf_kernel
 
-_ROWS_AT_ONCE = 4096
-_SPARE_CELLS = 131_072
+_ROWS_AT_ONCE = 2048
 # No factor exceeds 1, so a result above this has lost nothing that matters to underflow.
-_SAFE_PRODUCT = 1e-280
-
-
-def add_families_with_gaps(result: Floats, codes: Codes, rows: slice, net: FlatNetwork) -> None:
-    """Add to log joints, shape (classes, rows), what the families with a gap contribute."""
-    parents = net.order[np.diff(net.first_mention)[net.order] > 1]  # a leaf's gap sums to 1
-    nodes = np.array([j for j in parents[::-1] if codes[j, rows].max() == net.n_states[j]])
-    if not len(nodes):
-        return
-    products = _sweep(codes, rows, net, nodes, in_logs=False)
-    tiny = np.flatnonzero(products.min(axis=0) < _SAFE_PRODUCT)
-    products[:, tiny] = 1.0
-    logs = np.log(products, out=products)
-    if len(tiny):  # sums of logarithms are slower, but never underflow
-        again = codes.take(rows.start + tiny, axis=1)
-        logs[:, tiny] = _sweep(again, slice(0, len(tiny)), net, nodes, in_logs=True)
-    result[:, rows] += logs
-
-
-def _sweep(codes: Codes, rows: slice, net: FlatNetwork, nodes: Ints, in_logs: bool) -> Floats:
-    """Sweep block after block, halving the blocks if their cases outgrow the room for them."""
-    (n_classes, n_cells), n_rows = net.logs.shape, rows.stop - rows.start
-    tables = np.empty((n_classes, 2 * n_cells + _SPARE_CELLS))
-    tables[:, :n_cells] = net.logs if in_logs else np.exp(net.logs)
-    result, done, size = np.empty((n_classes, n_rows)), 0, min(_ROWS_AT_ONCE, n_rows)
-    lent = np.zeros((len(codes), size), np.int32)  # from a node's table to a row's spare one
-    room = 4 * size + np.diff(net.offsets).max()
-    cases = np.empty(room, np.uint32), np.empty((net.parents.shape[1], room), np.int32)
-    while done < n_rows:
-        block = np.full((n_classes, min(size, n_rows - done)), 0.0 if in_logs else 1.0)
-        if _sweep_block(block, codes, rows.start + done, net, nodes, tables, lent, *cases, in_logs):
-            result[:, done : done + size] = block
-            done += size
-        else:
-            size, lent[:] = size // 2, 0
-    return result
+SAFE_PRODUCT = 1e-280
 
 
 @kernel
-def _sweep_block(
+def fill_log_joints(
+    result: Floats, codes: Codes, start: int, stop: int, net: FlatNetwork, safe_product: float
+) -> None:
+    """Fill some rows of ``result``, shape (classes, rows), from codes (attributes, rows)."""
+    (n_classes, n_cells), n_nodes = net.logs.shape, len(codes)
+    block = np.empty(min(_ROWS_AT_ONCE, stop - start), np.uint32)
+    holed, marks = np.empty(n_nodes, np.bool_), np.empty((4, n_nodes), np.uint32)
+    # Only as much of these is ever touched as the rows' gaps need.
+    sums, products = np.empty((n_classes, n_cells)), np.empty((n_classes, n_cells))
+    cells, totals = np.empty(n_cells, np.uint32), np.empty(n_classes)
+    for first in range(start, stop, _ROWS_AT_ONCE):
+        rows = block[: stop - first]
+        _find_holed(holed, codes, first, len(rows), net)
+        _look_up_whole_families(result, codes, first, rows, holed, net)
+        scratch = (marks, cells, products, sums, totals)
+        _add_gaps(result, codes, first, len(rows), holed, net, safe_product, *scratch)
+
+
+@leaf_kernel
+def _find_holed(holed: Bools, codes: Codes, first: int, size: int, net: FlatNetwork) -> None:
+    """Mark the nodes that have a gap in a block of rows."""
+    for node in range(len(codes)):
+        column, top = codes[node, first:], codes[node, first]
+        for row in range(size):
+            top = max(top, column[row])
+        holed[node] = top == net.n_states[node]
+
+
+@leaf_kernel
+def _look_up_whole_families(
+    result: Floats, codes: Codes, first: int, cells: Positions, holed: Bools, net: FlatNetwork
+) -> None:
+    """Add up the log prior and the log probability of each node observed with all its parents."""
+    for c in range(len(result)):
+        total, prior = result[c, first:], net.logs[c, -2]
+        for row in range(len(cells)):
+            total[row] = prior
+    for node in range(len(codes)):
+        column, offset = codes[node, first:], net.offsets[node]
+        for row in range(len(cells)):
+            cells[row] = column[row]
+        for k in range(1, net.members.shape[1]):
+            column, stride = codes[net.members[node, k], first:], np.uint32(net.strides[node, k])
+            for row in range(len(cells) if stride else 0):
+                cells[row] += column[row] * stride
+        nothing = np.uint32(net.logs.shape[1] - 1 - offset)  # the last cell, which holds log 1
+        for k in range(net.members.shape[1]):
+            member = net.members[node, k]
+            column, gap = codes[member, first:], np.uint32(net.n_states[member])
+            for row in range(len(cells) if holed[member] and net.strides[node, k] else 0):
+                cells[row] = nothing if np.uint32(column[row]) == gap else cells[row]
+        for c in range(len(result)):
+            total, table = result[c, first:], net.logs[c, offset:]
+            for row in range(len(cells)):
+                total[row] += table[cells[row]]
+
+
+@leaf_kernel
+def _add_gaps(
     result: Floats,
-    codes: Codes,
-    first: int,
-    net: FlatNetwork,
-    nodes: Ints,
-    tables: Floats,
-    lent: np.ndarray,
-    all_rows: np.ndarray,
-    fills: np.ndarray,
-    in_logs: bool,
-) -> bool:
-    """Sum out some nodes, the latest first. Return whether there was room."""
-    free = net.offsets[-1]
-    for node in nodes:
-        owners = net.mentions[net.first_mention[node] : net.first_mention[node + 1]]
-        count = _find_gaps(all_rows, codes, first, result.shape[1], net, node, owners[1:], lent)
-        count = _fill_parents(all_rows, fills, count, codes, first, net, node)
-        if count < 0:
-            return False
-        rows = all_rows[:count]
-        cells, steps = _locate(rows, fills, codes, first, net, owners, lent)
-        sums = _sum_out(tables, cells, steps, net.n_states[node], in_logs)
-        free = _pass_on(result, sums, rows, fills, cells[0], net, node, tables, lent, free, in_logs)
-        if free < 0:
-            return False
-    return True
-
-
-@kernel
-def _find_gaps(
-    rows: np.ndarray,
     codes: Codes,
     first: int,
     size: int,
+    holed: Bools,
     net: FlatNetwork,
-    node: int,
-    children: Ints,
-    lent: np.ndarray,
-) -> int:
-    """List the rows in which a node is missing and something below it is observed."""
-    column, gap, count = codes[node, first:], net.n_states[node], 0
-    for row in range(size):
-        rows[np.uint64(count)] = row
-        count += column[row] == gap
-    informed = np.zeros(count, np.bool_)
-    for child in children:
-        column, gap, spare = codes[child, first:], net.n_states[child], lent[child]
-        for i in range(count):
-            informed[i] |= (column[rows[i]] != gap) | (spare[rows[i]] != 0)
-    count = 0
-    for i in range(len(informed)):
-        rows[np.uint64(count)] = rows[i]
-        count += informed[i]
-    return count
-
-
-@kernel
-def _fill_parents(
-    rows: np.ndarray,
-    fills: np.ndarray,
-    count: int,
-    codes: Codes,
-    first: int,
-    net: FlatNetwork,
-    node: int,
-) -> int:
-    """Repeat rows for each state of a missing parent; -1 if they do not fit.
-
-    A fill is the state less the code of a gap, so 0 for a parent that is observed.
-    """
-    for k, parent in enumerate(net.parents[node]):
-        column, gap = codes[parent, first:], net.n_states[parent]
-        for i in range(count):
-            fills[k, i] = 0
-            if parent != node and column[rows[i]] == gap:
-                if count + gap > len(rows):
-                    return -1
-                fills[k, i] = -gap
-                for state in range(1, gap):
-                    rows[count], fills[k, count] = rows[i], state - gap
-                    for earlier in range(k):
-                        fills[earlier, count] = fills[earlier, i]
-                    count += 1
-    return count
-
-
-@kernel
-def _locate(
-    rows: np.ndarray,
-    fills: np.ndarray,
-    codes: Codes,
-    first: int,
-    net: FlatNetwork,
-    owners: Ints,
-    lent: np.ndarray,
-) -> tuple[np.ndarray, Ints]:
-    """Find each case's cell in some tables with the first owner in state 0, and its strides."""
-    node = owners[0]
-    cells, steps = np.empty((len(owners), len(rows)), np.uint32), np.empty(len(owners), np.int64)
-    for f, owner in enumerate(owners):
-        cell, column, spare = cells[f], codes[owner, first:], lent[owner]
-        steps[f] = owner == node
-        for k, parent in enumerate(net.parents[owner]):
-            steps[f] += net.strides[owner, k] * (parent == node)
-        offset = net.offsets[owner] - steps[f] * net.n_states[node]
-        for i in range(len(rows)):
-            cell[i] = offset + spare[rows[i]] + column[rows[i]]
-        for i in range(len(rows)):
-            spare[rows[i]] = 0  # taken, so that an earlier parent does not read it again
-        for k, parent in enumerate(net.parents[owner]):
-            column, stride = codes[parent, first:], net.strides[owner, k]
-            for i in range(len(rows)):
-                cell[i] += column[rows[i]] * stride
-            for q in range(len(fills)):
-                for i in range(len(rows) if net.parents[node, q] == parent else 0):
-                    cell[i] += fills[q, i] * stride
-    return cells, steps
-
-
-@kernel
-def _sum_out(tables: Floats, cells: np.ndarray, steps: Ints, states: int, in_logs: bool) -> Floats:
-    """Sum the product of each case's cells over a node's states, shape (classes, cases)."""
-    sums, terms = np.empty((len(tables), cells.shape[1])), np.empty(cells.shape[1])
-    for c in range(len(tables)):
-        total = sums[c]
-        total.fill(-np.inf if in_logs else 0.0)
-        for state in range(states):
-            terms.fill(0.0 if in_logs else 1.0)
-            for f in range(len(cells)):
-                table, cell = tables[c, state * steps[f] :], cells[f]
-                for i in range(len(terms)):
-                    terms[i] = terms[i] + table[cell[i]] if in_logs else terms[i] * table[cell[i]]
-            for i in range(len(terms)):
-                total[i] = np.logaddexp(total[i], terms[i]) if in_logs else total[i] + terms[i]
-    return sums
-
-
-@kernel
-def _pass_on(
-    result: Floats,
+    safe_product: float,
+    marks: Positions,
+    cells: Positions,
+    products: Floats,
     sums: Floats,
-    rows: np.ndarray,
-    fills: np.ndarray,
-    cells: np.ndarray,
+    totals: Floats,
+) -> None:
+    """Add what the families with a gap contribute, in logarithms only where products underflow."""
+    suspects, missing, taken, summed = marks[0], marks[1], marks[2], marks[3]
+    n_suspects = turn = 0
+    for node in net.upwards:
+        suspects[n_suspects] = node
+        n_suspects += holed[node]
+    for node in range(len(codes)):
+        taken[node] = summed[node] = 0
+    for row in range(first, first + size if n_suspects else first):
+        values, count = codes[:, row], 0
+        for node in suspects[:n_suspects]:  # without a branch, which could not be predicted
+            missing[np.uint64(count)] = node
+            count += values[node] == net.n_states[node]
+        for in_logs in range(2 if count else 0):
+            scratch, turn = (taken, summed, cells, products, sums), turn + 1
+            _sweep(totals, values, missing[:count], net, in_logs, turn, *scratch)
+            smallest = 1.0
+            for total in totals:
+                smallest = min(smallest, total)
+            if in_logs or smallest > safe_product:
+                for c in range(len(totals)):
+                    result[c, row] += totals[c] if in_logs else np.log(totals[c])
+                break
+
+
+@leaf_kernel
+def _sweep(
+    totals: Floats,
+    row: Codes,
+    missing: Positions,
     net: FlatNetwork,
-    node: int,
-    tables: Floats,
-    lent: np.ndarray,
-    free: int,
-    in_logs: bool,
-) -> int:
-    """Put each sum in the result or in a spare table. Return the next free cell, or -1."""
-    spare, top, size = lent[node], net.offsets[node], net.offsets[node + 1] - net.offsets[node]
-    for i, row in enumerate(rows):
-        filled = 0
-        for k in range(len(fills)):
-            filled |= fills[k, i]
-        if not filled:
-            for c in range(len(sums)):
-                result[c, row] = (
-                    result[c, row] + sums[c, i] if in_logs else result[c, row] * sums[c, i]
-                )
+    in_logs: int,
+    turn: int,
+    taken: Positions,
+    summed: Positions,
+    cells: Positions,
+    products: Floats,
+    sums: Floats,
+) -> None:
+    """Sum one row's missing nodes out. ``taken`` and ``summed`` mark nodes with the ``turn``.
+
+    ``sums`` is laid out as the tables are, and holds a node's sums in the cells of its state 0.
+    """
+    tables, one = (net.logs, 0.0) if in_logs else (net.chances, 1.0)
+    for c in range(len(totals)):
+        totals[c] = one
+    for node in missing:
+        size = 0
+        for child in net.children[net.first_child[node] : net.first_child[node + 1]]:
+            observed = row[child] != net.n_states[child]
+            if taken[child] != turn and (observed or summed[child] == turn):
+                taken[child], fresh = turn, size == 0
+                size, source = _locate(cells, row, node, child, net), tables if observed else sums
+                for c in range(len(totals)):
+                    for i in range(size):
+                        so_far = one if fresh else products[c, i]
+                        products[c, i] = _times(so_far, source[c, cells[i]], in_logs)
+        if not size:
             continue
-        if not spare[row]:
-            spare[row], free = free - top, free + size
-            if free > tables.shape[1]:
-                return -1
-        for c in range(len(sums)):
-            tables[c, spare[row] + cells[i] + net.n_states[node]] = sums[c, i]
-    return free
+        summed[node], n_states = turn, net.n_states[node]
+        _locate(cells, row, node, node, net)
+        for c in range(len(totals)):
+            for top in range(0, size, n_states):
+                total = -np.inf if in_logs else 0.0
+                for i in range(np.uint64(top), np.uint64(top + n_states)):
+                    term = _times(products[c, i], tables[c, cells[i]], in_logs)
+                    total = np.logaddexp(total, term) if in_logs else total + term
+                sums[c, cells[top]] = total
+        if _parents_are_observed(row, node, net):
+            for c in range(len(totals)):
+                totals[c] = _times(totals[c], sums[c, cells[0]], in_logs)
+
+
+@leaf_kernel
+def _locate(cells: Positions, row: Codes, node: int, owner: int, net: FlatNetwork) -> int:
+    """List the cell of the owner's table for each joint state of a node's missing family.
+
+    The node's own state changes fastest. Return how many joint states there are.
+    """
+    cell, size, width = net.offsets[owner], 1, net.members.shape[1]
+    for k in range(width):
+        member = net.members[owner, k]
+        cell += net.strides[owner, k] * row[member] * (row[member] != net.n_states[member])
+    cells[0] = cell
+    for k in range(width):
+        member = net.members[node, k]
+        if net.strides[node, k] and row[member] == net.n_states[member]:
+            stride = 0
+            for q in range(width):
+                stride += net.strides[owner, q] * (net.members[owner, q] == member)
+            for i in range(size * (net.n_states[member] - 1)):
+                cells[np.uint64(size + i)] = cells[i] + stride
+            size *= net.n_states[member]
+    return size
+
+
+@leaf_kernel
+def _parents_are_observed(row: Codes, node: int, net: FlatNetwork) -> bool:
+    observed = True
+    for k in range(1, net.members.shape[1]):
+        parent = net.members[node, k]
+        observed &= (net.strides[node, k] == 0) | (row[parent] != net.n_states[parent])
+    return observed
+
+
+@leaf_kernel
+def _times(first: float, second: float, in_logs: int) -> float:
+    return first + second if in_logs else first * second

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from pgm_tan._core.arrays import Floats
-from pgm_tan._core.network import graph_of
+from pgm_tan._core.network import parents_first
 from pgm_tan._data.variables import Variable
 from pgm_tan._formats.json_values import read_value, write_option, write_value
 from pgm_tan._formats.labelled import LabelledNetwork
@@ -131,7 +130,7 @@ def _read_network(nodes: list[dict[str, Any]]) -> LabelledNetwork:
     parents = tuple(tuple(node["parents"]) for node in nodes)
     for variable, group in zip(variables, parents, strict=True):
         _require(_are_positions(group, len(nodes)), f"{variable.name!r} has unknown parents")
-    _require(nx.is_directed_acyclic_graph(graph_of(parents)), "its arcs form a cycle")
+    parents_first(parents)
     tables = tuple(
         _read_table(node["table"], [*(variables[parent] for parent in group), variable])
         for node, group, variable in zip(nodes, parents, variables, strict=True)

@@ -7,12 +7,13 @@ import numpy as np
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.network import Network, Parents
+from pgm_tan._core.elimination import Factor
+from pgm_tan._core.folding import fold
+from pgm_tan._core.network import Network, Parents, families_of
 from pgm_tan._core.sample import Sample
 from pgm_tan._parameters.backoff import estimates, levels_of
 from pgm_tan._parameters.cell_weights import cell_weights
 from pgm_tan._parameters.distinct import distinct_rows
-from pgm_tan._parameters.folding import fold_factors
 from pgm_tan._parameters.level_weights import fit_level_weights, gather_terms
 from pgm_tan._parameters.smoothing import smooth
 from pgm_tan._support.kernels import thread_map, worthwhile
@@ -58,8 +59,11 @@ def finish_together(drafts: Sequence[Draft], threads: int) -> list[Network]:
 
     def finish(number: int) -> Network:
         draft = drafts[number]
-        factors = [a + b for a, b in zip(draft.factors, boosts[number], strict=True)]
-        return fold_factors(draft.bias, factors, draft.unweighted)
+        target, like = draft.sample.n_attributes, draft.unweighted
+        parts = zip(families_of(like.parents), draft.factors, boosts[number], strict=True)
+        factors = [Factor((target, *family), logs + boost) for family, logs, boost in parts]
+        n_states = [*draft.sample.n_states, draft.sample.n_classes]
+        return fold([*factors, Factor((target,), draft.bias)], n_states, like)
 
     cells = sum(factor.size for draft in drafts for factor in draft.factors)
     return thread_map(finish, range(len(drafts)), worthwhile(threads, 10 * cells))

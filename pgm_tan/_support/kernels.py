@@ -8,9 +8,9 @@ file, because numba's cache does not notice a change in another one.
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
-import joblib
 import numba
 
 from pgm_tan._support.options import require_number
@@ -31,6 +31,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def leaf_kernel(function: Function) -> Function:
+    """Compile a part of a kernel that allocates nothing, and that only kernels call.
+
+    It counts no references to its arrays, which would cost more than the work of one row, and it
+    has no wrapper for Python, which would take as long to compile as the function itself.
+    """
+    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **bare)(function))
+
+
 def count_threads(n_jobs: int | None) -> int:
     """Resolve ``n_jobs`` as scikit-learn does: None is one thread and -1 is one a core."""
     if n_jobs is None:
@@ -38,7 +48,14 @@ def count_threads(n_jobs: int | None) -> int:
     require_number("n_jobs", n_jobs, whole=True)
     if n_jobs == 0:
         raise ValueError("n_jobs cannot be 0. Give a number of threads, or -1 for one a core.")
-    return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+    return n_jobs if n_jobs > 0 else max(1, _count_cores() + 1 + n_jobs)
+
+
+@cache
+def _count_cores() -> int:
+    import joblib
+
+    return joblib.cpu_count()
 
 
 def worthwhile(threads: int, steps: float) -> int:

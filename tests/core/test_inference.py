@@ -35,11 +35,11 @@ def test_logarithms_give_what_products_give(seed, monkeypatch):
     network = random_network(seed, 10)
     codes = random_codes(network, seed, rows=9000, gaps=0.6)
     products = log_joint(network, codes)
-    monkeypatch.setattr("pgm_tan._core.sweep._SAFE_PRODUCT", 2.0)
+    monkeypatch.setattr("pgm_tan._core.sweep.SAFE_PRODUCT", 2.0)
     np.testing.assert_allclose(log_joint(network, codes), products, atol=1e-12)
 
 
-def test_a_missing_parent_of_many_states_is_summed_out_in_smaller_blocks():
+def test_a_missing_parent_of_many_states_is_summed_out():
     rng = np.random.default_rng(0)
     shapes = [(3000, 2), (3, (2, 3000)), (2, (2, 3))]
     tables = tuple(rng.dirichlet(np.ones(states), above) for states, above in shapes)

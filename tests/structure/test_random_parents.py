@@ -2,9 +2,9 @@ import networkx as nx
 import numpy as np
 import pytest
 from sklearn.metrics import mutual_info_score
-from support import random_sample
+from support import graph_of, random_sample
 
-from pgm_tan._core.network import graph_of, parents_are_joined
+from pgm_tan._core.network import parents_are_joined
 from pgm_tan._core.pairs import count_pairs
 from pgm_tan._core.sample import Sample
 from pgm_tan._structure.random_parents import MOST_CELLS, class_information, random_parents

@@ -4,9 +4,8 @@ import networkx as nx
 import numpy as np
 import pytest
 from sklearn.metrics import mutual_info_score
-from support import random_sample
+from support import graph_of, random_sample
 
-from pgm_tan._core.network import graph_of
 from pgm_tan._core.pairs import count_pairs
 from pgm_tan._structure.information import pair_information
 from pgm_tan._structure.spanning import _heaviest_forest, spanning_parents

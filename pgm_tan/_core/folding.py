@@ -1,4 +1,4 @@
-"""From any positive factors over a network's families back to its probability tables.
+"""From any product of small factors to a network's probability tables.
 
 Normalising a factor over its attribute leaves a remainder over the class and the parents, which
 the factor of the latest parent takes in. That keeps the posterior of every complete row, but not
@@ -7,17 +7,19 @@ proportional fitting repairs those with factors that do not involve the class, a
 the posterior of every complete row.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
-from scipy.special import softmax
 
 from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._core.elimination import Factor, elimination_order, product
+from pgm_tan._core.inference import posteriors
 from pgm_tan._core.marginals import family_marginals
-from pgm_tan._core.network import Network, families_of
+from pgm_tan._core.network import Network, Parents, families_of, latest_parent, parents_first
 from pgm_tan._support.kernels import kernel
+from pgm_tan._support.limits import check_cells
 
 _SMALLEST = 1e-300
 
@@ -32,47 +34,85 @@ class _Tree(NamedTuple):
     context_starts: Ints
 
 
-def fold_factors(
-    bias: Floats, factors: Sequence[Floats], reference: Network, repairs: int = 10
+def fold(
+    factors: Sequence[Factor],
+    n_states: Sequence[int],
+    like: Network | None = None,
+    repairs: int = 10,
 ) -> Network:
-    """Make the network whose posteriors of complete rows are those of some log factors.
+    """Make the network whose joint distribution is the normalised product of some factors.
 
-    The factors are shaped like the tables of ``reference``. Each of ``repairs`` sweeps brings
-    the marginal of every family's attributes closer to that of ``reference``.
+    ``n_states`` has the attributes and, as the last node, the class. Given ``like``, the network
+    has its arcs, whose families must hold the factors. Each of ``repairs`` sweeps then brings the
+    marginal of every family's attributes closer to that of ``like``.
     """
-    tree = _tree(reference)
-    logs = np.hstack([*(factor.reshape(len(bias), -1) for factor in factors), bias[:, None]])
-    logs = np.ascontiguousarray(logs)
-    wanted = np.concatenate([joint.sum(axis=0).ravel() for joint in family_marginals(reference)])
-    chances = np.ones(logs.shape)
-    for sweep in range(1 + repairs):
-        _sweep(logs, chances, tree, wanted, sweep > 0)
-    chances[:, -1] = softmax(logs[:, -1])
-    *tables, prior = np.split(np.maximum(chances, _SMALLEST), tree.starts[1:-1], axis=1)
-    shaped = (table.reshape(f.shape).copy() for table, f in zip(tables, factors, strict=True))
-    return Network(prior[:, 0].copy(), reference.parents, tuple(shaped))
+    target = len(n_states) - 1
+    parents = triangulate([f.nodes for f in factors], n_states) if like is None else like.parents
+    check_cells(count_cells(parents, n_states), "Summing gaps out in one sweep")
+    families = [(target, *family) for family in (*families_of(parents), ())]
+    placed = zip(_place(factors, parents), families, strict=True)
+    parts = [product(own, family, n_states) for own, family in placed]
+    logs = np.ascontiguousarray(np.hstack([part.reshape(len(part), -1) for part in parts]))
+    tree, chances = _tree(parents, [part.shape[1:] for part in parts]), np.ones(logs.shape)
+    _sweep(logs, chances, tree, np.empty(0), False)
+    if like is not None and parents:
+        wanted = np.concatenate([joint.sum(axis=0).ravel() for joint in family_marginals(like)])
+        for _ in range(repairs):
+            _sweep(logs, chances, tree, wanted, True)
+    chances[:, -1] = posteriors(logs[:, -1:])[0]
+    chances = np.where(logs > -np.inf, np.maximum(chances, _SMALLEST), 0.0)
+    split = zip(np.split(chances, tree.starts[1:-1], axis=1), parts, strict=True)
+    *tables, prior = (table.reshape(part.shape).copy() for table, part in split)
+    return Network(prior, parents, tuple(tables))
 
 
-def _tree(network: Network) -> _Tree:
-    top = len(network.parents)
-    families = [*families_of(network.parents), ()]
-    shapes = [*(table.shape[1:] for table in network.tables), ()]
-    graph, contexts = nx.DiGraph(), []
-    for node, group in enumerate(network.parents):
-        above = network.latest_parent(node) if group else top
-        graph.add_edge(above, node)
+def triangulate(groups: Sequence[Sequence[int]], n_states: Sequence[int]) -> Parents:
+    """Choose parents that are joined, so that each group lies in a family or is the class alone."""
+    attributes = dict(enumerate(map(int, n_states[:-1])))
+    order = elimination_order(([n for n in g if n in attributes] for g in groups), attributes)
+    return tuple(order[node] for node in attributes)
+
+
+def count_cells(parents: Parents, n_states: Sequence[int]) -> int:
+    """Count the cells of a network's tables. The class is the last of ``n_states``."""
+    sizes = (math.prod(int(n_states[node]) for node in family) for family in families_of(parents))
+    return int(n_states[-1]) * (1 + sum(sizes))
+
+
+def _place(factors: Sequence[Factor], parents: Parents) -> list[list[Factor]]:
+    """Give each factor to its latest attribute, or else to the class."""
+    top = len(parents)
+    turn = {node: number for number, node in enumerate((top, *parents_first(parents)))}
+    placed: list[list[Factor]] = [[] for _ in turn]
+    for factor in factors:
+        placed[max(factor.nodes, key=turn.__getitem__, default=top)].append(factor)
+    return placed
+
+
+def _tree(parents: Parents, shapes: Sequence[tuple[int, ...]]) -> _Tree:
+    top, families = len(parents), [*families_of(parents), ()]
+    below: list[list[int]] = [[] for _ in families]
+    contexts = [np.empty(0, np.int64)]
+    for node, group in enumerate(parents):
+        above = latest_parent(parents, node) if group else top
+        below[above].append(node)
         states = dict(zip(families[above], np.indices(shapes[above], sparse=True), strict=True))
         context = np.zeros(shapes[above], np.int64)
         for parent in group:
             context = context * states[parent].size + states[parent]
         contexts.append(context.ravel())
-    edges = nx.dfs_labeled_edges(graph, top)
+    tour, pending = [], [(top, node, 1) for node in reversed(below[top])]
+    while pending:
+        tour.append(step := pending.pop())
+        above, node, entering = step
+        if entering:
+            pending += [(above, node, 0), *((node, child, 1) for child in reversed(below[node]))]
     return _Tree(
-        np.array([(above, node, way == "forward") for above, node, way in edges if node != top]),
-        np.cumsum([0, *(table[0].size for table in network.tables), 1]),
-        np.array([shape[-1] for shape in shapes[:-1]]),
+        np.array(tour, np.int64).reshape(-1, 3),
+        np.cumsum([0, *map(math.prod, shapes)]),
+        np.array([shape[-1] for shape in shapes[:-1]], np.int64),
         np.concatenate(contexts),
-        np.cumsum([0, *map(len, contexts)]),
+        np.cumsum([len(context) for context in contexts]),
     )
 
 
@@ -163,6 +203,11 @@ def _normalise(logs: Floats, table: Floats, n_states: int) -> Floats:
         top, total = -np.inf, 0.0
         for cell in range(first, last):
             top = max(top, logs[cell])
+        if top == -np.inf:  # the parents never have these states, so any distribution will do
+            for cell in range(first, last):
+                table[cell], logs[cell] = 1 / n_states, -np.log(n_states)
+            rest[context] = top
+            continue
         for cell in range(first, last):
             table[cell] = np.exp(logs[cell] - top)
             total += table[cell]
