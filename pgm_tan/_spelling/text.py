@@ -1,0 +1,54 @@
+"""Text in its tidy form, and spellings that look alike."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgm_tan._core.arrays import Bools
+
+Texts: TypeAlias = Sequence[str] | pa.Array
+
+# Arrow matches faster than Python, but compiles the pattern anew for every call.
+FEW_TEXTS = 200
+
+
+def tidy(text: str) -> str:
+    """Remove the differences that nobody can see: outer spaces, and how accents are stored."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def tidy_all(texts: Texts) -> pa.Array:
+    """Tidy many texts, of which a null becomes an empty one."""
+    if not isinstance(texts, pa.Array):
+        texts = pa.array(texts, pa.large_string())
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    texts = pc.ascii_trim_whitespace(texts.cast(pa.large_string()).fill_null(""))
+    foreign = pc.invert(pc.string_is_ascii(texts))
+    if not foreign.true_count:
+        return texts
+    tidied = pa.array(map(tidy, texts.filter(foreign).to_pylist()), texts.type)
+    return pc.replace_with_mask(texts, foreign, tidied)
+
+
+def matches(texts: pa.Array, pattern: str) -> Bools:
+    """Say which texts match a pattern from end to end."""
+    if len(texts) > FEW_TEXTS:
+        return np.array(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+    found = map(re.compile(pattern, re.ASCII).fullmatch, texts.to_pylist())
+    return np.fromiter(map(bool, found), bool, len(texts))
+
+
+def lookalikes(states: Iterable[str]) -> list[list[str]]:
+    """Group the states that differ only in letter case, letter width, spacing or a full stop."""
+    groups = defaultdict(list)
+    for state in states:
+        plain = " ".join(unicodedata.normalize("NFKC", state).casefold().split())
+        groups[re.sub(r"\.0?$", "", plain)].append(state)
+    return [group for group in groups.values() if len(group) > 1]
