@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
-    from pgm_tan._data.discretizer import Discretizer
     from pgm_tan._evaluation.comparison import compare
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
     from pgm_tan._learners.aode import AODE
     from pgm_tan._learners.citan import CITAN
+    from pgm_tan._learners.discretizer import Discretizer
     from pgm_tan._learners.ensemble import NetworkEnsemble
     from pgm_tan._learners.general import PgmpyClassifier
     from pgm_tan._learners.naive_bayes import NaiveBayes
@@ -46,7 +46,7 @@ _HOMES = {
     "AODE": "_learners.aode",
     "AUCSuperParent": "_learners.superparent",
     "CITAN": "_learners.citan",
-    "Discretizer": "_data.discretizer",
+    "Discretizer": "_learners.discretizer",
     "NaiveBayes": "_learners.naive_bayes",
     "NetworkEnsemble": "_learners.ensemble",
     "PgmpyClassifier": "_learners.general",

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pgm_tan._core.network import Network
 from pgm_tan._core.sample import Sample
-from pgm_tan._formats.imports import import_pgmpy
 
 
 def messy_table(seed=0, rows=200, classes=2, gaps=0.1):
@@ -105,7 +104,6 @@ def count_by_hand(sample, family):
 
 def pgmpy_posteriors(model, X):
     """Ask pgmpy for each row's class probabilities."""
-    import_pgmpy()
     from pgmpy.inference import VariableElimination
 
     inference = VariableElimination(model.to_pgmpy())

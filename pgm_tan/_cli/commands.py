@@ -98,6 +98,7 @@ def predict(
     top: Annotated[
         str | None, flag("Keep the rows likeliest to be --positive, such as 10%.", "PERCENT")
     ] = None,
+    top_rows: Annotated[int | None, flag("Keep this many of the likeliest rows.", "N")] = None,
     positive: Annotated[str | None, flag("The class that --top ranks by.", "CLASS")] = None,
     costs: Annotated[
         Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
@@ -111,10 +112,12 @@ def predict(
     """Add each class's probability and the predicted class to a table."""
     from pgm_tan._cli import folders, scoring
     from pgm_tan._files.write import OUTPUT_SUFFIXES
+    from pgm_tan._scoring.table import Request, scored
 
     check_output(output, model, data, costs, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
     with folders.cluster(scheduler, data):
-        scoring.write(scoring.scored(model, data, reading, costs, top, positive), output, as_json)
+        request = Request(scoring.read_share(top), top_rows, positive, costs)
+        scoring.write(scored(scoring.open_data(model, data, reading), request), output, as_json)
 
 
 @app.command()

@@ -16,7 +16,7 @@ def flag(help: str, metavar: str | None = None, *names: str) -> Any:
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a table; `read_table` has the same options."""
+    """How to read a table; `read_table` has the same options, and `Discretizer` the last."""
 
     encoding: Annotated[str, flag("The text's encoding (default: utf-8).", "NAME")] = "utf-8"
     separator: Annotated[str | None, flag("The character between cells, or 'tab'.", "CHAR")] = None
@@ -30,6 +30,9 @@ class Reading:
         list[str] | None, flag("A cell that marks a gap, besides '?'. Repeatable.", "TEXT")
     ] = None
     sheet: Annotated[str | None, flag("The workbook's sheet.", "NAME")] = None
+    date_order: Annotated[
+        str | None, flag("dmy or mdy, for dates that do not show it.", "ORDER")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Columns:
     )
     categorical: Annotated[
         list[str] | None, flag("Keep each value of a column as a state. Repeatable.", "COLUMN")
+    ] = None
+    special: Annotated[
+        list[str] | None,
+        flag("Numbers that are codes, such as months=-7,-8. Repeatable.", "COLUMN=CODES"),
     ] = None
 
 

@@ -1,15 +1,10 @@
 """Folders of Parquet files, which Dask reads a partition at a time."""
 
-import os
-from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from pgm_tan._data.partitioned import require_dask
-from pgm_tan._files.read import PARQUET_SUFFIXES
 
 
 def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:
@@ -22,20 +17,3 @@ def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:
     from distributed import Client
 
     return Client(scheduler)
-
-
-def open_folder(folder: Path) -> Any:
-    """Open a folder as a lazy Dask DataFrame."""
-    if not any(path.suffix in PARQUET_SUFFIXES for path in folder.rglob("*")):
-        raise ValueError(f"{folder} is a folder with no .parquet files. Name a file instead.")
-    return require_dask().read_parquet(folder.resolve(), index=False)
-
-
-def each_partition(frame: Any, function: Callable[[pd.DataFrame], Any]) -> Iterator[Any]:
-    """Yield a function of each partition in order, with only a few in memory at a time."""
-    import dask
-
-    tasks = list(map(dask.delayed(function), frame.to_delayed()))
-    at_once = min(os.cpu_count() or 1, 8)
-    for start in range(0, len(tasks), at_once):
-        yield from dask.compute(*tasks[start : start + at_once])

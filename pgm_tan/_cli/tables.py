@@ -1,8 +1,11 @@
-"""From the reading flags to the reader's options."""
+"""From what is typed on a command line to the reader's options, and to names and values."""
+
+from collections.abc import Hashable, Iterable
 
 from pgm_tan._cli.flags import Reading
 from pgm_tan._files.cells import tidy
 from pgm_tan._files.records import Options
+from pgm_tan._spelling.names import find_name, require_name
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -19,3 +22,12 @@ def reader_options(flags: Reading) -> Options:
         missing_values=flags.missing_value or (),
         sheet=flags.sheet,
     )
+
+
+def read_assignment(text: str, names: Iterable[Hashable], flag: str) -> tuple[Hashable, str]:
+    """Split NAME=VALUE, where both may hold an equals sign, as in ``income=<=50K``."""
+    splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
+    if not splits:
+        raise ValueError(f"{flag} takes NAME=VALUE, as in age=37, not {text!r}.")
+    name, value = next((s for s in splits if find_name(s[0], names) is not None), splits[0])
+    return require_name(name, names, "variable"), tidy(value)

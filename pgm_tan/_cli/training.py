@@ -9,19 +9,25 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from pgm_tan._cli import console, folders
+from pgm_tan._cli import console
 from pgm_tan._cli.flags import Columns, Learning, Reading
-from pgm_tan._cli.inspecting import describe
-from pgm_tan._cli.tables import reader_options
-from pgm_tan._data.discretizer import Discretizer
+from pgm_tan._cli.tables import read_assignment, reader_options
+from pgm_tan._data.columns import plain
 from pgm_tan._evaluation.comparison import compare
+from pgm_tan._evaluation.listening import listening
 from pgm_tan._files.columns import narrowed, typed_table
-from pgm_tan._files.known import find_name, require_name
+from pgm_tan._files.folders import open_folder
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
+from pgm_tan._formats.model_file import write_model
+from pgm_tan._learners.base import model_of
+from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._learners.short_names import LEARNERS
+from pgm_tan._model.description import describe, summary
+from pgm_tan._scoring.known import remembering
+from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._support.messages import listing, printable
 
 
@@ -32,6 +38,7 @@ class Roles:
     target: str
     ignored: list[str]
     kinds: dict[str, str]
+    special: dict[Hashable, list[str]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class TrainingTable:
     name: str
     rows: Any
     roles: Roles
+    reading: Reading
     n_rows: int
     n_unlabelled: int
     unlabelled: Sequence[int] = ()  # their row numbers, which a folder does not have
@@ -50,14 +58,14 @@ def read_training(path: Path, reading: Reading, columns: Columns) -> TrainingTab
     """Read a file, or open a folder, keeping the rows that have a label."""
     options = reader_options(reading)
     if path.is_dir():
-        return _open_training(path, options, columns)
+        return _open_training(path, reading, columns)
     sheet = read_sheet(path, options)
     roles = _roles(columns, sheet)
     rows = _labelled_rows(sheet, options, roles)
     if rows.empty:
         raise ValueError(f"Column {roles.target!r} has no labels, so there is nothing to learn.")
     unlabelled = sheet.cells.index.difference(rows.index).tolist()
-    return TrainingTable(path.name, rows, roles, len(rows), len(unlabelled), unlabelled)
+    return TrainingTable(path.name, rows, roles, reading, len(rows), len(unlabelled), unlabelled)
 
 
 def make_learners(
@@ -87,16 +95,17 @@ def fit(
     as_json: bool,
 ) -> None:
     """Fit, save and report one learner, after cross-validating it if there is a seed."""
-    (model,), target = learner.values(), table.roles.target
+    (classifier,), target = learner.values(), table.roles.target
     figures = None if evaluation_seed is None else _evaluate(learner, table, evaluation_seed)
-    _offer(model, verbose=int(sys.stderr.isatty()))
-    model.fit(table.rows.drop(columns=[target]), table.rows[target])
+    _offer(classifier, verbose=int(sys.stderr.isatty()))
+    classifier.fit(table.rows.drop(columns=[target]), table.rows[target])
+    model = remembering(model_of(_offer(classifier, verbose=0)), reader_options(table.reading))
     if output is not None:
-        _offer(model, verbose=0).save(output)
+        write_model(model, output)
     if as_json:
         console.say_json({**_facts(table), **describe(model), "cross_validated": figures})
     else:
-        console.say(f"{_account(table)}\n{model.summary()}")
+        console.say(f"{_account(table)}\n{summary(model)}")
     if figures and not as_json:
         console.say(
             "Cross-validated AUC: {auc:.3f} ± {auc_se:.3f} (5 folds, each scored by a model that "
@@ -149,7 +158,11 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
     if len(ignored) + 1 == sheet.cells.shape[1]:
         raise ValueError(f"There is no column to learn from, besides the target {target!r}.")
     kinds = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
-    return Roles(target, ignored, kinds)
+    special: dict[Hashable, list[str]] = {}
+    for text in columns.special or ():
+        name, codes = read_assignment(text, sheet.cells.columns, "--special")
+        special.setdefault(name, []).extend(codes.split(","))
+    return Roles(target, ignored, dict.fromkeys(map(str, special), "numeric") | kinds, special)
 
 
 def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame:
@@ -163,13 +176,13 @@ def _refuse(message: str) -> NoReturn:
     raise ValueError(message)
 
 
-def _open_training(folder: Path, options: Options, columns: Columns) -> TrainingTable:
-    frame = folders.open_folder(folder)
+def _open_training(folder: Path, reading: Reading, columns: Columns) -> TrainingTable:
+    frame, options = open_folder(folder), reader_options(reading)
     roles = _roles(columns, stored_sheet(frame._meta, options))
     read = partial(_read_partition, options, roles)
     rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)
     n_rows = len(rows)
-    return TrainingTable(folder.name, rows, roles, n_rows, len(frame) - n_rows)
+    return TrainingTable(folder.name, rows, roles, reading, n_rows, len(frame) - n_rows)
 
 
 def _read_partition(options: Options, roles: Roles, part: pd.DataFrame) -> pd.DataFrame:
@@ -188,15 +201,25 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
         )
     if "n_bins" in flags and flags.get("binning", "mdl") == "mdl":
         raise ValueError("--n-bins needs --binning frequency or --binning width.")
-    numeric: dict[Hashable, str] = {
-        name: kind for name, kind in table.roles.kinds.items() if kind == "numeric"
+    roles = table.roles
+    chosen = {
+        "method": flags.pop("binning", None),
+        "n_bins": flags.pop("n_bins", None),
+        "kinds": {name: kind for name, kind in roles.kinds.items() if name != roles.target} or None,
+        "special": {name: list(map(_code, codes)) for name, codes in roles.special.items()} or None,
+        "date_order": table.reading.date_order,
     }
-    method, n_bins = flags.pop("binning", "mdl"), flags.pop("n_bins", 5)
-    discretizer = Discretizer(method=method, n_bins=n_bins, kinds=numeric or None)
     options = {flag: (flag, value) for flag, value in flags.items()}
-    if learning.binning or numeric:
-        options["binning" if learning.binning else "numeric"] = ("discretizer", discretizer)
+    if given := {name: value for name, value in chosen.items() if value is not None}:
+        options["binning"] = ("discretizer", Discretizer(**given))
     return options
+
+
+def _code(text: str) -> float:
+    try:
+        return plain(float(text))
+    except ValueError:
+        raise ValueError(f"--special takes numbers, as in months=-7,-8, not {text!r}.") from None
 
 
 def _offer(model: Any, **options: Any) -> Any:
@@ -212,7 +235,8 @@ def _evaluate(learner: Mapping[str, Any], table: TrainingTable, seed: int) -> di
         "random_state": seed,
         "verbose": sys.stderr.isatty(),
     }
-    result = compare({table.name: table.rows}, table.roles.target, learners=learner, **protocol)
+    with listening():  # the fit on all rows gives the same warnings
+        result = compare({table.name: table.rows}, table.roles.target, learners=learner, **protocol)
     return console.records(result.summary().drop(columns=["seconds", "seconds_se"]))[0]
 
 

@@ -28,6 +28,11 @@ class FamilyCounts:
         """The weight of each class, shape (classes,)."""
         return self.single(0).sum(axis=1)
 
+    @property
+    def singles(self) -> "FamilyCounts":
+        """The counts of each attribute with the class alone."""
+        return FamilyCounts(tuple(map(self.single, range(len(self.tables)))))
+
     def single(self, attribute: int) -> Floats:
         """Count one attribute with the class alone, shape (classes, slots)."""
         table = self.tables[attribute]
@@ -35,6 +40,11 @@ class FamilyCounts:
 
     def __add__(self, other: "FamilyCounts") -> "FamilyCounts":
         return FamilyCounts(tuple(a + b for a, b in zip(self.tables, other.tables, strict=True)))
+
+
+def count_singles(sample: Sample, threads: int = 1) -> FamilyCounts:
+    """Count every attribute with the class alone."""
+    return count_families(sample, ((),) * sample.n_attributes, threads)
 
 
 def count_families(sample: Sample, parents: Parents, threads: int = 1) -> FamilyCounts:

@@ -7,11 +7,13 @@ from pgm_tan._core.inference import log_joint
 from pgm_tan._core.network import Network
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def weights_of_evidence(network: Network, codes: Codes, label: Ints, against: Ints) -> Floats:
     """Find how each attribute moves the log odds, once those before it are known.
 
     ``label`` and ``against`` give two classes for each row. The result has shape
-    (attributes, rows), and is 0 at gaps.
+    (attributes, rows), and is 0 at gaps. An attribute that rules one of the two classes out has
+    an infinite term.
     """
     n_states = network.flat.n_states
     observed = codes != n_states[:, None]
@@ -33,4 +35,4 @@ def weights_of_evidence(network: Network, codes: Codes, label: Ints, against: In
             known[node] = n_states[node]
             change, each = after - log_joint(network, known), np.arange(len(rows))
             terms[node, rows] = change[label[rows], each] - change[against[rows], each]
-    return terms
+    return np.where(np.isnan(terms), 0.0, terms)  # where a class was ruled out already

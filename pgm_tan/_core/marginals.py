@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scipy.special import entr
+import numpy as np
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.network import Network
@@ -28,9 +28,14 @@ def sum_onto(table: Floats, attributes: Sequence[int], kept: Sequence[int]) -> F
     return table.transpose(0, *axes, *others).sum(axis=tuple(range(1 + len(axes), table.ndim)))
 
 
+def entropy(joint: Floats) -> float:
+    """The entropy of a distribution of any shape, in nats."""
+    return float(-(joint * np.log(np.where(joint > 0, joint, 1.0))).sum())
+
+
 def parent_information(joint: Floats, axis: int) -> float:
     """The mutual information of one axis and the last, given all the others, in nats."""
     without_parent = joint.sum(axis=axis)
     parts = (without_parent, joint.sum(axis=-1), joint, without_parent.sum(axis=-1))
-    child, parent, both, neither = (float(entr(part).sum()) for part in parts)
+    child, parent, both, neither = map(entropy, parts)
     return max(0.0, child + parent - both - neither)

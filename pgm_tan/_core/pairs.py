@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._core.bitplanes import count_in_planes
-from pgm_tan._core.counts import FamilyCounts, count_families
+from pgm_tan._core.counts import FamilyCounts, count_singles
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
 from pgm_tan._support.kernels import kernel, thread_map, worthwhile
@@ -72,7 +72,7 @@ def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
         singles = FamilyCounts(tuple(known))
     else:
         _count_by_rows(cells, offsets, sample, in_planes, threads)
-        singles = count_families(sample, ((),) * sample.n_attributes, threads)
+        singles = count_singles(sample, threads)
     return PairCounts(cells, offsets, singles, sample.n_states, sample.n_classes)
 
 

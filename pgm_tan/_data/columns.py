@@ -1,8 +1,9 @@
-"""One column of any dtype, as either an array of numbers or codes for its distinct values."""
+"""One column of any dtype: as numbers, as dates, or as codes for its distinct values."""
 
-import datetime
+import math
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -12,11 +13,11 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
 from pgm_tan._core.arrays import Floats
+from pgm_tan._spelling.numbers import is_gap_word, read_numbers
 from pgm_tan._support.kernels import thread_map, worthwhile
 
 MOST_WHOLE_STATES = 10  # whole numbers with no more distinct values than this are categories
 _GLANCE = 1024  # rows that usually settle a question about the whole column
-_DATES = (datetime.date, datetime.time, datetime.timedelta, pd.Period, np.datetime64)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,22 @@ class Numbers:
         """The same column by its distinct values."""
         return _factorize(self.name, self.series)
 
+    def take(self, rows: Any) -> "Numbers":
+        """Select rows by position."""
+        return replace(self, series=self.series.iloc[rows])
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+
+@dataclass(frozen=True)
+class Dates(Numbers):
+    """A column whose dtype is one of dates."""
+
+    def numbers(self) -> Floats:
+        """Nothing but gaps, since a date is no amount."""
+        return np.full(len(self), np.nan)
+
 
 @dataclass(frozen=True)
 class Categories:
@@ -45,11 +62,19 @@ class Categories:
     declared: bool  # a categorical, which may declare values that no row has
 
     def numbers(self) -> Floats:
-        """The values as floats, NaN at gaps, reading numbers that are written as text."""
-        numbers = np.full(len(self.values) + 1, np.nan)  # the code -1 takes the last
-        for code in self.present():
-            numbers[code] = as_number(self.values[code], self.name)
-        return numbers[self.codes]
+        """The values as floats, reading those written as text; NaN at gaps and at other words."""
+        return np.array([*map(as_number, self.values), np.nan])[self.codes]  # -1 takes the last
+
+    def take(self, rows: Any) -> "Categories":
+        """Select rows by position, and of many values only those that the rows have."""
+        codes = self.codes[rows]
+        if len(self.values) <= len(codes):
+            return replace(self, codes=codes)
+        kept, codes = np.unique(np.append(codes, -1), return_inverse=True)
+        return replace(self, codes=codes[:-1] - 1, values=tuple(self.values[k] for k in kept[1:]))
+
+    def __len__(self) -> int:
+        return len(self.codes)
 
     def categories(self) -> "Categories":
         """The column itself."""
@@ -82,18 +107,14 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
         return Categories(name, series.array.codes, values, declared=True)
     if is_complex_dtype(series.dtype):
         raise ValueError(f"Complex data not supported: split column {name!r} into its real parts.")
+    if series.dtype.kind == "M" or isinstance(series.dtype, pd.PeriodDtype):
+        return Dates(name, series)
     numeric = is_numeric_dtype(series.dtype) and not is_bool_dtype(series.dtype)
     if numeric and series.dtype == np.float16:
         series = series.astype(np.float32)
     if numeric and series.iloc[:_GLANCE].nunique() > MOST_WHOLE_STATES + 1:  # Arrow counts NaN
         return Numbers(name, series)
-    column = _factorize(name, series)
-    if any(issubclass(kind, _DATES) for kind in set(map(type, column.values))):
-        raise TypeError(
-            f"Column {name!r} holds dates or times. Turn it into a number or a category, such as "
-            "an age in days or a month, or drop it."
-        )
-    return column
+    return _factorize(name, series)
 
 
 def plain(value: Any) -> Any:
@@ -110,15 +131,31 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def as_number(value: Any, column: Hashable) -> float:
-    """Read a value of a numeric column."""
-    try:
+def as_number(value: Any) -> float:
+    """Read a value of a numeric column, as a file's cell would be read; NaN if it is no number."""
+    with suppress(TypeError, ValueError, OverflowError):
         return float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(
-            f"Column {column!r} is numeric, but holds {value!r}. Correct that value, or replace it "
-            "with a missing one; read_table does that for its missing_values."
-        ) from None
+    return read_numbers([value]).item() if isinstance(value, str) else math.nan
+
+
+def is_gap(value: Any) -> bool:
+    """Tell None, NaN and their like from a value."""
+    return value is None or value is pd.NA or bool(value != value)
+
+
+def marks_gap(value: Any, among_numbers: bool) -> bool:
+    """Tell whether a value that is no state is a text that people type for a gap."""
+    if not isinstance(value, str):
+        return False
+    return is_gap_word(value) if among_numbers else value.strip() in ("", "?")
+
+
+def not_plain(name: Hashable) -> TypeError:
+    """Make the error for cells that cannot be states."""
+    return TypeError(
+        f"Column {name!r} holds lists or the like, but each cell of the argument must be "
+        "a string, a boolean or a number. Split it into plain columns, or drop it."
+    )
 
 
 def in_order(values: Iterable[Any]) -> list[Any]:
@@ -134,11 +171,9 @@ def _factorize(name: Hashable, series: pd.Series) -> Categories:
     try:
         codes, distinct = pd.factorize(series)
     except (TypeError, NotImplementedError):
-        raise TypeError(
-            f"Column {name!r} holds lists or the like, but each cell of the argument must be "
-            "a string, a boolean or a number. Split it into plain columns, or drop it."
-        ) from None
-    values = tuple(map(plain, distinct.tolist()))
+        raise not_plain(name) from None
+    is_text = pd.api.types.infer_dtype(distinct) == "string" and series.dtype != object
+    values = tuple(distinct.tolist() if is_text else map(plain, distinct.tolist()))
     codes = codes.astype(np.min_scalar_type(-len(values) - 1))
     if series.dtype == object or series.dtype.kind == "f":
         return _without_repeats(name, codes, values)

@@ -59,13 +59,19 @@ def mdl_cuts(column: SortedColumn) -> Floats:
 
 
 def frequency_cuts(column: SortedColumn, n_bins: int) -> Floats:
-    """Cut between distinct values, as near as can be to equal weight in each bin."""
+    """Cut between distinct values, as near as can be to equal weight in each bin.
+
+    A value that would overfill a bin counts as one binful, so the other bins share what it leaves.
+    """
     boundaries = column.boundaries()
-    if not len(boundaries):
-        return np.empty(0)
-    below = np.cumsum(column.weights)[boundaries - 1]
-    wanted = column.weights.sum() * np.arange(1, n_bins) / n_bins
-    return column.cuts_nearest(boundaries, below, wanted)
+    if len(boundaries) < n_bins:
+        return column.cuts_before(boundaries)
+    masses = np.add.reduceat(column.weights, np.r_[0, boundaries])
+    rising = np.sort(masses)
+    heaviest, rest = rising[::-1][:n_bins], rising.cumsum()[::-1][:n_bins]
+    binfuls = rest / np.arange(n_bins, 0, -1)  # once each heavier value has a bin of its own
+    below = np.minimum(masses, binfuls[np.argmax(heaviest <= binfuls)]).cumsum()
+    return column.cuts_nearest(boundaries, below[:-1], below[-1] * np.arange(1, n_bins) / n_bins)
 
 
 def width_cuts(column: SortedColumn, n_bins: int) -> Floats:

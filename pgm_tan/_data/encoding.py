@@ -1,42 +1,60 @@
-"""From raw columns to codes, and from codes to states."""
+"""From whole columns to codes, and from codes to states."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._data.columns import Categories, Column, Numbers, as_number
+from pgm_tan._data.columns import Column, Dates, Numbers
 from pgm_tan._data.variables import Variable, count_states
 from pgm_tan._support.kernels import kernel, thread_map, worthwhile
 from pgm_tan._support.messages import listing, warn
 
-# For each column that has any, the values that no training row had.
-Unseen: TypeAlias = dict[Hashable, list[Any]]
+_FEWEST_KERNEL_ROWS = 50_000  # below this, numpy is done before a kernel is compiled or loaded
+
+
+class Strays(NamedTuple):
+    """Values of a variable that no training row had."""
+
+    variable: Variable
+    values: list[Any]
+
+
+Unseen: TypeAlias = list[Strays]
 
 
 def encode(
     variables: Sequence[Variable], columns: Sequence[Column], threads: int = 1
 ) -> tuple[Codes, Unseen]:
-    """Make codes of shape (attributes, rows), in which unseen values are gaps."""
-    first = columns[0]
-    n_rows = len(first.series if isinstance(first, Numbers) else first.codes)
-    codes = np.empty((len(variables), n_rows), np.min_scalar_type(count_states(variables).max()))
-    unseen = thread_map(
-        lambda j: _encode_column(variables[j], columns[j], codes[j]),
-        range(len(variables)),
-        worthwhile(threads, codes.size / 4),
-    )
-    return codes, {v.name: values for v, values in zip(variables, unseen, strict=True) if values}
+    """Make codes of shape (variables, rows), each from the column of its name or as a band."""
+    by_name, n_states = {column.name: column for column in columns}, count_states(variables)
+    codes = np.empty((len(variables), len(columns[0])), np.min_scalar_type(n_states.max()))
+
+    def fill(j: int) -> Strays:
+        variable = variables[j]
+        return Strays(variable, _encode_column(variable, by_name[variable.name], codes[j]))
+
+    read = [j for j, variable in enumerate(variables) if variable.band is None]
+    unseen = thread_map(fill, read, worthwhile(threads, codes.size / 4))
+    for j, band in enumerate(variable.band for variable in variables):
+        if band is not None:
+            np.array([*band.groups, n_states[j]], codes.dtype).take(codes[band.fine], out=codes[j])
+    return codes, [strays for strays in unseen if strays.values]
 
 
 def warn_of_unseen(unseen: Unseen) -> None:
     """Say, once for all columns, which values were treated as missing."""
-    if unseen:
-        parts = [f"{name!r} ({listing(values, 3)})" for name, values in unseen.items()]
-        more = f" and {len(parts) - 10} more columns" if len(parts) > 10 else ""
-        warn(f"Values unseen in training are treated as missing in {', '.join(parts[:10])}{more}.")
+    if not unseen:
+        return
+    parts = [f"{variable.name!r} ({listing(values, 3)})" for variable, values in unseen]
+    more = f" and {len(parts) - 10} more columns" if len(parts) > 10 else ""
+    remedy = next(filter(None, map(_remedy, unseen)), "")
+    warn(
+        f"Values unseen in training are treated as missing in {', '.join(parts[:10])}{more}."
+        + remedy
+    )
 
 
 def decode(variable: Variable, codes: Codes) -> pd.Categorical:
@@ -46,47 +64,46 @@ def decode(variable: Variable, codes: Codes) -> pd.Categorical:
     return pd.Categorical.from_codes(known, states, ordered=variable.cuts is not None)
 
 
+def _remedy(strays: Strays) -> str:
+    name, kind = strays.variable.name, strays.variable.kind
+    if kind != "categorical":
+        return f" Column {name!r} {'holds dates' if kind == 'date' else 'is numeric'}."
+    if strays.variable.holds_numbers and any(type(v) in (int, float) for v in strays.values):
+        return (
+            " If numbers have an order, a new one can count as its neighbours do: fit with "
+            f"Discretizer(kinds={ {name: 'numeric'}!r}) (--numeric)."
+        )
+    return ""
+
+
 def _encode_column(variable: Variable, column: Column, out: Codes) -> list[Any]:
     """Fill ``out``, and return the column's unseen values."""
-    if variable.cuts is not None and isinstance(column, Numbers):
-        out[:] = _bins(variable, column.numbers())
-        return []
+    if variable.cuts is not None and isinstance(column, Numbers) and not isinstance(column, Dates):
+        return _encode_numbers(variable, column.numbers(), out)
     column = column.categories()
-    find = _states_of_values if variable.cuts is None else _bins_of_values
-    lookup, unseen = find(variable, column)
+    found = [variable.code(value) for value in column.values]
+    lookup = [variable.code_of_unseen if code is None else code for code in found]
     _translate(column.codes, np.array([variable.code_of_missing, *lookup], out.dtype), out)
+    present = column.present() if None in found else []
+    return [column.values[code] for code in present if found[code] is None]
+
+
+def _encode_numbers(variable: Variable, numbers: Floats, out: Codes) -> list[Any]:
+    out[:] = np.searchsorted(np.array(variable.cuts), numbers, side="left")
+    out[np.isnan(numbers)] = variable.code_of_missing
+    unseen = []
+    for number in variable.special:
+        rows, code = numbers == number, variable.code(number)
+        out[rows] = variable.code_of_unseen if code is None else code
+        unseen += [number] * bool(code is None and rows.any())
     return unseen
-
-
-def _bins(variable: Variable, numbers: Floats) -> np.ndarray:
-    bins = np.searchsorted(np.array(variable.cuts), numbers, side="left")
-    bins[np.isnan(numbers)] = variable.code_of_missing
-    return bins
-
-
-def _bins_of_values(variable: Variable, column: Categories) -> tuple[list[int], list[Any]]:
-    """Bin each distinct value, which may be a number, its text or a bin's own label."""
-    numbers, labelled = np.full(len(column.values), np.nan), {}
-    for code in column.present():
-        if (state := variable.find(column.values[code])) is None:
-            numbers[code] = as_number(column.values[code], variable.name)
-        else:
-            labelled[code] = state
-    bins = _bins(variable, numbers)
-    bins[list(labelled)] = list(labelled.values())
-    return bins.tolist(), []
-
-
-def _states_of_values(variable: Variable, column: Categories) -> tuple[list[int], list[Any]]:
-    gap = len(variable.states)
-    found = (variable.find(value) for value in column.values)
-    states = [gap if state is None or state in variable.unseen else state for state in found]
-    present = column.present() if gap in states else []
-    return states, [column.values[code] for code in present if states[code] == gap]
 
 
 def _translate(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
     """Set ``out`` to ``lookup[codes + 1]``: a plain copy when the codes are the states' already."""
+    if len(codes) < _FEWEST_KERNEL_ROWS:
+        lookup.take(codes.astype(np.intp) + 1, out=out)
+        return
     codes = np.ascontiguousarray(codes).view()
     codes.flags.writeable = False  # so that read-only input needs no kernel of its own
     same = np.array_equal(lookup[1:], np.arange(len(lookup) - 1))

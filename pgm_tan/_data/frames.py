@@ -6,11 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+import pyarrow as pa
 
+from pgm_tan._support.limits import MAX_CELLS
 from pgm_tan._support.messages import listing, suggestion, unknown
 
-# A DataFrame, a 2-D array, a list of rows, or a table with a ``to_pandas`` method.
+# A DataFrame, a 2-D array, a list of rows, a sparse matrix, or a table of polars, Arrow or DuckDB.
 Table: TypeAlias = Any
 
 
@@ -21,15 +22,21 @@ def is_partitioned(X: Table) -> bool:
     )
 
 
+def as_pandas(data: Any) -> Any:
+    """Turn another library's table or column into pandas', and leave anything else as it is."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if hasattr(data, "to_pandas"):
+        return data.to_pandas()
+    return pa.table(data).to_pandas() if hasattr(data, "__arrow_c_stream__") else data
+
+
 def as_frame(X: Table) -> tuple[pd.DataFrame, bool]:
     """Make a DataFrame, and tell whether its names are the user's rather than x0, x1, ..."""
-    if issparse(X):
-        raise TypeError("X is sparse, which is not supported. Pass X.toarray() instead.")
     if is_partitioned(X):
         raise TypeError("This needs a table in memory, not a Dask one. Pass X.compute() instead.")
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
+    X = as_pandas(X)
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
         X = pd.DataFrame(X)
     if not isinstance(X, pd.DataFrame):
         return _from_array(X), False
@@ -52,8 +59,10 @@ def require_rows_and_columns(frame: pd.DataFrame) -> None:
         )
 
 
-def select_columns(X: Table, names: Sequence[Hashable], by_name: bool, owner: str) -> pd.DataFrame:
-    """Find the columns that a model knows: by name if both sides have names, else by position."""
+def select_columns(
+    X: Table, names: list[Hashable], needed: list[Hashable], by_name: bool, owner: str
+) -> pd.DataFrame:
+    """Find a model's needed columns: by name if both sides have names, else by position."""
     frame, named = as_frame(X)
     if not (named and by_name):
         if frame.shape[1] != len(names):
@@ -61,17 +70,17 @@ def select_columns(X: Table, names: Sequence[Hashable], by_name: bool, owner: st
                 f"X has {frame.shape[1]} features, but {owner} is expecting {len(names)} features "
                 f"as input. Pass these columns in this order: {listing(names)}."
             )
-        return frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
-    if list(frame.columns) == list(names):
+        frame = frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    if frame.columns.tolist() == needed:
         return frame
-    absent = [name for name in names if name not in frame.columns]
+    absent = [name for name in needed if name not in frame.columns]
     if absent:
-        hint = suggestion(absent[0], frame.columns.difference(list(names), sort=False))
+        hint = suggestion(absent[0], frame.columns.difference(names, sort=False))
         raise ValueError(
             f"X lacks columns that {owner} was fitted on: {listing(absent)}.{hint} "
             "Add them, filled with missing values if they are not known."
         )
-    return frame[list(names)]
+    return frame[needed]
 
 
 def split_target(data: Table, target: Hashable) -> tuple[Table, Any]:
@@ -92,6 +101,7 @@ def position_of(column: Hashable, names: Sequence[Hashable], option: str) -> int
 
 
 def _from_array(X: Table) -> pd.DataFrame:
+    X = _dense(X) if hasattr(X, "toarray") else X
     # As objects, the numbers in a list of mixed rows are not turned into text.
     array = np.asarray(X, dtype=object) if isinstance(X, list | tuple) else np.asanyarray(X)
     if array.ndim != 2:
@@ -101,3 +111,15 @@ def _from_array(X: Table) -> pd.DataFrame:
             "X[[name]] one column."
         )
     return pd.DataFrame(array, columns=[f"x{j}" for j in range(array.shape[1])], copy=False)
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    if np.prod(matrix.shape, dtype=float) > MAX_CELLS:
+        raise ValueError(
+            f"The sparse X has shape {matrix.shape}, and the limit is {MAX_CELLS:,} cells with its "
+            "zeros. Keep fewer columns, as with CountVectorizer(max_features=...)."
+        )
+    matrix = matrix.tocsc()
+    if matrix.dtype.kind in "iu" and matrix.nnz and matrix.data.min() >= 0:
+        matrix = matrix.astype(np.min_scalar_type(matrix.data.max()))
+    return matrix.toarray()

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import DataConversionWarning
 
 from pgm_tan._core.arrays import Ints
 from pgm_tan._data.columns import in_order, is_number
+from pgm_tan._data.frames import as_pandas
 from pgm_tan._support.messages import listing, warn
 
 
@@ -42,10 +42,13 @@ def as_series(y: Any, n_rows: int) -> pd.Series:
         raise TypeError(
             f"y must hold the labels, not name them: fit(data.drop(columns={y!r}), data[{y!r}])."
         )
+    y = as_pandas(y)
     if not isinstance(y, pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
         plain_list = isinstance(y, list | tuple) and not any(isinstance(v, list) for v in y[:1])
         y = pd.Series(y) if plain_list else np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
         message = "A column-vector y was passed when a 1d array was expected. Pass its one column."
         warnings.warn(message, DataConversionWarning, stacklevel=2)
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
@@ -92,6 +95,17 @@ def warn_of_class_among_columns(frame: pd.DataFrame, y: Any) -> None:
     """Point out a table that still holds the answer."""
     if isinstance(y, pd.Series) and y.name in frame.columns and y.equals(frame[y.name]):
         warn(f"X still has the class column {y.name!r}, which gives the answer away. Drop it.")
+
+
+def warn_of_unknown_labels(y: Any, classes: np.ndarray) -> None:
+    """Point out true labels that a model could never predict."""
+    known = set(classes.tolist())
+    labels = pd.unique(np.asarray(as_pandas(y), dtype=object).ravel())
+    if new := [label for label in labels if label not in known]:
+        warn(
+            f"y holds {listing(new, 5)}, but the model's classes are {listing(classes.tolist())}. "
+            "Those rows count as wrong: check their spelling."
+        )
 
 
 def check_classes(classes: np.ndarray, name: Hashable, n_rows: int) -> None:

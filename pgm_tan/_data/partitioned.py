@@ -1,7 +1,7 @@
 """Training tables that are Dask DataFrames: read where they lie, and merged in a tree."""
 
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from types import ModuleType
@@ -14,11 +14,20 @@ from pgm_tan._core.arrays import Floats
 from pgm_tan._core.sample import Sample
 from pgm_tan._data.binning import Binning
 from pgm_tan._data.columns import in_order
-from pgm_tan._data.frames import as_frame, require_rows_and_columns
+from pgm_tan._data.fields import Field
+from pgm_tan._data.frames import as_frame
 from pgm_tan._data.labels import label_array
+from pgm_tan._data.roles import choose_fields
+from pgm_tan._data.schema import Schema
 from pgm_tan._data.survey import Survey
-from pgm_tan._data.training import Counts, Training, prepare, read_rows
-from pgm_tan._data.variables import Variable
+from pgm_tan._data.training import (
+    Counts,
+    Rows,
+    Training,
+    encode_rows,
+    read_rows,
+    read_training_rows,
+)
 
 SAMPLE_ROWS = 200_000
 _BRANCHES = 4  # parts that one task merges
@@ -40,11 +49,11 @@ def require_dask() -> ModuleType:
 class PartitionedTraining(Training):
     """A sample of the rows in memory, and a way to count all of them."""
 
-    table: Any  # the attributes, then the labels, then any weights
+    table: Any = None  # the attributes, then the labels, then any weights
 
     def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
         """Count each partition, and add the counts up."""
-        count_part = partial(_count, count, self.variables, self.classes)
+        count_part = partial(_count, count, self.schema, self.classes)
         return _map_and_merge(self.table, count_part, operator.add)
 
 
@@ -59,19 +68,36 @@ class _Overview:
 
 
 def prepare_partitioned(
-    X: Any, y: Any, sample_weight: Any, binning: Binning, gaps_as_state: bool, threads: int
+    X: Any, y: Any, sample_weight: Any, binning: Binning, threads: int
 ) -> PartitionedTraining:
-    """Take the states from all partitions, and the cuts from a sample of their rows."""
+    """Take the fields from the first rows, the states from all, and the cuts from a sample."""
     names = list(as_frame(X._meta)[0].columns)
     table = _join(X, y, sample_weight)
-    look = partial(_overview, names, binning, SAMPLE_ROWS)
+    first = read_training_rows(*_split(_first_rows(table, len(names)), names), threads)
+    fields, binning = choose_fields(first.columns, binning)
+    look = partial(_overview, fields, binning, SAMPLE_ROWS)
     seen = _map_and_merge(table, look, partial(_merge, binning, SAMPLE_ROWS))
     frame, labels, weights = _split(seen.rows, names)
-    require_rows_and_columns(frame)
-    rows = read_rows(frame, labels.rename(y.name), weights, threads)
+    rows = read_rows(frame, labels.rename(y.name), weights, threads).through(fields)
     classes = label_array(in_order(seen.classes))
-    training = prepare(rows, seen.surveys, classes, binning, gaps_as_state, threads)
+    training = encode_rows(rows, fields, seen.surveys, classes, binning, True, threads)
     return PartitionedTraining(**vars(training), table=table)
+
+
+def _first_rows(table: Any, width: int) -> pd.DataFrame:
+    """Gather partitions, twice as many each time, until they hold enough rows that count."""
+    from dask import compute
+
+    pending, parts = list(table.to_delayed()), list[pd.DataFrame]()
+    while pending and sum(map(len, parts)) < SAMPLE_ROWS:
+        batch, pending = pending[: len(parts) + 1], pending[len(parts) + 1 :]
+        parts += compute(*(part.pipe(_weighty_head, width, SAMPLE_ROWS) for part in batch))
+    return pd.concat([part for part in parts if len(part)] or parts).head(SAMPLE_ROWS)
+
+
+def _weighty_head(part: pd.DataFrame, width: int, size: int) -> pd.DataFrame:
+    weighted = part.shape[1] > width + 1
+    return (part[part.iloc[:, -1] != 0] if weighted else part).head(size)
 
 
 def _join(X: Any, y: Any, sample_weight: Any) -> Any:
@@ -116,10 +142,14 @@ def _merge_all(merge: Callable[..., Any], *results: Any) -> Any:
     return reduce(merge, results)
 
 
+def _read_part(part: pd.DataFrame, fields: Sequence[Field]) -> Rows:
+    return read_rows(*_split(part, [field.name for field in fields]), threads=1).through(fields)
+
+
 def _overview(
-    names: list[Hashable], binning: Binning, size: int, part: pd.DataFrame, number: int
+    fields: Sequence[Field], binning: Binning, size: int, part: pd.DataFrame, number: int
 ) -> _Overview:
-    rows = read_rows(*_split(part, names), threads=1)
+    rows = _read_part(part, fields)
     part = part if rows.kept is None else part.iloc[rows.kept]
     tickets = np.random.default_rng(number).random(len(part))
     classes = frozenset(rows.labels.classes.tolist())
@@ -127,7 +157,8 @@ def _overview(
 
 
 def _merge(binning: Binning, size: int, first: _Overview, second: _Overview) -> _Overview:
-    surveys = list(map(Survey.merge, first.surveys, second.surveys, binning.kinds))
+    kinds = [binning.kinds.get(found.name) for found in first.surveys]
+    surveys = list(map(Survey.merge, first.surveys, second.surveys, kinds))
     rows = pd.concat([part.rows for part in (first, second) if len(part.rows)] or [first.rows])
     tickets = np.concatenate([first.tickets, second.tickets])
     return _Overview(surveys, first.classes | second.classes, *_draw(rows, tickets, size))
@@ -142,10 +173,9 @@ def _draw(rows: pd.DataFrame, tickets: Floats, size: int) -> tuple[pd.DataFrame,
 
 def _count(
     count: Callable[[Sample, int], Counts],
-    variables: tuple[Variable, ...],
+    schema: Schema,
     classes: np.ndarray,
     part: pd.DataFrame,
     _: int,
 ) -> Counts:
-    rows = read_rows(*_split(part, [variable.name for variable in variables]), threads=1)
-    return count(rows.encode(variables, classes)[0], 1)
+    return count(_read_part(part, schema.fields).encode(schema.nodes, classes)[0], 1)

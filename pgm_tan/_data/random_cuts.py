@@ -11,7 +11,7 @@ from pgm_tan._core.sample import Sample
 from pgm_tan._data.columns import Categories, is_number
 from pgm_tan._data.cuts import SortedColumn
 from pgm_tan._data.training import Training
-from pgm_tan._data.variables import Variable, binned, count_states
+from pgm_tan._data.variables import Variable, count_states
 
 # The most cuts of a column, by member in turn. Coarse bins leave rows enough to show how columns
 # act together, and fine ones show the shape of each. The finest also get MDL's cuts, which find
@@ -47,13 +47,15 @@ def draw_cutting(training: Training, n_members: int, rng: np.random.Generator) -
         if not _is_free(training, j):
             columns.append([variable] * n_members)
             continue
-        column = SortedColumn.of(rows.columns[j].numbers(), rows.labels.codes, rows.weights)
+        column = SortedColumn.of(
+            training.binning.amounts(rows.columns[j]), rows.labels.codes, rows.weights
+        )
         cuts = [
             np.union1d(drawn, variable.cuts or ()) if count == max(CUT_COUNTS) else drawn
             for count, drawn in zip(counts, shifted_quantiles(column, counts, rng), strict=True)
         ]
-        columns.append([binned(variable.name, own, variable.gap_state) for own in cuts])
-        finest[j] = binned(variable.name, sorted(set(chain(*cuts))), variable.gap_state)
+        columns.append([variable.recut(own) for own in cuts])
+        finest[j] = variable.recut(sorted(set(chain(*cuts))))
     return Cutting(tuple(zip(*columns, strict=True)), tuple(finest))
 
 
@@ -78,7 +80,8 @@ def shifted_quantiles(
 def _is_free(training: Training, j: int) -> bool:
     """Tell whether a column is ours to cut. A few whole numbers are, since they have an order."""
     binning, variable, column = training.binning, training.variables[j], training.rows.columns[j]
-    if binning.method != "mdl" or j in binning.cuts or binning.kinds[j] == "categorical":
+    chosen = variable.name in binning.cuts or binning.kinds.get(variable.name) == "categorical"
+    if chosen or binning.method != "mdl":
         return False
     if variable.cuts is not None:
         return True

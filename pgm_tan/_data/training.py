@@ -1,9 +1,9 @@
-"""A training table, checked and encoded once for every learner."""
+"""A training table, checked, encoded and counted once for every learner."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,22 @@ from numpy.typing import ArrayLike
 from pgm_tan._core.arrays import Bools, Floats
 from pgm_tan._core.counts import FamilyCounts, count_groups
 from pgm_tan._core.network import Parents, families_of
+from pgm_tan._core.pairs import PairCounts
 from pgm_tan._core.sample import Sample
 from pgm_tan._data.binning import Binning
 from pgm_tan._data.columns import Column, read_columns
-from pgm_tan._data.encoding import Unseen, encode
-from pgm_tan._data.frames import require_rows_and_columns
+from pgm_tan._data.encoding import Unseen, encode, warn_of_unseen
+from pgm_tan._data.fields import Field, Profile, read_parts
+from pgm_tan._data.frames import position_of, require_rows_and_columns
 from pgm_tan._data.labels import Labels, as_series, read_labels
-from pgm_tan._data.survey import Survey, warn_of_identifiers
+from pgm_tan._data.roles import choose_fields
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.survey import Survey
 from pgm_tan._data.variables import Variable, count_states, unused
 from pgm_tan._data.weights import read_weights
 
 Counts = TypeVar("Counts")
+Tally: TypeAlias = FamilyCounts | PairCounts  # of every attribute with the class, and perhaps more
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class Rows:
     labels: Labels
     weights: Floats | None
     kept: Bools | None  # which of the table's rows these are, if any are gone
+
+    def through(self, fields: Sequence[Field]) -> "Rows":
+        """Replace the input columns by their parts."""
+        return replace(self, columns=read_parts(fields, self.columns))
 
     def encode(
         self, variables: Sequence[Variable], classes: np.ndarray, threads: int = 1
@@ -45,15 +54,31 @@ class Rows:
 
 @dataclass(frozen=True)
 class Training:
-    """All that a learner needs. For a partitioned table, ``rows`` and ``sample`` are a subset."""
+    """All that a learner needs. For a partitioned table, ``rows`` and ``sample`` are a subset.
 
-    variables: tuple[Variable, ...]
-    target: Variable
+    ``rows.columns``, ``surveys`` and the sample's attributes are in the order of the nodes.
+    """
+
+    schema: Schema
     classes: np.ndarray
     binning: Binning
+    surveys: list[Survey]
     rows: Rows
     sample: Sample
     threads: int
+    counts: Any = None  # the learner's `Tally` of every row, once `counted`
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The attributes."""
+        return self.schema.nodes
+
+    def node_of(self, column: Any, option: str) -> int:
+        """Find the attribute that an option gives by name, or by its column's position."""
+        schema = self.schema
+        if column not in schema.positions or column == schema.target.name:
+            column = schema.names[position_of(column, schema.names, option)]
+        return schema.position(column)
 
     def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
         """Count every row of the table, given a function of some rows and a number of threads."""
@@ -66,6 +91,20 @@ class Training:
     def count_families(self, parents: Parents) -> FamilyCounts:
         """Count every row of the table over each attribute and its parents."""
         return self.count(families_of(parents))
+
+    def counted(self, counts: Tally) -> "Training":
+        """Keep the counts of all rows so far, and note each column's in the schema."""
+        singles = counts.singles
+
+        def profiled(field: Field) -> Field:
+            if not field.parts:
+                return field
+            j = self.schema.positions[field.name]
+            profile = _profile(self.variables[j], singles.single(j), self.surveys[j], field.profile)
+            return replace(field, profile=profile)
+
+        schema = replace(self.schema, fields=tuple(map(profiled, self.schema.fields)))
+        return replace(self, schema=schema, counts=counts)
 
 
 def read_rows(frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, threads: int) -> Rows:
@@ -91,20 +130,39 @@ def read_training_rows(
     return rows
 
 
-def prepare(
+def prepare(rows: Rows, classes: Any, binning: Binning, by_name: bool, threads: int) -> Training:
+    """Choose the fields of a table in memory, learn its variables, and encode it."""
+    fields, binning = choose_fields(rows.columns, binning)
+    rows = rows.through(fields)
+    classes = rows.labels.classes if classes is None else classes
+    surveys = binning.survey(rows.columns, threads)
+    return encode_rows(rows, fields, surveys, classes, binning, by_name, threads)
+
+
+def encode_rows(
     rows: Rows,
+    fields: Sequence[Field],
     surveys: list[Survey],
     classes: np.ndarray,
     binning: Binning,
-    gaps_as_state: bool,
+    by_name: bool,
     threads: int,
 ) -> Training:
-    """Learn the variables, then encode the rows."""
-    warn_of_identifiers(surveys, rows.columns)
-    variables = binning.variables(
-        surveys, rows.columns, rows.labels.codes, rows.weights, gaps_as_state, threads
-    )
-    names: set[Hashable] = {variable.name for variable in variables}
+    """Learn the variables of rows that have been through their fields, and encode them."""
+    nodes = binning.variables(surveys, rows.columns, rows.labels.codes, rows.weights, threads)
+    names = {field.name for field in fields} | {node.name for node in nodes}
     target = Variable(unused(rows.labels.name, names), tuple(classes.tolist()))
-    sample, _ = rows.encode(variables, classes, threads)
-    return Training(variables, target, classes, binning, rows, sample, threads)
+    sample, unseen = rows.encode(nodes, classes, threads)
+    warn_of_unseen(unseen)
+    schema = Schema(tuple(fields), nodes, target, by_name)
+    return Training(schema, classes, binning, surveys, rows, sample, threads)
+
+
+def _profile(variable: Variable, single: Floats, found: Survey, earlier: Profile | None) -> Profile:
+    low, high = (earlier and earlier.span) or (found.low, found.high)
+    low, high = min(low, found.low), max(high, found.high)
+    counts, n_values = single.sum(axis=0), variable.code_of_missing
+    span = (low, high) if variable.cuts is not None and low <= high else None
+    return Profile(
+        variable, tuple(counts[:n_values].tolist()), counts[n_values:].sum().item(), span
+    )

@@ -1,82 +1,131 @@
-"""A node of a network, as the user's column maps onto it."""
+"""A node of a network, and the code that it gives to a value."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pgm_tan._core.arrays import Ints
-from pgm_tan._data.columns import is_number, plain
+from pgm_tan._data.columns import as_number, is_gap, marks_gap, not_plain
+from pgm_tan._data.dates import write_days
+from pgm_tan._data.matching import Matcher
 from pgm_tan._support.limits import MAX_STATES
+from pgm_tan._support.records import without_caches
 
 GAP_LABEL = "missing"
+_NUMBERS = (float, int)
+
+
+class Band(NamedTuple):
+    """How a node groups the states of a finer one, which comes before it in the schema."""
+
+    fine: int
+    groups: tuple[int, ...]  # for each of the finer node's states
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A column's states. Its codes number them, and ``len(states)`` is the code of a gap."""
+    """A node's states. Its codes number them, and ``len(states)`` is the code of a gap.
+
+    A numeric node's states are its bins, then its special numbers, then any state for gaps.
+    """
 
     name: Hashable
     states: tuple[Any, ...]
     cuts: tuple[float, ...] | None = None  # if numeric: a value equal to a cut is in the lower bin
     gap_state: bool = False  # the last state stands for gaps, which are then not summed out
     unseen: frozenset[int] = frozenset()  # states that no training row has, read as gaps
+    special: tuple[float, ...] = ()  # numbers that are codes, not amounts
+    dated: bool = False  # the numbers are days since 1970
+    band: Band | None = None
+
+    __getstate__ = without_caches
 
     def __post_init__(self) -> None:
-        if pd.isna(self.name) is True:
-            raise ValueError(f"A column is named {self.name!r}, which no node can be. Rename it.")
+        check_name(self.name)
         check_states(self.name, len(self.states))
 
     @property
     def kind(self) -> str:
-        """Either "numeric" or "categorical"."""
-        return "categorical" if self.cuts is None else "numeric"
+        """One of "categorical", "numeric" and "date"."""
+        return "categorical" if self.cuts is None else "date" if self.dated else "numeric"
+
+    @property
+    def n_ordered(self) -> int:
+        """How many of the first states have an order."""
+        return 0 if self.cuts is None else len(self.cuts) + 1
 
     @property
     def code_of_missing(self) -> int:
         """The code of a row that has no value."""
         return len(self.states) - self.gap_state
 
+    @property
+    def code_of_unseen(self) -> int:
+        """The code of a value that fits no state. Among numbers, a word is a gap like any other."""
+        return len(self.states) if self.cuts is None else self.code_of_missing
+
+    def code(self, value: Any) -> int | None:
+        """Give a raw value's code, or None if training had nothing like it."""
+        if self.cuts is not None and isinstance(value, _NUMBERS) and abs(value) < 1e300:
+            return self._bin(value)
+        try:
+            return self._seen[value]
+        except KeyError:
+            pass
+        except TypeError:
+            raise not_plain(self.name) from None
+        if is_gap(value):
+            return self.code_of_missing
+        if self.cuts is None:
+            if (state := self.find(value)) is not None:
+                return None if state in self.unseen else state
+        elif not self.dated and (number := as_number(value)) == number:
+            return self._bin(number)
+        return self.code_of_missing if marks_gap(value, self.holds_numbers) else None
+
     def find(self, value: Any) -> int | None:
-        """Find a value's state, also for a number as text or the reverse, or spaced otherwise."""
-        if value in self._codes:
-            return self._codes[value]
-        if self.cuts is not None or isinstance(value, bool):
-            return None
-        if isinstance(value, str):
-            spelt = self._codes_of_spellings.get(_spelt(value))
-            return self._codes_of_trimmed.get(value.strip(), spelt)
-        return self._codes_of_text.get(value) if is_number(value) else None
+        """Find the one state that a value can mean, even a state without training rows."""
+        return self._matcher.find(value)
+
+    def recut(self, cuts: Iterable[float]) -> "Variable":
+        """Make the same column's variable with other bins."""
+        special = () if self.cuts is None else self.special
+        fresh = binned(self.name, cuts, self.gap_state, special, self.dated)
+        shift = fresh.n_ordered - self.n_ordered
+        return replace(fresh, unseen=frozenset(code + shift for code in self.unseen if special))
 
     @cached_property
-    def _codes(self) -> dict[Any, int]:
-        return {state: code for code, state in enumerate(self.states)}
+    def holds_numbers(self) -> bool:
+        """Whether the column is one of numbers, binned or each a state."""
+        values = self.states[: self.code_of_missing]
+        return self.cuts is not None or all(type(value) in (int, float) for value in values)
+
+    def _bin(self, number: float) -> int | None:
+        if number in self.special:
+            code = self.n_ordered + self.special.index(number)
+            return None if code in self.unseen else code
+        return bisect_left(self.cuts or (), number)
 
     @cached_property
-    def _codes_of_spellings(self) -> dict[Any, int]:
-        """The states that are not text, under what their text would be read as."""
-        return {_spelt(str(s)): code for s, code in self._codes.items() if not isinstance(s, str)}
+    def _seen(self) -> dict[Any, int]:
+        codes = {state: code for code, state in enumerate(self.states) if code not in self.unseen}
+        return {None: self.code_of_missing, **codes}
 
     @cached_property
-    def _codes_of_text(self) -> dict[Any, int]:
-        """The states that are text, under the number that they spell if no other does."""
-        return self._text_states_by(_spelt)
+    def _matcher(self) -> Matcher:
+        return Matcher(self.states)
 
-    @cached_property
-    def _codes_of_trimmed(self) -> dict[Any, int]:
-        """Pandas keeps the spaces around a file's cells, and `read_table` does not."""
-        return self._text_states_by(str.strip)
 
-    def _text_states_by(self, key: Callable[[str], Any]) -> dict[Any, int]:
-        groups: dict[Any, list[int]] = {}
-        for state, code in self._codes.items():
-            if isinstance(state, str):
-                groups.setdefault(key(state), []).append(code)
-        return {shared: codes[0] for shared, codes in groups.items() if len(codes) == 1}
+def check_name(name: Hashable) -> None:
+    """Refuse a name that stands for a gap."""
+    if pd.isna(name) is True:
+        raise ValueError(f"A column is named {name!r}, which no node can be. Rename it.")
 
 
 def check_states(name: Hashable, count: int) -> None:
@@ -88,13 +137,26 @@ def check_states(name: Hashable, count: int) -> None:
         )
 
 
-def binned(name: Hashable, cuts: Iterable[float], gap_state: bool) -> Variable:
+def binned(
+    name: Hashable,
+    cuts: Iterable[float],
+    gap_state: bool,
+    special: Sequence[float] = (),
+    dated: bool = False,
+) -> Variable:
     """Make a numeric column's variable, whose states show their bounds."""
     cuts = tuple(map(float, cuts))
     check_states(name, len(cuts) + 1)
-    bounds = pairwise(["-inf", *_readable(cuts), "inf"])
+    bounds = pairwise(["-inf", *(write_days if dated else _readable)(cuts), "inf"])
     labels = [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in bounds]
-    return Variable(name, (*labels, GAP_LABEL) if gap_state else tuple(labels), cuts, gap_state)
+    states = (*labels, *special, *[GAP_LABEL] * gap_state)
+    return Variable(name, states, cuts, gap_state, special=tuple(special), dated=dated)
+
+
+def counted(name: Hashable, values: Sequence[int], gap_state: bool) -> Variable:
+    """Make the variable of a few rising whole numbers, in which any other goes to the nearest."""
+    cuts = tuple(low / 2 + high / 2 for low, high in pairwise(values))
+    return Variable(name, (*values, *[GAP_LABEL] * gap_state), cuts, gap_state)
 
 
 def categorical(
@@ -119,16 +181,6 @@ def unused(name: Hashable, taken: Collection[Hashable]) -> Hashable:
 def count_states(variables: Sequence[Variable]) -> Ints:
     """The number of states of each variable."""
     return np.array([len(variable.states) for variable in variables], np.int64)
-
-
-def _spelt(text: str) -> Any:
-    """The number that a text spells, or else the text in one letter case."""
-    for read in (int, float):
-        try:
-            return plain(read(text))
-        except ValueError:
-            continue
-    return text.strip().casefold()
 
 
 def _readable(cuts: Sequence[float]) -> list[str]:

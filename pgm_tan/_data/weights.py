@@ -1,11 +1,17 @@
 """Checking row weights."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pgm_tan._core.arrays import Floats
+from pgm_tan._data.columns import Column, Numbers
+from pgm_tan._support.messages import warn
 
 MAX_WEIGHT = 1e100
+_MANY_VALUES = 200  # more than the ages or years of a table of counts
+_SUSPECT = 5.0  # a typical weight this far from 1, either way, changes what is learned
 
 
 def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -29,3 +35,26 @@ def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
             f"give numbers that are not negative, not missing and at most {MAX_WEIGHT:g}."
         )
     return weights
+
+
+def relative_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
+    """Scale weights so that those above zero have a mean of 1."""
+    weights = read_weights(sample_weight, n_rows)
+    return (
+        weights if weights is None or not weights.any() else weights / weights[weights > 0].mean()
+    )
+
+
+def warn_of_relative_weights(weights: Floats, columns: Sequence[Column]) -> None:
+    """Point out weights that claim far more or less evidence than the rows can hold.
+
+    Large whole weights may be true counts, unless the rows hold measurements, which never repeat.
+    """
+    typical = np.average(weights, weights=weights / weights.max())
+    measured = (isinstance(c, Numbers) and c.series.nunique() > _MANY_VALUES for c in columns)
+    if typical < 1 / _SUSPECT or (typical > _SUSPECT and ((weights % 1).any() or any(measured))):
+        warn(
+            f"sample_weight is read as frequencies, so a typical row counts as {typical:.3g} rows. "
+            'For survey or boosting weights, set weights="relative". To balance classes, fit '
+            'without weights and use with_prior. If they are counts, set weights="frequency".'
+        )

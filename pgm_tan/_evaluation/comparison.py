@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
+from pgm_tan._data.frames import as_pandas
 from pgm_tan._evaluation.folds import Outcome, Table, held_out_rows, run_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
 from pgm_tan._learners.base import Classifier
@@ -91,6 +92,7 @@ def compare(
 
 def _read_tables(data: object, target: Any, n_folds: int) -> list[Table]:
     frames = data if isinstance(data, Mapping) else {"data": data}
+    frames = {name: as_pandas(frame) for name, frame in frames.items()}
     if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames.values()):
         raise TypeError("data must be a DataFrame with its target column, or {name: DataFrame}.")
     targets = target if isinstance(target, Mapping) else dict.fromkeys(frames, target)

@@ -1,6 +1,5 @@
 """Cutting a table into folds, and fitting and scoring learners on one of them."""
 
-import sys
 import time
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +17,8 @@ from pgm_tan._learners.base import Classifier
 from pgm_tan.metrics._auc import multiclass_auc
 
 SMALLEST_PROBABILITY = 1e-15
+_MOST_SECONDS_REDONE = 20  # beyond this, a learner's imports hardly count
+_tried: set[type] = set()  # the learners that this process has run, and so has imported for
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,12 @@ def run_fold(
 def _warm_trial(
     learner: Any, table: Table, train: Ints, test: Ints
 ) -> tuple[dict[str, float], list[str]]:
-    """Run a trial, and again if its time includes compiling or importing code."""
-    n_modules = len(sys.modules)
+    """Run a trial, and again if its time includes importing or compiling code."""
+    first_of_its_kind = type(learner) not in _tried
+    _tried.add(type(learner))
     with install_recorder("numba:compiler_lock") as compilations:
         result = _trial(learner, table, train, test)
-    if compilations.buffer or len(sys.modules) > n_modules:
+    if compilations.buffer or (first_of_its_kind and result[0]["seconds"] < _MOST_SECONDS_REDONE):
         return _trial(learner, table, train, test)
     return result
 

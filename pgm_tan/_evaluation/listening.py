@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 _lock = threading.Lock()
-_heard: dict[int, list[str]] = {}
+_heard: dict[int, list[list[str]]] = {}  # for each thread, the innermost listener last
 _diversion = ExitStack()
 
 
@@ -24,15 +24,17 @@ def listening() -> Iterator[list[str]]:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = _note
-        _heard[thread] = []
+        _heard.setdefault(thread, []).append([])
     try:
-        yield _heard[thread]
+        yield _heard[thread][-1]
     finally:
         with _lock:
-            del _heard[thread]
+            _heard[thread].pop()
+            if not _heard[thread]:
+                del _heard[thread]
             if not _heard:
                 _diversion.close()
 
 
 def _note(message: Warning | str, *_: object, **__: object) -> None:
-    _heard.get(threading.get_ident(), []).append(str(message))
+    _heard.get(threading.get_ident(), [[]])[-1].append(str(message))

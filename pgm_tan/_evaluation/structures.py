@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
+from pgm_tan._learners.pooled import PooledClassifier
+from pgm_tan._learners.single import NetworkClassifier
+
 Arc = tuple[Hashable, Hashable]
 
 
@@ -57,9 +60,9 @@ def compare_structures(first: Any, second: Any) -> StructureComparison:
 
 
 def _read_graph(network: Any) -> nx.DiGraph:
-    if hasattr(network, "members_"):
+    if isinstance(network, PooledClassifier):
         raise TypeError("An ensemble has many structures. Compare one of its members_.")
-    if hasattr(network, "to_pgmpy"):
+    if isinstance(network, NetworkClassifier):
         network = network.to_pgmpy()
     if not isinstance(network, nx.DiGraph | list | tuple | set):
         raise TypeError(

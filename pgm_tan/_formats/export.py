@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pgm_tan._core.arrays import Floats
-from pgm_tan._data.variables import unused
-from pgm_tan._formats.labelled import LabelledNetwork
+from pgm_tan._core.dag import Dag
+from pgm_tan._data.variables import Variable, unused
+from pgm_tan._formats.as_pgmpy import as_pgmpy
 from pgm_tan._formats.names import OriginalNames, with_safe_names
+from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._support.atomic import replacing
 
 if TYPE_CHECKING:
@@ -24,10 +26,9 @@ def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNa
         raise ValueError(
             f"Cannot export to {str(path)!r}: end its name in one of {', '.join(WRITERS)}."
         )
-    renamed, original = with_safe_names(network)
-    if WRITERS[extension] is not _xmlbif:
-        renamed = _with_two_states(renamed)
-    model = renamed.to_pgmpy()
+    renamed, original = with_safe_names(network.schema.variables)
+    parts = (renamed, network.dag)
+    model = as_pgmpy(*(parts if WRITERS[extension] is _xmlbif else _with_two_states(*parts)))
     model.name = "classifier"
     with replacing(path) as draft:
         draft.write_text(WRITERS[extension](model), encoding="utf-8")
@@ -43,7 +44,10 @@ def _bif(model: "DiscreteBayesianNetwork") -> str:
 def _xmlbif(model: "DiscreteBayesianNetwork") -> str:
     from pgmpy.readwrite import XMLBIFWriter
 
-    return str(XMLBIFWriter(model))
+    writer = XMLBIFWriter(model)
+    for name, empty in writer.properties.items():  # Weka fails on a property without text
+        writer.variables[name].remove(empty)
+    return str(writer)
 
 
 def _net(model: "DiscreteBayesianNetwork") -> str:
@@ -64,17 +68,17 @@ def _nested(table: Floats) -> str:
 WRITERS = {".bif": _bif, ".xmlbif": _xmlbif, ".xml": _xmlbif, ".bifxml": _xmlbif, ".net": _net}
 
 
-def _with_two_states(network: LabelledNetwork) -> LabelledNetwork:
+def _with_two_states(variables: list[Variable], dag: Dag) -> tuple[list[Variable], Dag]:
     """Give each variable of one state, which pyAgrum refuses, a second of probability zero."""
-    variables = tuple(
+    variables = [
         replace(v, states=(*v.states, unused("never", [v.states[0].lower()])))
         if len(v.states) == 1
         else v
-        for v in network.variables
-    )
+        for v in variables
+    ]
     tables = []
-    for table in network.tables:
+    for table in dag.tables:
         if table.shape[-1] == 1:
             table = np.concatenate([table, np.zeros_like(table)], axis=-1)
         tables.append(np.broadcast_to(table, np.maximum(table.shape, 2)))
-    return replace(network, variables=variables, tables=tuple(tables))
+    return variables, replace(dag, tables=tuple(tables))

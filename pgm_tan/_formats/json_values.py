@@ -1,4 +1,4 @@
-"""Names, states and options as JSON, keeping their types. Reading one runs nothing.
+"""Names and states as JSON, keeping their types. Reading one runs nothing.
 
 Text, booleans, finite numbers, null and lists stand for themselves. Anything else is an object
 with one key, which names its type.
@@ -6,26 +6,12 @@ with one key, which names its type.
 
 import datetime
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
-
-from pgm_tan._data.discretizer import Discretizer
-
-
-@dataclass(frozen=True)
-class Described:
-    """Stands in for an option that was code, such as a scoring function, in a loaded model."""
-
-    text: str
-
-    def __repr__(self) -> str:
-        return f"<{self.text}, not saved>"
 
 
 def write_value(value: Any) -> Any:
@@ -45,26 +31,8 @@ def write_value(value: Any) -> Any:
     )
 
 
-def write_option(value: Any) -> Any:
-    """Turn an option into JSON data, or into a description if it is code."""
-    if isinstance(value, Described):
-        return {"described": value.text}
-    if type(value) is Discretizer:
-        return {"discretizer": {k: write_option(v) for k, v in value.get_params().items()}}
-    if isinstance(value, Mapping):
-        return {"dict": [[write_option(k), write_option(v)] for k, v in value.items()]}
-    if isinstance(value, nx.DiGraph) and not hasattr(value, "to_dag"):
-        return write_option(list(value.edges()))
-    if isinstance(value, list | range | np.ndarray | pd.Series | pd.Index):
-        return [write_option(item) for item in value]
-    try:
-        return write_value(value)
-    except TypeError:
-        return {"described": getattr(value, "__qualname__", type(value).__qualname__)}
-
-
 def read_value(data: Any) -> Any:
-    """Undo `write_value` or `write_option`."""
+    """Undo `write_value`."""
     if isinstance(data, list):
         return [read_value(item) for item in data]
     if not isinstance(data, dict):
@@ -94,7 +62,4 @@ _TYPES: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 _READERS: dict[str, Callable[[Any], Any]] = {
     **{tag: read for tag, (_, _, read) in _TYPES.items()},
     "float": float,
-    "dict": lambda pairs: dict(read_value(pairs)),
-    "discretizer": lambda options: Discretizer(**{k: read_value(v) for k, v in options.items()}),
-    "described": lambda text: Described(str(text)),
 }

@@ -3,21 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anyascii import anyascii
 
 from pgm_tan._data.variables import Variable
-from pgm_tan._formats.labelled import LabelledNetwork
 
 _KEYWORDS = re.compile(
     "network|variable|probability|property|type|discrete|table|default"
     "|net|node|potential|data|experience|states",
     re.IGNORECASE,
 )
-_NUMBER = r"-?(?:[\d.]+(?:e[+-]\d+)?|inf)"
+_NUMBER = r"(?:-?(?:[\d.]+(?:e[+-]\d+)?|inf)|\d{4}_\d\d_\d\d[\d :.]*)"
 _REWRITES = [
+    (r"(?:(?<=^\()|(?<=, ))(\d{4})-(\d\d)-(\d\d)", r"\1_\2_\3"),  # a bin's date is no range
     (r"^\(-inf, inf\)$", "any"),
     (rf"^\(-inf, ({_NUMBER})\]$", r"<=\1"),
     (rf"^\(({_NUMBER}), inf[\])]$", r">\1"),
@@ -52,19 +51,19 @@ class OriginalNames(NamedTuple):
     states: dict[str, dict[str, Any]]
 
 
-def with_safe_names(network: LabelledNetwork) -> tuple[LabelledNetwork, OriginalNames]:
+def with_safe_names(variables: Sequence[Variable]) -> tuple[list[Variable], OriginalNames]:
     """Rename what has to be renamed."""
-    names = _distinct(network.names, _variable_identifier)
-    states = [_distinct(variable.states, _identifier) for variable in network.variables]
+    own = [variable.name for variable in variables]
+    names = _distinct(own, _variable_identifier)
+    states = [_distinct(variable.states, _identifier) for variable in variables]
     original = OriginalNames(
-        dict(zip(names, network.names, strict=True)),
+        dict(zip(names, own, strict=True)),
         {
             name: dict(zip(safe, variable.states, strict=True))
-            for name, safe, variable in zip(names, states, network.variables, strict=True)
+            for name, safe, variable in zip(names, states, variables, strict=True)
         },
     )
-    renamed = tuple(Variable(name, tuple(safe)) for name, safe in zip(names, states, strict=True))
-    return replace(network, variables=renamed), original
+    return [Variable(name, tuple(safe)) for name, safe in zip(names, states, strict=True)], original
 
 
 def _distinct(values: Sequence[Any], spell: Callable[[Any], str]) -> list[str]:

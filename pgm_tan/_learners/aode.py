@@ -1,33 +1,26 @@
 """Averaged one-dependence estimators."""
 
-from collections.abc import Iterator, Sequence
-from functools import reduce
-
-import numpy as np
-
-from pgm_tan._core.arrays import Floats
 from pgm_tan._core.pairs import PairCounts, count_pairs
 from pgm_tan._core.sample import Sample
-from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._data.training import Training
-from pgm_tan._data.variables import Variable
-from pgm_tan._formats.labelled import LabelledNetwork
-from pgm_tan._learners.incremental import Incremental
-from pgm_tan._learners.mixture import Mixture
-from pgm_tan._parameters.smoothing import counted_network
+from pgm_tan._learners import batches
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.filling import fill_tables
+from pgm_tan._learners.pooled import PooledClassifier
+from pgm_tan._model.model import Model
 from pgm_tan._support.progress import progress
 
 MAX_COLUMNS = 1_000  # there is a table for every ordered pair
 
 
-class AODE(Incremental, Mixture):
+class AODE(PooledClassifier):
     """The average of one network for each attribute, in which it is a parent of all the others.
 
     It has no structure to search for. The members' joint probabilities are averaged.
 
     Parameters
     ----------
-    alpha, discretizer, missing, n_jobs, verbose
+    alpha, discretizer, missing, weights, n_jobs, verbose
         As for `NaiveBayes`.
 
     Attributes
@@ -53,36 +46,35 @@ class AODE(Incremental, Mixture):
         alpha: float = 1.0,
         discretizer: Discretizer | None = None,
         missing: str = "marginalize",
+        weights: str | None = None,
         n_jobs: int | None = -1,
         verbose: int = 0,
     ) -> None:
         self.alpha = alpha
         self.discretizer = discretizer
         self.missing = missing
+        self.weights = weights
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    _count = staticmethod(count_pairs)
+    partial_fit = batches.partial_fit
 
-    def _learn(self, training: Training, by_name: bool) -> None:
-        if len(training.variables) > MAX_COLUMNS:
+    @staticmethod
+    def _count(sample: Sample, threads: int) -> PairCounts:
+        if sample.n_attributes > MAX_COLUMNS:
             raise ValueError(
-                f"AODE takes at most {MAX_COLUMNS:,} columns, not {len(training.variables):,}. "
+                f"AODE takes at most {MAX_COLUMNS:,} columns, not {sample.n_attributes:,}. "
                 "Select columns first, or use CITAN."
             )
-        super()._learn(training, by_name)
+        return count_pairs(sample, threads)
 
-    def _learn_from_counts(
-        self, counts: PairCounts, variables: Sequence[Variable], sample: Sample, by_name: bool
-    ) -> None:
-        attributes = range(sample.n_attributes)
+    def _learn(self, training: Training) -> Model:
+        attributes = range(len(training.variables))
 
-        def member(hub: int) -> LabelledNetwork:
+        def member(hub: int) -> Model:
             parents = tuple(() if child == hub else (hub,) for child in attributes)
-            network = counted_network(parents, counts.families(parents), self.alpha)
-            return LabelledNetwork.of(network, variables)
+            counts = training.counts.families(parents)
+            return fill_tables(training, parents, self.alpha, "counts", counts)
 
-        self._adopt(map(member, progress(attributes, "Members", "network", self.verbose)), by_name)
-
-    def _pool(self, joints: Iterator[Floats]) -> Floats:
-        return reduce(np.logaddexp, joints)
+        hubs = progress(attributes, "Members", "network", self.verbose)
+        return Model.pool([member(hub) for hub in hubs], "probabilities")

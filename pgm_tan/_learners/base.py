@@ -1,47 +1,99 @@
-"""What every classifier does once it is fitted: predict, and save itself."""
+"""What every classifier shares: scikit-learn's protocol around one `Model`."""
 
-import copy
+from __future__ import annotations
+
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.inference import posteriors
-from pgm_tan._data.columns import Column, read_columns
-from pgm_tan._data.discretizer import ReadsTables
-from pgm_tan._data.encoding import Unseen, warn_of_unseen
+from pgm_tan._core.counts import count_singles
+from pgm_tan._core.sample import Sample
+from pgm_tan._data.binning import Binning
 from pgm_tan._data.frames import Table, is_partitioned
-from pgm_tan._data.labels import label_array
-from pgm_tan._data.variables import Variable
+from pgm_tan._data.labels import warn_of_unknown_labels
+from pgm_tan._data.training import Tally, Training
+from pgm_tan._files.records import Options
 from pgm_tan._formats.export import WRITERS
-from pgm_tan._formats.labelled import LabelledNetwork
-from pgm_tan._formats.model_file import SavedModel, write_model
+from pgm_tan._formats.model_file import write_model
+from pgm_tan._learners.discretizer import Discretizer, name_columns
+from pgm_tan._learners.fitting import check_shared_options, fit_model
+from pgm_tan._learners.options import write_option
+from pgm_tan._model import description
+from pgm_tan._model.model import Model
+from pgm_tan._scoring import known, sources, table
 from pgm_tan._support.kernels import count_threads
+
+Fitted = TypeVar("Fitted", bound="Classifier")
 
 
 class Unavailable(AttributeError, ValueError):
     """A method that this model cannot offer. ``hasattr`` is false, and the message says why."""
 
 
-class Classifier(ClassifierMixin, ReadsTables):
-    """Derives every prediction from `_class_scores`."""
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Holds options, and hands every question to its model. A subclass supplies `_learn`."""
 
+    # What a learner has that does not offer these as options.
+    alpha: float = 1.0
+    parameters: str = "counts"
+    discretizer: Discretizer | None = None
+    missing: str = "marginalize"
+    weights: str | None = None
     n_jobs: int | None = -1
-    _target: Variable
+    verbose: int = 0
 
-    def _class_scores(self, columns: Sequence[Column], threads: int) -> tuple[Floats, Unseen]:
-        """Compute log posteriors up to a constant for each row, shape (classes, rows)."""
+    _model: Model
+    _counts: Tally | None = None  # kept by the learners that have ``partial_fit``
+
+    def _learn(self, training: Training) -> Model:
+        """Learn from a prepared table, changing nothing."""
         raise NotImplementedError
 
-    def _networks(self) -> tuple[LabelledNetwork, ...]:
-        raise NotImplementedError
+    def _check_options(self) -> None:
+        """Refuse bad options before any row is read."""
+        check_shared_options(self)
+
+    def _binning(self, chosen: Binning) -> Binning:
+        """Add this learner's own way of making states to what the user chose."""
+        return chosen
+
+    @staticmethod
+    def _count(sample: Sample, threads: int) -> Tally:
+        """Make the counts that `_learn` finds in ``training.counts``, added up over all rows."""
+        return count_singles(sample, threads)
+
+    def fit(self: Fitted, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Fitted:
+        """Learn from a table of text, numbers and gaps.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask DataFrame of shape (rows, columns)
+        y : array of shape (rows,)
+            Labels of any type, matched to the rows by position. Its name names the class node.
+        sample_weight : array of shape (rows,), optional
+            Frequencies: a weight of 2 is the same as the row twice. See the option ``weights``.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> NaiveBayes().fit([["sun", 21.5], ["rain", None]], ["go", "stay"]).classes_.tolist()
+        ['go', 'stay']
+        """
+        fit_model(self, X, y, sample_weight)
+        return self
 
     def predict_proba(self, X: Table) -> Any:
         """Compute each class's probability. Gaps and unseen values are summed out exactly.
@@ -65,8 +117,8 @@ class Classifier(ClassifierMixin, ReadsTables):
                [0.6  , 0.4  ]])
         """
         if is_partitioned(X):
-            return self._lazily("predict_proba", X)
-        return posteriors(self._scores_of(X), count_threads(self.n_jobs))
+            return self._lazily(Model.predict_proba, X)
+        return self._fitted.predict_proba(X, count_threads(self.n_jobs))
 
     def predict_log_proba(self, X: Table) -> Any:
         """Compute the logarithm of `predict_proba`, shape (rows, classes), without underflow.
@@ -79,9 +131,8 @@ class Classifier(ClassifierMixin, ReadsTables):
         array([[-0.405, -1.099]])
         """
         if is_partitioned(X):
-            return self._lazily("predict_log_proba", X)
-        scores = self._scores_of(X).T
-        return log_softmax(scores, axis=1) if len(scores) else scores
+            return self._lazily(Model.predict_log_proba, X)
+        return self._fitted.predict_log_proba(X, count_threads(self.n_jobs))
 
     def predict(self, X: Table) -> Any:
         """Give each row's most probable class, shape (rows,); the earlier class wins a tie.
@@ -94,9 +145,129 @@ class Classifier(ClassifierMixin, ReadsTables):
         ['stay', 'go']
         """
         if is_partitioned(X):
-            return self._lazily("predict", X)
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+            return self._lazily(Model.predict, X)
+        return self._fitted.predict(X, count_threads(self.n_jobs))
+
+    def predict_one(self, row: Mapping[Any, Any] | pd.Series) -> dict[Any, float]:
+        """Compute `predict_proba` for one row, in microseconds. It is safe from many threads.
+
+        Parameters
+        ----------
+        row : dict or Series
+            Raw values by column. An absent key is a gap, and other keys are ignored.
+
+        Returns
+        -------
+        dict of class to float
+            In the order of ``classes_``.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([{"sky": "sun"}, {"sky": "rain"}], ["go", "stay"])
+        >>> round(model.predict_one({"sky": "sun"})["go"], 3)
+        0.667
+        """
+        return self._fitted.predict_one(row if type(row) is dict else _as_dict(row))
+
+    def predict_table(
+        self,
+        data: Table | str | os.PathLike[str],
+        *,
+        top: float | None = None,
+        top_rows: int | None = None,
+        positive: Any = None,
+        costs: Any = None,
+    ) -> pd.DataFrame:
+        """Add ``p_<class>`` and ``predicted`` to a table, as ``pgm-tan predict`` does.
+
+        Parameters
+        ----------
+        data : DataFrame of shape (rows, columns), or the path of a file
+            Its columns come back as they are. For a file that needs options, use `read_table`.
+        top, top_rows : float or int, optional
+            Keep this share, such as 0.1, or this number of the rows likeliest to be ``positive``,
+            best first, and add their ``rank``. Among ties, earlier rows are kept.
+        positive : class, optional
+            The class to rank by. For classes 0 and 1 it is 1.
+        costs : dict, DataFrame, array or path, optional
+            As for `pgm_tan.decisions.decide`. Adds ``decision`` and ``expected_cost``.
+
+        Returns
+        -------
+        DataFrame of shape (rows kept, columns + added)
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from pgm_tan import NaiveBayes
+        >>> days = pd.DataFrame({"sky": ["sun", "rain"]})
+        >>> model = NaiveBayes().fit(days, ["go", "stay"])
+        >>> model.predict_table(days, top_rows=1, positive="stay").round(2)
+            sky  p_go  p_stay predicted  rank
+        1  rain  0.33    0.67      stay     1
+        """
+        source = sources.open_source(self._fitted, data, threads=count_threads(self.n_jobs))
+        return table.whole(source, table.Request(top, top_rows, positive, costs))
+
+    def read_table(self, path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+        r"""Read a file as this model knows its columns, so that a state ``007`` stays one.
+
+        Parameters
+        ----------
+        path : str or path
+        **options
+            Those of `pgm_tan.read_table`, but for ``kinds``.
+
+        Returns
+        -------
+        DataFrame of shape (rows, columns)
+            The model's columns under the model's names, and the others as they were typed.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([{"fee": 0.5}, {"fee": 2.5}], ["go", "stay"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = pathlib.Path(folder, "new.csv").write_text("id;FEE\n007;1,5\n")
+        ...     model.read_table(f"{folder}/new.csv")
+            id  fee
+        0  007  1.5
+        """
+        return known.read_for(self._fitted, path, Options(**options))
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Give the share of rows whose class is predicted, with a warning of unknown labels.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"]).score([["sun"]], ["go"])
+        1.0
+        """
+        warn_of_unknown_labels(y, self._fitted.classes)
+        return super().score(X, y, sample_weight)
+
+    def summary(self) -> str:
+        """Describe the classes, the variables' states, the arcs and the number of parameters.
+
+        An arc's strength is the mutual information, under the network, of its two ends given the
+        child's other parents. An ensemble shows its first member's states, and no arcs.
+
+        Examples
+        --------
+        >>> from pgm_tan import CITAN
+        >>> print(CITAN().fit([["a", 0.5], ["b", 2.5]], ["no", "yes"]).summary())
+        CITAN for class: 2 attributes, 7 free parameters
+        Classes: no | yes
+        Attributes:
+          x0  categorical  a | b
+          x1  numeric      (-inf, 1.5] | (1.5, inf)
+        Arcs besides those from the class: 1, with conditional mutual information in nats
+          x0 -> x1  0.0129
+        """
+        return description.summary(self._fitted)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole classifier as JSON, which `pgm_tan.load` reads back.
@@ -114,42 +285,71 @@ class Classifier(ClassifierMixin, ReadsTables):
         >>> with TemporaryDirectory() as folder:
         ...     model.save(f"{folder}/model.json")
         """
-        check_is_fitted(self)
+        model = model_of(self)
         if Path(path).suffix.lower() in WRITERS:
             raise ValueError(f"save writes JSON, which {path} would hide. Use .json, or export().")
-        write_model(self._saved(), path)
+        write_model(replace(model, learner=_own_class(self).__name__), path)
 
-    def _scores_of(self, X: Table) -> Floats:
-        threads = count_threads(self.n_jobs)
-        scores, unseen = self._class_scores(read_columns(self._select(X), threads), threads)
-        warn_of_unseen(unseen)
-        return scores
+    @property
+    def _fitted(self) -> Model:
+        if "_model" not in self.__dict__:  # scikit-learn's check takes longer than a row does
+            check_is_fitted(self)
+        return self._model
 
-    def _lazily(self, method: str, X: Any) -> Any:
-        """Map a method over partitions, with a copy that later refits leave alone."""
-        model = copy.copy(self)
-        model.__dict__.pop("_counts", None)
-        model.n_jobs = 1  # the cluster has the threads
-        meta = _predict_partition(X._meta, model, method)
-        return X.map_partitions(_predict_partition, model, method, meta=meta)
+    def _adopt(self, model: Model) -> None:
+        """Become a model's classifier, with the attributes that scikit-learn expects."""
+        self._model = model
+        name_columns(self, model.schema.names, model.schema.by_name)
+        self.target_, self.classes_ = model.schema.target.name, model.classes.copy()
 
-    def _remember(self, network: LabelledNetwork, by_name: bool) -> None:
-        self._remember_columns(network.variables[:-1], by_name)
-        self._target = network.variables[-1]
-        self.target_ = self._target.name
-        self.classes_ = label_array(self._target.states)
+    def _lazily(self, method: Any, X: Any) -> Any:
+        meta = _predict_partition(X._meta, self._fitted, method)
+        return X.map_partitions(_predict_partition, self._fitted, method, meta=meta)
 
-    def _saved(self) -> SavedModel:
-        options = self.get_params(deep=False)
-        return SavedModel(type(self).__name__, options, self._by_name, self._networks())
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in self.__dict__
 
-    def _restore(self, saved: SavedModel) -> None:
-        """Take on a model file's contents, raising ValueError if they are not this model's."""
-        raise NotImplementedError
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
 
-def _predict_partition(part: pd.DataFrame, model: Classifier, method: str) -> Any:
-    result: np.ndarray = getattr(model, method)(part)
+def model_of(classifier: Any) -> Model:
+    """Give all that a fitted classifier knows, with its options as the model file has them."""
+    if isinstance(classifier, Model):
+        return classifier
+    if not isinstance(classifier, Classifier):
+        raise TypeError(f"Give a fitted pgm_tan classifier, not a {type(classifier).__name__}.")
+    names = _own_class(classifier)._get_param_names()
+    options = {
+        name: write_option(getattr(classifier, name)) for name in names if hasattr(classifier, name)
+    }
+    return replace(classifier._fitted, options=options)
+
+
+def adopted(classifier: Fitted, model: Model) -> Fitted:
+    """Make a classifier fitted, with a model that was made elsewhere."""
+    classifier._adopt(model)
+    return classifier
+
+
+def _own_class(classifier: Classifier) -> type[Classifier]:
+    """The nearest class that a model file can name: a user's subclass loads as its parent."""
+    return next(k for k in type(classifier).__mro__ if k.__module__.startswith("pgm_tan."))
+
+
+def _as_dict(row: Any) -> dict[Any, Any]:
+    if not isinstance(row, Mapping | pd.Series):
+        raise TypeError(
+            f"row must be a dict of columns' values, not a {type(row).__name__}. "
+            "For a table, use predict_proba."
+        )
+    return dict(row.items())
+
+
+def _predict_partition(part: pd.DataFrame, model: Model, method: Any) -> Any:
+    result: np.ndarray = method(model, part)
     if result.ndim == 1:
-        return pd.Series(result, index=part.index, name=model.target_, dtype=result.dtype)
-    return pd.DataFrame(result, index=part.index, columns=model.classes_)
+        return pd.Series(result, part.index, result.dtype, model.schema.target.name)
+    return pd.DataFrame(result, index=part.index, columns=model.classes)

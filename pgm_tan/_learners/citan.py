@@ -1,19 +1,19 @@
 """Tree-augmented naive Bayes by conditional mutual information."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
-from pgm_tan._core.pairs import PairCounts, count_pairs
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.discretizer import Discretizer
-from pgm_tan._data.frames import position_of
-from pgm_tan._data.variables import Variable
-from pgm_tan._learners.incremental import Incremental
-from pgm_tan._learners.single import SingleLearner
+from pgm_tan._core.pairs import count_pairs
+from pgm_tan._data.training import Training
+from pgm_tan._learners import batches
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.filling import fill_tables
+from pgm_tan._learners.single import NetworkClassifier
+from pgm_tan._model.model import Model
 from pgm_tan._structure.spanning import PENALTIES, spanning_parents
 from pgm_tan._support.options import require_choice
 
 
-class CITAN(Incremental, SingleLearner):
+class CITAN(NetworkClassifier):
     """Naive Bayes with the tree of arcs that has the most conditional mutual information.
 
     Parameters
@@ -23,7 +23,7 @@ class CITAN(Incremental, SingleLearner):
         equals.
     penalty : {"bic", "aic"}, optional
         Keep only the arcs that earn their parameters, which gives a forest.
-    alpha, parameters, discretizer, missing, n_jobs, verbose
+    alpha, parameters, discretizer, missing, weights, n_jobs, verbose
         As for `NaiveBayes`.
 
     References
@@ -48,6 +48,7 @@ class CITAN(Incremental, SingleLearner):
         parameters: str = "counts",
         discretizer: Discretizer | None = None,
         missing: str = "marginalize",
+        weights: str | None = None,
         n_jobs: int | None = -1,
         verbose: int = 0,
     ) -> None:
@@ -57,18 +58,18 @@ class CITAN(Incremental, SingleLearner):
         self.parameters = parameters
         self.discretizer = discretizer
         self.missing = missing
+        self.weights = weights
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    partial_fit = batches.partial_fit
     _count = staticmethod(count_pairs)
 
-    def _learn_from_counts(
-        self, counts: PairCounts, variables: Sequence[Variable], sample: Sample, by_name: bool
-    ) -> None:
-        names = [variable.name for variable in variables[:-1]]
-        root = None if self.root is None else position_of(self.root, names, "root")
-        parents = spanning_parents(counts, root, self.penalty)
-        self._adopt(parents, counts.families(parents), variables, sample, by_name)
+    def _learn(self, training: Training) -> Model:
+        root = None if self.root is None else training.node_of(self.root, "root")
+        parents = spanning_parents(training.counts, root, self.penalty)
+        counts = training.counts.families(parents)
+        return fill_tables(training, parents, self.alpha, self.parameters, counts)
 
     def _check_options(self) -> None:
         super()._check_options()

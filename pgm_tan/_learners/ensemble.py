@@ -1,30 +1,27 @@
 """An ensemble of random networks, fitted together for accurate probabilities."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._data.random_cuts import draw_cutting
 from pgm_tan._data.training import Training
-from pgm_tan._formats.labelled import LabelledNetwork
-from pgm_tan._learners.mixture import Mixture
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.pooled import PooledClassifier
+from pgm_tan._model.model import Model
 from pgm_tan._parameters.discriminative import Draft, draft_network, finish_together
 from pgm_tan._parameters.distinct import distinct_rows
 from pgm_tan._structure.random_parents import random_parents
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
-from pgm_tan._support.options import require_number
+from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._support.progress import progress
 
 MAX_MEMBERS = 1_000
 
 
-class NetworkEnsemble(Mixture):
+class NetworkEnsemble(PooledClassifier):
     """Random networks with random cuts: the most accurate probabilities here, without tuning.
 
     In each member an attribute has the class and up to three other attributes as parents, and
@@ -40,7 +37,7 @@ class NetworkEnsemble(Mixture):
         of 3 to 10 whole numbers.
     random_state : int, RandomState or None, default=0
         Seeds the cuts and the arcs.
-    alpha, missing, n_jobs, verbose
+    alpha, missing, weights, n_jobs, verbose
         As for `NaiveBayes`.
 
     Attributes
@@ -72,6 +69,7 @@ class NetworkEnsemble(Mixture):
         alpha: float = 1.0,
         discretizer: Discretizer | None = None,
         missing: str = "marginalize",
+        weights: str | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
         verbose: int = 0,
@@ -80,6 +78,7 @@ class NetworkEnsemble(Mixture):
         self.alpha = alpha
         self.discretizer = discretizer
         self.missing = missing
+        self.weights = weights
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -87,11 +86,9 @@ class NetworkEnsemble(Mixture):
     def _check_options(self) -> None:
         super()._check_options()
         require_number("n_members", self.n_members, whole=True, at_least=1, at_most=MAX_MEMBERS)
-        if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
-            seed = self.random_state
-            require_number("random_state", seed, whole=True, at_least=0, at_most=2**32 - 1)
+        require_seed(self.random_state)
 
-    def _learn(self, training: Training, by_name: bool) -> None:
+    def _learn(self, training: Training) -> Model:
         size = training.sample.codes.size
         check_cells(self.n_members * size / 8, f"Keeping the rows for n_members={self.n_members}")
         seed = check_random_state(self.random_state).randint(2**31 - 1)
@@ -99,21 +96,19 @@ class NetworkEnsemble(Mixture):
         cutting = draw_cutting(training, self.n_members, rng)
         rows, _ = training.rows.encode(cutting.finest, training.classes, training.threads)
         rows = distinct_rows(rows)
+        schemas = [training.schema.with_nodes(nodes) for nodes in cutting.members]
 
         def draft(member: int) -> Draft:
             sample = cutting.coarsen(rows, member)
             # Both kinds of parent meet every number of cuts, which repeat after four members.
             predictive = (member + member // 4) % 2 == 1
             parents = random_parents(sample, generators[member], predictive=predictive)
-            own = replace(training, variables=cutting.members[member], sample=sample, threads=1)
+            own = replace(training, schema=schemas[member], sample=sample, threads=1)
             return draft_network(parents, own.count_families(parents), sample, self.alpha)
 
         threads = worthwhile(training.threads, 10 * size)
         drafts: list[Draft] = []
         for batch in progress(spans(self.n_members, threads), "Members", "batch", self.verbose):
             drafts += thread_map(draft, range(self.n_members)[batch], threads)
-        members = zip(finish_together(drafts, threads), cutting.members, strict=True)
-        self._adopt((LabelledNetwork.of(n, (*v, training.target)) for n, v in members), by_name)
-
-    def _pool(self, joints: Iterator[Floats]) -> Floats:
-        return reduce(np.add, joints) / len(self.members_)
+        members = map(Model.of, schemas, finish_together(drafts, threads))
+        return Model.pool(list(members), "logarithms")

@@ -1,27 +1,22 @@
 """A classifier around any of pgmpy's structure learners, or any graph."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.network import families_of
-from pgm_tan._data.columns import Column
-from pgm_tan._data.discretizer import Discretizer
-from pgm_tan._data.encoding import Unseen, encode
+from pgm_tan._core.dag import Dag
 from pgm_tan._data.training import Training
-from pgm_tan._formats.discovery import discover_parents
-from pgm_tan._formats.general import class_scores, general_log_joint
-from pgm_tan._formats.labelled import LabelledNetwork
-from pgm_tan._learners.inspectable import Inspectable
-from pgm_tan._learners.learner import Learner
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.single import NetworkClassifier
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import Model
 from pgm_tan._parameters.smoothing import general_tables
+from pgm_tan._structure.discovery import discover_parents
+from pgm_tan._support.messages import warn
 
 
-class PgmpyClassifier(Learner, Inspectable):
+class PgmpyClassifier(NetworkClassifier):
     """A network of any shape, with this package's bins and smoothing.
 
-    Set beside the other learners, it differs from them in structure alone. Rows that have the
-    class's Markov blanket are predicted in bulk, and the others one by one through pgmpy.
+    Set beside the other learners, it differs from them in structure alone.
 
     Parameters
     ----------
@@ -31,7 +26,7 @@ class PgmpyClassifier(Learner, Inspectable):
         ``pgmpy.causal_discovery``, or a function from a DataFrame to a graph: these get the
         binned table, with names as text, gaps as a state and the class last. Or the graph itself,
         over the columns and the class node.
-    alpha, discretizer, missing
+    alpha, discretizer, missing, weights
         As for `NaiveBayes`.
 
     Examples
@@ -50,24 +45,21 @@ class PgmpyClassifier(Learner, Inspectable):
         alpha: float = 1.0,
         discretizer: Discretizer | None = None,
         missing: str = "marginalize",
+        weights: str | None = None,
     ) -> None:
         self.structure = structure
         self.alpha = alpha
         self.discretizer = discretizer
         self.missing = missing
+        self.weights = weights
 
-    def _learn(self, training: Training, by_name: bool) -> None:
-        variables = (*training.variables, training.target)
-        parents = discover_parents(self.structure, training.sample, [v.name for v in variables])
-        tables = general_tables(parents, training.count, self.alpha)
-        self._remember(LabelledNetwork(variables, parents, tables), by_name)
-
-    def _class_scores(self, columns: Sequence[Column], threads: int) -> tuple[Floats, Unseen]:
-        codes, unseen = encode(self._variables, columns, threads)
-        return class_scores(self._labelled, codes), unseen
-
-    def _log_joint(self, codes: Codes) -> Floats:
-        return general_log_joint(self._labelled, codes)
-
-    def _family_joints(self) -> Sequence[Floats]:
-        return self._labelled.joints(families_of(self._labelled.parents), {})
+    def _learn(self, training: Training) -> Model:
+        schema = training.schema
+        parents = discover_parents(self.structure, training.sample, list(schema.positions))
+        dag = Dag(parents, general_tables(parents, training.count, self.alpha))
+        if not any(dag.target in arc for arc in dag.arcs):
+            warn(
+                f"The class {schema.target.name!r} has no arcs, so every row gets the same answer. "
+                "A learner's arcs_ leave out those from the class: add them, or pass to_pgmpy()."
+            )
+        return Model((LabelledNetwork(schema, dag),))

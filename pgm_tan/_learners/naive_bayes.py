@@ -1,16 +1,14 @@
 """Naive Bayes."""
 
-from collections.abc import Sequence
-
-from pgm_tan._core.counts import FamilyCounts, count_families
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.discretizer import Discretizer
-from pgm_tan._data.variables import Variable
-from pgm_tan._learners.incremental import Incremental
-from pgm_tan._learners.single import SingleLearner
+from pgm_tan._data.training import Training
+from pgm_tan._learners import batches
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.filling import fill_tables
+from pgm_tan._learners.single import NetworkClassifier
+from pgm_tan._model.model import Model
 
 
-class NaiveBayes(Incremental, SingleLearner):
+class NaiveBayes(NetworkClassifier):
     """The network in which the class is each attribute's only parent.
 
     Parameters
@@ -23,6 +21,9 @@ class NaiveBayes(Incremental, SingleLearner):
         How to read and bin the columns. By default numbers are cut by MDL.
     missing : {"marginalize", "state"}, default="marginalize"
         Sum gaps out, or make them a state of the columns that have gaps in training.
+    weights : {"frequency", "relative"}, optional
+        What ``sample_weight`` holds: counts of rows, or survey or boosting weights, which are
+        scaled to a mean of 1. By default counts, with a warning if they do not look it.
     n_jobs : int or None, default=-1
         The number of threads, -1 for one a core. It never changes a result.
     verbose : int, default=0
@@ -44,6 +45,7 @@ class NaiveBayes(Incremental, SingleLearner):
         parameters: str = "counts",
         discretizer: Discretizer | None = None,
         missing: str = "marginalize",
+        weights: str | None = None,
         n_jobs: int | None = -1,
         verbose: int = 0,
     ) -> None:
@@ -51,14 +53,12 @@ class NaiveBayes(Incremental, SingleLearner):
         self.parameters = parameters
         self.discretizer = discretizer
         self.missing = missing
+        self.weights = weights
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @staticmethod
-    def _count(sample: Sample, threads: int) -> FamilyCounts:
-        return count_families(sample, ((),) * sample.n_attributes, threads)
+    partial_fit = batches.partial_fit
 
-    def _learn_from_counts(
-        self, counts: FamilyCounts, variables: Sequence[Variable], sample: Sample, by_name: bool
-    ) -> None:
-        self._adopt(((),) * sample.n_attributes, counts, variables, sample, by_name)
+    def _learn(self, training: Training) -> Model:
+        parents = ((),) * len(training.variables)
+        return fill_tables(training, parents, self.alpha, self.parameters, training.counts)

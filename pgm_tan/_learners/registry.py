@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sklearn.base import clone
 
 from pgm_tan._data.frames import Table, split_target
 from pgm_tan._formats.model_file import read_model, reporting_damage
-from pgm_tan._learners.mixture import Member, Mixture
+from pgm_tan._learners.base import adopted
+from pgm_tan._learners.options import read_option
+from pgm_tan._learners.pooled import Member, PooledClassifier
 from pgm_tan._learners.short_names import LEARNERS
+from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import unknown
 
@@ -66,8 +70,9 @@ def learn_network(
     ['(-inf, 0.8]', '(0.8, 1.75]', '(1.75, inf)']
     """
     model = make_learner(learner, **options)
-    if not hasattr(model, "to_pgmpy"):
-        remedy = "fit it and use its members_" if isinstance(model, Mixture) else "choose another"
+    if not isinstance(model, NetworkClassifier):
+        pooled = isinstance(model, PooledClassifier)
+        remedy = "fit it and use its members_" if pooled else "choose another"
         raise ValueError(f"{type(model).__name__} does not learn a single network: {remedy}.")
     return model.fit(*split_target(data, target)).to_pgmpy()
 
@@ -93,13 +98,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     load(f"{folder}/model.json")
     NaiveBayes(alpha=0.5)
     """
-    saved = read_model(path)
+    model = read_model(path)
     classes: list[Any] = [Member, *(type(make()) for make in LEARNERS.values())]
-    kinds = {kind.__name__: kind for kind in classes}
+    kinds = {kind.__name__: kind for kind in classes} | {NetworkClassifier.__name__: Member}
     with reporting_damage(path):
-        if saved.learner not in kinds:
-            raise ValueError(f"its learner {saved.learner!r} is unknown")
-        model = kinds[saved.learner](**saved.options)
-        count_threads(model.n_jobs)  # the one option that predictions depend on
-        model._restore(saved)
-    return model
+        if model.learner not in kinds:
+            raise ValueError(f"its learner {model.learner!r} is unknown")
+        options = {name: read_option(value) for name, value in model.options.items()}
+        classifier = kinds[model.learner](**options)
+        count_threads(classifier.n_jobs)  # the one option that predictions depend on
+        return adopted(classifier, replace(model, learner=type(classifier).__name__))

@@ -1,45 +1,234 @@
-"""Learners of one network: a subclass chooses parents, and the tables are filled here."""
+"""What a classifier offers when it is one network: a look inside, queries and exports."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.network import Parents
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.training import Training
+import pandas as pd
+
+from pgm_tan._data.encoding import warn_of_unseen
+from pgm_tan._data.frames import Table
 from pgm_tan._data.variables import Variable
-from pgm_tan._formats.labelled import LabelledNetwork
-from pgm_tan._learners.augmented import AugmentedBayes
-from pgm_tan._learners.learner import Learner
-from pgm_tan._parameters.discriminative import discriminative_network
-from pgm_tan._parameters.smoothing import counted_network
-from pgm_tan._support.options import require_choice
+from pgm_tan._formats.as_pgmpy import as_pgmpy
+from pgm_tan._formats.export import export
+from pgm_tan._formats.names import OriginalNames, with_safe_names
+from pgm_tan._learners.base import Classifier
+from pgm_tan._model import description, queries, reasons
+from pgm_tan._model.model import Model
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
 
 
-class SingleLearner(Learner, AugmentedBayes):
-    """A learner of one augmented naive Bayes network."""
+class NetworkClassifier(Classifier):
+    """A classifier that is a single Bayesian network.
 
-    parameters: str
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The sorted labels.
+    target_ : hashable
+        The class node's name: that of ``y``, else "class", with "_" added if a column has it.
+    arcs_ : list of (parent, child)
+        The arcs between attributes.
+    cut_points_ : dict of column to list of float
+        The cuts of each numeric column.
+    """
 
-    def _fill(self, parents: Parents, training: Training, by_name: bool) -> None:
-        """Count the table for these parents, and become their network."""
-        variables = (*training.variables, training.target)
-        self._adopt(parents, training.count_families(parents), variables, training.sample, by_name)
+    def to_pgmpy(self, *, safe_names: bool = False) -> "DiscreteBayesianNetwork":
+        """Build a fresh, fully parameterised pgmpy network that agrees with `predict_proba`.
 
-    def _adopt(
-        self,
-        parents: Parents,
-        counts: FamilyCounts,
-        variables: Sequence[Variable],
-        sample: Sample,
-        by_name: bool,
-    ) -> None:
-        """Become the network with these parents, from counts already made."""
-        if self.parameters == "discriminative":
-            network = discriminative_network(parents, counts, sample, self.alpha)
-        else:
-            network = counted_network(parents, counts, self.alpha)
-        self._remember(LabelledNetwork.of(network, variables), by_name)
+        Parameters
+        ----------
+        safe_names : bool, default=False
+            Use the identifiers that `export` writes, which `original_names` maps back.
 
-    def _check_options(self) -> None:
-        super()._check_options()
-        require_choice("parameters", self.parameters, ("counts", "discriminative"))
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["rain"]], ["<=50K", ">50K"])
+        >>> model.to_pgmpy(safe_names=True).states
+        {'class': ['le_50K', 'gt_50K'], 'x0': ['rain', 'sun']}
+        """
+        return as_pgmpy(self._variables(safe_names), self._fitted.network.dag)
+
+    def export(self, path: str | os.PathLike[str]) -> OriginalNames:
+        """Write the network for other tools, renaming whatever their formats cannot hold.
+
+        Parameters
+        ----------
+        path : str or path
+            Ends in .bif (BIF); .xmlbif, .xml or .bifxml (XMLBIF); or .net (Hugin).
+
+        Returns
+        -------
+        OriginalNames
+            As from `original_names`.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["rain"]], ["<=50K", ">50K"])
+        >>> with TemporaryDirectory() as folder:
+        ...     model.export(f"{folder}/model.bif").states["class"]
+        {'le_50K': '<=50K', 'gt_50K': '>50K'}
+        """
+        return export(self._fitted.network, path)
+
+    def original_names(self) -> OriginalNames:
+        """Map the identifiers of `export` and of safe names back to your own.
+
+        Returns
+        -------
+        OriginalNames
+            A named tuple. ``variables[name]`` is a column, and ``states[name][state]`` a value.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> NaiveBayes().fit([[1], [2]], ["<=50K", ">50K"]).original_names().states
+        {'x0': {'_1': 1, '_2': 2}, 'class': {'le_50K': '<=50K', 'gt_50K': '>50K'}}
+        """
+        return with_safe_names(self._fitted.schema.variables)[1]
+
+    def evidence(
+        self, values: Mapping[Any, Any] | pd.Series, *, safe_names: bool = False
+    ) -> dict[Hashable, Any]:
+        """Turn raw values into evidence for `to_pgmpy`, less what `predict_proba` sums out.
+
+        Parameters
+        ----------
+        values : dict or Series
+            A raw value for any of the variables.
+        safe_names : bool, default=False
+            Use the identifiers that `export` writes, to query the file in another tool.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([[0.5, "a"], [2.5, "b"]], ["no", "yes"])
+        >>> model.evidence({"x0": 2, "x1": None})
+        {'x0': '(1.5, inf)'}
+        >>> model.evidence({"x0": 2}, safe_names=True)
+        {'x0': 'gt_1p5'}
+        """
+        observed, unseen = queries.read_evidence(self._fitted.schema, values)
+        warn_of_unseen(unseen)
+        variables = self._variables(safe_names)
+        return {variables[node].name: variables[node].states[k] for node, k in observed.items()}
+
+    def discretize(self, X: Table, *, safe_names: bool = False) -> pd.DataFrame:
+        """Turn the attributes into the network's states; what `predict_proba` sums out is missing.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+        safe_names : bool, default=False
+            Use the identifiers that `export` writes.
+
+        Returns
+        -------
+        DataFrame of shape (rows, columns)
+            Categoricals, with the index of ``X``.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> NaiveBayes().fit([[0.5], [2.5]], ["no", "yes"]).discretize([[1], [None]])
+                    x0
+        0  (-inf, 1.5]
+        1          NaN
+        """
+        return queries.discretize(self._fitted, X, self._variables(safe_names))
+
+    def query(
+        self, variables: Any, evidence: Mapping[Any, Any] | pd.Series | None = None
+    ) -> pd.Series:
+        """Compute the exact posterior of the class or of any attributes.
+
+        Parameters
+        ----------
+        variables : name or list of names
+        evidence : dict or Series, optional
+            Raw values of other variables, the class included.
+
+        Returns
+        -------
+        Series of shape (states,)
+            For several variables, their joint posterior under a MultiIndex.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
+        >>> model.query("x0", {"class": "go"}).round(3).to_dict()
+        {'rain': 0.25, 'sun': 0.75}
+        """
+        return queries.query(self._fitted.network, variables, evidence)
+
+    def explain(self, X: Table, *, label: Any = None, against: Any = None) -> pd.DataFrame:
+        """Split each row's log odds of one class against another into weights of evidence.
+
+        An attribute's term is the change in log odds on observing it after those before it,
+        parents first. A gap's is 0.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+        label : class, optional
+            By default each row's most probable class, other than ``against``.
+        against : class, optional
+            By default each row's most probable class other than ``label``.
+
+        Returns
+        -------
+        DataFrame of shape (rows, 1 + columns)
+            The column "prior", then the attributes, in nats. A row sums to
+            ``log(P(label | row) / P(against | row))``.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
+        >>> model.explain([["sun"], ["rain"]], label="go").round(3)
+           prior     x0
+        0  0.405  0.811
+        1  0.405 -0.981
+        """
+        return reasons.explain(self._fitted, X, label, against)
+
+    def table(self, variable: Hashable) -> pd.DataFrame:
+        """Give a node's probability table.
+
+        Parameters
+        ----------
+        variable : name
+            A column, or the class node.
+
+        Returns
+        -------
+        DataFrame of shape (parents' joint states, states)
+            Each row sums to 1.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
+        >>> model.table("x0").round(2)
+        x0     rain   sun
+        class
+        go     0.25  0.75
+        stay   0.67  0.33
+        """
+        return description.probability_table(self._fitted.network, variable)
+
+    def _variables(self, safe_names: bool) -> Sequence[Variable]:
+        variables = self._fitted.schema.variables
+        return with_safe_names(variables)[0] if safe_names else variables
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.arcs_, self.cut_points_ = model.arcs(), description.cut_points(model.schema.observed)
+        if model.history:
+            self.history_ = description.history_table(model)

@@ -32,3 +32,9 @@ def require_number(
     in_range = at_least <= number <= at_most and abs(number) != math.inf
     if not in_range or (whole and not isinstance(value, Integral)):
         raise ValueError(message)
+
+
+def require_seed(random_state: Any) -> None:
+    """Refuse a ``random_state`` that numpy could not use."""
+    if not (random_state is None or hasattr(random_state, "randint")):
+        require_number("random_state", random_state, whole=True, at_least=0, at_most=2**32 - 1)

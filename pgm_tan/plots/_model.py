@@ -7,8 +7,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
+from pgm_tan._data.frames import as_pandas
+from pgm_tan._learners.base import model_of
+from pgm_tan._model import reasons
+from pgm_tan._model.model import Model
 from pgm_tan._support.messages import printable
 from pgm_tan.metrics._inputs import require_count
 from pgm_tan.plots._style import (
@@ -42,22 +45,22 @@ def history(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> from pgm_tan import AUCSuperParent
     >>> ax = history(AUCSuperParent().fit(*load_iris(return_X_y=True, as_frame=True)))
     """
-    check_is_fitted(model)
-    if not hasattr(model, "history_"):
+    model = model_of(model)
+    if not model.history:
         raise TypeError(
-            f"{type(model).__name__} does not search, so it has no history. "
+            f"{model.learner} does not search, so it has no history. "
             "SuperParent and AUCSuperParent do."
         )
-    scores, n_steps = model.history_["score"].to_numpy(), len(model.history_)
+    scores, n_steps = [step.score for step in model.history], len(model.history)
     ax = axes(ax, 6.4, 1.1 + 0.22 * min(n_steps, _MAX_NAMED_ARCS))
     ax.plot(scores, range(n_steps), color=BLUE, marker="o", markersize=4)
     ax.plot(scores[0], 0, color=INK, marker="o")
     if n_steps > _MAX_NAMED_ARCS:
         ax.set_ylim(n_steps, -1)
     else:
-        arcs = model.history_[["parent", "child"]].iloc[1:].to_numpy()
+        arcs = model.arcs()
         label_rows(ax, ["naive Bayes", *(f"{parent} → {child}" for parent, child in arcs)])
-    scoring = getattr(model, "scoring", "auc")
+    scoring = model.options.get("scoring", "auc")
     name = metric_name(scoring) if isinstance(scoring, str) else "Score"
     return finish(ax, f"{name} during the search", "Arcs" if n_steps > _MAX_NAMED_ARCS else "")
 
@@ -94,19 +97,18 @@ def explanation(
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> ax = explanation(CITAN().fit(X, y), X, row=70)
     """
-    require_single_network(model)
-    if not hasattr(model, "_contrast"):
-        raise TypeError(f"A {type(model).__name__} gives no weights of evidence to draw.")
+    model, X = single_network(model), as_pandas(X)
     require_count(max_attributes, "max_attributes")
     if np.ndim(X) != 2:
         raise ValueError("X must be a table. Pass the whole of it, and choose the row with row=.")
     if not isinstance(row, int | np.integer) or not -len(X) <= row < len(X):
         raise ValueError(f"row is a position in X, from 0 to {len(X) - 1:,}, not {row!r}.")
     case = X.iloc[[row]] if isinstance(X, pd.DataFrame) else np.asarray(X, dtype=object)[[row]]
-    contrast = model._contrast(model.predict_log_proba(case).T, label, against)
-    label, against = model.classes_[np.concatenate(contrast)].tolist()
-    terms = model.explain(case, label=label, against=against).iloc[0]
-    values = model._select(case).astype(object).iloc[0]
+    contrast = reasons.contrast(model.schema.target, model.class_scores(case), label, against)
+    label, against = model.classes[np.concatenate(contrast)].tolist()
+    values = model.schema.select(case, model.learner).astype(object).iloc[0]
+    terms = reasons.explain(model, case, label, against).iloc[0]
+    terms = terms.iloc[[0, *(1 + model.schema.names.index(name) for name in values.index)]]
     names, weights = zip(*_bars(values, terms, max_attributes), strict=True)
     ax = axes(ax, 6.8, 1.3 + 0.27 * len(names))
     colours = [GREY, *(BLUE if weight >= 0 else ORANGE for weight in weights[1:])]
@@ -116,21 +118,19 @@ def explanation(
     ax.use_sticky_edges = False
     ax.margins(x=0.15)
     label_rows(ax, names)
-    title = f"{model._target.name} = {label} against {against}: log odds {terms.sum():+.2f}"
+    title = f"{model.schema.target.name} = {label} against {against}: log odds {terms.sum():+.2f}"
     ax.set_title(printable(title), loc="left", fontsize="medium", **literal())
     return finish(ax, f"← for {against}        Weight of evidence        for {label} →", grid="x")
 
 
-def require_single_network(model: Any) -> None:
-    """Refuse anything but one fitted network."""
-    if isinstance(model, nx.DiGraph):
+def single_network(classifier: Any) -> Model:
+    """Give a classifier's model, refusing anything but one fitted network."""
+    if isinstance(classifier, nx.DiGraph):
         raise TypeError("Give a fitted classifier, such as PgmpyClassifier(network).fit(X, y).")
-    if hasattr(model, "fit"):
-        check_is_fitted(model)
-    if hasattr(model, "members_"):
+    model = model_of(classifier)
+    if model.is_pooled:
         raise TypeError("An ensemble has many networks. Draw one of its members_.")
-    if not hasattr(model, "_strengths"):
-        raise TypeError(f"Give a fitted pgm_tan classifier, not a {type(model).__name__}.")
+    return model
 
 
 def _bars(values: pd.Series, terms: pd.Series, limit: int) -> list[tuple[str, float]]:

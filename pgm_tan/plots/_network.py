@@ -16,7 +16,7 @@ from matplotlib.textpath import text_to_path
 from pgm_tan._core.arrays import Floats
 from pgm_tan._support.messages import printable
 from pgm_tan.plots._layout import Layout, arrange
-from pgm_tan.plots._model import require_single_network
+from pgm_tan.plots._model import single_network
 from pgm_tan.plots._style import BLUE, GREY, INK, axes, literal
 
 _PALE_BLUE = "#9db9d9"
@@ -46,7 +46,8 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Strength is conditional mutual information. Where the class is a parent of every attribute
     its arcs are subdued. Arcs that skip a layer are paler. The layers run across, or down if that
-    fits better.
+    fits better. For a `BoostedNetwork`, solid arcs change the odds and are as wide as that
+    effect, and dotted ones only describe the attributes.
 
     Parameters
     ----------
@@ -61,11 +62,20 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> from pgm_tan import CITAN
     >>> ax = network(CITAN().fit(*load_iris(return_X_y=True, as_frame=True)))
     """
-    require_single_network(model)
-    target = model._target.name
+    labelled = single_network(model).network
+    schema, odds = labelled.schema, labelled.odds_arcs()
     graph = nx.DiGraph()
-    graph.add_nodes_from([target, *(variable.name for variable in model._variables)])
-    graph.add_edges_from((*arc, {"strength": s}) for arc, s in model._strengths().items())
+    graph.add_nodes_from([schema.target.name, *(node.name for node in schema.observed)])
+    graph.add_edges_from((*arc, {"strength": s}) for arc, s in labelled.strengths().items())
+    for arc in labelled.arcs() if odds is not None else ():
+        graph.edges[arc].update(
+            {"strength": odds[arc]} if odds and arc in odds else {"describe": True}
+        )
+    return draw_graph(graph, schema.target.name, ax)
+
+
+def draw_graph(graph: nx.DiGraph, target: Hashable, ax: Axes | None) -> Axes:
+    """Draw a graph whose arcs have a ``strength``, and of which some may only ``describe``."""
     hub = target if graph.out_degree(target) == len(graph) - 1 else None
     sizes = {node: _box_size(node, node == target) for node in graph}
     room = _PAGE if ax is None else _points_of(ax)
@@ -126,21 +136,25 @@ def _draw_arcs(
     layers: dict[Hashable, int],
     zoom: float,
 ) -> None:
-    """Scale the hub's arcs and the others each to the strongest of their kind."""
-    arcs = list(graph.edges(data="strength"))
-    for subdued in (True, False):
-        group = [arc for arc in arcs if (arc[0] == hub) == subdued]
+    """Scale each kind of arc to its strongest: the hub's, those that only describe, the others."""
+    kinds: dict[tuple[bool, bool], list[Any]] = {(True, False): [], (False, True): []}
+    for parent, child, facts in graph.edges(data=True):
+        kind = (parent == hub, facts.get("describe", False))
+        kinds.setdefault(kind, []).append((parent, child, facts["strength"]))
+    for (from_hub, dotted), group in kinds.items():
+        subdued = from_hub or dotted
         strongest = max([_NEGLIGIBLE_NATS, *(strength for _, _, strength in group)])
         for parent, child, strength in group:
             share = max(strength, 0.0) / strongest
             skips = layers[child] - layers[parent] > 1
-            faint = subdued and skips
+            faint = from_hub and skips
             width = zoom * (0.6 + 1.2 * share if subdued else 0.8 + 3.0 * share)
             arrow = FancyArrowPatch(
                 path=routes[parent, child],
                 arrowstyle="-" if faint else "-|>,head_length=1,head_width=0.42",
                 mutation_scale=4 * zoom + 0.3 * width,
                 linewidth=width,
+                linestyle=":" if dotted else "-",
                 color=GREY if subdued else _PALE_BLUE if skips else BLUE,
                 alpha=np.clip(6 / len(graph), 0.25, 0.5) if faint else None,
                 joinstyle="miter",

@@ -123,9 +123,9 @@ def test_costs_decide(run, weather, costs):
     [
         ("skye,n\nsun,1\n", "", "lacks.*'sky'.*Did you mean 'skye'"),
         ("1,2,3\n4,5,6\n", "", "no header.*--names"),
-        ("sky\nsun\n", "--top 10", "--positive.*'go', 'stay'"),
+        ("sky\nsun\n", "--top 10%", "--positive.*'go', 'stay'"),
         ("sky\nsun\n", "--top 0.1 --positive go", "percentage"),
-        ("sky\nsun\n", "--top 10 --positive goo", "Did you mean 'go'"),
+        ("sky\nsun\n", "--top 10% --positive goo", "Did you mean 'go'"),
         ("sky\nsun\n", "--positive go", "Add --top"),
         ("sky\nsun\n", "--costs loans.csv", "header 'action,go,stay'"),
         ("sky\nsun\n", "-o new.csv", "also an input"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import messy_table
 
-from pgm_tan._data.binning import resolve_binning
+from pgm_tan._data.binning import Binning
 from pgm_tan._data.cuts import SortedColumn
 from pgm_tan._data.random_cuts import draw_cutting, shifted_quantiles
 from pgm_tan._data.training import prepare, read_training_rows
@@ -34,9 +34,8 @@ def test_columns_with_few_values(values, expected):
 def test_coarsened_codes_equal_those_of_the_raw_rows(gaps_as_state):
     X, y = messy_table()
     rows = read_training_rows(X, y, None, 1)
-    binning = resolve_binning(list(X), method="mdl", n_bins=5, cuts=None, kinds=None)
     classes = rows.labels.classes
-    training = prepare(rows, binning.survey(rows.columns), classes, binning, gaps_as_state, 1)
+    training = prepare(rows, classes, Binning(gaps_as_state=gaps_as_state), True, 1)
     cutting = draw_cutting(training, 6, np.random.default_rng(0))
     finest, _ = rows.encode(cutting.finest, classes)
     for member, variables in enumerate(cutting.members):

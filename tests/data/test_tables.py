@@ -137,8 +137,7 @@ def test_an_identifier_is_pointed_out_and_wipes_out_nothing():
     X.insert(0, "who", [f"person {i}" for i in range(400)])
     with pytest.warns(UserWarning, match="'who'.*identifier"):
         model = CITAN().fit(X[:300], y[:300])
-    with pytest.warns(UserWarning, match="unseen"):
-        assert roc_auc_score(y[300:], model.predict_proba(X[300:])[:, 1]) > 0.85
+    assert roc_auc_score(y[300:], model.predict_proba(X[300:])[:, 1]) > 0.85
     with pytest.warns(UserWarning, match="'customer_id'.*identifier"):
         NaiveBayes().fit(pd.DataFrame({"customer_id": range(400), "paid": range(400)}), y)
 
@@ -170,8 +169,6 @@ X, y = messy_table(rows=12, gaps=0)
         ((X, X["income"]), "'income' is continuous"),
         ((X, ["no"] * 12), "only one class"),
         ((X[["rooms", "rooms"]], y), "duplicate columns: 'rooms'"),
-        ((X.assign(born=pd.date_range("2020", periods=12)), y), "'born' holds dates.*age"),
-        ((X.assign(born=datetime.date(2020, 1, 1)), y), "'born' holds dates"),
         ((X.assign(wait=pd.Timedelta(1)), y), "'wait' holds dates or times"),
         ((X.assign(tags=[["a"]] * 12), y), "'tags' holds lists"),
         ((X, y, [-1] + [1] * 11), "sample_weight is -1.0 in row 0"),

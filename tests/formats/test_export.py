@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from support import messy_table
 
 from pgm_tan import CITAN, NaiveBayes
-from pgm_tan._formats.imports import import_pgmpy
 
 AWKWARD = [
     *[
@@ -53,7 +52,6 @@ def fitted(states, classes):
 
 
 def read_with_pgmpy(path, target, evidence):
-    import_pgmpy()
     from pgmpy import readwrite
     from pgmpy.inference import VariableElimination
 

@@ -111,7 +111,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer.*Upgrade"),
+        ('"version": 1', '"version": 3', "newer.*Upgrade"),
         ('"pgm-tan model"', '"other"', "not a pgm-tan model"),
         ("]]}", "]]", "truncated"),
         ('"AUCSuperParent"', '"os.system"', "learner 'os.system' is unknown"),

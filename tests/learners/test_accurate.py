@@ -30,8 +30,8 @@ def assert_valid(model, table):
     proba = model.predict_proba(table)
     assert np.isfinite(proba).all()
     np.testing.assert_allclose(proba.sum(axis=1), 1)
-    for network in model._networks():
-        for cpd in network.tables:
+    for network in model._model.networks:
+        for cpd in network.dag.tables:
             assert cpd.min() > 0 and abs(cpd.sum(axis=-1) - 1).max() < 1e-9
 
 

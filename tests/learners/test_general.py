@@ -7,7 +7,7 @@ from support import messy_table, pgmpy_posteriors
 
 import pgm_tan
 from pgm_tan import CITAN, PgmpyClassifier
-from pgm_tan._formats.imports import import_pgmpy
+from pgm_tan._learners.base import model_of
 
 X, y = messy_table(rows=400, classes=3)
 DRAWN = [("colour", "buys"), ("rooms", "buys"), ("buys", "income"), ("size", "income")]
@@ -21,6 +21,7 @@ def assert_pgmpy_agrees(model):
 @pytest.mark.parametrize(
     "structure", ["tan", "chow-liu", "hc", "pc", DRAWN, nx.DiGraph([*DRAWN, ("owner", "size")]), []]
 )
+@pytest.mark.filterwarnings("ignore:The class 'buys' has no arcs")
 def test_any_structure_agrees_with_pgmpy_and_can_be_saved(structure, tmp_path):
     model = PgmpyClassifier(structure).fit(X, y)
     assert_pgmpy_agrees(model)
@@ -31,7 +32,6 @@ def test_any_structure_agrees_with_pgmpy_and_can_be_saved(structure, tmp_path):
 
 
 def test_pgmpys_own_objects_see_the_users_names():
-    import_pgmpy()
     from pgmpy.causal_discovery import ExpertKnowledge, HillClimbSearch
     from pgmpy.estimators import TreeSearch
 
@@ -49,7 +49,6 @@ def test_pgmpys_own_objects_see_the_users_names():
 
 @pytest.mark.parametrize("names", [["a", "b", "c"], [2, 0, 1]])
 def test_hill_climbing_finds_several_parents_whatever_the_names(names):
-    import_pgmpy()
     from pgmpy.causal_discovery import HillClimbSearch
 
     bits = np.random.default_rng(0).integers(0, 2, (600, 3))
@@ -63,7 +62,7 @@ def test_the_same_graph_gets_the_same_tables_as_our_learner():
     ours = CITAN().fit(X, y)
     drawn = PgmpyClassifier(ours.to_pgmpy()).fit(X, y)
     np.testing.assert_allclose(drawn.predict_proba(X[:60]), ours.predict_proba(X[:60]))
-    assert drawn._strengths() == pytest.approx(ours._strengths())
+    assert model_of(drawn).network.strengths() == pytest.approx(model_of(ours).network.strengths())
 
 
 def test_pgmpys_tan_is_ours_on_complete_rows():

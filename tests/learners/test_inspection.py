@@ -22,7 +22,7 @@ def test_a_query_of_the_class_is_predict_proba(model):
 
 def test_a_joint_query_of_attributes_equals_enumeration(model):
     answer = model.query(["size", "colour"], {"buys": "yes", "rooms": 2.0})
-    expected = full_joint(model._network)[2, :, 1].sum(axis=(1, 2)).T
+    expected = full_joint(model._model.network.dag.swept)[2, :, 1].sum(axis=(1, 2)).T
     assert answer.index.names == ["size", "colour"] and answer.index[1] == ("S", "green")
     np.testing.assert_allclose(answer, expected.ravel() / expected.sum())
 
@@ -44,11 +44,11 @@ def test_a_bad_query_lists_what_is_valid(model, arguments, message):
         model.query(*arguments)
 
 
-def test_underflow_in_pgmpy_is_an_error():
+def test_hundreds_of_observed_columns_do_not_underflow():
     wide = pd.DataFrame(np.random.default_rng(0).integers(0, 8, (40, 400)))
-    model = NaiveBayes().fit(wide, np.arange(40) % 2)
-    with pytest.raises(ValueError, match="underflow"):
-        model.query("class", wide.iloc[0])
+    model = CITAN().fit(wide, np.arange(40) % 2)
+    np.testing.assert_allclose(model.query("class", wide.iloc[0]), model.predict_proba(wide)[0])
+    assert model.query(0, wide.iloc[0, 1:]).sum() == pytest.approx(1)
     some = wide.iloc[:1].where(lambda row: row.notna() & (row.columns < 100))
     np.testing.assert_allclose(model.query("class", some.iloc[0]), model.predict_proba(some)[0])
 

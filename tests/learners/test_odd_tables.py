@@ -69,7 +69,9 @@ def assert_probabilities(proba):
 )
 def test_odd_tables(learner, tmp_path, problem, missing, method):
     X, y, weights = problem
-    model = clone(learner).set_params(missing=missing, discretizer=Discretizer(method=method))
+    model = clone(learner).set_params(
+        missing=missing, discretizer=Discretizer(method=method), weights="frequency"
+    )
     if len({label for row, label in enumerate(y) if weights is None or weights[row]}) < 2:
         with pytest.raises(ValueError, match="only one class|sample_weight is zero"):
             model.fit(X, y, weights)

@@ -47,6 +47,7 @@ def assert_same(model, expected):
     [NaiveBayes(missing="state"), CITAN(), AUCSuperParent(cv=3), AODE(), PgmpyClassifier([])],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore:The class .* has no arcs")
 def test_a_cluster_learns_the_same_network(client, learner):
     lazy = partitions()
     model = clone(learner).fit(lazy[COLUMNS], lazy["buys"], lazy["weight"])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 
 import typer
@@ -16,6 +17,7 @@ from pgm_tan.decisions._marketing import ProfitCurve
 from pgm_tan.metrics._auc import PairsGame
 from pgm_tan.metrics._delong import AUCInterval, AUCTest
 
+RELEASED = Path(__file__).with_name("released.txt")
 RESULTS = [
     Comparison,
     StructureComparison,
@@ -63,6 +65,29 @@ def surface():
 
 def test_names_signatures_and_flags():
     assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
+
+
+def test_the_released_surface_has_only_grown():
+    def read(lines):
+        """Each entry's title, what goes by position, and everything else."""
+        for line in lines:
+            title, rest = re.fullmatch(r"(pgm-tan \w+|[\w.]+:?)(.*)", line).groups()
+            if rest.startswith("("):
+                ordered, _, named = rest[1:-1].partition("*, ")
+                yield title, (ordered.rstrip(", "), set(re.split(r", (?=[a-z_*])", named)) - {""})
+            else:
+                yield title, ("", set(rest.split()))
+
+    now = dict(read(surface()))
+    for title, (ordered, named) in read(RELEASED.read_text().splitlines()):
+        added = now[title][0].removeprefix(ordered).split(", ")[1:]
+        assert now[title][0].startswith(ordered) and all("=" in each for each in added), title
+        assert named <= now[title][1], title
+
+
+def test_no_learner_has_more_than_three_of_our_classes():
+    kinds = [kind for _, kind in callables() if inspect.isclass(kind)]
+    assert max(sum(k.__module__.startswith("pgm_tan") for k in kind.mro()) for kind in kinds) == 3
 
 
 def test_every_public_function_has_an_example():

@@ -1,7 +1,7 @@
 from itertools import combinations
-from types import SimpleNamespace
 
 import matplotlib as mpl
+import networkx as nx
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -10,16 +10,15 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 from pgm_tan import AODE, CITAN, plots
+from pgm_tan.plots._network import draw_graph
 
 X, Y = load_iris(return_X_y=True, as_frame=True)
 
 
 def stand_in(names, strengths):
-    return SimpleNamespace(
-        _target=SimpleNamespace(name="class"),
-        _variables=[SimpleNamespace(name=name) for name in names],
-        _strengths=lambda: strengths,
-    )
+    graph = nx.empty_graph(["class", *names], nx.DiGraph)
+    graph.add_edges_from((*arc, {"strength": strength}) for arc, strength in strengths.items())
+    return graph
 
 
 def random_network(max_parents, augmented=True):
@@ -46,11 +45,11 @@ def patches(ax, kind):
 )
 def test_forty_labels_fit_boxes_that_are_in_view_and_do_not_overlap(model, inches):
     ax = Figure(inches, dpi=200).add_axes((0, 0, 1, 1))
-    assert plots.network(model, ax=ax) is ax
+    assert draw_graph(model, "class", ax) is ax
     ax.figure.draw_without_rendering()
     boxes = [patch.get_window_extent() for patch in patches(ax, FancyBboxPatch)]
-    assert [text.get_text() for text in ax.texts] == ["class", *(v.name for v in model._variables)]
-    assert len(patches(ax, FancyArrowPatch)) == len(model._strengths())
+    assert [text.get_text() for text in ax.texts] == list(model)
+    assert len(patches(ax, FancyArrowPatch)) == len(model.edges)
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     for text, box in zip(ax.texts, boxes, strict=True):
         assert all(box.contains(*corner) for corner in text.get_window_extent().corners())
@@ -58,14 +57,14 @@ def test_forty_labels_fit_boxes_that_are_in_view_and_do_not_overlap(model, inche
 
 
 def test_a_figure_of_its_own_keeps_forty_labels_at_reading_size():
-    ax = plots.network(random_network(1))
+    ax = draw_graph(random_network(1), "class", None)
     ax.figure.draw_without_rendering()
     assert min(text.get_fontsize() for text in ax.texts) > 9
 
 
 def test_children_follow_parents_and_stronger_arcs_are_wider_and_class_arcs_paler():
     strengths = {("class", n): 1.0 for n in "abc"} | {("c", "a"): 0.1, ("a", "b"): 0.4}
-    ax = plots.network(stand_in("abc", strengths), ax=Figure().subplots())
+    ax = draw_graph(stand_in("abc", strengths), "class", Figure().subplots())
     in_order = sorted(ax.texts, key=lambda text: text.get_position()[0])
     assert [text.get_text() for text in in_order] == ["class", "c", "a", "b"]
     *from_class, strong, weak = patches(ax, FancyArrowPatch)

@@ -14,53 +14,27 @@ from sklearn.utils.validation import check_is_fitted
 
 from pgm_tan._data.binning import resolve_binning
 from pgm_tan._data.columns import read_column
-from pgm_tan._data.encoding import decode, encode
+from pgm_tan._data.encoding import Strays, decode, encode, warn_of_unseen
 from pgm_tan._data.frames import Table, as_frame, select_columns
+from pgm_tan._data.roles import role_of, with_spelt_numbers
 from pgm_tan._data.training import read_training_rows
-from pgm_tan._data.variables import Variable
+from pgm_tan._model.description import cut_points
 
 
-class ReadsTables(BaseEstimator):
-    """An estimator that knows its columns as variables, and finds them again in new tables."""
-
-    _variables: tuple[Variable, ...]
-    _by_name: bool
-
-    def _remember_columns(self, variables: tuple[Variable, ...], by_name: bool) -> None:
-        self._variables, self._by_name = variables, by_name
-        self.n_features_in_ = len(variables)
-        self.__dict__.pop("feature_names_in_", None)
-        if by_name and all(isinstance(name, str) for name in self._names):
-            self.feature_names_in_ = np.array(self._names, object)
-
-    @property
-    def _names(self) -> list[Hashable]:
-        return [variable.name for variable in self._variables]
-
-    def _select(self, X: Table) -> pd.DataFrame:
-        check_is_fitted(self)
-        return select_columns(X, self._names, self._by_name, type(self).__name__)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_variables")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+def name_columns(estimator: Any, names: Sequence[Hashable], by_name: bool) -> None:
+    """Set the attributes by which scikit-learn knows a fitted estimator's columns."""
+    estimator.n_features_in_ = len(names)
+    vars(estimator).pop("feature_names_in_", None)
+    if by_name and all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = np.array(names, object)
 
 
-def cut_points(variables: Sequence[Variable]) -> dict[Hashable, list[float]]:
-    """List the cuts of each numeric column."""
-    return {v.name: list(v.cuts) for v in variables if v.cuts is not None}
-
-
-class Discretizer(TransformerMixin, ReadsTables):
+class Discretizer(TransformerMixin, BaseEstimator):
     """Bin numeric columns, alone or as a classifier's ``discretizer``.
 
     A column of numbers is binned unless it is a pandas categorical, or holds at most 10 distinct
     values that are all whole. A value equal to a cut falls in the lower bin, and the end bins
-    reach to infinity.
+    reach to infinity. Dates pass through unchanged, for a classifier to take apart.
 
     Parameters
     ----------
@@ -72,7 +46,12 @@ class Discretizer(TransformerMixin, ReadsTables):
     cuts : dict of column to list of float, optional
         Your own cuts for some columns, which are then numeric whatever they hold.
     kinds : dict of column to {"numeric", "categorical"}, optional
-        Overrides how some columns are read.
+        Overrides how some columns are read, and keeps one that looks like an identifier.
+    special : dict of column to list of float, optional
+        Numbers that are codes, such as -7 for "never". Each is a state of its own, and the other
+        numbers are cut without them.
+    date_order : {"dmy", "mdy"}, optional
+        Whether the day or the month comes first, where a column's dates do not show it.
 
     Attributes
     ----------
@@ -98,11 +77,15 @@ class Discretizer(TransformerMixin, ReadsTables):
         n_bins: int = 5,
         cuts: Mapping[Any, Sequence[float]] | None = None,
         kinds: Mapping[Any, str] | None = None,
+        special: Mapping[Any, Sequence[float]] | None = None,
+        date_order: str | None = None,
     ) -> None:
         self.method = method
         self.n_bins = n_bins
         self.cuts = cuts
         self.kinds = kinds
+        self.special = special
+        self.date_order = date_order
 
     def fit(
         self, X: Table, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -133,13 +116,17 @@ class Discretizer(TransformerMixin, ReadsTables):
         rows = read_training_rows(
             frame, y if supervised else np.zeros(len(frame)), sample_weight, 1
         )
-        surveys = binning.survey(rows.columns)
-        uncut = [s.name for j, s in enumerate(surveys) if s.seen is None and j not in binning.cuts]
+        roles = {c.name: role_of(c, binning.kinds.get(c.name)) for c in rows.columns}
+        binning = with_spelt_numbers(binning, roles)
+        columns = [column for column in rows.columns if roles[column.name] != "dates"]
+        surveys = binning.survey(columns)
+        uncut = [s.name for s in surveys if s.seen is None and s.name not in binning.cuts]
         if self.method == "mdl" and not supervised and uncut:
             raise ValueError(f"Cutting {uncut[0]!r} by MDL requires y. Pass y, or give its cuts.")
-        variables = binning.variables(surveys, rows.columns, rows.labels.codes, rows.weights, False)
-        self._remember_columns(variables, by_name)
-        self._kinds = binning.kinds
+        variables = binning.variables(surveys, columns, rows.labels.codes, rows.weights)
+        self._binned = {v.name: v for v in variables if v.cuts is not None}
+        self._names, self._by_name, self._kinds = list(frame.columns), by_name, binning.kinds
+        name_columns(self, self._names, by_name)
         self.cut_points_ = cut_points(variables)
         return self
 
@@ -162,14 +149,17 @@ class Discretizer(TransformerMixin, ReadsTables):
         >>> Discretizer(cuts={"x0": [1, 2]}).fit_transform([[0.5], [2.5]]).tolist()
         [[0.0], [2.0]]
         """
-        frame, labelled = self._select(X).copy(), as_frame(X)[1]
-        for j, (variable, kind) in enumerate(zip(self._variables, self._kinds, strict=True)):
-            if variable.cuts is not None:
-                codes, _ = encode([variable], [read_column(variable.name, frame.iloc[:, j])])
-                bins = decode(variable, codes[0])
+        check_is_fitted(self)
+        names, labelled, unseen = self._names, as_frame(X)[1], list[Strays]()
+        frame = select_columns(X, names, names, self._by_name, type(self).__name__).copy()
+        for j, name in enumerate(names):
+            if name in self._binned:
+                codes, new = encode([self._binned[name]], [read_column(name, frame.iloc[:, j])])
+                bins, unseen = decode(self._binned[name], codes[0]), unseen + new
                 frame.isetitem(j, bins if labelled else np.where(bins.isna(), np.nan, bins.codes))
-            elif kind == "categorical" and labelled:
+            elif self._kinds.get(name) == "categorical" and labelled:
                 frame.isetitem(j, frame.iloc[:, j].astype("category"))
+        warn_of_unseen(unseen)
         return frame if labelled else frame.to_numpy()
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
@@ -187,5 +177,6 @@ class Discretizer(TransformerMixin, ReadsTables):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = self.method == "mdl"
         return tags

@@ -1,0 +1,131 @@
+"""A network of any shape, as it was learned or drawn, with the class as its last node."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pgm_tan._core.arrays import Bools, Codes, Floats
+from pgm_tan._core.elimination import Factor, sum_product
+from pgm_tan._core.folding import count_cells, fold, triangulate
+from pgm_tan._core.inference import log_joint
+from pgm_tan._core.marginals import family_marginals
+from pgm_tan._core.network import Network, Parents, families_of, log_of, parents_are_joined
+from pgm_tan._support.records import without_caches
+
+MAX_FOLDED_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dag:
+    """Any acyclic network over the attributes and the class."""
+
+    parents: Parents  # the class too, where it is a parent, and then first
+    tables: tuple[Floats, ...]  # each (*parents' states, states)
+
+    __getstate__ = without_caches
+
+    def __post_init__(self) -> None:
+        for table in self.tables:
+            table.flags.writeable = False
+
+    @classmethod
+    def of(cls, network: Network) -> "Dag":
+        """Spell out the arcs from the class."""
+        parents = tuple((len(network.parents), *map(int, group)) for group in network.parents)
+        return cls((*parents, ()), (*network.tables, network.prior))
+
+    @property
+    def target(self) -> int:
+        """The position of the class."""
+        return len(self.parents) - 1
+
+    @property
+    def arcs(self) -> list[tuple[int, int]]:
+        """Every arc as a parent and a child."""
+        return [(parent, child) for child, group in enumerate(self.parents) for parent in group]
+
+    @cached_property
+    def n_states(self) -> list[int]:
+        """The number of states of each node."""
+        return [table.shape[-1] for table in self.tables]
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        """Whether some rows may be impossible."""
+        return not all(table.all() for table in self.tables)
+
+    @cached_property
+    def is_augmented(self) -> bool:
+        """Whether the arcs are those of a `Network` as they stand."""
+        *groups, above_class = self.parents
+        from_class = not above_class and all(group[:1] == (self.target,) for group in groups)
+        return from_class and parents_are_joined(tuple(group[1:] for group in groups))
+
+    @cached_property
+    def swept(self) -> Network | None:
+        """The same joint distribution as a `Network`, unless its tables would be too large."""
+        if self.is_augmented:
+            parents = tuple(group[1:] for group in self.parents[:-1])
+            return Network(self.tables[-1], parents, self.tables[:-1])
+        joined = triangulate(families_of(self.parents), self.n_states)
+        if count_cells(joined, self.n_states) > MAX_FOLDED_CELLS:
+            return None
+        return fold(self.factors, self.n_states)
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        """Each node's table as a factor."""
+        pairs = zip(families_of(self.parents), self.tables, strict=True)
+        return [Factor(family, log_of(table)) for family, table in pairs]
+
+    def class_scores(self, codes: Codes, threads: int = 1) -> Floats:
+        """Compute log posteriors up to a constant for each row, shape (classes, rows).
+
+        If the network is `swept`, they are log P(class, observed attributes).
+        """
+        if self.swept is not None:
+            return log_joint(self.swept, codes, threads)
+        # Other tables are the same for all classes, and matter only if they can rule a row out.
+        deciding = [f for f in self.factors if self.has_zeros or self.target in f.nodes]
+        scores, whole = self._look_up(deciding, codes)
+        distinct, copies = np.unique(codes[:, ~whole], axis=1, return_inverse=True)
+        answers = np.empty((len(scores), distinct.shape[1]))
+        for number, row in enumerate(distinct.T.tolist()):
+            observed = {node: code for node, code in enumerate(row) if code < self.n_states[node]}
+            answers[:, number] = self.log_marginal([self.target], observed)
+        scores[:, ~whole] = answers[:, copies.ravel()]
+        return scores
+
+    def log_marginal(
+        self, asked: Sequence[int], observed: Mapping[int, int], likelihoods: Sequence[Factor] = ()
+    ) -> Floats:
+        """Compute the log probability of the evidence with each joint state of some nodes."""
+        informed = (node for factor in likelihoods for node in factor.nodes)
+        # A node below all of these sums to 1.
+        relevant = [self.factors[node] for node in self._ancestry([*asked, *observed, *informed])]
+        return sum_product([factor.given(observed) for factor in (*relevant, *likelihoods)], asked)
+
+    def family_joints(self) -> list[Floats]:
+        """Compute the joint probability of each node and its parents, shaped like its table."""
+        if self.is_augmented and self.swept is not None:
+            return [*family_marginals(self.swept), self.tables[-1]]
+        return [np.exp(self.log_marginal(family, {})) for family in families_of(self.parents)]
+
+    def _ancestry(self, nodes: Iterable[int]) -> list[int]:
+        found, latest = set[int](), set(nodes)
+        while latest:
+            found |= latest
+            latest = {parent for node in latest for parent in self.parents[node]} - found
+        return sorted(found)
+
+    def _look_up(self, factors: Sequence[Factor], codes: Codes) -> tuple[Floats, Bools]:
+        """Add up some factors for the rows that have all their attributes, and mark those rows."""
+        attributes = sorted({node for factor in factors for node in factor.nodes} - {self.target})
+        whole = np.asarray((codes[attributes] < np.array(self.n_states)[attributes, None]).all(0))
+        states = [*codes[:, whole], np.arange(self.n_states[-1])[:, None]]
+        scores = np.zeros((self.n_states[-1], codes.shape[1]))
+        for nodes, logs in factors:
+            scores[:, whole] += logs[tuple(states[node] for node in nodes)]
+        return scores, whole

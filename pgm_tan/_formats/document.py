@@ -1,0 +1,136 @@
+"""A whole `Model` as JSON data, and back with a check that its parts fit together."""
+
+from collections.abc import Sequence
+from graphlib import CycleError
+from typing import Any
+
+from pgm_tan._core.dag import Dag
+from pgm_tan._core.network import parents_first
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.variables import Variable
+from pgm_tan._formats import parts
+from pgm_tan._formats.json_values import read_value, write_value
+from pgm_tan._formats.parts import are_positions, require
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import POOLINGS, Histogram, Model, Step
+
+
+def write_document(model: Model) -> dict[str, Any]:
+    """Turn a model into JSON data."""
+    schema = model.schema
+    nodes = {node.name: node for node in schema.nodes}
+    return {
+        "learner": model.learner,
+        "options": model.options,
+        "pooling": model.pooling,
+        "columns_by_name": schema.by_name,
+        "layout": schema.layout,
+        "columns": [parts.write_field(field, nodes) for field in schema.fields],
+        "history": [[write_value(value) for value in step] for step in model.history],
+        "scores": model.scores and [histogram._asdict() for histogram in model.scores],
+        "networks": [_write_network(network) for network in model.networks],
+    }
+
+
+def read_document(document: dict[str, Any]) -> Model:
+    """Undo `write_document`."""
+    require(len(document["networks"]) > 0, "it has no network")
+    schema = _read_schema(document)
+    networks = tuple(_read_network(network, schema) for network in document["networks"])
+    pooling, options = document["pooling"], document["options"]
+    require(pooling in POOLINGS, f"its pooling {pooling!r} is unknown")
+    require(pooling != "single" or len(networks) == 1, f"it is one network, not {len(networks)}")
+    require(
+        pooling == "single" or all(n.dag.is_augmented for n in networks),
+        "its arcs cannot be pooled",
+    )
+    require(isinstance(options, dict), "its options have no names")
+    history = tuple(Step(a, b, float(score)) for a, b, score in read_value(document["history"]))
+    if history:
+        steps, arcs = [step[:2] for step in history[1:]], networks[0].arcs()
+        require(
+            len(steps) == len(arcs) and set(steps) == set(arcs),
+            "its history does not match its arcs",
+        )
+    scores = None if document["scores"] is None else _read_scores(document["scores"], schema.target)
+    return Model(networks, pooling, history, scores, str(document["learner"]), options)
+
+
+def _write_network(network: LabelledNetwork) -> dict[str, Any]:
+    pairs = network.interactions
+    return {
+        "nodes": [parts.write_variable(variable) for variable in network.schema.variables],
+        "parents": [[int(parent) for parent in group] for group in network.dag.parents],
+        "tables": [parts.write_table(table) for table in network.dag.tables],
+        "interactions": None
+        if pairs is None
+        else [[int(a), int(b), float(pairs[a, b])] for a, b in pairs],
+    }
+
+
+def _read_schema(document: dict[str, Any]) -> Schema:
+    *nodes, target = _read_variables(document["networks"][0])
+    by_name, layout = document["columns_by_name"], document["layout"]
+    require(type(by_name) is bool, "columns_by_name is not true or false")
+    require(isinstance(layout, dict), "its layout has no names")
+    named = {node.name: node for node in nodes}
+    fields = tuple(parts.read_field(column, named) for column in document["columns"])
+    read = [name for field in fields for name in field.parts.values()]
+    distinct = len({field.name for field in fields}) == len(fields) and len(set(read)) == len(read)
+    sourced = {node.name for node in nodes if node.band is None} <= set(read)
+    require(distinct and sourced, "its nodes do not match its columns")
+    return Schema(fields, tuple(nodes), target, by_name, layout)
+
+
+def _read_variables(network: dict[str, Any]) -> list[Variable]:
+    variables = [parts.read_variable(node) for node in network["nodes"]]
+    require(len({v.name for v in variables}) == len(variables) > 1, "it needs distinct nodes")
+    require(variables[-1].band is variables[-1].cuts is None, "its class is not categorical")
+    n_read = sum(variable.band is None for variable in variables[:-1])
+    for node, (variable, band) in enumerate((v, v.band) for v in variables):
+        if band is not None:
+            fitting = node >= n_read and are_positions([band.fine], n_read)
+            fitting = fitting and len(band.groups) == len(variables[band.fine].states)
+            fitting = fitting and are_positions(set(band.groups), len(variable.states))
+            require(fitting, f"the band {variable.name!r} does not fit its column")
+    return variables
+
+
+def _read_network(data: dict[str, Any], first: Schema) -> LabelledNetwork:
+    *nodes, target = variables = _read_variables(data)
+    alike = [v.name for v in variables] == list(first.positions) and target == first.target
+    require(alike, "its networks differ in their columns or classes")
+    schema = first if tuple(nodes) == first.nodes else first.with_nodes(nodes)
+    return LabelledNetwork(schema, _read_dag(data, variables), _read_interactions(data, len(nodes)))
+
+
+def _read_dag(data: dict[str, Any], variables: Sequence[Variable]) -> Dag:
+    parents = tuple(map(tuple, data["parents"]))
+    for variable, group in zip(variables, parents, strict=True):
+        require(are_positions(group, len(variables)), f"{variable.name!r} has unknown parents")
+    try:
+        parents_first(parents)
+    except CycleError:
+        raise ValueError("its arcs form a cycle") from None
+    tables = tuple(
+        parts.read_table(table, [*(variables[parent] for parent in group), variable])
+        for table, group, variable in zip(data["tables"], parents, variables, strict=True)
+    )
+    return Dag(parents, tables)
+
+
+def _read_interactions(data: dict[str, Any], n_nodes: int) -> dict[tuple[int, int], float] | None:
+    if data["interactions"] is None:
+        return None
+    sizes = {(first, second): float(size) for first, second, size in data["interactions"]}
+    require(all(are_positions(pair, n_nodes) for pair in sizes), "an interaction has unknown nodes")
+    return sizes
+
+
+def _read_scores(data: list[Any], target: Variable) -> tuple[Histogram, ...]:
+    def histogram(label: Any, cuts: Any, counts: Any) -> Histogram:
+        return Histogram(
+            parts.read_cuts(cuts, label), parts.read_counts(counts, len(cuts) + 1, label)
+        )
+
+    return tuple(histogram(label, **each) for label, each in zip(target.states, data, strict=True))

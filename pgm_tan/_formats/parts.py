@@ -1,0 +1,152 @@
+"""The parts of a model file: variables, tables and columns, each checked as it is read."""
+
+import base64
+import math
+import zlib
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._data.dates import PARTS
+from pgm_tan._data.fields import Field, Profile
+from pgm_tan._data.variables import Band, Variable
+from pgm_tan._formats.json_values import read_value, write_value
+from pgm_tan._spelling.dates import ORDERS
+from pgm_tan._support.limits import check_cells
+
+_DAYS = 3e6  # no date lies further from 1970
+
+
+def write_variable(variable: Variable) -> dict[str, Any]:
+    """Turn a variable into JSON data."""
+    return {
+        "name": write_value(variable.name),
+        "states": [write_value(state) for state in variable.states],
+        "cuts": variable.cuts,
+        "gap_state": variable.gap_state,
+        "unseen": sorted(variable.unseen),
+        "special": [write_value(number) for number in variable.special],
+        "dated": variable.dated,
+        "band": variable.band and variable.band._asdict(),
+    }
+
+
+def read_variable(data: dict[str, Any]) -> Variable:
+    """Undo `write_variable`."""
+    name, states = read_value(data["name"]), read_value(data["states"])
+    gap_state, dated, special = data["gap_state"], data["dated"], read_value(data["special"])
+    distinct = isinstance(states, list) and 0 < len(states) == len(set(states) - {None})
+    require(distinct, f"the states of {name!r} are not distinct")
+    marks = type(gap_state) is type(dated) is bool and are_positions(data["unseen"], len(states))
+    require(marks, f"the gap or unseen states of {name!r} are not among its states")
+    cuts = None if data["cuts"] is None else read_cuts(data["cuts"], name)
+    if cuts is None:
+        require(special == [] and not dated, f"{name!r} has special codes or dates, but no cuts")
+    else:
+        fitting = len(states) == len(cuts) + 1 + len(special) + gap_state
+        fitting &= states[len(cuts) + 1 : len(states) - gap_state] == special
+        fitting &= not dated or all(abs(cut) < _DAYS for cut in cuts)
+        require(fitting, f"the cuts of {name!r} do not fit its states")
+    band = (
+        None if data["band"] is None else Band(data["band"]["fine"], tuple(data["band"]["groups"]))
+    )
+    unseen = frozenset(data["unseen"])
+    return Variable(name, tuple(states), cuts, gap_state, unseen, tuple(special), dated, band)
+
+
+def write_table(table: Floats) -> dict[str, Any]:
+    """Pack a table's numbers, every bit of them, in half the room of their digits."""
+    packed = zlib.compress(table.astype("<f8").tobytes(), 1)
+    return {"shape": list(table.shape), "zlib": base64.b64encode(packed).decode()}
+
+
+def read_table(data: dict[str, Any], family: Sequence[Variable]) -> Floats:
+    """Undo `write_table`, for the table of the last of some variables."""
+    name, shape = family[-1].name, tuple(len(variable.states) for variable in family)
+    found = tuple(data["shape"])
+    require(found == shape, f"the table of {name!r} has shape {found}, not {shape}")
+    check_cells(math.prod(shape), f"the table of {name!r}")
+    try:
+        unpacker = zlib.decompressobj()
+        numbers = unpacker.decompress(base64.b64decode(data["zlib"]), 8 * math.prod(shape) + 1)
+    except zlib.error as error:
+        raise ValueError(f"the table of {name!r} cannot be unpacked ({error})") from None
+    require(unpacker.eof, f"the table of {name!r} is cut short or too long")
+    table = np.frombuffer(numbers, "<f8").astype(np.float64).reshape(shape)
+    in_range = bool(((table >= 0) & (table <= 1 + 1e-9)).all())
+    proper = in_range and bool((abs(table.sum(axis=-1) - 1) < 1e-9).all())
+    require(proper, f"the table of {name!r} does not hold probabilities that sum to 1")
+    return table
+
+
+def write_field(field: Field, nodes: Mapping[Hashable, Variable]) -> dict[str, Any]:
+    """Turn a column into JSON data. Of one that has no node, only the name is kept."""
+    profile = field.profile if any(name in nodes for name in field.parts.values()) else None
+    own = profile is not None and profile.variable != nodes.get(field.name)
+    return {
+        "name": write_value(field.name),
+        "parts": {part: write_value(name) for part, name in field.parts.items()},
+        "date_order": field.date_order,
+        "missing": list(field.missing),
+        "profile": profile
+        and {
+            "variable": write_variable(profile.variable) if own else None,
+            "counts": profile.counts,
+            "gaps": profile.gaps,
+            "range": profile.span,
+        },
+    }
+
+
+def read_field(data: dict[str, Any], nodes: Mapping[Hashable, Variable]) -> Field:
+    """Undo `write_field`."""
+    name, order = read_value(data["name"]), data["date_order"]
+    parts = {part: read_value(node) for part, node in data["parts"].items()}
+    dated = order in ORDERS and parts.keys() <= set(PARTS) and parts.get("time") == name
+    require(dated or (order is None and parts in ({}, {"value": name})), f"{name!r} has odd parts")
+    missing = tuple(data["missing"])
+    require(all(type(text) is str for text in missing), f"the gaps of {name!r} are not texts")
+    profile = None if data["profile"] is None else _read_profile(data["profile"], name, nodes)
+    return Field(name, parts, order, missing, profile)
+
+
+def read_cuts(numbers: Any, name: Hashable) -> tuple[float, ...]:
+    """Read finite numbers that rise."""
+    cuts = tuple(map(float, numbers))
+    rising = bool(np.isfinite(cuts).all()) and list(cuts) == sorted(set(cuts))
+    require(rising, f"the cuts of {name!r} do not rise")
+    return cuts
+
+
+def read_counts(numbers: Any, length: int, name: Hashable) -> tuple[float, ...]:
+    """Read so many weights."""
+    counts = tuple(map(float, numbers))
+    proper = len(counts) == length and all(0 <= count < math.inf for count in counts)
+    require(proper, f"the counts of {name!r} do not fit its states")
+    return counts
+
+
+def are_positions(values: Any, length: int) -> bool:
+    """Tell whether some values are distinct positions in a list."""
+    valid = all(type(value) is int and 0 <= value < length for value in values)
+    return valid and len(set(values)) == len(values)
+
+
+def require(condition: bool, otherwise: str) -> None:
+    """Refuse a file, with a cause that `reporting_damage` makes a sentence of."""
+    if not condition:
+        raise ValueError(otherwise)
+
+
+def _read_profile(
+    data: dict[str, Any], name: Hashable, nodes: Mapping[Hashable, Variable]
+) -> Profile:
+    variable = nodes[name] if data["variable"] is None else read_variable(data["variable"])
+    require(variable.name == name and variable.band is None, f"{name!r} has another's counts")
+    *counts, gaps = read_counts([*data["counts"], data["gaps"]], variable.code_of_missing + 1, name)
+    if data["range"] is None:
+        return Profile(variable, tuple(counts), gaps, None)
+    low, high = map(float, data["range"])
+    return Profile(variable, tuple(counts), gaps, (low, high))

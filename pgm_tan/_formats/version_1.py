@@ -1,0 +1,34 @@
+"""From a model file of version 1 to the document of version 2 that means the same."""
+
+from typing import Any
+
+import numpy as np
+
+from pgm_tan._formats.parts import write_table
+
+_POOLINGS = {"AODE": "probabilities", "NetworkEnsemble": "logarithms"}
+_NODE_KEYS = ("name", "states", "cuts", "gap_state", "unseen")
+
+
+def upgrade(document: dict[str, Any]) -> dict[str, Any]:
+    """Add what version 1 lacks: each column is one node, and nothing is known of its rows."""
+    networks = [_network(nodes) for nodes in document["networks"]]
+    names = [node["name"] for node in networks[0]["nodes"][:-1]]
+    plain: dict[str, Any] = {"date_order": None, "missing": [], "profile": None}
+    return document | {
+        "pooling": _POOLINGS.get(document["learner"], "single"),
+        "layout": {},
+        "scores": None,
+        "columns": [{"name": name, "parts": {"value": name}, **plain} for name in names],
+        "networks": networks,
+    }
+
+
+def _network(nodes: list[dict[str, Any]]) -> dict[str, Any]:
+    plain = {"special": [], "dated": False, "band": None}
+    return {
+        "nodes": [{key: node[key] for key in _NODE_KEYS} | plain for node in nodes],
+        "parents": [node["parents"] for node in nodes],
+        "tables": [write_table(np.array(node["table"], np.float64)) for node in nodes],
+        "interactions": None,
+    }

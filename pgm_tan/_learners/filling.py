@@ -1,0 +1,24 @@
+"""From the parents that a learner chose to its model."""
+
+from pgm_tan._core.counts import FamilyCounts
+from pgm_tan._core.network import Parents
+from pgm_tan._data.training import Training
+from pgm_tan._model.model import Model
+from pgm_tan._parameters.discriminative import discriminative_network
+from pgm_tan._parameters.smoothing import counted_network
+
+
+def fill_tables(
+    training: Training,
+    parents: Parents,
+    alpha: float,
+    parameters: str,
+    counts: FamilyCounts | None = None,
+) -> Model:
+    """Fill the tables of parents that are joined, counting their families unless that is done."""
+    counts = training.count_families(parents) if counts is None else counts
+    if parameters == "discriminative":
+        network = discriminative_network(parents, counts, training.sample, alpha)
+    else:
+        network = counted_network(parents, counts, alpha)
+    return Model.of(training.schema, network)

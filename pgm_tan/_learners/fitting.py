@@ -1,0 +1,102 @@
+"""The steps of every ``fit``: check the options, prepare the table, learn, and keep the model."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pgm_tan._data.binning import resolve_binning
+from pgm_tan._data.frames import Table, as_frame, is_partitioned
+from pgm_tan._data.labels import check_classes, warn_of_class_among_columns
+from pgm_tan._data.partitioned import prepare_partitioned
+from pgm_tan._data.training import Training, prepare, read_training_rows
+from pgm_tan._data.weights import relative_weights, warn_of_relative_weights
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.options import Described
+from pgm_tan._model.scores import with_training_scores
+from pgm_tan._support.kernels import count_threads
+from pgm_tan._support.limits import TooManyCells
+from pgm_tan._support.options import require_choice, require_number
+
+if TYPE_CHECKING:
+    from pgm_tan._learners.base import Classifier
+
+
+def fit_model(
+    learner: Classifier, X: Table, y: Any, sample_weight: Any, classes: Any = None
+) -> None:
+    """Fit a learner anew, changing nothing unless that succeeds."""
+    learner._check_options()
+    training = _prepare(learner, X, y, sample_weight, classes)
+    check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)
+    if learner.weights is None and training.rows.weights is not None:
+        warn_of_relative_weights(training.rows.weights, training.rows.columns)
+    if learner.verbose:
+        shape = f"{len(training.schema.needed)} columns and {len(training.classes)} classes"
+        print(f"{type(learner).__name__}: learning from {shape}", file=sys.stderr)
+    with _naming_largest_columns(training):
+        learn(learner, training.counted(training.total(learner._count)), first=True)
+
+
+def learn(learner: Classifier, training: Training, first: bool) -> None:
+    """Have a learner learn from counted rows. After the ``first`` batch, earlier rows are gone."""
+    model = replace(learner._learn(training), learner=type(learner).__name__)
+    learner._adopt(with_training_scores(model, training.rows) if first else model)
+    learner._counts = training.counts if hasattr(learner, "partial_fit") else None
+
+
+def scaled_weights(learner: Classifier, sample_weight: Any, n_rows: int) -> Any:
+    """Give the weights as frequencies."""
+    if learner.weights != "relative" or sample_weight is None:
+        return sample_weight
+    if hasattr(sample_weight, "npartitions"):
+        return sample_weight / sample_weight[sample_weight > 0].mean().compute()
+    return relative_weights(sample_weight, n_rows)
+
+
+def check_shared_options(learner: Classifier) -> None:
+    """Check the options that most learners have."""
+    for name, value in learner.get_params(deep=False).items():
+        if isinstance(value, Described):
+            raise ValueError(
+                f"This model was loaded from a file, which keeps only a description of its "
+                f"{name}, {value.text}. To refit it, first call set_params({name}=...)."
+            )
+    require_number("alpha", learner.alpha, at_least=1e-100, at_most=1e100)
+    require_choice("missing", learner.missing, ("marginalize", "state"))
+    if not (learner.discretizer is None or isinstance(learner.discretizer, Discretizer)):
+        raise TypeError(f"discretizer must be a pgm_tan.Discretizer, not {learner.discretizer!r}.")
+    require_choice("parameters", learner.parameters, ("counts", "discriminative"))
+    require_choice("weights", learner.weights, (None, "frequency", "relative"))
+
+
+def _prepare(learner: Classifier, X: Table, y: Any, sample_weight: Any, classes: Any) -> Training:
+    frame, by_name = as_frame(X._meta if is_partitioned(X) else X)
+    options = (learner.discretizer or Discretizer()).get_params()
+    binning = resolve_binning(list(frame.columns), **options)
+    binning = learner._binning(replace(binning, gaps_as_state=learner.missing == "state"))
+    weights, threads = (
+        scaled_weights(learner, sample_weight, len(frame)),
+        count_threads(learner.n_jobs),
+    )
+    if is_partitioned(X):
+        return prepare_partitioned(X, y, weights, binning, threads)
+    rows = read_training_rows(frame, y, weights, threads)
+    warn_of_class_among_columns(frame, y)
+    return prepare(rows, classes, binning, by_name, threads)
+
+
+@contextmanager
+def _naming_largest_columns(training: Training) -> Iterator[None]:
+    try:
+        yield
+    except TooManyCells as error:
+        largest = sorted(training.variables, key=lambda variable: -len(variable.states))[:3]
+        columns = ", ".join(f"{v.name!r} ({len(v.states):,})" for v in largest)
+        raise ValueError(
+            f"{error} Of {len(training.variables):,} columns, those with the most states are "
+            f"{columns}. Drop or group such columns, use less data, or use NaiveBayes."
+        ) from None

@@ -1,0 +1,122 @@
+"""A model as plain data, as text and as labelled tables."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pgm_tan._data.dates import as_timestamp
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.variables import Variable
+from pgm_tan._model.labelled import Arc, LabelledNetwork
+from pgm_tan._model.model import Model
+from pgm_tan._model.queries import states_index
+from pgm_tan._support.messages import printable
+
+_MOST_STATES_SHOWN = 8
+_NO_EFFECT = "  (one state, so no effect)"
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """Describe a model for a program, as `summary` does for a person."""
+    schema, cuts = model.schema, cut_points(model.schema.observed)
+    return {
+        "learner": model.learner,
+        "target": schema.target.name,
+        "classes": model.classes.tolist(),
+        "attributes": [
+            {"name": v.name, "kind": v.kind, "states": v.states, "cuts": cuts.get(v.name)}
+            for v in schema.observed
+        ],
+        "left_out": _left_out(schema),
+        "arcs": None if model.is_pooled else model.arcs(),
+        "members": len(model.networks) if model.is_pooled else None,
+    }
+
+
+def summary(model: Model) -> str:
+    """Describe the classes, the attributes and the arcs; of an ensemble, the first one's bins."""
+    schema = model.schema
+    size = f"{len(model.networks)} networks of " * model.is_pooled
+    free = sum(t.size - t.size // t.shape[-1] for n in model.networks for t in n.dag.tables)
+    lines = [
+        f"{model.learner} for {printable(schema.target.name)}: {size}{len(schema.observed)} "
+        f"attributes, {free - _fixed_by_bands(model):,} free parameters",
+        f"Classes: {_states(schema.target.states)}",
+        "Attributes, as the first member has them:" if model.is_pooled else "Attributes:",
+        *_aligned(
+            [
+                (v.name, f"{v.kind:11}  {_states(v.states)}{_NO_EFFECT * (len(v.states) == 1)}")
+                for v in schema.observed
+            ]
+        ),
+    ]
+    if left_out := _left_out(schema):
+        lines.append(f"Left out: {', '.join(map(printable, left_out))}")
+    return "\n".join(lines if model.is_pooled else [*lines, *_describe_arcs(model.network)])
+
+
+def probability_table(network: LabelledNetwork, name: Hashable) -> pd.DataFrame:
+    """Lay a node's table out with a row for each state of its parents."""
+    node, variables = network.schema.position(name), network.schema.variables
+    parents, table = [variables[p] for p in network.dag.parents[node]], network.dag.tables[node]
+    return pd.DataFrame(
+        table.reshape(-1, table.shape[-1]).copy(),
+        index=states_index(parents) if parents else pd.Index(["prior"]),
+        columns=states_index([variables[node]]),
+    )
+
+
+def history_table(model: Model) -> pd.DataFrame:
+    """Lay a search's steps out."""
+    steps = pd.DataFrame(list(model.history), columns=["parent", "child", "score"], dtype=object)
+    return steps.astype({"score": float})
+
+
+def cut_points(variables: Sequence[Variable]) -> dict[Hashable, list[Any]]:
+    """List the cuts of each numeric column, and of each column of dates as dates."""
+    cut = (variable for variable in variables if variable.cuts is not None)
+    return {v.name: list(map(as_timestamp if v.dated else float, v.cuts or ())) for v in cut}
+
+
+def _describe_arcs(network: LabelledNetwork) -> list[str]:
+    strengths, target = network.strengths(), network.schema.target.name
+    from_class = {arc for arc in strengths if arc[0] == target}
+    implied = from_class if len(from_class) == len(network.schema.observed) else set()
+    others = {arc: strength for arc, strength in strengths.items() if arc not in implied}
+    nats, odds = "conditional mutual information in nats", network.odds_arcs()
+    if odds is None:
+        return _listed(f"Arcs{' besides those from the class' if implied else ''}", others, nats)
+    describing = {arc: strength for arc, strength in others.items() if arc not in odds}
+    return [
+        *_listed("Arcs that change the odds", odds, "their typical effect on the log odds"),
+        *_listed("Arcs that only describe the attributes", describing, nats),
+    ]
+
+
+def _listed(title: str, sizes: Mapping[Arc, float], unit: str) -> list[str]:
+    arcs = sorted(sizes, key=lambda arc: -sizes[arc])
+    rows = [(f"{parent} -> {child}", f"{sizes[parent, child]:.4f}") for parent, child in arcs]
+    return [f"{title}: {len(arcs)}, with {unit}" if arcs else f"{title}: none", *_aligned(rows)]
+
+
+def _left_out(schema: Schema) -> list[Hashable]:
+    needed = set(schema.needed_names)
+    return [name for name in schema.names if name not in needed]
+
+
+def _fixed_by_bands(model: Model) -> int:
+    """Count the cells that are zero because a state lies outside a band."""
+    nodes, n_classes = model.schema.nodes, len(model.classes)
+    return sum(n_classes * len(v.band.groups) * (len(v.states) - 1) for v in nodes if v.band)
+
+
+def _states(states: Sequence[Any]) -> str:
+    rest = len(states) - _MOST_STATES_SHOWN
+    shown = " | ".join(map(printable, states[:_MOST_STATES_SHOWN]))
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
+
+
+def _aligned(rows: Sequence[tuple[Any, str]]) -> list[str]:
+    width = max((len(printable(left)) for left, _ in rows), default=0)
+    return [f"  {printable(left):{width}}  {right}" for left, right in rows]

@@ -1,0 +1,182 @@
+"""The one record of a fitted classifier, and its predictions."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._core.arrays import Codes, Floats
+from pgm_tan._core.dag import Dag
+from pgm_tan._core.inference import log_posteriors, posteriors
+from pgm_tan._core.network import Network
+from pgm_tan._data.columns import Column
+from pgm_tan._data.encoding import Unseen, warn_of_unseen
+from pgm_tan._data.frames import Table
+from pgm_tan._data.labels import label_array
+from pgm_tan._data.schema import Schema
+from pgm_tan._model.labelled import Arc, LabelledNetwork
+from pgm_tan._support.records import without_caches
+
+_FEW_ROWS = 4  # up to here, going value by value is quicker than setting up whole columns
+
+# From the networks' log joints and their number to class scores, all of shape (classes, rows).
+POOLINGS: dict[str, Callable[[Iterator[Floats], int], Floats]] = {
+    "single": lambda joints, _: next(joints),
+    "probabilities": lambda joints, _: reduce(np.logaddexp, joints),
+    "logarithms": lambda joints, count: reduce(np.add, joints) / count,
+}
+
+
+class Step(NamedTuple):
+    """An arc that a search added, and the score then. Naive Bayes has None at both ends."""
+
+    parent: Hashable
+    child: Hashable
+    score: float
+
+
+class Histogram(NamedTuple):
+    """Weights by bin. A value equal to a cut is in the lower bin."""
+
+    cuts: tuple[float, ...]
+    counts: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Networks over the same columns, and how they are pooled. One network is a pool of one."""
+
+    networks: tuple[LabelledNetwork, ...]
+    pooling: str = "single"  # what of the networks' joints is averaged: a key of `POOLINGS`
+    history: tuple[Step, ...] = ()
+    scores: tuple[Histogram, ...] | None = None  # of each class's probability on training rows
+    learner: str = "Member"
+    options: Mapping[str, Any] = field(default_factory=dict)  # as the model file has them
+
+    __getstate__ = without_caches
+
+    @classmethod
+    def of(cls, schema: Schema, network: Network) -> "Model":
+        """Make the model of one network over a schema's nodes."""
+        return cls((LabelledNetwork(schema, Dag.of(network)),))
+
+    @classmethod
+    def pool(cls, members: Sequence["Model"], pooling: str) -> "Model":
+        """Make one model of several."""
+        return cls(tuple(member.network for member in members), pooling)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The columns and the classes, which all networks share, with the first one's nodes."""
+        return self.networks[0].schema
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether this is an ensemble, even one of a single member."""
+        return self.pooling != "single"
+
+    @property
+    def network(self) -> LabelledNetwork:
+        """The only network."""
+        if self.is_pooled:
+            raise TypeError(f"{self.learner} pools several networks. Use one of its members_.")
+        return self.networks[0]
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """The labels, shape (classes,)."""
+        return label_array(self.schema.target.states)
+
+    def member(self, number: int) -> "Model":
+        """Take one network of a pool as a model of its own."""
+        return Model((self.networks[number],))
+
+    def arcs(self) -> list[Arc]:
+        """List the arcs between attributes, in the order of the search if there was one."""
+        return [(step.parent, step.child) for step in self.history[1:]] or self.network.arcs()
+
+    def with_schemas(self, change: Callable[[Schema], Schema]) -> "Model":
+        """Change how every network's columns are read."""
+        return replace(
+            self, networks=tuple(replace(n, schema=change(n.schema)) for n in self.networks)
+        )
+
+    def predict_proba(self, X: Table, threads: int = 1) -> Floats:
+        """Compute each class's probability, shape (rows, classes)."""
+        return posteriors(self.class_scores(X, threads), threads)
+
+    def predict_log_proba(self, X: Table, threads: int = 1) -> Floats:
+        """Compute the logarithm of `predict_proba`."""
+        return log_posteriors(self.class_scores(X, threads))
+
+    def predict(self, X: Table, threads: int = 1) -> np.ndarray:
+        """Give each row's most probable class, shape (rows,); the earlier class wins a tie."""
+        return self.classes[self.predict_proba(X, threads).argmax(axis=1)]
+
+    def predict_one(self, row: Mapping[Any, Any]) -> dict[Any, float]:
+        """Compute each class's probability for one row, in which an absent key is a gap."""
+        self.schema.warn_of_misspelt(row)
+        scores = self._score_rows([row])[:, 0].tolist()
+        if (top := max(scores)) == -math.inf:
+            raise impossible("The row")
+        odds = [math.exp(score - top) for score in scores]
+        total = sum(odds)
+        return {label: each / total for label, each in zip(self.schema.target.states, odds)}  # noqa: B905
+
+    def class_scores(self, X: Table, threads: int = 1) -> Floats:
+        """Compute log posteriors up to a constant for each row, shape (classes, rows)."""
+        schema = self.schema
+        frame = schema.select(X, self.learner)
+        if 0 < len(frame) <= _FEW_ROWS:
+            rows = frame.to_numpy(object).tolist()
+            scores = self._score_rows(
+                [dict(zip(schema.needed_names, r, strict=True)) for r in rows]
+            )
+        else:
+            columns = schema.read(frame, threads)
+            scores, unseen = self.score_columns(columns, threads)
+            warn_of_unseen(unseen)
+            schema.warn_of_strange_ranges(columns)
+        if any(network.dag.has_zeros for network in self.networks):
+            require_possible(scores, frame.index)
+        return scores
+
+    def score_columns(self, columns: Sequence[Column], threads: int = 1) -> tuple[Floats, Unseen]:
+        """Compute `class_scores`, unchecked, from what the schema has read."""
+        return self._pooled(lambda schema: schema.encode(columns, threads), threads)
+
+    def _score_rows(self, rows: Sequence[Mapping[Any, Any]]) -> Floats:
+        values = [self.schema.read_row(row) for row in rows]
+        scores, unseen = self._pooled(lambda schema: schema.encode_rows(values), 1)
+        warn_of_unseen(unseen)
+        return scores
+
+    def _pooled(
+        self, encode: Callable[[Schema], tuple[Codes, Unseen]], threads: int
+    ) -> tuple[Floats, Unseen]:
+        codes, unseen = encode(self.schema)
+        joints = (
+            n.dag.class_scores(codes if n.schema is self.schema else encode(n.schema)[0], threads)
+            for n in self.networks
+        )
+        return POOLINGS[self.pooling](joints, len(self.networks)), unseen
+
+
+def require_possible(scores: Floats, index: pd.Index) -> None:
+    """Refuse rows to which every class gives probability zero."""
+    rows = np.flatnonzero(scores.max(axis=0) == -np.inf)
+    if len(rows):
+        others = f", like {len(rows) - 1:,} more," if len(rows) > 1 else ""
+        raise impossible(f"Row {index[rows[:1]].tolist()[0]!r}{others}")
+
+
+def impossible(subject: str) -> ValueError:
+    """Make the error for values that the network rules out."""
+    return ValueError(
+        f"{subject} is impossible: the network gives these values together a probability of zero. "
+        "Correct one of them, or leave it out."
+    )

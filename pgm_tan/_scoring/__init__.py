@@ -1,0 +1,1 @@
+"""A model and new rows, from memory, a file or a folder: read as it knows them, and scored."""

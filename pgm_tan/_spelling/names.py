@@ -1,0 +1,23 @@
+"""Finding a column's name as people type it."""
+
+from collections.abc import Hashable, Iterable
+
+from pgm_tan._spelling.text import tidy
+from pgm_tan._support.messages import unknown
+
+
+def find_name(name: Hashable, names: Iterable[Hashable]) -> Hashable | None:
+    """Find a name as it is spelt or, if that leaves no doubt, in another letter case."""
+    wanted = tidy(str(name))
+    alike = [each for each in names if tidy(str(each)).casefold() == wanted.casefold()]
+    found = [each for each in alike if tidy(str(each)) == wanted] or alike
+    return found[0] if len(found) == 1 else None
+
+
+def require_name(name: str, names: Iterable[Hashable], what: str = "column") -> Hashable:
+    """Find a name that the user typed, or refuse it with a suggestion."""
+    choices = list(names)
+    found = find_name(name, choices)
+    if found is None:
+        raise unknown(what, name, choices)
+    return found
