@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pgm_tan._core.arrays import Bools, Floats, Ints
 from pgm_tan._spelling.dates import holds_dates
-from pgm_tan._spelling.text import FEW_TEXTS, Texts, matches, tidy_all
+from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, tidy_all
 
 GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 OTHER_MARK = {".": ",", ",": "."}
@@ -32,7 +32,7 @@ def _pattern(mark: str) -> str:
 
 
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in OTHER_MARK}
-_ORNAMENT = {mark: re.compile(f"[{other} '{_UNITS}]") for mark, other in OTHER_MARK.items()}
+_ORNAMENTS = {mark: f"{other} '{_UNITS}" for mark, other in OTHER_MARK.items()}
 
 
 def is_gap_word(text: str) -> bool:
@@ -40,35 +40,51 @@ def is_gap_word(text: str) -> bool:
     return text.strip().lower() in GAP_WORDS
 
 
-def gap_words(texts: pa.Array) -> Bools:
-    """Say which of many tidy texts mark a gap when they stand among numbers."""
+def _gap_words(texts: pa.Array) -> Bools:
     return np.array(pc.is_in(pc.ascii_lower(texts), pa.array(GAP_WORDS)))
 
 
 def read_numbers(texts: Texts, mark: str = ".") -> Floats:
     """Return each text's value under a decimal mark, or NaN where it is no finite number."""
+    return _read_tidy(tidy_all(texts) if len(texts) > FEW_TEXTS else texts, mark)
+
+
+def _read_tidy(texts: Texts, mark: str) -> Floats:
     if len(texts) > FEW_TEXTS:
-        values = _read_many(tidy_all(texts), mark)
+        values = _read_many(texts, mark)
     else:
         few = texts.to_pylist() if isinstance(texts, pa.Array) else texts
         values = np.array([_read_one(text or "", mark) for text in few], float)
-    return np.where(np.isfinite(values), values, np.nan)
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def holds_numbers(texts: Texts, counts: Sequence[int] | Ints, mark: str = ".") -> bool:
     """Say whether distinct texts, with their numbers of rows, are numbers but for a few strays."""
-    texts = tidy_all(texts)
+    return numbers_held(tidy_all(texts), np.asarray(counts), mark) is not None
+
+
+def numbers_held(texts: pa.Array, rows: Ints, mark: str) -> Floats | None:
+    """Return the values of tidy texts if they pass for a column of numbers, and else None."""
     if np.isnan(read_numbers(texts[:SAMPLE_TEXTS], mark)).all():
-        return False
-    present = ~gap_words(texts)
-    texts, rows = texts.filter(present), np.asarray(counts)[present]
-    good = ~np.isnan(read_numbers(texts, mark))
-    numbers = texts.filter(good)
-    varied = are_measurements(numbers, rows[good].sum())
-    if _are_labels(numbers, rows[good], varied):
-        return False
-    few_strays = rows[good].sum() >= 0.9 * rows.sum() or ((~good).sum() <= 3 and good.sum() > 2)
-    return bool(good.all() or (varied and few_strays))
+        return None
+    values = _read_tidy(texts, mark)
+    if len(characters_in(texts, _UNITS)) > 1:  # $5 and €5 are not one value
+        values[matches(texts, f".*[{_UNITS}].*")] = np.nan
+    good, stray = ~np.isnan(values), strays(texts, values)
+    numbers, counts = (texts, rows) if good.all() else (texts.filter(good), rows[good])
+    varied = are_measurements(numbers, counts.sum())
+    rare = 9 * rows[stray].sum() <= counts.sum()
+    few = rare or (len(numbers) > 2 and len(texts.filter(stray).unique()) <= 3)
+    held = not stray.any() or (varied and few)
+    return values if held and not _are_labels(numbers, counts, varied) else None
+
+
+def strays(texts: pa.Array, values: Floats) -> Bools:
+    """Say which tidy texts, given their values, are neither numbers nor words for a gap."""
+    found = np.isnan(values)
+    found[found] = ~_gap_words(texts.filter(found))
+    return found
 
 
 def are_measurements(numbers: pa.Array, n_rows: int) -> bool:
@@ -80,17 +96,17 @@ def are_measurements(numbers: pa.Array, n_rows: int) -> bool:
 
 
 def _are_labels(numbers: pa.Array, rows: Ints, varied: bool) -> bool:
-    """Say whether the values would lose something: digits, padding, a date or differing units."""
+    """Say whether the values would lose something: digits, padding or a date."""
     digits = np.array(pc.ascii_is_decimal(numbers))
-    widths = np.array(pc.binary_length(numbers))
-    if (widths[digits] >= 16).any() or ((widths == 8).all() and holds_dates(numbers)):
+    if not digits.any():
+        return False
+    widths = pc.binary_length(numbers).to_numpy()
+    if widths[digits].max() >= 16 or ((widths == 8).all() and holds_dates(numbers)):
         return True
     padded = digits & (widths > 1) & np.array(pc.starts_with(numbers, "0"))
-    slip = varied and rows[padded].sum() < 0.02 * rows.sum() and not 3 < widths.min() == max(widths)
-    if padded.any() and not slip:
-        return True
-    signed = numbers.filter(matches(numbers, f".*[{_UNITS}].*"))
-    return sum(pc.match_substring(signed, unit).true_count > 0 for unit in _UNITS) > 1
+    like_postcodes = 3 < widths.min() == widths.max()
+    slip = varied and rows[padded].sum() < 0.02 * rows.sum() and not like_postcodes
+    return bool(padded.any()) and not slip
 
 
 def _read_one(text: str, mark: str) -> float:
@@ -102,22 +118,23 @@ def _read_one(text: str, mark: str) -> float:
         text = f"-{owed[1] or owed[2]}"
     if not _NUMBER[mark].fullmatch(text):
         return np.nan
-    return float(_ORNAMENT[mark].sub("", text).replace(mark, "."))
+    return float(re.sub(f"[{_ORNAMENTS[mark]}]", "", text).replace(mark, "."))
 
 
 def _read_many(texts: pa.Array, mark: str) -> Floats:
     """Give what `_read_one` gives, calling it only for the rare spellings."""
-    values = np.full(len(texts), np.nan)
     if mark == ".":
         with suppress(pa.ArrowInvalid):
-            present = ~gap_words(texts)
             # A cast goes on after it fails, and failing is slow, so a few texts go first.
-            texts.filter(present)[:SAMPLE_TEXTS].cast(pa.float64())
-            values[present] = texts.filter(present).cast(pa.float64())
-            return values
+            texts[:SAMPLE_TEXTS].cast(pa.float64())
+            return np.array(texts.cast(pa.float64()))
+    values = np.full(len(texts), np.nan)
     usual = matches(texts, _NUMBER[mark].pattern)
-    bare = pc.replace_substring_regex(texts.filter(usual), _ORNAMENT[mark].pattern, "")
+    bare = texts.filter(usual)
+    for ornament in characters_in(bare, _ORNAMENTS[mark]):
+        bare = pc.replace_substring(bare, ornament, "")
     values[usual] = pc.replace_substring(bare, mark, ".").cast(pa.float64())
-    rare = ~usual & matches(texts, r"\(.*|.*-|.*[^ -~].*")
+    rare = ~usual
+    rare[rare] = matches(texts.filter(rare), r"\(.*|.*-|.*[^ -~].*")
     values[rare] = [_read_one(text, mark) for text in texts.filter(rare).to_pylist()]
     return values

@@ -25,16 +25,40 @@ def tidy(text: str) -> str:
 
 def tidy_all(texts: Texts) -> pa.Array:
     """Tidy many texts, of which a null becomes an empty one."""
-    if not isinstance(texts, pa.Array):
+    if not isinstance(texts, pa.Array | pa.ChunkedArray):
         texts = pa.array(texts, pa.large_string())
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
-    texts = pc.ascii_trim_whitespace(texts.cast(pa.large_string()).fill_null(""))
+    texts = without_nulls(texts)
+    stored = _bytes(texts)
+    if not len(stored) or (stored.min() > ord(" ") and stored.max() < 128):
+        return texts
+    texts = pc.ascii_trim_whitespace(texts)
     foreign = pc.invert(pc.string_is_ascii(texts))
     if not foreign.true_count:
         return texts
     tidied = pa.array(map(tidy, texts.filter(foreign).to_pylist()), texts.type)
     return pc.replace_with_mask(texts, foreign, tidied)
+
+
+def without_nulls(texts: pa.Array) -> pa.Array:
+    """Give texts one type, and make nulls empty, copying nothing unless that is needed."""
+    texts = texts if texts.type == pa.large_string() else texts.cast(pa.large_string())
+    return texts.fill_null("") if texts.null_count else texts
+
+
+def characters_in(texts: pa.Array, characters: str) -> list[str]:
+    """Return those of the characters that some text holds, at the speed of a scan of memory."""
+    stored = _bytes(texts.cast(pa.large_string())).tobytes()
+    return [each for each in characters if each.encode()[:1] in stored and each.encode() in stored]
+
+
+def _bytes(texts: pa.Array) -> np.ndarray:
+    _, offsets, data = texts.buffers()
+    if not len(texts) or data is None:
+        return np.zeros(0, np.uint8)
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
 
 
 def matches(texts: pa.Array, pattern: str) -> Bools:
