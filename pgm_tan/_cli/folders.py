@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from pgm_tan._data.partitioned import require_dask
-from pgm_tan._files.read import PARQUET_SUFFIXES
 
 
 def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:
@@ -22,13 +21,6 @@ def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:
     from distributed import Client
 
     return Client(scheduler)
-
-
-def open_folder(folder: Path) -> Any:
-    """Open a folder as a lazy Dask DataFrame."""
-    if not any(path.suffix in PARQUET_SUFFIXES for path in folder.rglob("*")):
-        raise ValueError(f"{folder} is a folder with no .parquet files. Name a file instead.")
-    return require_dask().read_parquet(folder.resolve(), index=False)
 
 
 def each_partition(frame: Any, function: Callable[[pd.DataFrame], Any]) -> Iterator[Any]:

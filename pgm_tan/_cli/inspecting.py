@@ -6,10 +6,10 @@ from typing import Any
 
 from pgm_tan._cli import console
 from pgm_tan._data.variables import unused
-from pgm_tan._files.cells import tidy
 from pgm_tan._files.known import find_name, require_name
 from pgm_tan._files.read import existing
 from pgm_tan._learners.registry import load
+from pgm_tan._spelling.text import tidy
 from pgm_tan._support.atomic import replacing
 from pgm_tan._support.messages import printable
 

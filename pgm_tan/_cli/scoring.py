@@ -18,13 +18,14 @@ from pgm_tan._cli.flags import Reading
 from pgm_tan._cli.inspecting import load_model
 from pgm_tan._cli.tables import reader_options
 from pgm_tan._data.variables import Variable, unused
-from pgm_tan._files.cells import tidy
 from pgm_tan._files.columns import typed_table
+from pgm_tan._files.folders import open_folder
 from pgm_tan._files.known import knowing, known_columns, named_like
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._files.write import write_csv, write_json_lines, write_table
+from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing, unknown, warn
 from pgm_tan.decisions._costs import AmbiguousAxes
 
@@ -94,7 +95,7 @@ def _each_sheet(data: Path, scorer: _Scorer) -> Callable[[Callable[[Sheet], Any]
         options = knowing(scorer.options, [*model._variables, model._target])
         sheet = named_like(read_sheet(data, options), model._variables, model._target)
         return lambda function: [function(sheet)]
-    frame = folders.open_folder(data)
+    frame = open_folder(data)
     if not len(frame):
         raise ValueError("The table has no rows.")
     return lambda function: filter(

@@ -1,8 +1,8 @@
 """From the reading flags to the reader's options."""
 
 from pgm_tan._cli.flags import Reading
-from pgm_tan._files.cells import tidy
 from pgm_tan._files.records import Options
+from pgm_tan._spelling.text import tidy
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 

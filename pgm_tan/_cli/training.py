@@ -5,17 +5,18 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import pandas as pd
 
-from pgm_tan._cli import console, folders
+from pgm_tan._cli import console
 from pgm_tan._cli.flags import Columns, Learning, Reading
 from pgm_tan._cli.inspecting import describe
 from pgm_tan._cli.tables import reader_options
 from pgm_tan._data.discretizer import Discretizer
 from pgm_tan._evaluation.comparison import compare
 from pgm_tan._files.columns import narrowed, typed_table
+from pgm_tan._files.folders import open_folder
 from pgm_tan._files.known import find_name, require_name
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
@@ -154,17 +155,13 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
 
 def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame:
     used = replace(sheet, cells=sheet.cells.drop(columns=roles.ignored))
-    rows = typed_table(used, options, roles.kinds, on_dates=_refuse).dropna(subset=[roles.target])
+    rows = typed_table(used, options, roles.kinds).dropna(subset=[roles.target])
     rows[roles.target] = narrowed(rows[roles.target])
     return rows
 
 
-def _refuse(message: str) -> NoReturn:
-    raise ValueError(message)
-
-
 def _open_training(folder: Path, options: Options, columns: Columns) -> TrainingTable:
-    frame = folders.open_folder(folder)
+    frame = open_folder(folder)
     roles = _roles(columns, stored_sheet(frame._meta, options))
     read = partial(_read_partition, options, roles)
     rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)

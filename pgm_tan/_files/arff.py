@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pgm_tan._files.cells import GAPS, tidy, tidy_column
-from pgm_tan._files.grid import make_grid
+from pgm_tan._files.grid import gathered
 from pgm_tan._files.layout import checked_names
-from pgm_tan._files.records import Options, Sheet, check_size, located
+from pgm_tan._files.records import TEXT, Options, Sheet, check_size, located
 from pgm_tan._files.text import lines
+from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -21,7 +21,7 @@ _KINDS = {
     "real": "numeric",
     "integer": "numeric",
     "string": "text",
-    "date": "date",
+    "date": "text",
 }
 
 
@@ -32,34 +32,30 @@ class _Attribute:
     states: tuple[str, ...] = ()
 
 
-def is_arff(text: str) -> bool:
+def is_arff(text: bytes) -> bool:
     """Say whether the text opens as an ARFF file does."""
     first = next((line for line in lines(text) if line.strip()[:1] not in ("", "%")), "")
     return bool(re.match(r"\s*@(relation|attribute)\s", first, re.IGNORECASE))
 
 
-def read_arff(text: str, options: Options) -> Sheet:
+def read_arff(text: bytes, options: Options) -> Sheet:
     """Read the cells of an ARFF file, with the kinds and states that it declares."""
     statements = _statements(text)
     attributes = _attributes(statements)
     check_size(0, len(attributes))
     declared = [attribute.name for attribute in attributes]
     names = checked_names(declared if options.names is None else options.names, len(declared))
-    grid = make_grid((number, _row(number, tokens, attributes)) for number, tokens in statements)
-    cells = grid.cells.set_axis(names, axis=1)
+    table, numbers, _ = gathered((at, _row(at, tokens, attributes)) for at, tokens in statements)
+    if not len(table):
+        raise ValueError("The table has no rows.")
+    cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(names, axis=1).set_axis(numbers)
     by_name = dict(zip(names, attributes, strict=True))
-    gaps = (*GAPS, *options.missing_values)
-    states = {
-        name: [state for state in attribute.states if state not in gaps]
-        for name, attribute in by_name.items()
-        if attribute.kind == "categorical"
-    }
-    for name in states:
-        _check_declared(tidy_column(cells[name], options.missing_values), states[name])
-    return Sheet(cells, {name: attribute.kind for name, attribute in by_name.items()}, states)
+    for name in (name for name in names if by_name[name].kind == "categorical"):
+        cells[name] = _nominal(cells[name], by_name[name].states, options.markers(name))
+    return Sheet(cells, {name: attribute.kind for name, attribute in by_name.items()})
 
 
-def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
+def _statements(text: bytes) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines(text), 1):
         tokens = _TOKEN.findall(line)
         if tokens and tokens[-1].startswith("%"):
@@ -88,7 +84,7 @@ def _attributes(statements: Iterator[tuple[int, list[str]]]) -> list[_Attribute]
 
 def _attribute(number: int, name: str, tokens: list[str]) -> _Attribute:
     if tokens[0] == "{" and tokens[-1] == "}":
-        states = dict.fromkeys(map(tidy, _values(tokens[1:-1])))
+        states = dict.fromkeys(filter(str.strip, _values(tokens[1:-1])))
         return _Attribute(name, "categorical", tuple(states))
     kind = _KINDS.get(re.split(r"[\[(]", tokens[0].lower())[0])
     if kind is None:
@@ -107,7 +103,7 @@ def _row(number: int, tokens: list[str], attributes: list[_Attribute]) -> list[s
     if tokens[0] == "{" and tokens[-1] == "}":
         return _sparse_row(number, [token for token in tokens[1:-1] if token != ","], attributes)
     cells = _values(tokens)
-    if len(cells) < len(attributes) or any(cell != "?" for cell in cells[len(attributes) :]):
+    if len(cells) < len(attributes) or any(cells[len(attributes) :]):
         raise ValueError(
             f"Row {number} has {len(cells)} values, but {len(attributes)} attributes are declared."
         )
@@ -134,22 +130,29 @@ def _values(tokens: list[str]) -> list[str]:
             values.append("")
         else:
             values[-1] += (" " if values[-1] else "") + _unquoted(token)
-    return [value or "?" for value in values]
+    return values
 
 
 def _unquoted(token: str) -> str:
+    """Remove a token's quotes. A question mark without them is a gap, and becomes empty."""
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
-        return token
+        return "" if token == "?" else token
     inner = token[1:-1]
     if "\\" in inner:
         inner = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), inner)
-    return inner.strip() or "?"
+    return inner
 
 
-def _check_declared(text: pd.Series, states: list[str]) -> None:
-    strays = text[~text.isin(states)]
-    if not strays.empty:
+def _nominal(cells: pd.Series, declared: tuple[str, ...], markers: list[str]) -> pd.Series:
+    """Match cells to the declared states, which are tidied unless that would merge two."""
+    tidied = [tidy(state) for state in declared]
+    states = tidied if len(set(tidied)) == len(tidied) else list(declared)
+    codes = dict.fromkeys(["", "?", *markers], -1) | {s: at for at, s in enumerate(states)}
+    found = cells.map({cell: codes.get(cell, codes.get(tidy(cell))) for cell in cells.unique()})
+    if found.hasnans:
         raise ValueError(
-            f"Attribute {text.name!r} has values that it does not declare: {located(strays)}. "
-            f"Correct them, or add them to its states ({listing(states)})."
+            f"Attribute {cells.name!r} has values that it does not declare: "
+            f"{located(cells[found.isna()])}. Correct them, or add them to its states "
+            f"({listing(states)})."
         )
+    return pd.Series(pd.Categorical.from_codes(found.astype(int), states), cells.index)

@@ -7,36 +7,100 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
+from statistics import mode
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from pgm_tan._files.grid import Row, make_grid
+from pgm_tan._files.grid import Grid, Row, gathered, make_grid
 from pgm_tan._files.layout import RaggedRowError, arrange
-from pgm_tan._files.records import Options, Sheet
-from pgm_tan._files.text import lines
+from pgm_tan._files.records import Options, Sheet, check_size
+from pgm_tan._files.text import count_lines, lines
 
 # The comma comes last because it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 200
-_CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
+_CODE_FENCE = re.compile(rb"^```\w*$", re.MULTILINE)
 _COMMA_NUMBER = re.compile(r"(?<!\S)[-+]?[\d.]+,[\d.]+(?!\S)")
 
 
-def read_delimited(text: str, options: Options) -> Sheet:
+def read_delimited(text: bytes, options: Options) -> Sheet:
     """Read the cells of delimited text."""
-    skipped = sum(map(len, islice(lines(text), options.skip_rows)))
-    text = "\n" * text.count("\n", 0, skipped) + text[skipped:]
-    text = _CODE_FENCE.sub("", text) if "```" in text[:100] else text
-    separator = options.separator or _likeliest_separator(text)
+    if skipped := text.split(b"\n", options.skip_rows)[:-1]:
+        text = b"\n" * len(skipped) + text[sum(map(len, skipped)) + len(skipped) :]
+    text = _CODE_FENCE.sub(b"", text) if b"```" in text[:100] else text
+    text = text.rstrip(b"\n") if text.endswith(b"\n\n") else text
+    sample = list(islice(filter(str.strip, lines(text)), _SAMPLE_LINES))
+    separator = options.separator or _likeliest_separator(sample)
+    grid = _split_by_arrow(text, separator, sample)
+    grid = grid or make_grid(*gathered(_split(lines(text), separator)))
+    if quoted := _quoted_columns(sample, separator):
+        ends = re.escape(separator).encode() + b"\n"
+        bare_na = re.search(b"NA(?<=[%s]NA)(?![^%s])" % (ends, ends), text)
+        grid = replace(grid, quoted=quoted, bare_na=bool(bare_na))
     try:
-        sheet = arrange(make_grid(_split(lines(text), separator)), options)
+        sheet = arrange(grid, options)
     except RaggedRowError:
         if separator != " " or not (aligned := _split_by_position(text)):
             raise
-        sheet = arrange(make_grid(aligned), options)
+        sheet = arrange(make_grid(*gathered(aligned)), options)
     # Semicolons come mostly from countries where 1.234 is a whole number.
-    return replace(sheet, decimal=None if separator == ";" else ".")
+    return replace(sheet, decimal={",": "usual", ";": "open"}.get(separator, "likely"))
+
+
+def _split_by_arrow(text: bytes, separator: str, sample: list[str]) -> Grid | None:
+    """Split standard CSV. Arrow would misread any other without a word, so that gives None."""
+    quotes, simple = b'"' in text, separator != " " and separator.isascii()
+    if not simple or (quotes and not _quotes_are_standard(text, separator)):
+        return None
+    width, n_lines = mode(_lengths(sample, separator) or [1]), count_lines(text)
+    check_size(n_lines, width)
+    names, misfits = list(map(str, range(width))), {}
+
+    def set_aside(row: pa.csv.InvalidRow) -> str:
+        misfits[row.number] = row.text
+        return "skip"
+
+    reading = pa.csv.ReadOptions(column_names=names, use_threads=False)  # or rows have no numbers
+    parsing = pa.csv.ParseOptions(delimiter=separator, newlines_in_values=quotes)
+    parsing.ignore_empty_lines, parsing.invalid_row_handler = False, set_aside
+    types = dict.fromkeys(names, pa.large_string())
+    converting = pa.csv.ConvertOptions(check_utf8=False, column_types=types)
+    try:
+        table = pa.csv.read_csv(pa.BufferReader(text), reading, parsing, converting)
+        rows = csv.reader(misfits.values(), delimiter=separator)
+        odd, places, odd_lengths = gathered(zip(misfits, rows, strict=True))
+    except (pa.ArrowInvalid, csv.Error):  # an overlong row
+        return None
+    numbers = np.arange(1, len(table) + len(odd) + 1)
+    lengths = np.full(len(numbers), width)
+    if misfits:  # Titles, notes and ragged rows go back in their places, for the layout to judge.
+        order = np.argsort(np.append(np.delete(numbers, places - 1), places), kind="stable")
+        table = pa.concat_tables([table, odd], promote_options="default").take(order)
+        lengths[places - 1] = odd_lengths
+    if len(numbers) < n_lines:  # Some cells hold line breaks.
+        breaks = sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in table.columns)
+        numbers += np.cumsum(breaks) - breaks
+    return make_grid(table, numbers, lengths)
+
+
+def _quotes_are_standard(text: bytes, separator: str) -> bool:
+    ends = f"\\x{ord(separator):02x}\\n"
+    cell = f'(?:"(?:[^"]|"")*"| *(?:[^ "{ends}][^{ends}]*)?)'
+    bounds = pa.py_buffer(np.array([0, len(text)], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, bounds, pa.py_buffer(text)])
+    return pc.match_substring_regex(whole, f"^(?:{cell}[{ends}])*{cell}$")[0].as_py()
+
+
+def _quoted_columns(sample: list[str], separator: str) -> frozenset[int]:
+    """Find the columns that hold quoted words and, besides, only the gaps that R writes."""
+    rows = re.sub(r'(?:"[^"]*")+', '"', "".join(sample)).splitlines()[1:]
+    columns = zip_longest(*(row.split(separator) for row in rows), fillvalue="")
+    return frozenset(at for at, cells in enumerate(columns) if {*cells} - {"NA", ""} == {'"'})
 
 
 def _split(source: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[Row]:
@@ -59,11 +123,11 @@ def _split(source: Iterable[str], separator: str, *, strict: bool = True) -> Ite
         ) from None
 
 
-def _split_by_position(text: str) -> list[Row]:
+def _split_by_position(text: bytes) -> list[Row]:
     """Split lined-up columns whose cells hold spaces or nothing; no rows if they do not line up."""
     numbered = [(number, line) for number, line in enumerate(lines(text), 1) if line.strip()]
     widths = [len(line) for _, line in numbered]
-    if "  " not in text or max(widths) * len(widths) > 4 * len(text):
+    if b"  " not in text or max(widths) * len(widths) > 4 * len(text):
         return []
     source = io.StringIO("".join(line for _, line in numbered))
     table = pd.read_fwf(source, header=None, dtype=str, na_filter=False, infer_nrows=len(widths))
@@ -73,8 +137,7 @@ def _split_by_position(text: str) -> list[Row]:
     return [(number, row) for (number, _), row in zip(numbered, rows, strict=True)]
 
 
-def _likeliest_separator(text: str) -> str:
-    sample = list(islice(filter(str.strip, lines(text)), _SAMPLE_LINES))
+def _likeliest_separator(sample: list[str]) -> str:
     agreement = {separator: _agreement(sample, separator) for separator in _SEPARATORS}
     best = max(agreement, key=agreement.__getitem__)
     spaced = sum(" " in line.strip() for line in sample) > len(sample) / 2
@@ -84,11 +147,16 @@ def _likeliest_separator(text: str) -> str:
     return " " if spaced and (agreement[best] == 0 or only_in_numbers) else best
 
 
-def _agreement(sample: list[str], separator: str) -> float:
-    """Share of rows with the commonest number of cells, or 0 if most rows do not split."""
+def _lengths(sample: list[str], separator: str) -> list[int]:
     lengths: list[int] = []
     with suppress(ValueError):
         lengths.extend(len(cells) for _, cells in _split(sample, separator, strict=False))
+    return lengths
+
+
+def _agreement(sample: list[str], separator: str) -> float:
+    """Share of rows with the commonest number of cells, or 0 if most rows do not split."""
+    lengths = _lengths(sample, separator)
     split = Counter(length for length in lengths if length > 1)
     ends_split = len(lengths) > 2 and lengths[-1] == lengths[-2] > 1
     if not split or (split.total() < len(lengths) / 2 and not ends_split):

@@ -7,9 +7,10 @@ import pandas as pd
 
 from pgm_tan._data.columns import is_number
 from pgm_tan._data.variables import Variable
-from pgm_tan._files.cells import tidy, tidy_column
 from pgm_tan._files.columns import typed_table
+from pgm_tan._files.distinct import Distinct
 from pgm_tan._files.records import Options, Sheet
+from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing, suggestion, unknown
 
 
@@ -78,4 +79,6 @@ def _kind(variable: Variable) -> str:
 
 
 def _holds(cells: pd.Series, variable: Variable) -> bool:
-    return all(variable.find(cell) is not None for cell in tidy_column(cells).unique())
+    return all(
+        variable.find(cell) is not None for cell in Distinct.of(cells, ["", "?"]).texts.to_pylist()
+    )

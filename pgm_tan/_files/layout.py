@@ -3,20 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pgm_tan._files.cells import GAPS, NUMERIC_GAPS, tidy
 from pgm_tan._files.grid import Grid
-from pgm_tan._files.records import Options, Sheet, option
+from pgm_tan._files.records import Options, Sheet, located, option
+from pgm_tan._spelling.numbers import is_gap_word
+from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing, warn
 
 Rows = list[list[str]]
 
 _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
+_MAX_HEADING_ROWS = 4
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -27,28 +32,29 @@ class RaggedRowError(ValueError):
 
 def arrange(grid: Grid, options: Options) -> Sheet:
     """Cut the table out of the grid, and name its columns."""
+    grid = _without_footnotes(grid)
     sample = [list(map(tidy, row)) for row in grid.cells.head(_SAMPLE_ROWS).to_numpy().tolist()]
-    start = 0 if options.skip_rows or options.header is False else _first_row(sample, grid)
+    start = 0 if options.skip_rows or options.header is False else _first_row(sample, grid, options)
+    if options.header is not False and _has_row_names(grid, sample):
+        start, sample[0] = 0, ["", *sample[0][:-1]]
+        grid = replace(grid, lengths=np.append(grid.lengths[0] + 1, grid.lengths[1:]))
     width = _checked_width(grid, start)
-    cells = grid.cells.iloc[start:, :width]
-    has_header = options.header
-    if has_header is None:
-        has_header = _has_header([row[:width] for row in sample[start:]], options)
-    header = sample[start][:width] if has_header else [""] * width
+    cells, rows = grid.cells.iloc[start:, :width], [row[:width] for row in sample[start:]]
+    has_header = _has_header(rows, options) if options.header is None else options.header
+    if options.scoring and (blank := grid.blank[grid.blank > cells.index[0]].tolist()):
+        warn(f"Left out rows that are empty, so they get no answer: {listing(blank, 5)}.")
     if has_header:
-        cells = _without_units(_without_repeats_of_header(cells), sample[start + 1 :])
+        cells = _without_headings(_without_repeats_of_header(cells), rows)
     if cells.empty:
         raise ValueError(
             "The table has a header but no rows. If its one row is data, pass header=False "
             "(--no-header)."
         )
-    cells = _named(_without_totals(cells), header, options.names)
+    names = _names(cells, rows[0] if has_header else [""] * width, options.names)
+    cells = _without_totals(cells)[list(names)].set_axis(list(names.values()), axis=1)
+    if grid.bare_na:
+        _report_bare_na(cells, [names[at] for at in names if at in grid.quoted], options)
     return Sheet(cells, named=has_header or options.names is not None)
-
-
-def generated_name(position: int) -> str:
-    """Name the column at a position, counted from 0, that has no name in the file."""
-    return f"column_{position + 1}"
 
 
 def checked_names(names: Sequence[str], n_columns: int) -> list[str]:
@@ -63,7 +69,36 @@ def checked_names(names: Sequence[str], n_columns: int) -> list[str]:
     return list(names)
 
 
-def _first_row(sample: Rows, grid: Grid) -> int:
+def _without_footnotes(grid: Grid) -> Grid:
+    """Drop the last rows if a blank row sets them off, and each is a line of words."""
+    numbers, end = grid.cells.index, len(grid.cells)
+    width = np.median(grid.lengths[-_SAMPLE_ROWS:])
+    for at in range(end - 1, max(end - _MAX_TITLE_ROWS, 1), -1):
+        short = grid.lengths[at] < width or grid.extents[at] == 1 < width
+        if not short or not re.search(r"[^\W\d]|^[-=*]+$", grid.cells.iat[at, 0]):
+            break
+        end = at if numbers[at] - 1 in grid.blank else end
+    if end == len(numbers):
+        return grid
+    warn(f"Left out the notes under the table: {located(grid.cells.iloc[end:, 0])}.")
+    blank = grid.blank[grid.blank < numbers[end - 1]]
+    kept = (grid.cells.iloc[:end], grid.lengths[:end], grid.extents[:end])
+    return Grid(*kept, blank, grid.quoted, grid.bare_na)
+
+
+def _has_row_names(grid: Grid, sample: Rows) -> bool:
+    """Say whether the header is one cell short because, as in R, each row starts with its name."""
+    n_names, firsts = grid.lengths[0], [row[0] for row in sample[1:]]
+    if not firsts or (grid.lengths[1:] != n_names + 1).any() or grid.extents.max() <= n_names:
+        return False
+    counting = all(map(str.isdecimal, firsts)) and firsts == sorted(firsts, key=int)
+    like_names = n_names > 1 and (counting or not any(map(_NUMBER.fullmatch, firsts)))
+    for_header, for_data = _votes(sample[1:])
+    distinct = len(set(firsts)) == len(firsts)
+    return (0 in grid.quoted or like_names) and distinct and for_data >= for_header
+
+
+def _first_row(sample: Rows, grid: Grid, options: Options) -> int:
     """Pass over titles and notes, which must not be rows of data with gaps."""
     filled = [sum(map(bool, row)) for row in sample]
     usual_length = Counter(grid.lengths[: len(sample)][::-1]).most_common(1)[0][0]
@@ -76,9 +111,12 @@ def _first_row(sample: Rows, grid: Grid) -> int:
         plainly_names = at == 1 and for_header >= max(2, filled[at] / 2)
         if for_header and not for_data and (filled[at] > max(filled[:at]) or plainly_names):
             return at
-    if not full or full[0] == len(sample) - 1:
+    if not full or full[0] in (0, len(sample) - 1):
         return 0
     for_header, for_data = _votes(sample[full[0] :])
+    if for_header == for_data == 0:  # Nothing below looks like names, so the rows above might be.
+        sizes = (grid.lengths if options.header else grid.extents)[: full[0]]
+        return full[0] if (sizes < shortest).all() else 0
     titles = [grid.lengths[at] == 1 and not _NUMBER.match(sample[at][0]) for at in range(full[0])]
     return full[0] if for_header >= for_data or (all(titles) and usual_length > 2) else 0
 
@@ -88,10 +126,10 @@ def _votes(rows: Rows) -> tuple[int, int]:
     first, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     for_header = for_data = 0
     for position, cell in enumerate(first):
-        below = [row[position] for row in body if row[position].lower() not in NUMERIC_GAPS]
+        below = [row[position] for row in body if not is_gap_word(row[position])]
         if _NUMBER.fullmatch(cell) or cell in below or cell == "?":
             for_data += 1
-        elif cell.lower() not in NUMERIC_GAPS:
+        elif not is_gap_word(cell):
             numeric = sum(bool(_NUMBER.fullmatch(value)) for value in below) > len(below) / 2
             for_header += numeric or (len(below) > 3 and len(set(below)) <= len(below) / 2)
     counting = [int(cell) for cell in first if re.fullmatch(r"\d{1,4}", cell)]
@@ -102,7 +140,7 @@ def _votes(rows: Rows) -> tuple[int, int]:
 
 
 def _has_header(rows: Rows, options: Options) -> bool:
-    if all(cell in options.known_states for cell in rows[0] if cell not in GAPS):
+    if all(cell in options.known_states for cell in rows[0] if cell not in ("", "?")):
         return False
     for_header, for_data = _votes(rows)
     if options.names is not None:
@@ -134,28 +172,47 @@ def _checked_width(grid: Grid, start: int) -> int:
 
 
 def _without_repeats_of_header(cells: pd.DataFrame) -> pd.DataFrame:
-    header, body = cells.iloc[0], cells.iloc[1:]
-    suspects = body[body.iloc[:, -1] == header.iloc[-1]]
-    repeats = suspects.index[(suspects.to_numpy() == header.to_numpy()).all(axis=1)]
-    if repeats.empty:
-        return body
-    warn(f"Left out rows that repeat the header: {listing(repeats.tolist(), 5)}.")
-    return body.drop(repeats)
+    body = repeats = cells.iloc[1:]
+    for position in reversed(cells.columns):
+        same = np.array(pc.equal(pa.array(repeats[position]), cells.iat[0, position]))
+        if not same.any():
+            return body
+        repeats = repeats[same]
+    warn(f"Left out rows that repeat the header: {listing(repeats.index.tolist(), 5)}.")
+    return body.drop(repeats.index)
 
 
-def _without_units(cells: pd.DataFrame, sample: Rows) -> pd.DataFrame:
-    """Drop a first row that has words above numbers, and nothing that reads as data."""
-    if len(sample) < 4 or cells.iloc[0].map(tidy).tolist() != sample[0][: cells.shape[1]]:
-        return cells
+def _without_headings(cells: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    """Drop the leading rows that have words above numbers, and nothing that reads as data."""
+    body = [row for row in rows[1:] if row != rows[0]]
+    unique = list(takewhile(lambda row: body.count(row) == 1, body[:_MAX_HEADING_ROWS]))
+    depths = range(len(unique), 0, -1)
+    depth = next((n for n in depths if all(_is_heading(row, body[n:]) for row in body[:n])), 0)
+    if depth:
+        last = cells.index[depth - 1]
+        warn(
+            f"Left out row {listing(cells.index[:depth].tolist())}, with words where the columns "
+            f"hold numbers, such as units or more names: {listing(body[0], 5)}. If row {last} "
+            f"holds the real names, pass skip_rows={last - 1} (--skip-rows {last - 1})."
+        )
+    return cells.iloc[depth:]
+
+
+def _is_heading(row: list[str], below: Rows) -> bool:
+    if any(map(_NUMBER.fullmatch, row)):
+        return False
     above_numbers = [
         cell
-        for cell, *below in zip(*sample[:4], strict=True)
-        if cell.lower() not in NUMERIC_GAPS and all(map(_NUMBER.fullmatch, below))
+        for cell, *values in zip(row, *below[:20], strict=True)
+        if not is_gap_word(cell) and _are_numbers(values)
     ]
-    if not above_numbers or re.search(r"\d", "".join(above_numbers)) or _votes(sample)[1]:
-        return cells
-    warn(f"Left out row {cells.index[0]}, which seems to hold units: {listing(sample[0], 5)}.")
-    return cells.iloc[1:]
+    worded = above_numbers and not any(re.match(r"\W*\d", cell) for cell in above_numbers)
+    return bool(worded) and not _votes([row, *below])[1]
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    found = [bool(_NUMBER.fullmatch(cell)) for cell in cells if not is_gap_word(cell)]
+    return sum(found) >= max(3, 0.8 * len(found))
 
 
 def _without_totals(cells: pd.DataFrame) -> pd.DataFrame:
@@ -170,15 +227,25 @@ def _without_totals(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.iloc[:-1]
 
 
-def _named(cells: pd.DataFrame, header: list[str], names: Sequence[str] | None) -> pd.DataFrame:
-    """Name the columns, dropping the empty margins that spreadsheets leave."""
-    if names is not None:
-        return cells.set_axis(checked_names(names, len(header)), axis=1)
-    if any(header):
-        kept = [at for at, name in enumerate(header) if name or (cells[at].str.strip() != "").any()]
-        if unnamed := [generated_name(at) for at in kept if not header[at]]:
-            warn(f"Columns that have cells but no name in the header are now {listing(unnamed)}.")
-    else:
-        kept = list(range(len(header)))
-    found = [header[at] or generated_name(at) for at in kept]
-    return cells[kept].set_axis(checked_names(found, len(kept)), axis=1)
+def _names(cells: pd.DataFrame, header: list[str], given: Sequence[str] | None) -> dict[int, str]:
+    """Name the columns by position, leaving out the empty margins of spreadsheets."""
+    if given is not None:
+        return dict(enumerate(checked_names(given, len(header))))
+    names = {
+        at: name or f"column_{at + 1}"
+        for at, name in enumerate(header)
+        if name or not any(header) or (cells[at].str.strip() != "").any()
+    }
+    # pandas and R write their row labels first, under no name.
+    if any(header) and (unnamed := [names[at] for at in names if at and not header[at]]):
+        warn(f"Columns that have cells but no name in the header are now {listing(unnamed)}.")
+    return dict(zip(names, checked_names(list(names.values()), len(names)), strict=True))
+
+
+def _report_bare_na(cells: pd.DataFrame, quoted: list[str], options: Options) -> None:
+    names = [name for name in quoted if "NA" not in [*options.markers(name), *options.known_states]]
+    if found := [name for name in names if (cells[name] == "NA").any()]:
+        warn(
+            f"NA stands among quoted text in {listing(found)}, which is how R writes a gap, but it "
+            f"was read as a state. To read it as a gap, pass {option('missing_values', 'NA')}."
+        )

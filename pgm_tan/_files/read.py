@@ -9,10 +9,11 @@ import pandas as pd
 from pgm_tan._files.arff import is_arff, read_arff
 from pgm_tan._files.columns import typed_table
 from pgm_tan._files.delimited import read_delimited
-from pgm_tan._files.records import Options, Sheet
-from pgm_tan._files.stored import read_parquet, read_workbook
+from pgm_tan._files.records import EVERY_COLUMN, Options, Sheet
+from pgm_tan._files.statistical import READERS, read_statistical
+from pgm_tan._files.stored import read_parquet
 from pgm_tan._files.text import read_text
-from pgm_tan._support.messages import suggestion
+from pgm_tan._support.messages import suggestion, unknown
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -27,11 +28,11 @@ def read_table(
     header: bool | None = None,
     names: Sequence[str] | None = None,
     skip_rows: int = 0,
-    missing_values: Sequence[str] = (),
+    missing_values: Sequence[str] | Mapping[str, Sequence[str]] = (),
     sheet: str | None = None,
     kinds: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    r"""Read a table from delimited text, ARFF, Parquet or a workbook.
+    r"""Read a table from delimited text, ARFF, Parquet, a workbook, Stata, SPSS or SAS.
 
     The separator, the decimal mark and the header row are found from the file. Whatever is
     doubtful, such as a word among numbers, gets a warning or an error that names its row.
@@ -40,8 +41,9 @@ def read_table(
     ----------
     path : str or path
         A Parquet file (``.parquet``, ``.pq``), a workbook (``.xlsx``, ``.xlsm``, ``.xlsb``,
-        ``.xls``, ``.ods``) or, under any other name, delimited text or ARFF. Text may be
-        compressed (``.gz``, ``.bz2``, ``.xz``, ``.zst``, ``.zip``).
+        ``.xls``, ``.ods``), a file of Stata (``.dta``), SPSS (``.sav``, ``.zsav``, ``.por``) or
+        SAS (``.sas7bdat``, ``.xpt``) or, under any other name, delimited text or ARFF. Text may
+        be compressed (``.gz``, ``.bz2``, ``.xz``, ``.zst``, ``.zip``).
     encoding : str, default="utf-8"
         The encoding of text. It is never guessed.
     separator : str, optional
@@ -55,9 +57,10 @@ def read_table(
         A name for every column, in place of the file's.
     skip_rows : int, default=0
         The number of rows above the table. Titles are usually passed over without it.
-    missing_values : list of str, optional
-        Cells that mark a gap, besides an empty one and ``?``. Among numbers, ``NA``, ``None``
-        and the like are always gaps.
+    missing_values : list of str or dict, optional
+        Cells that mark a gap, besides an empty one and ``?``: a list, or a list for each column's
+        name, where ``"*"`` stands for all. ``-9`` also marks ``-9.0``. Among numbers, ``NA``,
+        ``None`` and the like are always gaps.
     sheet : str, optional
         The name of a workbook's sheet. The default is the first that holds a table.
     kinds : dict, optional
@@ -80,14 +83,22 @@ def read_table(
     0    007   3.5    yes
     1    012   NaN     no
     """
-    markers = [missing_values] if isinstance(missing_values, str) else [*map(str, missing_values)]
-    options = Options(encoding, separator, decimal, header, names, skip_rows, markers, sheet)
+    options = Options(encoding, separator, decimal, header, names, skip_rows, missing_values, sheet)
     table = typed_table(read_sheet(path, options), options, kinds or {})
     return table.reset_index(drop=True)
 
 
 def read_sheet(path: str | os.PathLike[str], options: Options) -> Sheet:
     """Read a file's cells as they were typed."""
+    sheet = _read_by_format(path, options)
+    # When scoring, the options may be those of a training table that had more columns.
+    if isinstance(options.missing_values, Mapping) and not options.scoring:
+        for name in options.missing_values.keys() - {EVERY_COLUMN, *sheet.cells}:
+            raise unknown("column", name, sheet.cells)
+    return sheet
+
+
+def _read_by_format(path: str | os.PathLike[str], options: Options) -> Sheet:
     file = existing(path)
     if file.is_dir():
         raise ValueError(
@@ -96,11 +107,15 @@ def read_sheet(path: str | os.PathLike[str], options: Options) -> Sheet:
         )
     suffix = file.suffix.lower()
     if suffix in WORKBOOK_SUFFIXES:
+        from pgm_tan._files.workbooks import read_workbook
+
         return read_workbook(file, options)
     if options.sheet is not None:
         raise ValueError(f"{path} is not a workbook, so it has no sheet {options.sheet!r}.")
     if suffix in PARQUET_SUFFIXES:
         return read_parquet(file, options)
+    if suffix in READERS:
+        return read_statistical(file, options)
     text = read_text(file, options.encoding)
     if suffix == ".arff" or is_arff(text):
         return read_arff(text, options)

@@ -1,16 +1,21 @@
 """What the readers are told, what they return, and how large it may be."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
+
+from pgm_tan._spelling.text import tidy
 
 MAX_BYTES = 2**31
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
 
 TEXT = pd.StringDtype("pyarrow")
+EVERY_COLUMN = "*"
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,10 @@ class Options:
     header: bool | None = None
     names: Sequence[str] | None = None
     skip_rows: int = 0
-    missing_values: Sequence[str] = ()
+    missing_values: Sequence[str] | Mapping[str, Sequence[str]] = ()
     sheet: str | None = None
     known_states: frozenset[str] = frozenset()  # a first row of only these is no header
+    scoring: bool = False  # every row counts, and text may come as a categorical
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -45,19 +51,28 @@ class Options:
         if isinstance(self.names, str):
             raise TypeError(f"names must be a list of column names, not the text {self.names!r}.")
 
+    def markers(self, column: str) -> list[str]:
+        """Return the user's marks of a gap in a column."""
+        given = self.missing_values
+        by_column = given if isinstance(given, Mapping) else {EVERY_COLUMN: given}
+        lists = (by_column.get(name, ()) for name in (EVERY_COLUMN, column))
+        return [
+            tidy(str(marker)) for each in lists for marker in np.atleast_1d(np.array(each, object))
+        ]
+
 
 @dataclass(frozen=True)
 class Sheet:
     """A file's cells under their column names, indexed by their row numbers in the file.
 
-    Cells are text as it was typed, unless the format stores types. ``kinds`` and ``states`` hold
-    what the file itself declares, and ``decimal`` is the mark that its format makes likely.
+    Cells are text as it was typed, unless the format stores types. ``kinds`` holds what the file
+    itself declares. ``decimal`` is the mark, if that is settled, and otherwise how far the format
+    suggests a point: "usual", "likely" or "open".
     """
 
     cells: pd.DataFrame
     kinds: Mapping[str, str] = field(default_factory=dict)
-    states: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    decimal: str | None = "."
+    decimal: str = "usual"
     named: bool = True
 
 
@@ -84,6 +99,16 @@ def check_bytes(n_bytes: int) -> None:
         )
 
 
+@contextmanager
+def reporting_damage(path: object, what: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaints about a file into one error that names the file."""
+    errors += (OSError, EOFError, UnicodeError)
+    try:
+        yield
+    except errors as error:
+        raise ValueError(f"Cannot read {path} as {what}: {error}") from None
+
+
 def option(name: str, value: str) -> str:
     """Spell an option for both Python and the command line."""
     if name == "missing_values":
@@ -93,8 +118,7 @@ def option(name: str, value: str) -> str:
 
 def kind_option(column: str, kind: str) -> str:
     """Spell the option that sets a column's kind, for both Python and the command line."""
-    flag = "ignore" if kind == "text" else kind
-    return f"kinds={ {column: kind}!r} (--{flag} {shlex.quote(column)})"
+    return f"kinds={ {column: kind}!r} (--{kind} {shlex.quote(column)})"
 
 
 def located(cells: pd.Series, limit: int = 5) -> str:

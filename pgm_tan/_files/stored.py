@@ -1,54 +1,31 @@
-"""Binary formats: workbooks and Parquet."""
+"""Parquet files, and other tables whose columns come with their types."""
 
-import re
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from json import JSONDecodeError
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+import pyarrow.compute as pc
 
-from pgm_tan._files.grid import make_grid
-from pgm_tan._files.layout import arrange, checked_names
-from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, option
-from pgm_tan._support.messages import listing, unknown, warn
+from pgm_tan._files.layout import checked_names
+from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, reporting_damage
 
-_DAMAGE = (
-    *(CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, OSError, EOFError),
-    *(KeyError, TypeError, JSONDecodeError, UnicodeError),  # from a Parquet file's notes for pandas
-)
-
-
-def read_workbook(path: Path, options: Options) -> Sheet:
-    """Read the cells of one sheet of an Excel or OpenDocument workbook."""
-    with _reporting_damage(path, "workbook"):
-        _check_packed_size(path)
-        with CalamineWorkbook.from_path(path) as workbook:
-            rows = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet)).to_python(
-                skip_empty_area=False
-            )
-    mark = options.decimal or "."
-    numbered = (
-        (number, [_as_text(cell, mark) for cell in row])
-        for number, row in enumerate(rows, 1)
-        if number > options.skip_rows
-    )
-    return arrange(make_grid(numbered), options)
+_TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_NULLABLE = ("Int", "UInt", "Float", "boolean")
 
 
 def read_parquet(path: Path, options: Options) -> Sheet:
     """Read a Parquet file, whose columns keep their stored types."""
-    with _reporting_damage(path, "Parquet file"), pq.ParquetFile(path) as file:
-        check_size(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read().to_pandas()
-    if table.empty:
+    with reading_parquet(path):
+        table = read_row_groups(path)
+        saved = table.slice(0, 0).to_pandas().dtypes
+        frame = as_frame(table)
+    if frame.empty:
         raise ValueError("The table has no rows.")
-    return stored_sheet(table, options)
+    nullable = {name: dtype for name, dtype in saved.items() if str(dtype).startswith(_NULLABLE)}
+    return stored_sheet(frame.astype(nullable) if nullable else frame, options)
 
 
 def stored_sheet(table: pd.DataFrame, options: Options) -> Sheet:
@@ -61,55 +38,39 @@ def stored_sheet(table: pd.DataFrame, options: Options) -> Sheet:
     return Sheet(cells, dict.fromkeys(names, "stored"))
 
 
-@contextmanager
-def _reporting_damage(path: Path, what: str) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise ValueError(f"Cannot read {path} as a {what}: {error}") from None
+def reading_parquet(path: Path) -> AbstractContextManager[None]:
+    """Report damage to a file, or to the notes that pandas keeps in it."""
+    errors = (pa.ArrowException, KeyError, TypeError, JSONDecodeError)
+    return reporting_damage(path, "a Parquet file", *errors)
 
 
-def _check_packed_size(path: Path) -> None:
-    """Look at the sizes that a workbook states, since its reader fills in every empty cell."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            with archive.open(name) as member:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-                check_size(int(corner[2]), width)
+def read_row_groups(path: Path, groups: Sequence[int] | None = None) -> pa.Table:
+    """Read all or part of a file, measuring its repeated text before that is spelt out."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+    groups = range(metadata.num_row_groups) if groups is None else groups
+    about = [metadata.row_group(at) for at in groups]
+    check_size(sum(group.num_rows for group in about), metadata.num_columns)
+    stored = (group.column(at) for group in about for at in range(group.num_columns))
+    # Arrow cannot read text in the delta encodings as a dictionary.
+    delta = {each.path_in_schema for each in stored if "DELTA" in str(each.encodings)}
+    texts = [field.name for field in schema if field.type in _TEXTS and field.name not in delta]
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=texts) as file:
+        table = file.read_row_groups(groups)
+    packed = [c for c, field in zip(table.columns, schema, strict=True) if c.type != field.type]
+    chunks = (chunk for column in packed for chunk in column.chunks)
+    sizes = (pc.sum(pc.binary_length(c.dictionary).take(c.indices)).as_py() for c in chunks)
+    check_bytes(sum(filter(None, sizes)))
+    return table.cast(schema)
 
 
-def _sheet_name(workbook: CalamineWorkbook, wanted: str | None) -> str:
-    if wanted is not None:
-        if wanted not in workbook.sheet_names:
-            raise unknown("sheet", wanted, workbook.sheet_names)
-        return wanted
-    extents = {
-        sheet.name: _shorter_side(workbook.get_sheet_by_name(sheet.name))
-        for sheet in workbook.sheets_metadata
-        if sheet.visible == SheetVisibleEnum.Visible
-    }
-    # A cover sheet, with one column or one row of notes, is no table.
-    tables = [name for name in extents if extents[name] > 1] or list(filter(extents.get, extents))
-    if not tables:
-        raise ValueError("The workbook has no rows.")
-    if len(tables) > 1:
-        warn(
-            f"Read the sheet {tables[0]!r} and not {listing(tables[1:])}. "
-            f"Choose with {option('sheet', tables[0])}."
-        )
-    return tables[0]
+def as_frame(table: pa.Table) -> pd.DataFrame:
+    """Keep columns in Arrow's types, since NumPy's would change whole numbers beside a gap."""
 
+    def dtype(stored: pa.DataType) -> pd.ArrowDtype | None:
+        native = isinstance(stored, pa.DictionaryType | pa.ExtensionType)
+        return None if native else pd.ArrowDtype(stored)
 
-def _shorter_side(sheet: CalamineSheet) -> int:
-    return min(sheet.height, sheet.width)
-
-
-def _as_text(cell: object, mark: str) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", mark)
-    return str(cell)
+    return table.to_pandas(types_mapper=dtype)

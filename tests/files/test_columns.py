@@ -3,6 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pgm_tan import read_table
+from pgm_tan._files.columns import typed_table
+from pgm_tan._files.read import read_sheet
+from pgm_tan._files.records import Options
 
 MANY = [f"{number}.5" for number in range(30)]
 
@@ -142,9 +145,8 @@ def test_lookalikes_are_named(column, twin):
         "1/31/2024 9:05 PM",
     ],
 )
-def test_dates_get_advice_and_stay_text(column, date):
-    with pytest.warns(UserWarning, match="dates in 'x'.*--ignore x"):
-        assert column([date] * 3).tolist() == [date] * 3
+def test_dates_stay_text(column, date):
+    assert column([date] * 3).tolist() == [date] * 3
     assert column([date], kinds={"x": "text"}).tolist() == [date]
 
 
@@ -154,3 +156,48 @@ def test_kinds_override_what_the_cells_suggest(column):
     states = column(["10", "9", "10"], kinds={"x": "categorical"})
     assert states.cat.categories.tolist() == ["9", "10"]
     assert states.tolist() == ["10", "9", "10"]
+
+
+def test_a_marker_is_a_gap_in_any_spelling_of_its_number(column):
+    assert_array_equal(column(["1.5", "-9.0", "-9"], missing_values=["-9"]), [1.5, np.nan, np.nan])
+    assert_array_equal(column(["1,5", "-9,0"], ";", missing_values=["-9"]), [1.5, np.nan])
+    assert column(["007", "7", "A"], missing_values=["7"]).isna().tolist() == [False, True, False]
+
+
+def test_markers_by_column(column):
+    assert_array_equal(column(["0", "7"], missing_values={"x": ["0"], "y": ["7"]}), [np.nan, 7])
+    assert_array_equal(
+        column(["0", "-", "1"], missing_values={"*": "-", "x": 1}), [0, np.nan, np.nan]
+    )
+    with pytest.raises(ValueError, match="Unknown column 'z'"):
+        column(["0"], missing_values={"z": ["0"]})
+
+
+def test_a_file_has_one_decimal_mark(column):
+    choices = ["1,3", "2", "2,3"]
+    assert column([f'"{cell}"' for cell in choices], ",", beside="0.5").tolist() == choices
+    with pytest.warns(UserWarning, match="one decimal mark.*--decimal ,"):
+        column([f'"{cell}"'.replace(".", ",") for cell in MANY], ",", beside="0.5")
+
+
+def test_a_point_that_may_set_off_thousands_is_reported(column):
+    with pytest.warns(UserWarning, match="'2.261' in row 2.*--decimal"):
+        assert column(["2.261", "870"]).tolist() == [2.261, 870]
+    assert column(["2.261", "870"], ",").tolist() == [2.261, 870]
+    assert column(["2.261", "870"], beside="0.5").tolist() == [2.261, 870]
+
+
+def test_one_leading_zero_does_not_make_codes_of_measurements(column):
+    assert column([*range(10, 200), "05"]).tolist() == [*range(10, 200), 5]
+
+
+def test_text_for_scoring_has_only_the_users_gaps(tmp_path):
+    (tmp_path / "new.csv").write_text("x,y\n ? ,1\nNA,2\n,3\n-9.0,4\n007,5\n")
+    options = Options(missing_values=["-9"], known_states=frozenset("?"), scoring=True)
+    table = typed_table(read_sheet(tmp_path / "new.csv", options), options, {"x": "text"})
+    assert table["x"].dropna().to_dict() == {2: "?", 3: "NA", 6: "007"}
+
+
+def test_differing_units_among_numbers_are_reported(column):
+    with pytest.warns(UserWarning, match="gaps: '.5' in row 32, '5%' in row 33"):
+        assert column([*MANY, "$5", "5%"]).isna().sum() == 2

@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from pgm_tan import read_table
 from pgm_tan._files import records
+from pgm_tan._files.read import read_sheet
 
 CLEAN = "age,rate,city,class\n34,1.5,Zürich,good\n45,-0.25,Rome,bad\n29,,Rome,good\n51,12,?,bad\n"
 TABLE = pd.DataFrame(
@@ -192,8 +193,9 @@ def test_rows_that_are_not_data_are_left_out_aloud(read, text, message):
 
 
 def test_a_column_without_a_name_is_reported(read):
-    with pytest.warns(UserWarning, match="no name.*column_1"):
-        assert list(read(",a,b\n0,5,x\n1,6,y\n")) == ["column_1", "a", "b"]
+    with pytest.warns(UserWarning, match="no name.*column_2"):
+        assert list(read("a,,b\n0,5,x\n1,6,y\n")) == ["a", "column_2", "b"]
+    assert list(read(",a,b\n0,5,x\n1,6,y\n")) == ["column_1", "a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -253,3 +255,98 @@ def test_a_wrong_path_gets_a_suggestion(read, tmp_path):
         read_table(tmp_path / "tabel.csv")
     with pytest.raises(ValueError, match="is a folder"):
         read_table(tmp_path)
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "code fence"])
+def test_a_long_file_is_read_as_a_short_one(read, form):
+    """Arrow and Python each match patterns and read numbers, by the number of distinct texts."""
+    rows = FORMS[form].replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
+    model = next(row for row in rows if "45" in row)
+    more = [model.replace("45", str(age)) for age in range(100, 400)]
+    table = read("\n".join([*rows, *more]))
+    assert_frame_equal(table[:4], TABLE)
+    assert table["age"][4:].tolist() == list(range(100, 400))
+
+
+def test_rows_keep_their_numbers_past_titles_blank_rows_and_line_breaks(read):
+    text = 'Loans\n\nnote,n\n"a\n\nb",1\n\n' + "c,2\n" * 300_000 + "d,x\n"
+    with pytest.warns(UserWarning, match="'x' in row 300008"):
+        read(text, kinds={"n": "numeric"})
+
+
+def test_an_unclosed_quote_in_the_last_column_swallows_no_rows(read):
+    with pytest.raises(ValueError, match="row 3.*quote"):
+        read(CLEAN.replace("bad", '"bad', 1))
+
+
+def test_a_second_row_of_names_is_left_out_aloud(read):
+    text = "X1,X2,X3,Y\n" + CLEAN.replace("age", "age_1")
+    with pytest.warns(UserWarning, match="row 2.*--skip-rows 1"):
+        assert_frame_equal(read(text), TABLE.set_axis(["X1", "X2", "X3", "Y"], axis=1))
+
+
+def test_a_surveys_questions_and_codes_are_left_out_aloud(read):
+    headings = "How old are you?,Rate (0-20),Where?,Repaid?\nQID1,QID2,QID3,QID4\n"
+    with pytest.warns(UserWarning, match="row 2, 3.*--skip-rows"):
+        assert_frame_equal(read(CLEAN.replace("class\n", f"class\n{headings}")), TABLE)
+
+
+def test_a_first_row_of_data_with_a_word_among_numbers_is_kept(read):
+    rows = "".join(f"{age},{'ab'[age % 2]}\n" for age in range(20, 60))
+    with pytest.warns(UserWarning, match="gaps: 'unknown' in row 2"):
+        assert len(read(f"age,class\nunknown,a\n{rows}")) == 41
+
+
+@pytest.mark.parametrize(
+    "notes", ["\nTotal lent: 4602950\nBy: Ann\n", ",,,\nTotal lent: 46,,,\n", "\nSum: 4,602\n\nEnd"]
+)
+def test_notes_under_the_table_are_left_out_aloud(read, notes):
+    with pytest.warns(UserWarning, match="notes under the table.*row 7"):
+        assert_frame_equal(read(CLEAN + notes), TABLE)
+
+
+def test_a_short_last_row_is_no_note(read):
+    for last in ["Ann\n", "\n1,2\n"]:
+        with pytest.raises(ValueError, match="Row 1 has 4 cells"):
+            read(CLEAN + last)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"n" "class"\n"7" 5 "a"\n"2" 6 "b"\n"4" 7 "a"\n',
+        "n\tclass\n1\t5\ta\n2\t6\tb\n3\t7\ta\n",
+        "n,class\nann,5,a\nbob,6,b\ncy,7,a\n",
+    ],
+)
+def test_a_header_one_cell_short_stands_above_row_names(read, text):
+    table = read(text)
+    assert list(table) == ["column_1", "n", "class"]
+    assert table["n"].tolist() == [5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    ("first", "header"), [(",,,label", True), (",,,label", None), ("label,,,", True)]
+)
+def test_a_header_with_few_names_is_no_title(read, first, header):
+    with pytest.warns(UserWarning, match="no name"):
+        table = read(f"{first}\na,b,c,d\ne,f,g,h\ni,j,k,l\n", header=header)
+    assert len(table) == 3 and "label" in table
+
+
+def test_a_bare_na_among_quoted_text_is_reported(read):
+    text = '"n","class"\n1,"yes"\nNA,"no"\n3,NA\n'
+    with pytest.warns(UserWarning, match="NA.* in 'class', .*--missing-value NA"):
+        read(text)
+    assert read(text, missing_values=["NA"])["class"].isna().tolist() == [False, False, True]
+    assert read(text.replace("NA", '"NA"'))["class"][2] == "NA"
+
+
+def test_an_empty_row_is_reported_when_scoring(tmp_path):
+    (tmp_path / "new.csv").write_text("\n" + CLEAN.replace("29,", ",,,\n29,") + "\n\n")
+    with pytest.warns(UserWarning, match=r"empty.*: 5\.$"):
+        read_sheet(tmp_path / "new.csv", records.Options(scoring=True))
+
+
+def test_rows_that_come_again_are_no_headings(read):
+    assert len(read("size\nsmall\nsmall\n3\n4\n3\n")) == 5

@@ -1,0 +1,112 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from pgm_tan._files.grid import gathered, make_grid
+from pgm_tan._files.layout import arrange
+from pgm_tan._files.marks import shown_mark
+from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, option, reporting_damage
+from pgm_tan._spelling.text import tidy_all
+from pgm_tan._support.messages import listing, unknown, warn
+
+_DAMAGE = (CalamineError, BadZipFile, zlib.error, ElementTree.ParseError, KeyError, RuntimeError)
+_FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><[fvi]')
+_UNSAVED_FORMULA = re.compile(
+    rb'<c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*><f[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+
+
+def read_workbook(path: Path, options: Options) -> Sheet:
+    """Read the cells of one sheet of an Excel or OpenDocument workbook."""
+    with reporting_damage(path, "a workbook", *_DAMAGE):
+        unsaved = {name: _inspected(xml) for name, xml in _sheets_as_xml(path)}
+        with CalamineWorkbook.from_path(path) as workbook:
+            found = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet))
+            rows = found.to_python(skip_empty_area=False)
+            _fill_merged(rows, found.merged_cell_ranges or [])
+    if unsaved.get(found.name):
+        warn(
+            f"Formulas with no saved value were read as gaps: {listing(unsaved[found.name], 5)}. "
+            "Open the workbook in a spreadsheet program, and save it."
+        )
+    # Stored numbers are spelt with the mark that they will be read by, so they cannot change.
+    rows = rows[options.skip_rows :]
+    columns = (tidy_all(list({_as_text(cell, ".") for cell in c})) for c in zip(*rows, strict=True))
+    mark = options.decimal or shown_mark(list(columns), "likely")
+    texts = ([_as_text(cell, mark or ".") for cell in row] for row in rows)
+    sheet = arrange(make_grid(*gathered(enumerate(texts, options.skip_rows + 1))), options)
+    return replace(sheet, decimal=mark or "usual")
+
+
+def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Yield the sheets of an .xlsx file, for what its reader does not tell."""
+    if not is_zipfile(path):
+        return
+    with ZipFile(path) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        if "xl/workbook.xml" not in archive.namelist():
+            return
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        targets = {link.get("Id"): link.attrib["Target"] for link in links}
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(
+            ".//{*}sheet"
+        ):
+            for link in (value for key, value in sheet.items() if key.endswith("}id") and value):
+                member = "xl/" + targets[link].removeprefix("/xl/")
+                yield sheet.attrib["name"], archive.read(member)
+
+
+def _inspected(xml: bytes) -> list[str]:
+    """Refuse a sheet too large to be filled in, and list its formulas that have no value."""
+    height = width = 0
+    letters = b""
+    for cell in _FILLED_CELL.finditer(xml):
+        height = max(height, int(cell[2]))
+        if (len(cell[1]), cell[1]) > (len(letters), letters):
+            letters = cell[1]
+            width = sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1]))
+    check_size(height, width)
+    return [cell.decode() for cell in _UNSAVED_FORMULA.findall(xml)] if b"<f" in xml else []
+
+
+def _sheet_name(workbook: CalamineWorkbook, wanted: str | None) -> str:
+    sheets = [each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    if wanted is not None:
+        if wanted not in (names := [sheet.name for sheet in sheets]):
+            raise unknown("sheet", wanted, names)
+        return wanted
+    visible = (sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible)
+    sides = {s.name: min(s.height, s.width) for s in map(workbook.get_sheet_by_name, visible)}
+    # A cover sheet, with one column or one row of notes, is no table.
+    tables = [name for name in sides if sides[name] > 1] or list(filter(sides.get, sides))
+    if not tables:
+        raise ValueError("The workbook has no rows.")
+    if len(tables) > 1:
+        warn(
+            f"Read the sheet {tables[0]!r} and not {listing(tables[1:])}. "
+            f"Choose with {option('sheet', tables[0])}."
+        )
+    return tables[0]
+
+
+def _fill_merged(rows: list[list[Any]], ranges: list[Any]) -> None:
+    """Repeat the value of cells that are merged down a column, but not in titles or the header."""
+    header = next((at for at, row in enumerate(rows) if len(row) - row.count("") > 1), 0)
+    for (top, left), (bottom, _) in ranges:
+        for row in rows[top + 1 : bottom + 1] if top > header else []:
+            row[left : left + 1] = rows[top][left : left + 1]
+
+
+def _as_text(cell: object, mark: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", mark)
+    return str(cell)
