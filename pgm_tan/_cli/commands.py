@@ -19,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-_FORMATS = "CSV or other text, ARFF, Parquet or a workbook"
+_FORMATS = "CSV or other text, ARFF, Parquet, a workbook, Stata, SPSS or SAS"
 _LEARNERS = f"One of {', '.join(LEARNERS)}"
 
 Data = Annotated[Path, Argument(help=f"{_FORMATS}; or a folder of Parquet files.")]
@@ -89,7 +89,7 @@ def predict(
     output: Annotated[
         Path | None,
         flag(
-            "Write a .csv, .tsv, .jsonl or .parquet file, and print nothing.",
+            "Write a .csv, .tsv, .xlsx, .jsonl or .parquet file, and print nothing.",
             "FILE",
             "--output",
             "-o",
@@ -117,7 +117,8 @@ def predict(
     check_output(output, model, data, costs, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
     with folders.cluster(scheduler, data):
         request = Request(scoring.read_share(top), top_rows, positive, costs)
-        scoring.write(scored(scoring.open_data(model, data, reading), request), output, as_json)
+        parts = scored(scoring.open_data(model, data, reading), request)
+        scoring.write(parts, output, as_json, reading.decimal)
 
 
 @app.command()

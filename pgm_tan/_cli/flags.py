@@ -27,7 +27,8 @@ class Reading:
     names: Annotated[str | None, flag("A name for every column.", "A,B,...")] = None
     skip_rows: Annotated[int, flag("The number of rows above the table.", "N")] = 0
     missing_value: Annotated[
-        list[str] | None, flag("A cell that marks a gap, besides '?'. Repeatable.", "TEXT")
+        list[str] | None,
+        flag("A cell that marks a gap, besides '?'; or COLUMN=CELL. Repeatable.", "TEXT"),
     ] = None
     sheet: Annotated[str | None, flag("The workbook's sheet.", "NAME")] = None
     date_order: Annotated[

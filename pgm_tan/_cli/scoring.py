@@ -26,10 +26,12 @@ def open_data(model_path: Path, data: Path, reading: Reading) -> Source:
     return open_source(model, data, reader_options(reading), reading.date_order, threads)
 
 
-def write(parts: Iterable[pd.DataFrame], output: Path | None, as_json: bool) -> None:
+def write(
+    parts: Iterable[pd.DataFrame], output: Path | None, as_json: bool, decimal: str | None
+) -> None:
     """Write the scored rows to a file, or else print them."""
     if output is not None:
-        write_table(parts, output)
+        write_table(parts, output, decimal)
         console.note(f"Saved {output}")
     elif as_json:
         write_json_lines(parts, sys.stdout)

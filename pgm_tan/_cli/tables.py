@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterable
 
 from pgm_tan._cli.flags import Reading
-from pgm_tan._files.cells import tidy
 from pgm_tan._files.records import Options
-from pgm_tan._spelling.names import find_name, require_name
+from pgm_tan._spelling.names import require_name, split_assignment
+from pgm_tan._spelling.text import tidy
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -25,9 +25,8 @@ def reader_options(flags: Reading) -> Options:
 
 
 def read_assignment(text: str, names: Iterable[Hashable], flag: str) -> tuple[Hashable, str]:
-    """Split NAME=VALUE, where both may hold an equals sign, as in ``income=<=50K``."""
-    splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
-    if not splits:
+    """Read a flag's NAME=VALUE, or refuse it."""
+    if "=" not in text:
         raise ValueError(f"{flag} takes NAME=VALUE, as in age=37, not {text!r}.")
-    name, value = next((s for s in splits if find_name(s[0], names) is not None), splits[0])
-    return require_name(name, names, "variable"), tidy(value)
+    name, value = split_assignment(text, names) or text.split("=", 1)
+    return require_name(name, names, "variable"), tidy(str(value))

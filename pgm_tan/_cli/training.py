@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import pandas as pd
 
@@ -167,13 +167,9 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
 
 def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame:
     used = replace(sheet, cells=sheet.cells.drop(columns=roles.ignored))
-    rows = typed_table(used, options, roles.kinds, on_dates=_refuse).dropna(subset=[roles.target])
+    rows = typed_table(used, options, roles.kinds).dropna(subset=[roles.target])
     rows[roles.target] = narrowed(rows[roles.target])
     return rows
-
-
-def _refuse(message: str) -> NoReturn:
-    raise ValueError(message)
 
 
 def _open_training(folder: Path, reading: Reading, columns: Columns) -> TrainingTable:

@@ -24,7 +24,7 @@ def remembering(model: Model, options: Options, date_order: str | None = None) -
     """Add to a model the options with which a file was read."""
 
     def field(each: Field) -> Field:
-        markers = tuple(dict.fromkeys([*each.missing, *map(str, options.missing_values)]))
+        markers = tuple(dict.fromkeys([*each.missing, *options.markers(str(each.name))]))
         order = each.date_order and (date_order or each.date_order)
         return replace(each, missing=markers, date_order=order)
 
@@ -45,7 +45,9 @@ def read_known(
     """
     states = {str(state) for variable in schema.variables for state in variable.states}
     known_states = frozenset(states - {str(name) for name in (*schema.names, schema.target.name)})
-    options = replace(options, known_states=known_states)
+    options = replace(
+        options, known_states=known_states, known_decimal=schema.layout.get("decimal")
+    )
 
     def read(chosen: Options) -> tuple[Sheet, pd.DataFrame]:
         sheet = _named_like(read_sheet(path, chosen), schema)
@@ -84,7 +86,9 @@ def known_columns(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFram
     cells = sheet.cells[list(found.values())].set_axis(list(map(str, found)), axis=1)
     nodes = (node for node in schema.observed if node.name in found and not node.dated)
     if kinds := {str(node.name): "numeric" for node in nodes if node.holds_numbers}:
-        cells[list(kinds)] = typed_table(replace(sheet, cells=cells[list(kinds)]), options, kinds)
+        marked = {str(field.name): field.missing for field in schema.fields}
+        numbers = replace(sheet, cells=cells[list(kinds)])
+        cells[list(kinds)] = typed_table(numbers, replace(options, missing_values=marked), kinds)
     return cells.set_axis(pd.Index(list(found), tupleize_cols=False), axis=1)
 
 

@@ -56,7 +56,7 @@ def open_source(
     if not isinstance(data, str | os.PathLike):
         frame, named = as_frame(data)
         return Source(model, Part(frame, frame if named else _by_position(model, data)), threads)
-    options = options or Options()
+    options = replace(options or Options(), scoring=True)
     # A file's columns go by name, even for a model that was fitted on an array.
     model = remembering(model, options, date_order).with_schemas(partial(replace, by_name=True))
     if not Path(data).expanduser().is_dir():

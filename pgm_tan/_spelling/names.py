@@ -14,10 +14,18 @@ def find_name(name: Hashable, names: Iterable[Hashable]) -> Hashable | None:
     return found[0] if len(found) == 1 else None
 
 
-def require_name(name: str, names: Iterable[Hashable], what: str = "column") -> Hashable:
+def require_name(name: Hashable, names: Iterable[Hashable], what: str = "column") -> Hashable:
     """Find a name that the user typed, or refuse it with a suggestion."""
     choices = list(names)
     found = find_name(name, choices)
     if found is None:
         raise unknown(what, name, choices)
     return found
+
+
+def split_assignment(text: str, names: Iterable[Hashable]) -> tuple[Hashable, str] | None:
+    """Read NAME=VALUE for one of some names. Both may hold an equals sign: ``income=<=50K``."""
+    for at in (at for at, char in enumerate(text) if char == "="):
+        if (name := find_name(text[:at], names)) is not None:
+            return name, text[at + 1 :]
+    return None

@@ -64,9 +64,9 @@ def test_kinds_can_be_overridden(run, loans):
     assert kinds("--categorical zone --numeric kids") == ["categorical", "numeric"]
 
 
-def test_dates_stop_a_fit_until_they_are_ignored(run, loans):
-    loans.assign(day="31/01/2024", sum="1,234").to_csv("loans.csv", index=False)
-    assert "--ignore day" in run(FIT, 1).err
+def test_an_ambiguous_column_stops_a_fit_until_it_is_ignored(run, loans):
+    loans.assign(day="03/01/2024", sum="1,234").to_csv("loans.csv", index=False)
+    assert "--date-order" in run(f"{FIT} --ignore sum", 1).err
     assert "Ignored columns: 'day', 'sum'" in run(f"{FIT} --ignore day --ignore sum").out
 
 

@@ -56,7 +56,6 @@ def test_a_scheduler_gets_the_work(run, parts):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("fit parts -t class", "--ignore day"),
         (f"{FIT} --evaluate", "not a folder"),
         ("fit parts -t class -o parts/model.json", "inside the input folder"),
     ],

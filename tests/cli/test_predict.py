@@ -130,7 +130,7 @@ def test_costs_decide(run, weather, costs):
         ("sky\nsun\n", "--costs loans.csv", "header 'action,go,stay'"),
         ("sky\nsun\n", "-o new.csv", "also an input"),
         ("sky\nsun\n", "-o weather.json", "also an input"),
-        ("sky\nsun\n", "-o scored.xlsx", "end its name in"),
+        ("sky\nsun\n", "-o scored.xls", "end its name in"),
     ],
 )
 def test_a_mistake_gets_one_message(run, weather, content, flags, message):
