@@ -1,0 +1,49 @@
+"""What boosting is asked, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from pgm_tan._core.arrays import Bools, Ints
+from pgm_tan._core.network import Network
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """What the codes do not tell about each attribute. All arrays have shape (attributes,)."""
+
+    n_ordered: Ints  # so many of the first states have an order; 0 for categories
+    gap_state: Bools  # whether the last state stands for gaps
+    columns: Ints  # the user's column that it comes from
+    directions: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
+
+    def take(self, kept: Ints) -> "Nodes":
+        """Select attributes by position."""
+        return replace(self, **{name: values[kept] for name, values in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The user's limits on the network. Pairs are of columns, in either order."""
+
+    max_cells: int | None = None
+    max_columns: int | None = None
+    required: tuple[Pair, ...] = ()
+    forbidden: tuple[Pair, ...] = ()
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """A learned network, whose attributes are the kept ones and then their bands."""
+
+    kept: tuple[int, ...]  # positions in the sample
+    bands: Mapping[int, tuple[int, ...]]  # for a position in the network, each state's band
+    network: Network
+    # For each arc (parent, child) that changes the odds, the root mean square of that change in
+    # nats. The other arcs only describe how the attributes go together.
+    effects: Mapping[Pair, float] = field(default_factory=dict)
+
+
+class ImpossibleArcs(ValueError):
+    """Required arcs that break another limit. The layer that knows the columns' names adds them."""
