@@ -28,7 +28,7 @@ def assemble(
     blend: Blend,
     threads: int,
 ) -> Boosted:
-    """Make the network. ``banding`` and ``parents`` are of the ``chosen`` attributes of the rows."""
+    """Make the network. ``banding`` and ``parents`` are of the ``chosen`` attributes."""
     n_nodes, families = len(rows.n_states), families_of(parents)
     joined = {member for family in families if len(family) > 1 for member in family}
     banded = [k for k in sorted(joined) if banding.n_bands[k] < len(banding.maps[k])]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._boosting.task import ImpossibleArcs
 from pgm_tan._core.arrays import Bools, Floats, Ints
 from pgm_tan._core.network import Parents
 
@@ -45,7 +44,7 @@ def choose_parents(
         if len(found) == _ORDERS:
             break
     if not found:
-        raise ImpossibleArcs(
+        raise ValueError(
             "The required_arcs form a cycle that needs a shortcut, and the forbidden_arcs rule out "
             "every one. Drop an arc from either list."
         )

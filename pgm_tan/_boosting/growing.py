@@ -5,6 +5,8 @@ A few thousand rows and one class choose the splits. That is cheap, and its nois
 differ. All rows and classes then fit the leaves.
 """
 
+# ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
+
 from typing import NamedTuple
 
 import numpy as np

@@ -22,9 +22,9 @@ from pgm_tan._boosting.growing import Effort
 from pgm_tan._boosting.merging import merge_bands
 from pgm_tan._boosting.rows import Rows, merge_rows
 from pgm_tan._boosting.scouting import Findings, scout
-from pgm_tan._boosting.selection import best_columns, in_required_arcs, shortlist
-from pgm_tan._boosting.task import Boosted, Limits, Nodes, Pair
-from pgm_tan._core.arrays import Bools, Floats, Ints
+from pgm_tan._boosting.selection import best_columns, in_required_arcs, shortlist, without_cycles
+from pgm_tan._boosting.task import Boosted, Limits, Nodes
+from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
 
@@ -42,15 +42,21 @@ def learn_boosted(
     """Learn one network whose log odds are a boosted sum of small tables."""
     rng = np.random.default_rng(seed)
     trainer = Trainer(merge_rows(sample, rng), rng, threads, verbose)
-    kept = np.arange(sample.n_attributes)
+    trainer, nodes = _keep(trainer, nodes, without_cycles(nodes, limits))
     if limits.max_columns is not None and len(set(nodes.columns)) > limits.max_columns:
         additive = trainer.run_to_best(start_bags(trainer.rows, nodes), _curves_plan(nodes))
-        kept = best_columns(trainer, nodes, additive, limits, limits.max_columns)
-        trainer, nodes = replace(trainer, rows=trainer.rows.take_attributes(kept)), nodes.take(kept)
-    return _learn(trainer, nodes, limits, kept)
+        best = best_columns(trainer, nodes, additive, limits, limits.max_columns)
+        trainer, nodes = _keep(trainer, nodes, best)
+    return _learn(trainer, nodes, limits)
 
 
-def _learn(trainer: Trainer, nodes: Nodes, limits: Limits, kept: Ints) -> Boosted:
+def _keep(trainer: Trainer, nodes: Nodes, kept: Ints) -> tuple[Trainer, Nodes]:
+    if len(kept) == len(nodes.positions):
+        return trainer, nodes
+    return replace(trainer, rows=trainer.rows.take_attributes(kept)), nodes.take(kept)
+
+
+def _learn(trainer: Trainer, nodes: Nodes, limits: Limits) -> Boosted:
     rows, rng, plan = trainer.rows, trainer.rng, _curves_plan(nodes)
     start = start_bags(rows, nodes)
     additive = trainer.run_to_best(start, plan)
@@ -71,7 +77,7 @@ def _learn(trainer: Trainer, nodes: Nodes, limits: Limits, kept: Ints) -> Booste
         best = larger
     else:
         parents = choose_parents(dependence, terms, budget / 4, rng)
-    return assemble(rows, kept, chosen, banding, parents, best, trainer.threads)
+    return assemble(rows, nodes.positions, chosen, banding, parents, best, trainer.threads)
 
 
 def _curves_plan(nodes: Nodes) -> Plan:
@@ -112,14 +118,8 @@ def _arc_values(found: Findings, dependence: Floats) -> Floats:
 def _terms(banding: Banding, limits: Limits) -> Terms:
     n_bands, n_states = banding.n_bands, np.array([len(bands) for bands in banding.maps])
     entry_costs = np.where(n_bands < n_states, n_states * n_bands + n_bands - n_states, 0)
-    columns = banding.nodes.columns
-    # One arc between two columns is enough, so only the first attribute of each has to have it.
-    firsts = np.isin(np.arange(len(columns)), np.unique(columns, return_index=True)[1])
-    required = _between(columns, limits.required) & np.outer(firsts, firsts)
-    return Terms(n_bands, entry_costs, required, _between(columns, limits.forbidden))
-
-
-def _between(columns: Ints, pairs: tuple[Pair, ...]) -> Bools:
-    """Mark the pairs of attributes whose columns are one of some pairs, in either order."""
-    own, wanted = columns.tolist(), set(map(frozenset, pairs))
-    return np.array([[a != b and frozenset((a, b)) in wanted for b in own] for a in own])
+    positions = banding.nodes.positions
+    required = np.zeros((len(positions), len(positions)), bool)
+    for first, second in np.searchsorted(positions, limits.arcs.required):
+        required[first, second] = required[second, first] = True
+    return Terms(n_bands, entry_costs, required, ~limits.arcs.allowed(positions.tolist()))

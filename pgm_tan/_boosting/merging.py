@@ -1,4 +1,4 @@
-"""Merging bands where the scouts' trees seldom split, so that joint tables can hold more columns."""
+"""Merging bands where the scouts' trees seldom split, so that joint tables hold more columns."""
 
 from typing import NamedTuple
 

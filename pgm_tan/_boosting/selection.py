@@ -26,8 +26,19 @@ def shortlist(rows: Rows, additive: Sum, needed: Bools, at_least: int = 0) -> In
 
 
 def in_required_arcs(nodes: Nodes, limits: Limits) -> Bools:
-    """Tell which attributes belong to a column that a required arc names."""
-    return np.isin(nodes.columns, np.array(limits.required, np.int64))
+    """Tell which attributes are at an end of a required arc."""
+    return np.isin(nodes.positions, limits.arcs.required)
+
+
+def without_cycles(nodes: Nodes, limits: Limits) -> Ints:
+    """Leave out the weekday and month of a date that has a direction, as they rise and fall."""
+    cycles = np.isin(nodes.columns, nodes.columns[nodes.directions != 0]) & (nodes.directions == 0)
+    if (cycles & in_required_arcs(nodes, limits)).any():
+        raise ValueError(
+            "required_arcs names a part of a date that monotonic_cst leaves out, since it rises "
+            "and falls with time. Remove the arc or the direction."
+        )
+    return np.flatnonzero(~cycles)
 
 
 def best_columns(trainer: Trainer, nodes: Nodes, additive: Sum, limits: Limits, most: int) -> Ints:
@@ -36,6 +47,11 @@ def best_columns(trainer: Trainer, nodes: Nodes, additive: Sum, limits: Limits, 
     Columns that are alike share their gain. Scouting again lets the survivor collect it.
     """
     rows, needed = trainer.rows, in_required_arcs(nodes, limits)
+    if (fewest := len(set(nodes.columns[needed]))) > most:
+        raise ValueError(
+            f"required_arcs joins {fewest} columns, but max_attributes is {most}. "
+            "Raise it, or require fewer arcs."
+        )
     per_column = np.bincount(nodes.columns).max()
     kept = shortlist(rows, additive, needed, 2 * most * per_column)
     start, columns = start_bags(rows, nodes), np.unique(nodes.columns[kept])

@@ -5,6 +5,8 @@ each cell, and takes no exponential for each row. With two classes only the seco
 tables have shape (scored classes, cells).
 """
 
+# ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
+
 from typing import NamedTuple
 
 import numpy as np

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pgm_tan._core.arrays import Bools, Ints
 from pgm_tan._core.network import Network
+from pgm_tan._structure.arc_rules import ArcRules
 
 Pair = tuple[int, int]
 
@@ -13,6 +14,7 @@ Pair = tuple[int, int]
 class Nodes:
     """What the codes do not tell about each attribute. All arrays have shape (attributes,)."""
 
+    positions: Ints  # in the sample
     n_ordered: Ints  # so many of the first states have an order; 0 for categories
     gap_state: Bools  # whether the last state stands for gaps
     columns: Ints  # the user's column that it comes from
@@ -25,12 +27,11 @@ class Nodes:
 
 @dataclass(frozen=True)
 class Limits:
-    """The user's limits on the network. Pairs are of columns, in either order."""
+    """The user's limits on the network."""
 
     max_cells: int | None = None
     max_columns: int | None = None
-    required: tuple[Pair, ...] = ()
-    forbidden: tuple[Pair, ...] = ()
+    arcs: ArcRules = field(default_factory=ArcRules)  # which hold in either direction
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,3 @@ class Boosted:
     # For each arc (parent, child) that changes the odds, the root mean square of that change in
     # nats. The other arcs only describe how the attributes go together.
     effects: Mapping[Pair, float] = field(default_factory=dict)
-
-
-class ImpossibleArcs(ValueError):
-    """Required arcs that break another limit. The layer that knows the columns' names adds them."""

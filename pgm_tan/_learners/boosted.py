@@ -1,0 +1,110 @@
+"""One network whose log odds are boosted."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from pgm_tan._boosting.learning import learn_boosted
+from pgm_tan._boosting.options import read_directions, read_nodes
+from pgm_tan._boosting.task import Limits
+from pgm_tan._core.dag import Dag
+from pgm_tan._data.bands import with_bands
+from pgm_tan._data.binning import Binning
+from pgm_tan._data.fine_cuts import fine_cuts
+from pgm_tan._data.training import Training
+from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.single import NetworkClassifier
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import Model
+from pgm_tan._structure.arc_rules import read_arc_rules
+from pgm_tan._support.options import require_number, require_seed
+
+
+class BoostedNetwork(NetworkClassifier):
+    """One network with about the accuracy of boosted trees, without tuning.
+
+    Small trees are boosted within a chordal graph of the columns, and their sum is folded into
+    probability tables. A column with many states gets a second, coarser node, its *band*, which
+    stands for it in joint tables and shows only in pgmpy and in exports.
+
+    Parameters
+    ----------
+    max_cells : int, optional
+        The most probabilities in all tables, for a smaller network at some cost in accuracy.
+        Each column's own table and the ``required_arcs`` are kept in any case.
+    max_attributes : int, optional
+        Keep only so many of the most useful columns. The others are not needed to predict.
+    monotonic_cst : dict of column to {1, -1, 0}, or array of shape (columns,), optional
+        For two classes. As a column rises, the probability of ``classes_[1]`` never falls (1) or
+        never rises (-1), among rows without values to sum out.
+    required_arcs, forbidden_arcs : list of (column, column), optional
+        Pairs that must have an arc, or may not, in either direction.
+    discretizer : Discretizer, optional
+        Its choices hold, but in place of "mdl" numbers get about 64 bins.
+    missing : {"state", "marginalize"}, default="state"
+        With "state", gaps are evidence in the columns that had some in training. Any other gap
+        is summed out.
+    random_state : int, RandomState or None, default=0
+        Seeds the trees, and the choice of the rows that tell when to stop.
+    weights, n_jobs, verbose
+        As for `NaiveBayes`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import BoostedNetwork
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = BoostedNetwork().fit(X, y)
+    >>> model.predict(X.iloc[[0, 50, 100]])
+    array([0, 1, 2])
+    """
+
+    def __init__(
+        self,
+        *,
+        max_cells: int | None = None,
+        max_attributes: int | None = None,
+        monotonic_cst: Mapping[Hashable, int] | Sequence[int] | None = None,
+        required_arcs: Sequence[tuple[Hashable, Hashable]] | None = None,
+        forbidden_arcs: Sequence[tuple[Hashable, Hashable]] | None = None,
+        discretizer: Discretizer | None = None,
+        missing: str = "state",
+        weights: str | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = -1,
+        verbose: int = 0,
+    ) -> None:
+        self.max_cells = max_cells
+        self.max_attributes = max_attributes
+        self.monotonic_cst = monotonic_cst
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.discretizer = discretizer
+        self.missing = missing
+        self.weights = weights
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_seed(self.random_state)
+        for option in ("max_cells", "max_attributes"):
+            if (value := getattr(self, option)) is not None:
+                require_number(option, value, whole=True, at_least=1)
+
+    def _binning(self, chosen: Binning) -> Binning:
+        cutter = fine_cuts if chosen.method == "mdl" else None
+        return replace(chosen, cutter=cutter, orders_counts=True)
+
+    def _learn(self, training: Training) -> Model:
+        schema = training.schema
+        nodes = read_nodes(schema, read_directions(self.monotonic_cst, schema))
+        arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
+        limits = Limits(self.max_cells, self.max_attributes, arcs)
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        found = learn_boosted(training.sample, nodes, limits, seed, training.threads, self.verbose)
+        schema = with_bands(schema.with_nodes(schema.nodes[j] for j in found.kept), found.bands)
+        return Model((LabelledNetwork(schema, Dag.of(found.network), found.effects),))
