@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 from pgm_tan._support.options import require_number
 
@@ -23,11 +24,27 @@ Result = TypeVar("Result")
 _STEPS_PER_THREAD = 250_000
 
 
+class _OptionalCache(FunctionCache):
+    """A cache only saves time, so one that is damaged or full must not stop the work."""
+
+    def load_overload(self, *request: Any) -> Any:
+        try:
+            return super().load_overload(*request)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()  # a fresh index, so that the next run finds this compilation
+            return None
+
+    def save_overload(self, *compiled: Any) -> None:
+        with suppress(Exception):  # saving reads the index too
+            super().save_overload(*compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and cache the result wherever a folder is writable."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError, OSError):
+        compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
 
 
