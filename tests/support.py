@@ -113,3 +113,21 @@ def pgmpy_posteriors(model, X):
 
 def graph_of(parents):
     return nx.DiGraph(dict(enumerate(parents))).reverse()
+
+
+def loan_table(seed=0, rows=300):
+    """Loans whose class ``bad`` follows from age, income and housing."""
+    rng = np.random.default_rng(seed)
+    bad = rng.random(rows) < 0.4
+    return pd.DataFrame(
+        {
+            "age": (rng.normal(45, 9, rows) - 7 * bad).round(),
+            "income": (rng.normal(3000, 600, rows) - 500 * bad).round(2),
+            "housing": np.where(rng.random(rows) < 0.3 + 0.3 * bad, "rent", "own"),
+            "bad": np.where(bad, "yes", "no"),
+        }
+    )
+
+
+def fitted(model, table, target="bad", **options):
+    return model.fit(table.drop(columns=target), table[target], **options)

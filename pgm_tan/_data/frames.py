@@ -26,6 +26,8 @@ def as_pandas(data: Any) -> Any:
     """Turn another library's table or column into pandas', and leave anything else as it is."""
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
+    if hasattr(data, "collect_schema"):  # polars, perhaps a query that has yet to run
+        data = data.lazy().collect()
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
     return pa.table(data).to_pandas() if hasattr(data, "__arrow_c_stream__") else data

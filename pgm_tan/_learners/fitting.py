@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from pgm_tan._core.pairs import PairCounts
 from pgm_tan._data.binning import resolve_binning
 from pgm_tan._data.frames import Table, as_frame, is_partitioned
 from pgm_tan._data.labels import check_classes, warn_of_class_among_columns
 from pgm_tan._data.partitioned import prepare_partitioned
-from pgm_tan._data.training import Training, prepare, read_training_rows
+from pgm_tan._data.training import Tally, Training, prepare, read_training_rows
 from pgm_tan._data.weights import relative_weights, warn_of_relative_weights
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.options import Described
@@ -45,7 +48,7 @@ def learn(learner: Classifier, training: Training, first: bool) -> None:
     """Have a learner learn from counted rows. After the ``first`` batch, earlier rows are gone."""
     model = replace(learner._learn(training), learner=type(learner).__name__)
     learner._adopt(with_training_scores(model, training.rows) if first else model)
-    learner._counts = training.counts if hasattr(learner, "partial_fit") else None
+    learner._counts = _compact(training.counts) if hasattr(learner, "partial_fit") else None
 
 
 def scaled_weights(learner: Classifier, sample_weight: Any, n_rows: int) -> Any:
@@ -71,6 +74,14 @@ def check_shared_options(learner: Classifier) -> None:
         raise TypeError(f"discretizer must be a pgm_tan.Discretizer, not {learner.discretizer!r}.")
     require_choice("parameters", learner.parameters, ("counts", "discriminative"))
     require_choice("weights", learner.weights, (None, "frequency", "relative"))
+
+
+def _compact(counts: Tally) -> Tally:
+    """Narrow the counts that stay for ``partial_fit``, which may outweigh the model many times."""
+    if not isinstance(counts, PairCounts) or counts.cells.max(initial=0) >= 2**32:
+        return counts
+    whole = counts.cells.astype(np.min_scalar_type(int(counts.cells.max(initial=0))))
+    return replace(counts, cells=whole) if np.array_equal(whole, counts.cells) else counts
 
 
 def _prepare(learner: Classifier, X: Table, y: Any, sample_weight: Any, classes: Any) -> Training:

@@ -15,7 +15,7 @@ from pgm_tan._files.read import read_sheet
 from pgm_tan._files.records import Options, Sheet
 from pgm_tan._model.model import Model
 from pgm_tan._spelling.names import find_name
-from pgm_tan._support.messages import listing, suggestion
+from pgm_tan._support.messages import listing, suggestion, warn
 
 _LAYOUT = ("encoding", "separator", "decimal", "header", "names", "skip_rows", "sheet")
 
@@ -84,12 +84,27 @@ def known_columns(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFram
     """
     found = _locate(sheet, schema)
     cells = sheet.cells[list(found.values())].set_axis(list(map(str, found)), axis=1)
+    _warn_of_empty_states(cells, sheet, schema)
     nodes = (node for node in schema.observed if node.name in found and not node.dated)
     if kinds := {str(node.name): "numeric" for node in nodes if node.holds_numbers}:
         marked = {str(field.name): field.missing for field in schema.fields}
         numbers = replace(sheet, cells=cells[list(kinds)])
         cells[list(kinds)] = typed_table(numbers, replace(options, missing_values=marked), kinds)
     return cells.set_axis(pd.Index(list(found), tupleize_cols=False), axis=1)
+
+
+def _warn_of_empty_states(cells: pd.DataFrame, sheet: Sheet, schema: Schema) -> None:
+    """Text files write an empty text and a gap alike, and training may have had both."""
+    if "stored" in sheet.kinds.values():
+        return
+    for field in schema.needed:
+        doubtful = field.profile and field.profile.gaps and "" in field.profile.variable.states
+        if doubtful and (cells[str(field.name)] == "").any():
+            warn(
+                f"In training, column {field.name!r} had both gaps and empty texts, which this "
+                "file cannot tell apart. Its empty cells are taken as empty texts. Write ? for a "
+                "gap, or use Parquet."
+            )
 
 
 def _locate(sheet: Sheet, schema: Schema) -> dict[Hashable, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 from pgm_tan._data.frames import Table, as_frame, is_partitioned, select_columns
 from pgm_tan._data.schema import Schema
@@ -55,7 +56,8 @@ def open_source(
         return Source(model, data)
     if not isinstance(data, str | os.PathLike):
         frame, named = as_frame(data)
-        return Source(model, Part(frame, frame if named else _by_position(model, data)), threads)
+        known = frame if named else _by_position(model, data)
+        return Source(model, Part(_with_exact_integers(frame, data), known), threads)
     options = replace(options or Options(), scoring=True)
     # A file's columns go by name, even for a model that was fitted on an array.
     model = remembering(model, options, date_order).with_schemas(partial(replace, by_name=True))
@@ -67,6 +69,17 @@ def open_source(
     if not len(frame := open_folder(Path(data))):
         raise ValueError("The table has no rows.")
     return Source(model, frame, 1, options)
+
+
+def _with_exact_integers(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
+    """Restore the whole numbers that a gap turned into floats on their way to pandas."""
+    if isinstance(data, pd.DataFrame) or not hasattr(data, "__arrow_c_stream__"):
+        return frame
+    table = pa.table(data)
+    exact = [
+        f.name for f in table.schema if pa.types.is_integer(f.type) and table[f.name].null_count
+    ]
+    return frame.assign(**{name: pd.arrays.ArrowExtensionArray(table[name]) for name in exact})
 
 
 def _by_position(model: Model, array: Table) -> pd.DataFrame:

@@ -1,11 +1,14 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 @contextmanager
@@ -21,7 +24,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise OSError(f"Cannot write {path}: it is a folder or a device. Name a file instead.")
     with TemporaryDirectory(dir=target.parent, prefix=".pgm-tan-") as folder:
         draft = Path(folder, target.name)
-        yield draft
+        try:
+            yield draft
+        except OSError as error:
+            if error.errno in _NO_ROOM:
+                raise OSError(f"Cannot write {path}: {error.strerror}. Make room for it.") from None
+            raise
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
