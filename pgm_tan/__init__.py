@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
     from pgm_tan._learners.aode import AODE
+    from pgm_tan._learners.boosted import BoostedNetwork
     from pgm_tan._learners.citan import CITAN
     from pgm_tan._learners.discretizer import Discretizer
     from pgm_tan._learners.ensemble import NetworkEnsemble
@@ -27,6 +28,7 @@ __all__ = [
     "AODE",
     "CITAN",
     "AUCSuperParent",
+    "BoostedNetwork",
     "Discretizer",
     "NaiveBayes",
     "NetworkEnsemble",
@@ -45,6 +47,7 @@ __all__ = [
 _HOMES = {
     "AODE": "_learners.aode",
     "AUCSuperParent": "_learners.superparent",
+    "BoostedNetwork": "_learners.boosted",
     "CITAN": "_learners.citan",
     "Discretizer": "_learners.discretizer",
     "NaiveBayes": "_learners.naive_bayes",
