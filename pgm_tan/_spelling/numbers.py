@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pgm_tan._core.arrays import Bools, Floats, Ints
 from pgm_tan._spelling.dates import holds_dates
-from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, tidy_all
+from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, swapped, tidy_all
 
 GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 OTHER_MARK = {".": ",", ",": "."}
@@ -123,11 +123,11 @@ def _read_one(text: str, mark: str) -> float:
 
 def _read_many(texts: pa.Array, mark: str) -> Floats:
     """Give what `_read_one` gives, calling it only for the rare spellings."""
-    if mark == ".":
-        with suppress(pa.ArrowInvalid):
-            # A cast goes on after it fails, and failing is slow, so a few texts go first.
-            texts[:SAMPLE_TEXTS].cast(pa.float64())
-            return np.array(texts.cast(pa.float64()))
+    pointed = texts if mark == "." else swapped(texts, ".", ",")
+    with suppress(pa.ArrowInvalid):
+        # A cast goes on after it fails, and failing is slow, so a few texts go first.
+        pointed[:SAMPLE_TEXTS].cast(pa.float64())
+        return np.array(pointed.cast(pa.float64()))
     values = np.full(len(texts), np.nan)
     usual = matches(texts, _NUMBER[mark].pattern)
     bare = texts.filter(usual)

@@ -53,11 +53,23 @@ def characters_in(texts: pa.Array, characters: str) -> list[str]:
     return [each for each in characters if each.encode()[:1] in stored and each.encode() in stored]
 
 
+def swapped(texts: pa.Array, first: str, second: str) -> pa.Array:
+    """Exchange two ASCII characters in tidy texts, at the speed of a copy."""
+    pair, offsets = (first + second).encode(), _offsets(texts)
+    data = _bytes(texts).tobytes().translate(bytes.maketrans(pair, pair[::-1]))
+    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
+    return pa.Array.from_buffers(texts.type, len(texts), buffers)
+
+
+def _offsets(texts: pa.Array) -> np.ndarray:
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
 def _bytes(texts: pa.Array) -> np.ndarray:
-    _, offsets, data = texts.buffers()
+    data = texts.buffers()[2]
     if not len(texts) or data is None:
         return np.zeros(0, np.uint8)
-    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    bounds = _offsets(texts)
     return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
 
 
