@@ -2,7 +2,7 @@
 
 import sys
 
-from pgm_tan._cli import main
+from pgm_tan._cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

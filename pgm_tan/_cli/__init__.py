@@ -1,5 +1,6 @@
 """The ``pgm-tan`` command. Until a command runs, nothing heavier than typer is imported."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -7,6 +8,14 @@ from collections.abc import Sequence
 from pgm_tan._cli import console
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
+
+
+def program() -> int:
+    """Be a whole process, which can spare the garbage collector a fifth of a short command."""
+    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    status = main()
+    gc.freeze()  # leaving needs no last look through them all
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

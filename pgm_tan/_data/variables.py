@@ -73,7 +73,7 @@ class Variable:
     def code(self, value: Any) -> int | None:
         """Give a raw value's code, or None if training had nothing like it."""
         if self.cuts is not None and isinstance(value, _NUMBERS) and abs(value) < 1e300:
-            return self._bin(value)
+            return self._bin(value) if self.special else bisect_left(self.cuts, value)
         try:
             return self._seen[value]
         except KeyError:
