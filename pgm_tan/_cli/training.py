@@ -1,5 +1,6 @@
 """The work of ``fit`` and ``compare``."""
 
+import shlex
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -28,7 +29,8 @@ from pgm_tan._learners.short_names import LEARNERS
 from pgm_tan._model.description import describe, summary
 from pgm_tan._scoring.known import remembering
 from pgm_tan._spelling.names import find_name, require_name
-from pgm_tan._support.messages import listing, printable
+from pgm_tan._spelling.numbers import is_gap_word
+from pgm_tan._support.messages import listing, printable, warn
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def read_training(path: Path, reading: Reading, columns: Columns) -> TrainingTab
     rows = _labelled_rows(sheet, options, roles)
     if rows.empty:
         raise ValueError(f"Column {roles.target!r} has no labels, so there is nothing to learn.")
+    _warn_of_gap_classes(rows[roles.target], roles)
     unlabelled = sheet.cells.index.difference(rows.index).tolist()
     return TrainingTable(path.name, rows, roles, reading, len(rows), len(unlabelled), unlabelled)
 
@@ -170,6 +173,16 @@ def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame
     rows = typed_table(used, options, roles.kinds).dropna(subset=[roles.target])
     rows[roles.target] = narrowed(rows[roles.target])
     return rows
+
+
+def _warn_of_gap_classes(labels: pd.Series, roles: Roles) -> None:
+    """Point out a class such as NA. "None" is left alone, being the name of many a real class."""
+    for label in map(str, () if roles.target in roles.kinds else labels.unique()):
+        if is_gap_word(label) and label.lower() != "none":
+            warn(
+                f"{label!r} is a class of {roles.target!r}. If it marks rows with no label, pass "
+                f"--missing-value {shlex.quote(f'{roles.target}={label}')}; if not, --categorical."
+            )
 
 
 def _open_training(folder: Path, reading: Reading, columns: Columns) -> TrainingTable:

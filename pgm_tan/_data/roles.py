@@ -21,8 +21,8 @@ _FEWEST_IDENTIFIER_ROWS = 20
 _FEWEST_COUNTED_ROWS = 50
 _GLANCE = 200
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|no|nr|key|index)$|^unnamed: 0$|^row[\W_]?(id|num|number|names?)?$)"
-    r"|[a-z]I[dD]$|^(__index_)?level_0"
+    r"(?i:(^|[\W_])(id|no|nr|num|number|serial|key|index)$|^unnamed: 0$|^row[\W_]?(id|num|names?)?$)"
+    r"|[a-z](I[dD]|No|Num|Number|Key)$|^(__index_)?level_0|^rownumber$"
 )
 
 
@@ -92,7 +92,14 @@ def _spells_numbers(column: Categories) -> bool:
     texts = list(map(str, column.values))
     if len(texts) <= FEW_VALUES or all(text.isdecimal() for text in texts):
         return False
-    return holds_numbers(texts, np.bincount(column.codes[column.codes >= 0], minlength=len(texts)))
+    rows = np.bincount(column.codes[column.codes >= 0], minlength=len(texts))
+    held = holds_numbers(texts, rows)
+    if not held and holds_numbers(texts, rows, ","):
+        warn(
+            f"Column {column.name!r} seems to hold numbers with a decimal comma, such as "
+            f"{texts[0]!r}, but they are text. Read the file with decimal=',' (--decimal ,)."
+        )
+    return held
 
 
 def _identifies(column: Column, leading: bool) -> bool:
@@ -125,7 +132,8 @@ def _warn_of_identifiers(names: list[Hashable], left_out: bool, columns: Sequenc
     if not names:
         return
     first = next(column for column in columns if column.name == names[0])
-    keep = _kind_option(names[0], "numeric" if isinstance(first, Numbers) else "categorical")
+    amounts = not np.isnan(first.take(slice(_GLANCE)).numbers()).all()
+    keep = _kind_option(names[0], "numeric" if amounts else "categorical")
     outcome = f"It was left out. To keep it, pass {keep}" if left_out else "Add other columns"
     warn(
         f"Nearly every row has a value of its own in {listing(names)}, which looks like an "

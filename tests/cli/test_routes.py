@@ -1,5 +1,6 @@
 """One table by every route, in Python and on the command line."""
 
+import csv
 import io
 import os
 import subprocess
@@ -152,6 +153,16 @@ def test_special_codes_and_the_order_of_dates_have_flags(run):
         NaiveBayes(discretizer=Discretizer(special={"age": [-7]}, date_order="mdy")), loans
     )
     assert_allclose(printed(run, "predict m.json loans.csv"), twin.predict_proba(loans))
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_a_class_that_marks_a_gap_is_reported(run, quoting):
+    loans = loan_table()
+    loans.loc[:9, "bad"] = "NA"
+    Path("r.csv").write_text(loans.to_csv(index=False, quoting=quoting).replace('"NA"', "NA"))
+    assert "--missing-value bad=NA" in run("fit r.csv -t bad").err
+    result = run("fit r.csv -t bad --missing-value bad=NA")
+    assert "from 290 rows" in result.out and "Warning" not in result.err
 
 
 def test_a_bare_top_is_a_percentage_and_says_so(run, model):

@@ -103,3 +103,10 @@ def test_equal_frequency_bins_share_out_what_a_spike_leaves():
     X = pd.DataFrame({"x": np.r_[np.zeros(900), np.arange(1, 101)]})
     bins = Discretizer(method="frequency").fit_transform(X)["x"]
     assert bins.value_counts(sort=False).tolist() == [900, 25, 25, 25, 25]
+
+
+def test_decimal_commas_in_text_are_reported():
+    loans = loan_table()
+    typed = loans.assign(income=(loans["age"] / 8).map("{:.2f}".format).str.replace(".", ","))
+    with pytest.warns(UserWarning, match="'income'.*decimal=','"):
+        fitted(NaiveBayes(), typed)

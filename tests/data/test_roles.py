@@ -16,6 +16,7 @@ from pgm_tan import CITAN, Discretizer, NaiveBayes, load
         ("Unnamed: 0", range(300)),
         ("loan_id", range(90_000, 93_000, 10)),
         ("n", range(1, 301)),
+        ("EmployeeNumber", range(9000, 0, -30)),
     ],
 )
 def test_an_identifier_has_no_effect_and_is_not_saved(name, values, tmp_path):
