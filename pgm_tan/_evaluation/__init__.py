@@ -1,1 +1,1 @@
-"""Comparing learners by cross-validation, and learned structures by their arcs."""
+"""Judging a fitted model, and comparing learners and learned structures."""

@@ -1,7 +1,7 @@
 """Comparing learners on the same cross-validation folds."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -11,13 +11,14 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from pgm_tan._data.frames import as_pandas
-from pgm_tan._evaluation.folds import Outcome, Table, held_out_rows, run_fold
+from pgm_tan._evaluation.folds import Outcome, Table, run_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
+from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._support.messages import listing, unknown, warn
 from pgm_tan._support.progress import progress
-from pgm_tan.metrics._inputs import read_classes, require_count
+from pgm_tan.metrics._inputs import read_classes
 
 _COLUMNS = ["table", "learner", "repeat", "fold", "n_train", "n_test", *METRICS]
 
@@ -32,11 +33,15 @@ def compare(
     random_state: int | np.random.RandomState | None = 0,
     n_jobs: int | None = None,
     verbose: int = 0,
+    time: Hashable = None,
+    in_order: bool = False,
+    group: Hashable = None,
+    cv: Any = None,
 ) -> Comparison:
-    """Cross-validate several learners on the same stratified folds of one table or many.
+    """Cross-validate several learners on the same folds of one table or many.
 
-    The defaults are the learners and the protocol of Ling and Zhang (2002). Everything, cut
-    points too, is learned inside each training fold.
+    The defaults are the learners and the stratified folds of Ling and Zhang (2002). Everything,
+    cut points too, is learned inside each training fold.
 
     Parameters
     ----------
@@ -55,6 +60,16 @@ def compare(
         with its Dask backend too.
     verbose : int, default=0
         Whether to show a progress bar.
+    time : column name, optional
+        Train on the past: cut these dates or numbers into ``n_folds + 1`` periods, and score each
+        but the first by all those before it. There are no repeats. The column is not learned from.
+    in_order : bool, default=False
+        The same for rows that are in time order already, the oldest first.
+    group : column name, optional
+        Keep the rows of each value, such as a customer, in one fold. It is not learned from.
+    cv : scikit-learn splitter or list of (train, test) positions, optional
+        Make the folds with this, in place of ``n_folds`` and ``n_repeats``. It is given the rows
+        in the order of ``time``, and ``group`` as their groups.
 
     Returns
     -------
@@ -75,22 +90,27 @@ def compare(
     table
     data     1.0     1.0
     """
-    require_count(n_folds, "n_folds", 2)
-    require_count(n_repeats, "n_repeats")
-    tables, seed = _read_tables(data, target, n_folds), _read_seed(random_state)
+    seed = _read_seed(random_state)
+    cv = cv if cv is None or hasattr(cv, "split") or not isinstance(cv, Iterable) else list(cv)
+    split = Split(n_folds, n_repeats, seed, time, in_order, group, cv)
+    return compare_on(data, target, learners, split, n_jobs, verbose)
+
+
+def compare_on(
+    data: object, target: Any, learners: Any, split: Split, n_jobs: int | None, verbose: int
+) -> Comparison:
+    """Do the work of `compare`."""
+    tables, seed = _read_tables(data, target, split), split.seed
     parallel = joblib.effective_n_jobs(n_jobs) > 1
     named = {name: _prepare(each, seed, parallel) for name, each in _name(learners).items()}
-    jobs = (
-        joblib.delayed(run_fold)(table, named, test, *divmod(number, n_folds))
-        for table in tables
-        for number, test in enumerate(held_out_rows(table, n_folds, n_repeats, seed))
-    )
-    folds = joblib.Parallel(n_jobs, return_as="generator")(jobs)
-    folds = progress(folds, "Comparing", "fold", verbose, len(tables) * n_folds * n_repeats)
-    return _gather([outcome for outcomes in folds for outcome in outcomes])
+    jobs = (joblib.delayed(run_fold)(t, named, fold) for t, folds in tables for fold in folds)
+    done = joblib.Parallel(n_jobs, return_as="generator")(jobs)
+    count = None if split.cv is not None else len(tables) * split.n_folds * split.n_passes
+    done = progress(done, "Comparing", "fold", verbose, count)
+    return _gather([outcome for outcomes in done for outcome in outcomes])
 
 
-def _read_tables(data: object, target: Any, n_folds: int) -> list[Table]:
+def _read_tables(data: object, target: Any, split: Split) -> list[tuple[Table, Iterator[Fold]]]:
     frames = data if isinstance(data, Mapping) else {"data": data}
     frames = {name: as_pandas(frame) for name, frame in frames.items()}
     if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames.values()):
@@ -98,10 +118,12 @@ def _read_tables(data: object, target: Any, n_folds: int) -> list[Table]:
     targets = target if isinstance(target, Mapping) else dict.fromkeys(frames, target)
     if unnamed := [name for name in frames if name not in targets]:
         raise ValueError(f"target names no column for the tables {listing(unnamed)}.")
-    return [_read_table(name, frame, targets[name], n_folds) for name, frame in frames.items()]
+    return [_read_table(name, frame, targets[name], split) for name, frame in frames.items()]
 
 
-def _read_table(name: Hashable, frame: pd.DataFrame, target: object, n_folds: int) -> Table:
+def _read_table(
+    name: Hashable, frame: pd.DataFrame, target: object, split: Split
+) -> tuple[Table, Iterator[Fold]]:
     if not isinstance(target, Hashable):
         raise TypeError("target must be the name of a column of data, not its values.")
     if target not in frame.columns:
@@ -110,12 +132,16 @@ def _read_table(name: Hashable, frame: pd.DataFrame, target: object, n_folds: in
     codes, classes = read_classes(frame[target], subject)
     if len(classes) < 2:
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
-    if (largest := np.bincount(codes).max()) < n_folds:
+    if target in split.columns:
+        raise ValueError(f"{subject} cannot also make the folds. Split by another column.")
+    if split.cv is None and (largest := np.bincount(codes).max()) < split.n_folds:
         raise ValueError(
-            f"{subject} has at most {largest} rows in a class, too few for {n_folds} folds. "
-            "Lower n_folds, or cut a continuous target into classes."
+            f"{subject} has at most {largest} rows in a class, too few for {split.n_folds} "
+            "folds. Lower n_folds, or cut a continuous target into classes."
         )
-    return Table(name, frame.drop(columns=[target]), frame[target], codes, classes)
+    folds = split.folds(frame, codes)
+    X = frame.drop(columns=[target, *split.columns])
+    return Table(name, X, frame[target], codes, classes), folds
 
 
 def _read_seed(random_state: Any) -> int:

@@ -1,7 +1,7 @@
-"""Cutting a table into folds, and fitting and scoring learners on one of them."""
+"""Fitting and scoring learners on one fold of a table."""
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numba.core.event import install_recorder
 from sklearn.base import clone
-from sklearn.model_selection import RepeatedStratifiedKFold
 
 from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._evaluation.figures import losses
 from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.splits import Fold
 from pgm_tan._learners.base import Classifier
 from pgm_tan.metrics._auc import multiclass_auc
 
-SMALLEST_PROBABILITY = 1e-15
 _MOST_SECONDS_REDONE = 20  # beyond this, a learner's imports hardly count
 _tried: set[type] = set()  # the learners that this process has run, and so has imported for
 
@@ -46,25 +46,12 @@ class Outcome:
         return self.row["table"], self.row["learner"]
 
 
-def held_out_rows(table: Table, n_folds: int, n_repeats: int, seed: int) -> Iterator[Ints]:
-    """Yield the test rows of scikit-learn's repeated stratified folds."""
-    splitter = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=seed)
-    splits = splitter.split(table.codes, table.codes)
-    for _ in range(n_folds * n_repeats):
-        # The splitter warns of classes rarer than the folds, which the scoring allows for.
-        with listening():
-            _, test = next(splits)
-        yield test
-
-
-def run_fold(
-    table: Table, learners: dict[Hashable, Any], test: Ints, repeat: int, fold: int
-) -> list[Outcome]:
-    """Fit every learner on the rows outside ``test``, and score it on those inside."""
-    train = np.delete(np.arange(len(table.codes)), test)
+def run_fold(table: Table, learners: dict[Hashable, Any], fold: Fold) -> list[Outcome]:
+    """Fit every learner on a fold's training rows, and score it on its test rows."""
+    repeat, number, train, test = fold
     outcomes = []
     for name, learner in learners.items():
-        row = {"table": table.name, "learner": name, "repeat": repeat, "fold": fold}
+        row = {"table": table.name, "learner": name, "repeat": repeat, "fold": number}
         row |= {"n_train": len(train), "n_test": len(test)}
         try:
             figures, warnings = _warm_trial(learner, table, train, test)
@@ -105,13 +92,13 @@ def _trial(
         ours = isinstance(model, Classifier)
         predicted = model.classes_[scores.argmax(axis=1)] if ours else model.predict(X_test)
     truth = table.codes[test]
-    scores = _by_class(scores, model.classes_, table.classes, 0.0 if probabilistic else -np.inf)
+    scores = by_class(scores, model.classes_, table.classes, 0.0 if probabilistic else -np.inf)
     figures = {
         "auc": multiclass_auc(truth, scores) if len(set(truth)) > 1 else np.nan,
         "accuracy": float(np.mean(np.ravel(predicted) == table.y.to_numpy()[test])),
     }
-    losses = _losses(truth, scores) if probabilistic else {}
-    return figures | losses | {"seconds": seconds}, fit_warnings
+    figures |= losses(truth, scores) if probabilistic else {}
+    return figures | {"seconds": seconds}, fit_warnings
 
 
 def _margins(model: Any, X: pd.DataFrame) -> Floats:
@@ -122,19 +109,10 @@ def _margins(model: Any, X: pd.DataFrame) -> Floats:
     return np.c_[-margins, margins] if margins.ndim == 1 else margins
 
 
-def _by_class(scores: Floats, known: Any, classes: list[Any], lowest: float) -> Floats:
+def by_class(scores: Floats, known: Any, classes: list[Any], lowest: float) -> Floats:
     """Give every class of the table a column, also one that no training row had."""
     if np.isnan(scores).any():
         raise ValueError("It predicted NaN.")
     widened = np.full((len(scores), len(classes)), lowest)
     widened[:, [classes.index(label) for label in known]] = scores
     return widened
-
-
-def _losses(truth: Ints, proba: Floats) -> dict[str, float]:
-    """Scikit-learn's own losses clip elsewhere, and halve the Brier score of two classes."""
-    actual = truth[:, None] == np.arange(proba.shape[1])
-    return {
-        "log_loss": float(-np.log(proba[actual].clip(SMALLEST_PROBABILITY, 1)).mean()),
-        "brier": float(((proba - actual) ** 2).sum(axis=1).mean()),
-    }

@@ -1,0 +1,237 @@
+"""What is wrong with a model or with its rows, in plain words, and the remedy for each.
+
+A check speaks only if the fault is both large enough to matter and too large for chance.
+"""
+
+import shlex
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from scipy.stats import chi2, chi2_contingency
+
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
+from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
+from pgm_tan._evaluation.record import Check, Evaluation
+from pgm_tan._evaluation.tallies import Tally
+from pgm_tan._model.model import Model
+from pgm_tan._support.messages import listing
+from pgm_tan.metrics._auc import multiclass_auc
+
+DRIFTED_PSI = 0.25
+LEAKING_AUC = 0.95
+FEW_ROWS = 30
+OVERCONFIDENT_SLOPE = 0.8
+SHIFTED_ODDS = 1.5
+_BEYOND_CHANCE = float(chi2.isf(RARE_CHANCE, 1))  # for a squared z, or twice a log likelihood ratio
+_MOST_FITTED_CELLS = 200_000
+_BLOCKS = 5
+_REFIT = "refit on recent rows"
+
+
+def of_answers(result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
+    """Check the probabilities against the true classes."""
+    if len(np.unique(truth)) < 2:
+        return []
+    return [
+        *_no_ranking(result.metrics),
+        *_worse_than_base_rate(result.metrics),
+        *_shifted_rate(result.class_counts.index.tolist(), truth, proba),
+        *_overconfident(truth, proba),
+    ]
+
+
+def of_rows(result: Evaluation, counted: Tally) -> list[Check]:
+    """Check the labelled rows themselves."""
+    if not result.metrics:
+        return []
+    leaks = (c for name, table in result._states.items() for c in _leak(name, table[:, :-2]))
+    return [*leaks, *_few_rows(result.class_counts), *_unknown_labels(counted)]
+
+
+def of_drift(model: Model, drift: pd.DataFrame, score: Shift) -> list[Check]:
+    """Check the score and the columns against training, the most drifted first."""
+    worst_first = drift.sort_values("psi", ascending=False, kind="stable")
+    columns = zip(worst_first.index, worst_first.itertuples(), strict=True)
+    return [
+        *_drifted_score(score),
+        *(check for name, line in columns for check in _drifted_column(name, line)),
+        *_no_counts(model, drift),
+    ]
+
+
+def of_order(labels: list[Any], truth: Ints) -> list[Check]:
+    """Check that shuffling loses nothing: that the classes do not change down the table."""
+    blocks = pd.crosstab(np.arange(len(truth)) * _BLOCKS // len(truth), truth)
+    is_sorted_by_class = np.count_nonzero(np.diff(truth)) < blocks.shape[1]
+    if is_sorted_by_class or chi2_contingency(blocks).pvalue > RARE_CHANCE:
+        return []
+    shares = blocks.div(blocks.sum(axis=1), axis=0)
+    widest = (shares.max() - shares.min())[blocks.sum().sort_values(kind="stable").index]
+    moving = widest.round(9).idxmax()
+    low, high = shares[moving].min(), shares[moving].max()
+    if high * (1 - low) < SHIFTED_ODDS * low * (1 - high):
+        return []
+    finding = (
+        f"The share of {labels[moving]!r} runs from {low:.1%} to {high:.1%} between fifths of the "
+        "table. If the rows are in time order, shuffled folds learn from the future and flatter "
+        "the model."
+    )
+    return [Check("ordered_rows", finding, "Split by time, with --in-order or --time COLUMN.")]
+
+
+def calibration_slope(truth: Ints, proba: Floats) -> tuple[float, float]:
+    """Find the factor on the log odds that fits best, with twice the log likelihood it gains.
+
+    Each class has a free offset, so that a mere change of the base rate leaves the factor at 1.
+    """
+    if (most := _MOST_FITTED_CELLS // proba.shape[1]) < len(truth):
+        drawn = np.random.default_rng(0).choice(len(truth), most, replace=False)
+        truth, proba = truth[drawn], proba[drawn]
+    present = np.unique(truth)
+    logs, actual = np.log(proba[:, present].clip(SMALLEST_PROBABILITY)), truth[:, None] == present
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        fitted = log_softmax(weights[0] * logs + weights[1:], axis=1)
+        errors = np.exp(fitted) - actual
+        return -fitted[actual].sum(), np.r_[(errors * logs).sum(), errors.sum(axis=0)]
+
+    start, offsets = np.r_[1.0, np.zeros(len(present))], [(None, None)] * len(present)
+    fixed = minimize(loss, start, jac=True, bounds=[(1, 1), *offsets])
+    free = minimize(loss, fixed.x, jac=True, bounds=[(0, 1), *offsets])
+    return float(free.x[0]), float(2 * (fixed.fun - free.fun))
+
+
+def lone_auc(table: Ints) -> float:
+    """Give the AUC of one column, from its counts of shape (states, classes).
+
+    Each row is left out of its own state's rates, or many rare states would look like a leak.
+    """
+    states, classes = np.nonzero(table)
+    others = table[states] - np.eye(table.shape[1])[classes] + table.sum(axis=0) / table.sum()
+    rates = others / others.sum(axis=1, keepdims=True)
+    return multiclass_auc(classes, rates, table[states, classes] * 1.0)
+
+
+def _no_ranking(metrics: dict[str, float]) -> Iterator[Check]:
+    if metrics["auc_low"] <= 0.5:
+        yield Check(
+            "no_ranking",
+            "The model may rank these rows no better than chance: its AUC is {auc:.3f}, and could "
+            "be as low as {auc_low:.3f}.".format(**metrics),
+            f"Do not rely on its order. Judge it on more rows, {_REFIT}, or find better columns.",
+        )
+
+
+def _worse_than_base_rate(metrics: dict[str, float]) -> Iterator[Check]:
+    if metrics["log_loss"] > metrics["base_log_loss"] + 1e-9:
+        yield Check(
+            "worse_than_base_rate",
+            "The probabilities are worse than giving every row the base rate: their log loss is "
+            "{log_loss:.3f}, against {base_log_loss:.3f}.".format(**metrics),
+            f"Do not use them for costs or forecasts. Try --learner boosted, or {_REFIT}.",
+        )
+
+
+def _shifted_rate(labels: list[Any], truth: Ints, proba: Floats) -> Iterator[Check]:
+    observed = np.bincount(truth, minlength=len(labels)) / len(truth)
+    expected = proba.mean(axis=0).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    squared_z = len(truth) * (observed - expected) ** 2 / (expected * (1 - expected))
+    odds = np.array([observed * (1 - expected), expected * (1 - observed)])
+    shifted = (squared_z > _BEYOND_CHANCE) & (odds.max(axis=0) > SHIFTED_ODDS * odds.min(axis=0))
+    if shifted.any():
+        c = min(np.flatnonzero(shifted), key=lambda c: (-round(squared_z[c], 3), expected[c]))
+        yield Check(
+            "shifted_rate",
+            f"The model expects {expected[c]:.1%} of these rows to be {labels[c]!r}, but "
+            f"{observed[c]:.1%} are.",
+            f"If only the base rate has changed, correct it with with_prior. Otherwise {_REFIT}.",
+        )
+
+
+def _overconfident(truth: Ints, proba: Floats) -> Iterator[Check]:
+    slope, gain = calibration_slope(truth, proba)
+    if slope < OVERCONFIDENT_SLOPE and gain > _BEYOND_CHANCE:
+        yield Check(
+            "overconfident",
+            "The model is overconfident: its probabilities are too close to 0 and 1, and would fit "
+            f"best with their log odds shrunk to {slope:.0%}.",
+            "Counted tables take related columns for separate evidence: use --learner boosted or "
+            f"--parameters discriminative. If the rows have changed, {_REFIT}.",
+        )
+
+
+def _leak(name: Hashable, table: Ints) -> Iterator[Check]:
+    enough = table.sum() >= FEW_ROWS and np.count_nonzero(table.sum(axis=0) >= 10) > 1
+    if enough and (auc := lone_auc(table)) >= LEAKING_AUC:
+        yield Check(
+            "leak",
+            f"Column {name!r} alone gives the class away, with an AUC of {auc:.3f}.",
+            "If it is filled in only once the outcome is known, refit without it "
+            f"(--ignore {shlex.quote(str(name))}).",
+            name,
+        )
+
+
+def _few_rows(counts: pd.Series) -> Iterator[Check]:
+    if len(few := counts[counts < FEW_ROWS].sort_values(kind="stable")):
+        named = ", ".join(f"{label!r} has {count}" for label, count in few.head(5).items())
+        more = f", and {len(few) - 5} more classes have under {FEW_ROWS}" * (len(few) > 5)
+        yield Check(
+            "few_rows",
+            f"Some classes have very few rows, so their figures are rough: {named}{more}.",
+            "Gather more rows, or merge a rare class with a similar one.",
+        )
+
+
+def _unknown_labels(counted: Tally) -> Iterator[Check]:
+    if counted.strays:
+        yield Check(
+            "unknown_class",
+            f"The figures leave out {counted.classes[-1]:,} of the rows, whose label is none of "
+            f"the model's classes: {listing(counted.strays)}.",
+            "Spell the labels as in training, or refit with the new class.",
+        )
+
+
+def _drifted_score(score: Shift) -> Iterator[Check]:
+    if score.psi > max(DRIFTED_PSI, score.chance):
+        yield Check(
+            "score_drift",
+            f"The scores have drifted from those of training (PSI {score.psi:.2f}), so a fixed "
+            "threshold now picks another share of the rows.",
+            f"Look at the drifted columns, and {_REFIT}.",
+        )
+
+
+def _drifted_column(name: Hashable, line: Any) -> Iterator[Check]:
+    if not (line.psi > max(DRIFTED_PSI, line.chance) or max(line.unseen, line.outside) > 0.5):
+        return
+    signs = [
+        f" {line.gaps:.0%} of it is empty, against {line.training_gaps:.0%} in training."
+        * (abs(line.gaps - line.training_gaps) >= 0.05),
+        f" {line.unseen:.0%} of the rows have a value unseen in training." * (line.unseen >= 0.05),
+        f" {line.outside:.0%} of the rows lie outside its range in training."
+        * (line.outside >= 0.05),
+    ]
+    index = f" (PSI {line.psi:.2f})" * (line.psi > DRIFTED_PSI)
+    remedy = f"Check that it is recorded as before, in the same units. If it is, {_REFIT}."
+    if line.kind == "date":
+        remedy = f"Dates move on, and later ones count as the last of training: {_REFIT}."
+    yield Check("drift", f"Column {name!r} has drifted{index}.{''.join(signs)}", remedy, name)
+
+
+def _no_counts(model: Model, drift: pd.DataFrame) -> Iterator[Check]:
+    if not all(each.profile for each in model.schema.needed):
+        outcome = (
+            "is not known" if drift["psi"].isna().all() else "is judged roughly, by its tables"
+        )
+        yield Check(
+            "no_counts",
+            f"The model keeps no counts of its training rows, so the columns' drift {outcome}.",
+            "Fit it again with this version, which keeps them.",
+        )

@@ -1,0 +1,101 @@
+"""How far new rows are from the training rows, by the population stability index."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._data.fields import Field, Profile
+from pgm_tan._evaluation.tallies import Tally
+from pgm_tan._model.model import Model
+
+MOST_GROUPS = 20
+RARE_CHANCE = 0.001
+COLUMNS = ["kind", "psi", "chance", "gaps", "training_gaps", "unseen", "outside"]
+
+
+class Shift(NamedTuple):
+    """An index, and what sampling alone would exceed once in a thousand times."""
+
+    psi: float = np.nan
+    chance: float = np.nan
+
+
+def stability(before: Floats, now: Floats) -> Shift:
+    """Compare two sets of counts over the same groups."""
+    if not before.any() or not now.any():
+        return Shift()
+    used = (before > 0) | (now > 0)
+    old, new = before[used] / before.sum(), now[used] / now.sum()
+    # An empty group counts as half a row, unless the other side leads one to expect even less.
+    old = np.where(old > 0, old, np.minimum(0.5 / before.sum(), new))
+    new = np.where(new > 0, new, np.minimum(0.5 / now.sum(), old))
+    spread = chi2.isf(RARE_CHANCE, max(len(old) - 1, 1)) * (1 / before.sum() + 1 / now.sum())
+    return Shift(float((new - old) @ np.log(new / old)), float(spread))
+
+
+def drift_table(model: Model, tally: Tally) -> pd.DataFrame:
+    """Give a line for each column that the model reads."""
+    needed, n_rows = model.schema.needed, tally.classes.sum()
+    implied = {} if all(each.profile for each in needed) else _implied_profiles(model)
+    lines = [
+        _line(each, each.profile or implied.get(each.name), model, tally)
+        | {"outside": outside / n_rows if each.profile and each.profile.span else np.nan}
+        for each, outside in zip(needed, tally.outside, strict=True)
+    ]
+    index = pd.Index(model.schema.needed_names, name="column", tupleize_cols=False)
+    return pd.DataFrame(lines, index, COLUMNS).astype(dict.fromkeys(COLUMNS[1:], float))
+
+
+def score_shift(model: Model, tally: Tally) -> Shift:
+    """Compare each class's probability with its deciles in training, and give the largest shift."""
+    pairs = zip(model.scores or (), tally.scores, strict=True)
+    return max((stability(np.array(old.counts), new) for old, new in pairs), default=Shift())
+
+
+def _line(field: Field, profile: Profile | None, model: Model, tally: Tally) -> dict[str, Any]:
+    schema = model.schema
+    variable = profile.variable if profile else schema.nodes[schema.positions[field.name]]
+    counts = tally.tables[variable].sum(axis=1)
+    gaps, unseen = counts[-2:] / counts.sum()
+    line = {"kind": variable.kind, "gaps": gaps, "unseen": unseen}
+    if profile is None:
+        return line
+    before, now, groups = np.r_[profile.counts, profile.gaps, 0], counts * 1.0, _groups(profile)
+    if np.isnan(profile.gaps):  # not known, so only the rows that have a value can be compared
+        before[-2] = now[-2] = 0
+    # Training counts a word among numbers as a gap.
+    groups = np.r_[groups, groups.max() + 1, groups.max() + 1 + (variable.cuts is None)]
+    shift = stability(np.bincount(groups, before), np.bincount(groups, now))
+    return line | shift._asdict() | {"training_gaps": profile.gaps / before.sum()}
+
+
+def _groups(profile: Profile) -> np.ndarray:
+    """Merge many states into groups of equal weight, since the index grows with their number.
+
+    Bins join their neighbours, and categories join those that are about as frequent.
+    """
+    counts, n_bins = np.array(profile.counts), profile.variable.n_ordered
+    groups = np.arange(len(counts))
+    order = groups[:n_bins].copy() if n_bins else np.argsort(-counts, kind="stable")
+    if len(order) > MOST_GROUPS and counts[order].any():
+        middles = (counts[order].cumsum() - counts[order] / 2) / counts[order].sum()
+        groups[order] = np.minimum(middles * MOST_GROUPS, MOST_GROUPS - 1)
+    return groups
+
+
+def _implied_profiles(model: Model) -> dict[Hashable, Profile]:
+    """Stand in for the training counts with the network's own distribution of each column."""
+    if model.options.get("parameters") == "discriminative":
+        return {}  # such tables were not made to describe the columns
+    network, many_rows, profiles = model.networks[0], 1e9, {}
+    for variable, joint in zip(network.schema.observed, network.dag.family_joints(), strict=False):
+        counts = joint.reshape(-1, joint.shape[-1]).sum(axis=0) * many_rows
+        gaps = counts[-1] if variable.gap_state else np.nan
+        profiles[variable.name] = Profile(
+            variable, tuple(counts[: variable.code_of_missing]), gaps, None
+        )
+    return profiles

@@ -1,0 +1,108 @@
+"""The figures and the curves of some probabilities, given the rows' true classes."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan.metrics._calibration import Reliability, reliability
+from pgm_tan.metrics._inputs import Scored
+
+SMALLEST_PROBABILITY = 1e-15
+CONFIDENCE = 0.95
+_STEPS = 100  # of a curve, along each of its axes
+_BINS = 10
+_NORMAL_REACH = float(norm.isf((1 - CONFIDENCE) / 2))
+
+
+class Curves(NamedTuple):
+    """One class against the rest.
+
+    ``points`` goes down the ranking from no row to all: the ``rows`` that score at least
+    ``threshold``, and the ``positives`` among them. ROC, gains and profit all follow from it.
+    ``calibration`` has the ``rows`` of each bin, and their ``predicted`` and ``observed`` rates.
+    """
+
+    points: pd.DataFrame
+    calibration: pd.DataFrame
+    auc: float
+    average_precision: float
+
+
+def losses(truth: Ints, proba: Floats) -> dict[str, float]:
+    """Scikit-learn's own losses clip elsewhere, and halve the Brier score of two classes."""
+    actual = truth[:, None] == np.arange(proba.shape[1])
+    return {
+        "log_loss": float(-np.log(proba[actual].clip(SMALLEST_PROBABILITY, 1)).mean()),
+        "brier": float(((proba - actual) ** 2).sum(axis=1).mean()),
+    }
+
+
+def base_losses(truth: Ints) -> dict[str, float]:
+    """Give the losses of answering every row with the classes' shares in these very rows."""
+    shares = np.unique(truth, return_counts=True)[1] / len(truth)
+    return {
+        "base_log_loss": float(shares @ np.log(1 / shares)),
+        "base_brier": float(1 - shares @ shares),
+    }
+
+
+def auc_figures(auc: float, error: float, reach: float = _NORMAL_REACH) -> dict[str, float]:
+    """Put an AUC beside its standard error and its interval."""
+    low, high = np.clip([auc - reach * error, auc + reach * error], 0, 1).tolist()
+    return {"auc": float(auc), "auc_se": float(error), "auc_low": low, "auc_high": high}
+
+
+def auc_and_error(truth: Ints, proba: Floats) -> tuple[float, float]:
+    """Give Hand and Till's AUC, with DeLong's standard error carried over to many classes.
+
+    The AUC is a mean over pairs of classes, so a row's influence is the sum of its placements in
+    the pairs that its class is part of. The classes' variances then add.
+    """
+    members = {c: proba[truth == c] for c in np.unique(truth)}
+    if len(members) < 2:
+        return np.nan, np.nan
+    influences, areas = {c: np.zeros(len(rows)) for c, rows in members.items()}, []
+    for own, other in permutations(members, 2):
+        positives, negatives = members[own][:, own], members[other][:, own]
+        placements = _share_below(positives, negatives)
+        influences[own] += placements
+        influences[other] += 1 - _share_below(negatives, positives)
+        areas.append(placements.mean())
+    variance = sum(v.var(ddof=1) / len(v) if len(v) > 1 else np.nan for v in influences.values())
+    return float(np.mean(areas)), float(np.sqrt(variance) / len(areas))
+
+
+def calibration_of(truth: Ints, proba: Floats, positive: int | None) -> Reliability:
+    """Bin one class's probability or, of many classes and for None, the predicted class's."""
+    ones = np.ones(len(truth))
+    scored = Scored(list(range(proba.shape[1])), truth, proba, ones, ones > 0)
+    return reliability(scored, positive, _BINS)
+
+
+def curves_of(truth: Ints, proba: Floats, positive: int) -> Curves:
+    """Go down the ranking of a class that some row has, taking tied rows together."""
+    lowered, level = np.unique(-proba[:, positive], return_inverse=True)
+    rows = np.r_[0, np.bincount(level).cumsum()]
+    positives = np.r_[0, np.bincount(level[truth == positive], minlength=len(lowered)).cumsum()]
+    false, true = rows - positives, positives / positives[-1]
+    steps = np.linspace(0, 1, _STEPS + 1)
+    kept = np.r_[np.searchsorted(rows / rows[-1], steps), np.searchsorted(true, steps)]
+    points = {"threshold": np.r_[np.inf, -lowered], "rows": rows, "positives": positives}
+    predicted, observed, shares = calibration_of(truth, proba, positive)
+    bins = {"predicted": predicted, "observed": observed, "rows": np.rint(shares * len(truth))}
+    return Curves(
+        pd.DataFrame(points).iloc[np.unique(kept)].reset_index(drop=True),
+        pd.DataFrame(bins).astype({"rows": int}),
+        float(np.diff(false) @ (true[1:] + true[:-1]) / 2 / false[-1]) if false[-1] else np.nan,
+        float(np.diff(true) @ (positives[1:] / rows[1:])),
+    )
+
+
+def _share_below(scores: Floats, others: Floats) -> Floats:
+    """Give the share of the others that each score beats; a tie counts half."""
+    ranked = np.sort(others)
+    return (ranked.searchsorted(scores) + ranked.searchsorted(scores, "right")) / (2 * len(ranked))

@@ -1,0 +1,88 @@
+"""Judging a model on its own training table, each row by a model that never saw it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+from sklearn.base import clone
+
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._evaluation import checks, figures
+from pgm_tan._evaluation.assessment import judged, sought_class, with_drift
+from pgm_tan._evaluation.folds import by_class
+from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._evaluation.significance import corrected_error
+from pgm_tan._evaluation.splits import Fold, Split
+from pgm_tan._evaluation.tallies import tally
+from pgm_tan._learners.base import Classifier, model_of
+from pgm_tan._support.progress import progress
+
+
+def evaluate_out_of_fold(
+    classifier: Classifier,
+    rows: pd.DataFrame,
+    split: Split = Split(),  # noqa: B008 (it is frozen)
+    positive: Any = None,
+    verbose: int = 0,
+) -> Evaluation:
+    """Refit a fitted classifier in each fold of the table that it was fitted on.
+
+    ``rows`` has the classifier's columns, a label in every row, and the split's columns.
+    """
+    model = model_of(classifier)
+    counted, labels = tally(model, rows), list(model.schema.target.states)
+    X, y = rows[model.schema.names], rows[model.schema.target.name]
+    folds, answers = list(split.folds(rows, counted.truth)), []
+    for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
+        refitted, proba = _answer(classifier, X, y, fold)
+        answers.append(by_class(proba, refitted.classes_, labels, 0.0))
+    truths = [counted.truth[fold.test] for fold in folds]
+    truth, proba = np.concatenate(truths), np.concatenate(answers)
+    result = judged(model, counted, sought_class(model, positive), truth, proba)
+    table = pd.DataFrame(map(_fold_figures, folds, truths, answers))
+    metrics = result.metrics | _mean_auc(table)
+    result = replace(result, metrics=metrics, _split=split.words, _folds=table)
+    found = checks.of_answers(result, truth, proba) + checks.of_rows(result, counted)
+    if not split.by_time:
+        return replace(result, checks=(*checks.of_order(labels, counted.truth), *found))
+    past = model_of(refitted)
+    return with_drift(replace(result, checks=tuple(found)), past, tally(past, X.iloc[fold.test]))
+
+
+def fold_errors(folds: pd.DataFrame) -> pd.Series:
+    """Give the standard error of the mean of each of the folds' figures."""
+    ratio = folds["n_test"].sum() / folds["n_train"].sum()
+    return folds.apply(lambda values: corrected_error(values.to_numpy(), ratio))
+
+
+def _answer(
+    classifier: Classifier, X: pd.DataFrame, y: pd.Series, fold: Fold
+) -> tuple[Any, Floats]:
+    with listening():  # the fit on all rows has given the same warnings
+        try:
+            refitted = clone(classifier).fit(X.iloc[fold.train], y.iloc[fold.train])
+            return refitted, refitted.predict_proba(X.iloc[fold.test])
+        except ValueError as error:
+            where = f"fold {fold.number + 1}, which learns from {len(fold.train):,} rows"
+            raise ValueError(f"Cross-validation failed in {where}: {error}") from None
+
+
+def _fold_figures(fold: Fold, truth: Ints, proba: Floats) -> dict[str, float]:
+    return {
+        "n_train": len(fold.train),
+        "n_test": len(fold.test),
+        "auc": figures.auc_and_error(truth, proba)[0],
+        "accuracy": float(np.mean(proba.argmax(axis=1) == truth)),
+        **figures.losses(truth, proba),
+    }
+
+
+def _mean_auc(folds: pd.DataFrame) -> dict[str, float]:
+    """Average the folds, since ranking all rows together would reward telling the periods apart."""
+    if not (n_folds := folds["auc"].count()):
+        return {}
+    reach = student.isf((1 - figures.CONFIDENCE) / 2, n_folds - 1)
+    return figures.auc_figures(folds["auc"].mean(), fold_errors(folds)["auc"], reach)

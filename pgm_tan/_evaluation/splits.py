@@ -1,0 +1,179 @@
+"""Ways to cut a table into training and test rows: shuffled, by time, by group or as told."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, check_cv
+
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._data.columns import read_column
+from pgm_tan._data.dates import day_numbers, read_days, shown_order
+from pgm_tan._data.roles import role_of
+from pgm_tan._evaluation.listening import listening
+from pgm_tan._support.messages import unknown
+from pgm_tan.metrics._inputs import require_count
+
+
+class Fold(NamedTuple):
+    """The positions of the rows to learn from, and of those to score."""
+
+    repeat: int
+    number: int
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Split:
+    """How to make folds; `compare` documents the fields."""
+
+    n_folds: int = 5
+    n_repeats: int = 1
+    seed: int = 0
+    time: Hashable = None
+    in_order: bool = False
+    group: Hashable = None
+    cv: Any = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        require_count(self.n_folds, "n_folds", 2)
+        require_count(self.n_repeats, "n_repeats")
+        for option, column in (("time", self.time), ("group", self.group)):
+            if not isinstance(column, Hashable):
+                raise TypeError(f"{option} must be the name of a column of data, not its values.")
+        if self.time is not None and self.in_order:
+            raise ValueError("Give time (--time) or in_order (--in-order), not both.")
+        if self.by_time and self.group is not None and self.cv is None:
+            raise ValueError("Split by time or by group, not both. Choose what new rows will be.")
+        if isinstance(self.cv, int | float | str):
+            raise TypeError("cv must be a scikit-learn splitter. For a number, use n_folds.")
+
+    @property
+    def by_time(self) -> bool:
+        """Whether the rows have an order in time."""
+        return self.in_order or self.time is not None
+
+    @property
+    def n_passes(self) -> int:
+        """How often the table is cut into folds. Time can be cut in only one way."""
+        return 1 if self.by_time else self.n_repeats
+
+    @property
+    def columns(self) -> list[Hashable]:
+        """The columns that make the folds, and so are not learned from."""
+        return list(dict.fromkeys(name for name in (self.time, self.group) if name is not None))
+
+    @property
+    def words(self) -> str:
+        """What the folds are, and what scored each."""
+        if self.by_time:
+            order = "in the order of the rows" if self.in_order else f"by {self.time!r}"
+            return f"{self.n_folds} periods {order}, each scored by a model of the rows before it"
+        whole = "" if self.group is None else f" that keep each {self.group!r} whole"
+        return f"{self.n_folds} folds{whole}, each scored by a model that never saw it"
+
+    def folds(self, rows: pd.DataFrame, codes: Ints) -> Iterator[Fold]:
+        """Cut a table, given the number of each row's class."""
+        for name in self.columns:
+            _require_whole_column(rows, name)
+        groups = None if self.group is None else pd.factorize(rows[self.group])[0]
+        times = np.arange(len(rows)) if self.time is None else self._times(rows[self.time])
+        if self.cv is not None:
+            pairs = _as_told(self.cv, rows, codes, groups, np.argsort(times, kind="stable"))
+        elif self.by_time:
+            pairs = _periods(times, self.n_folds)
+        else:
+            shuffled = self._stratified(codes) if groups is None else self._grouped(groups)
+            return (Fold(*divmod(n, self.n_folds), *pair) for n, pair in enumerate(shuffled))
+        return (Fold(0, number, *pair) for number, pair in enumerate(pairs))
+
+    def _stratified(self, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
+        splits = RepeatedStratifiedKFold(
+            n_splits=self.n_folds, n_repeats=self.n_repeats, random_state=self.seed
+        ).split(codes, codes)
+        for _ in range(self.n_folds * self.n_repeats):
+            # The splitter warns of classes rarer than the folds, which the scoring allows for.
+            with listening():
+                pair = next(splits)
+            yield pair
+
+    def _grouped(self, groups: Ints) -> Iterator[tuple[Ints, Ints]]:
+        if (n_groups := groups.max() + 1) < self.n_folds:
+            raise ValueError(
+                f"Column {self.group!r} has {n_groups} groups, too few for {self.n_folds} folds. "
+                "Lower n_folds (--n-folds)."
+            )
+        random = np.random.RandomState(self.seed)
+        splitter = GroupKFold(self.n_folds, shuffle=True, random_state=random)
+        return (
+            pair for _ in range(self.n_repeats) for pair in splitter.split(groups, None, groups)
+        )
+
+    def _times(self, values: pd.Series) -> Floats:
+        """Give numbers that rise with dates, numbers or ordered categories."""
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            if values.cat.ordered:
+                return values.cat.codes.to_numpy()
+            values = values.astype(object)
+        column = read_column(self.time, values)
+        if role_of(column, None) == "dates":
+            times = day_numbers(read_days(column, shown_order(column, self.date_order)))
+        else:
+            times = column.numbers()
+        if np.isnan(times).any():
+            raise ValueError(
+                f"Column {self.time!r} has {values.iloc[np.isnan(times).argmax()]!r}, which is no "
+                "date and no number. Correct it, or sort the rows and pass --in-order "
+                "(in_order=True)."
+            )
+        return times
+
+
+def _require_whole_column(rows: pd.DataFrame, name: Hashable) -> None:
+    if name not in rows.columns:
+        raise unknown("column to split by:", name, rows.columns)
+    if n_gaps := rows[name].isna().sum():
+        raise ValueError(
+            f"Column {name!r} is empty in {n_gaps:,} of the rows, which then belong to no fold. "
+            "Fill them in, or drop those rows."
+        )
+
+
+def _periods(times: Floats, n_folds: int) -> Iterator[tuple[Ints, Ints]]:
+    """Cut time into periods of about equal rows, and test on each but the first.
+
+    Unlike scikit-learn's ``TimeSeriesSplit``, this never parts rows of the same time.
+    """
+    _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
+    if len(counts) <= n_folds:
+        raise ValueError(
+            f"The rows have {len(counts)} different times, and {n_folds} folds need "
+            f"{n_folds + 1}. Lower n_folds (--n-folds), or use a finer column."
+        )
+    ends, cuts = counts.cumsum(), [0]
+    for left in range(n_folds, 0, -1):
+        nearest = np.abs(ends - len(times) * (1 - left / (n_folds + 1))).argmin() + 1
+        cuts.append(min(max(nearest, cuts[-1] + 1), len(counts) - left))
+    period = np.searchsorted(cuts[1:], moment, side="right")
+    return (
+        (np.flatnonzero(period < p), np.flatnonzero(period == p)) for p in range(1, n_folds + 1)
+    )
+
+
+def _as_told(
+    cv: Any, rows: pd.DataFrame, codes: Ints, groups: Ints | None, order: Ints
+) -> Iterator[tuple[Ints, Ints]]:
+    """Ask a splitter, to which the rows are shown in the order of time."""
+    shown = rows.iloc[order], codes[order], None if groups is None else groups[order]
+    for train, test in check_cv(cv).split(*shown):
+        if (
+            not len(order[train])
+            or not len(order[test])
+            or np.isin(order[test], order[train]).any()
+        ):
+            raise ValueError("cv must give some rows to train on, and other rows to test on.")
+        yield order[train], order[test]
