@@ -8,6 +8,7 @@ from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
+from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._support.progress import progress
 
 MAX_COLUMNS = 1_000  # there is a table for every ordered pair
@@ -70,9 +71,10 @@ class AODE(PooledClassifier):
 
     def _learn(self, training: Training) -> Model:
         attributes = range(len(training.variables))
+        allowed = forest_rules(training.schema).allowed(attributes)
 
         def member(hub: int) -> Model:
-            parents = tuple(() if child == hub else (hub,) for child in attributes)
+            parents = tuple((hub,) if joined else () for joined in allowed[hub])
             counts = training.counts.families(parents)
             return fill_tables(training, parents, self.alpha, "counts", counts)
 

@@ -1,6 +1,7 @@
 """Tree-augmented naive Bayes by conditional mutual information."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
+from typing import Any
 
 from pgm_tan._core.pairs import count_pairs
 from pgm_tan._data.training import Training
@@ -9,6 +10,7 @@ from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model
+from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.spanning import PENALTIES, spanning_parents
 from pgm_tan._support.options import require_choice
 
@@ -20,9 +22,14 @@ class CITAN(NetworkClassifier):
     ----------
     root : column, optional
         Arcs point away from it. By default the column with the fewest gaps, the earliest among
-        equals.
+        equals, but never one that has a single state.
     penalty : {"bic", "aic"}, optional
         Keep only the arcs that earn their parameters, which gives a forest.
+    required_arcs : list of (parent, child), optional
+        Arcs between columns that the network must have, with one parent for a column at most.
+    forbidden_arcs : list of (parent, child), optional
+        Columns that no arc may join. The reverse of an arc says the same about the data, so it is
+        forbidden too, unless it is required.
     alpha, parameters, discretizer, missing, weights, n_jobs, verbose
         As for `NaiveBayes`.
 
@@ -44,6 +51,8 @@ class CITAN(NetworkClassifier):
         *,
         root: Hashable | None = None,
         penalty: str | None = None,
+        required_arcs: Collection[tuple[Any, Any]] | None = None,
+        forbidden_arcs: Collection[tuple[Any, Any]] | None = None,
         alpha: float = 1.0,
         parameters: str = "counts",
         discretizer: Discretizer | None = None,
@@ -54,6 +63,8 @@ class CITAN(NetworkClassifier):
     ) -> None:
         self.root = root
         self.penalty = penalty
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
         self.alpha = alpha
         self.parameters = parameters
         self.discretizer = discretizer
@@ -67,7 +78,12 @@ class CITAN(NetworkClassifier):
 
     def _learn(self, training: Training) -> Model:
         root = None if self.root is None else training.node_of(self.root, "root")
-        parents = spanning_parents(training.counts, root, self.penalty)
+        rules = forest_rules(training.schema, self.required_arcs, self.forbidden_arcs)
+        for parent, child in rules.required:
+            if child == root:
+                arc = training.variables[parent].name, training.variables[child].name
+                raise ValueError(f"The required {arc!r} gives the root a parent. Change either.")
+        parents = spanning_parents(training.counts, root, self.penalty, rules)
         counts = training.counts.families(parents)
         return fill_tables(training, parents, self.alpha, self.parameters, counts)
 

@@ -1,6 +1,8 @@
 """An ensemble of random networks, fitted together for accurate probabilities."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -12,6 +14,7 @@ from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
 from pgm_tan._parameters.discriminative import Draft, draft_network, finish_together
 from pgm_tan._parameters.distinct import distinct_rows
+from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.random_parents import random_parents
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
@@ -31,6 +34,8 @@ class NetworkEnsemble(PooledClassifier):
     ----------
     n_members : int, default=16
         The number of networks, at most 1,000. Time and size grow in proportion.
+    required_arcs, forbidden_arcs : list of (parent, child), optional
+        As for `CITAN`, in every member. A column with a required parent gets no other.
     discretizer : Discretizer, optional
         Its ``cuts`` and ``kinds``, and a ``method`` other than "mdl", hold for every member.
         Otherwise each member cuts the columns of numbers in its own way, and that includes those
@@ -66,6 +71,8 @@ class NetworkEnsemble(PooledClassifier):
         self,
         *,
         n_members: int = 16,
+        required_arcs: Collection[tuple[Any, Any]] | None = None,
+        forbidden_arcs: Collection[tuple[Any, Any]] | None = None,
         alpha: float = 1.0,
         discretizer: Discretizer | None = None,
         missing: str = "marginalize",
@@ -75,6 +82,8 @@ class NetworkEnsemble(PooledClassifier):
         verbose: int = 0,
     ) -> None:
         self.n_members = n_members
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
         self.alpha = alpha
         self.discretizer = discretizer
         self.missing = missing
@@ -91,6 +100,7 @@ class NetworkEnsemble(PooledClassifier):
     def _learn(self, training: Training) -> Model:
         size = training.sample.codes.size
         check_cells(self.n_members * size / 8, f"Keeping the rows for n_members={self.n_members}")
+        rules = forest_rules(training.schema, self.required_arcs, self.forbidden_arcs)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         rng, *generators = np.random.default_rng(seed).spawn(1 + self.n_members)
         cutting = draw_cutting(training, self.n_members, rng)
@@ -102,7 +112,7 @@ class NetworkEnsemble(PooledClassifier):
             sample = cutting.coarsen(rows, member)
             # Both kinds of parent meet every number of cuts, which repeat after four members.
             predictive = (member + member // 4) % 2 == 1
-            parents = random_parents(sample, generators[member], predictive=predictive)
+            parents = random_parents(sample, generators[member], rules, predictive=predictive)
             own = replace(training, schema=schemas[member], sample=sample, threads=1)
             return draft_network(parents, own.count_families(parents), sample, self.alpha)
 

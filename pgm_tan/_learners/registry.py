@@ -51,8 +51,8 @@ def learn_network(
     target : column
         The class.
     learner : str or classifier, default="auc-sp"
-        A learner of one network: "nb", "ci-tan", "sp", "auc-sp", "pgmpy-tan", "pgmpy-chow-liu",
-        "pgmpy-hc" or "pgmpy-pc", or one of this package's classifiers.
+        A learner of one network: "nb", "ci-tan", "sp", "auc-sp", "hc-tan", "kdb", "boosted",
+        "pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc" or "pgmpy-pc", or one of this package's classifiers.
     **options
         Options of that learner.
 

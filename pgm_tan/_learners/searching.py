@@ -2,66 +2,152 @@
 
 import inspect
 import math
+from collections.abc import Callable, Collection, Iterator
+from copy import copy
 from dataclasses import replace
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, TypeVar
+
+from numpy.typing import ArrayLike
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._core.sample import Sample
+from pgm_tan._data.frames import Table
+from pgm_tan._data.groups import grouped_splits
 from pgm_tan._data.splits import read_splits
 from pgm_tan._data.training import Training
+from pgm_tan._learners.base import adopted
+from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
+from pgm_tan._learners.fitting import fit_model
+from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model, Step
+from pgm_tan._structure import greedy
+from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.holdout import Holdout, cross_validated, leave_one_out
+from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.scores import SCORES, Score, of_posteriors
-from pgm_tan._structure.superparent import search
+from pgm_tan._support.messages import listing
 from pgm_tan._support.options import require_choice, require_number
 from pgm_tan._support.progress import progress
 
-
-class Searcher(Protocol):
-    """The options of a search."""
-
-    scoring: Any
-    cv: Any
-    min_gain: float
-    max_arcs: int | None
-    alpha: float
-    parameters: str
-    verbose: int
+Fitted = TypeVar("Fitted", bound="SearchClassifier")
 
 
-def check_search(options: Searcher) -> None:
-    """Refuse bad options."""
-    require_number("min_gain", options.min_gain)
-    if options.max_arcs is not None:
-        require_number("max_arcs", options.max_arcs, whole=True, at_least=0)
-    if not callable(options.scoring):
-        require_choice("scoring", options.scoring, tuple(SCORES))
+class SearchClassifier(NetworkClassifier):
+    """Adds arcs to naive Bayes one at a time. A subclass supplies `_strategy`."""
 
+    def __init__(
+        self,
+        *,
+        scoring: str | Callable[..., float] = "accuracy",
+        cv: Any = None,
+        min_gain: float = 0.0,
+        max_arcs: int | None = None,
+        required_arcs: Collection[tuple[Any, Any]] | None = None,
+        forbidden_arcs: Collection[tuple[Any, Any]] | None = None,
+        alpha: float = 1.0,
+        parameters: str = "counts",
+        discretizer: Discretizer | None = None,
+        missing: str = "marginalize",
+        weights: str | None = None,
+        n_jobs: int | None = -1,
+        verbose: int = 0,
+    ) -> None:
+        self.scoring = scoring
+        self.cv = cv
+        self.min_gain = min_gain
+        self.max_arcs = max_arcs
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.alpha = alpha
+        self.parameters = parameters
+        self.discretizer = discretizer
+        self.missing = missing
+        self.weights = weights
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
-def learn_by_search(options: Searcher, training: Training) -> Model:
-    """Add arcs to naive Bayes one at a time, and fill the tables."""
-    holdout = _holdout(options, training)
-    threads = 1 if callable(options.scoring) else training.threads  # it may not be thread-safe
-    score = _score(options.scoring, holdout.sample, training)
-    steps = search(holdout, score, options.min_gain, threads)
-    start, names = next(steps), [variable.name for variable in training.variables]
-    most = len(names) - 1 if options.max_arcs is None else min(len(names) - 1, options.max_arcs)
-    arcs = list(progress(islice(steps, most), "Adding arcs", "arc", options.verbose, most))
+    def fit(
+        self: Fitted,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Fitted:
+        """Learn from a table of text, numbers and gaps.
 
-    parent_of = {step.child: (step.parent,) for step in arcs}
-    parents = tuple(parent_of.get(child, ()) for child in range(len(names)))
-    model = fill_tables(training, parents, options.alpha, options.parameters)
-    named = (Step(names[parent], names[child], score) for parent, child, score in arcs)
-    return replace(model, history=(Step(None, None, start.score), *named))
+        Parameters
+        ----------
+        X : DataFrame, array or Dask DataFrame of shape (rows, columns)
+        y, sample_weight : array of shape (rows,)
+            As for `NaiveBayes`.
+        groups : array of shape (rows,), optional
+            Rows of one group, such as a patient's visits, are held out together. A splitter in
+            ``cv`` gets the groups. A number means a ``GroupKFold``, by default of 5 folds.
 
+        Returns
+        -------
+        self
 
-def _holdout(options: Searcher, training: Training) -> Holdout:
-    if options.cv is None:
-        return leave_one_out(training.sample, options.alpha, training.threads)
-    splits = read_splits(options.cv, training)
-    return cross_validated(training.sample, splits, options.alpha, training.threads)
+        Examples
+        --------
+        >>> from pgm_tan import SuperParent
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 2, ["same", "differ", "differ", "same"] * 2
+        >>> SuperParent().fit(X, y, groups=["Ann"] * 4 + ["Bo"] * 4).arcs_
+        [('x0', 'x1')]
+        """
+        if groups is None:
+            return super().fit(X, y, sample_weight)
+        self._check_options()
+        with_folds = copy(self)
+        with_folds.cv = grouped_splits(self.cv, X, y, groups)
+        fit_model(with_folds, X, y, sample_weight)
+        return adopted(self, with_folds._model)
+
+    @staticmethod
+    def _strategy(search: greedy.Search) -> Iterator[greedy.Step]:
+        """Yield the arc to add next, each time that one is wanted."""
+        raise NotImplementedError
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_number("min_gain", self.min_gain)
+        if self.max_arcs is not None:
+            require_number("max_arcs", self.max_arcs, whole=True, at_least=0)
+        if not callable(self.scoring):
+            require_choice("scoring", self.scoring, tuple(SCORES))
+
+    def _learn(self, training: Training) -> Model:
+        names = [variable.name for variable in training.variables]
+        rules = forest_rules(training.schema, self.required_arcs, self.forbidden_arcs)
+        most = len(names) - 1 if self.max_arcs is None else min(len(names) - 1, self.max_arcs)
+        if most < len(rules.required):
+            raise ValueError(
+                f"max_arcs={most} leaves no room for the required "
+                f"{listing((names[a], names[b]) for a, b in rules.required)}. Raise it."
+            )
+        steps = self._climb(training, rules)
+        start = next(steps)
+        arcs = list(progress(islice(steps, most), "Adding arcs", "arc", self.verbose, most))
+
+        parent_of = {step.child: (step.parent,) for step in arcs}
+        parents = tuple(parent_of.get(child, ()) for child in range(len(names)))
+        model = fill_tables(training, parents, self.alpha, self.parameters)
+        named = (Step(names[parent], names[child], score) for parent, child, score in arcs)
+        return replace(model, history=(Step(None, None, start.score), *named))
+
+    def _climb(self, training: Training, rules: ArcRules) -> Iterator[greedy.Step]:
+        holdout = self._holdout(training)
+        threads = 1 if callable(self.scoring) else training.threads  # it may not be thread-safe
+        score = _score(self.scoring, holdout.sample, training)
+        return greedy.climb(holdout, score, self._strategy, rules, self.min_gain, threads)
+
+    def _holdout(self, training: Training) -> Holdout:
+        if self.cv is None:
+            return leave_one_out(training.sample, self.alpha, training.threads)
+        splits = read_splits(self.cv, training)
+        return cross_validated(training.sample, splits, self.alpha, training.threads)
 
 
 def _score(function: Any, rows: Sample, training: Training) -> Score:

@@ -1,16 +1,14 @@
 """The greedy searches: SuperParent, and Ling and Zhang's AUC-SuperParent."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any
 
-from pgm_tan._data.training import Training
 from pgm_tan._learners.discretizer import Discretizer
-from pgm_tan._learners.searching import check_search, learn_by_search
-from pgm_tan._learners.single import NetworkClassifier
-from pgm_tan._model.model import Model
+from pgm_tan._learners.searching import SearchClassifier
+from pgm_tan._structure.superparent import superparent_arcs
 
 
-class SuperParent(NetworkClassifier):
+class SuperParent(SearchClassifier):
     """Naive Bayes with arcs added one at a time, for as long as a held-out score improves.
 
     Parameters
@@ -20,11 +18,13 @@ class SuperParent(NetworkClassifier):
         returns a score to maximise. With weights it also gets ``sample_weight=``.
     cv : int, splitter or list of (train, test), optional
         The folds whose pooled posteriors are scored. By default, leave-one-out. A number means
-        that many stratified folds, unshuffled.
+        that many stratified folds, unshuffled. To keep groups of rows together, see `fit`.
     min_gain : float, default=0.0
         An arc must improve the score by more than this.
     max_arcs : int, optional
-        Stop after this many arcs.
+        Stop after this many arcs, the required ones included.
+    required_arcs, forbidden_arcs : list of (parent, child), optional
+        As for `CITAN`. The search starts from the required arcs.
     alpha, parameters, discretizer, missing, weights, n_jobs, verbose
         As for `NaiveBayes`.
 
@@ -48,47 +48,15 @@ class SuperParent(NetworkClassifier):
     1     x0    x1    1.0
     """
 
-    def __init__(
-        self,
-        *,
-        scoring: str | Callable[..., float] = "accuracy",
-        cv: Any = None,
-        min_gain: float = 0.0,
-        max_arcs: int | None = None,
-        alpha: float = 1.0,
-        parameters: str = "counts",
-        discretizer: Discretizer | None = None,
-        missing: str = "marginalize",
-        weights: str | None = None,
-        n_jobs: int | None = -1,
-        verbose: int = 0,
-    ) -> None:
-        self.scoring = scoring
-        self.cv = cv
-        self.min_gain = min_gain
-        self.max_arcs = max_arcs
-        self.alpha = alpha
-        self.parameters = parameters
-        self.discretizer = discretizer
-        self.missing = missing
-        self.weights = weights
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_search(self)
-
-    def _learn(self, training: Training) -> Model:
-        return learn_by_search(self, training)
+    _strategy = staticmethod(superparent_arcs)
 
 
-class AUCSuperParent(NetworkClassifier):
+class AUCSuperParent(SearchClassifier):
     """`SuperParent` that maximises Hand and Till's AUC, for any number of classes.
 
     Parameters
     ----------
-    cv, min_gain, max_arcs
+    cv, min_gain, max_arcs, required_arcs, forbidden_arcs
         As for `SuperParent`.
     alpha, parameters, discretizer, missing, weights, n_jobs, verbose
         As for `NaiveBayes`.
@@ -111,6 +79,7 @@ class AUCSuperParent(NetworkClassifier):
     """
 
     scoring = "auc"
+    _strategy = staticmethod(superparent_arcs)
 
     def __init__(
         self,
@@ -118,6 +87,8 @@ class AUCSuperParent(NetworkClassifier):
         cv: Any = None,
         min_gain: float = 0.0,
         max_arcs: int | None = None,
+        required_arcs: Collection[tuple[Any, Any]] | None = None,
+        forbidden_arcs: Collection[tuple[Any, Any]] | None = None,
         alpha: float = 1.0,
         parameters: str = "counts",
         discretizer: Discretizer | None = None,
@@ -129,6 +100,8 @@ class AUCSuperParent(NetworkClassifier):
         self.cv = cv
         self.min_gain = min_gain
         self.max_arcs = max_arcs
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
         self.alpha = alpha
         self.parameters = parameters
         self.discretizer = discretizer
@@ -136,10 +109,3 @@ class AUCSuperParent(NetworkClassifier):
         self.weights = weights
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        check_search(self)
-
-    def _learn(self, training: Training) -> Model:
-        return learn_by_search(self, training)

@@ -1,10 +1,12 @@
-"""Conditional mutual information of every pair of attributes."""
+"""What attributes tell about the class, and about each other beyond the class."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
-from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._core.arrays import Bools, Floats, Ints
+from pgm_tan._core.counts import FamilyCounts
 from pgm_tan._core.pairs import PairCounts
 from pgm_tan._support.kernels import kernel
 
@@ -22,6 +24,17 @@ def pair_information(counts: PairCounts) -> Information:
     return Information(nats + nats.T, rows + rows.T)
 
 
+def single_information(singles: FamilyCounts) -> Floats:
+    """Compute each attribute's I(attribute; class), unsmoothed, over the rows that have it."""
+    joints = (table[:, :-1] / (table[:, :-1].sum() or 1.0) for table in singles.tables)
+    return np.array([rel_entr(p, np.outer(p.sum(axis=1), p.sum(axis=0))).sum() for p in joints])
+
+
+def is_constant(singles: FamilyCounts) -> Bools:
+    """Mark the attributes whose rows show one state at most, and so carry nothing."""
+    return np.array([table[:, :-1].any(axis=0).sum() < 2 for table in singles.tables])
+
+
 @kernel
 def _information(
     cells: Floats, offsets: Ints, n_states: Ints, n_classes: int
@@ -30,6 +43,8 @@ def _information(
     first, second = np.empty(n_states.max()), np.empty(n_states.max())
     for i in range(len(n_states)):
         for j in range(i + 1, len(n_states)):
+            if offsets[i, j] < 0:  # too large to be counted
+                continue
             height, width = n_states[i], n_states[j]
             for c in range(n_classes):
                 top, total = offsets[i, j] + c * (height + 1) * (width + 1), 0.0

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.network import Parents
+from pgm_tan._core.network import Parents, parents_first
 from pgm_tan._core.pairs import PairCounts, count_pairs
 from pgm_tan._core.sample import Sample
+from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.information import pair_information
 from pgm_tan._support.kernels import kernel
 
@@ -17,24 +18,28 @@ _BLOCK = 64  # attributes that may be joined, so that the time is linear in the 
 _NOISE = 0.5
 
 
-def random_parents(sample: Sample, rng: np.random.Generator, *, predictive: bool) -> Parents:
+def random_parents(
+    sample: Sample, rng: np.random.Generator, rules: ArcRules, *, predictive: bool
+) -> Parents:
     """Visit the attributes in random order, giving each some of one earlier attribute's family.
 
     Parents are preferred, with noise, for what they and the child tell about the class if
     ``predictive``, and otherwise for what they tell about the child beyond the class.
-    The most preferred comes first.
+    The most preferred comes first. An attribute with a required parent gets no other.
     """
     n_states = sample.n_states
     joinable = (n_states > 1) & (2 * sample.n_classes * n_states <= MOST_CELLS)
-    order = rng.permutation(np.flatnonzero(joinable))
-    parents: list[tuple[int, ...]] = [()] * sample.n_attributes
+    parents = list(rules.parents(sample.n_attributes))
+    order = _after_parents(rng.permutation(np.flatnonzero(joinable)), tuple(parents))
     for block in np.array_split(order, -(-len(order) // _BLOCK)) if len(order) else ():
         counts = count_pairs(replace(sample, codes=sample.codes[block], n_states=n_states[block]))
         merit = class_information(counts) if predictive else _dependence(counts)
         merit = np.maximum(merit, 1e-9) * np.exp(_NOISE * rng.gumbel(size=merit.shape))
+        free = np.array([not parents[child] for child in block])
+        merit *= rules.allowed(block.tolist()) & free[:, None]
         chosen = _choose(merit, counts.n_states, sample.n_classes)
         for child, group in zip(block, chosen, strict=True):
-            parents[child] = tuple(block[group[group >= 0]].tolist())
+            parents[child] += tuple(block[group[group >= 0]].tolist())
     return tuple(parents)
 
 
@@ -42,6 +47,15 @@ def class_information(counts: PairCounts) -> Floats:
     """Compute I(pair; class) times the weight of the rows that have both, for every pair."""
     lower = _class_information(counts.cells, counts.offsets, counts.n_states, counts.n_classes)
     return lower + lower.T
+
+
+def _after_parents(order: Ints, parents: Parents) -> Ints:
+    """Hold each attribute back until its ancestors have had their turn, so that no cycle arises."""
+    turns = np.zeros(len(parents))
+    turns[order] = np.arange(len(order))
+    for child in parents_first(parents):
+        turns[child] = max([turns[child], *(turns[parent] + 1 for parent in parents[child])])
+    return order[np.argsort(turns[order])]
 
 
 def _dependence(counts: PairCounts) -> Floats:
@@ -54,6 +68,8 @@ def _class_information(cells: Floats, offsets: Ints, n_states: Ints, n_classes: 
     result = np.zeros(offsets.shape)
     for i in range(len(n_states)):
         for j in range(i + 1, len(n_states)):
+            if offsets[i, j] < 0:  # too large to be counted
+                continue
             size, classes = (n_states[i] + 1) * (n_states[j] + 1), np.zeros(n_classes)
             for a in range(n_states[i]):
                 for b in range(n_states[j]):
@@ -85,7 +101,7 @@ def _choose(merit: Floats, n_states: Ints, n_classes: int) -> Ints:
             group, count = np.full(MOST_PARENTS, -1), 0
             cells, total = n_classes * n_states[child], 0.0
             for parent in ranked:
-                offered = parent == host or parent in chosen[host]
+                offered = (parent == host or parent in chosen[host]) and merit[child, parent] > 0
                 if offered and count < MOST_PARENTS and cells * n_states[parent] <= MOST_CELLS:
                     group[count], count = parent, count + 1
                     cells, total = cells * n_states[parent], total + merit[child, parent]

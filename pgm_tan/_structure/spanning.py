@@ -6,31 +6,59 @@ import numpy as np
 from pgm_tan._core.arrays import Bools, Floats
 from pgm_tan._core.network import Parents
 from pgm_tan._core.pairs import PairCounts
-from pgm_tan._structure.information import pair_information
+from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._structure.branching import heaviest_branching
+from pgm_tan._structure.information import is_constant, pair_information
 
 PENALTIES = ("bic", "aic")
 _EDGES_PER_NODE_AT_ONCE = 8
+_SLIGHT = 1e-11  # in nats: enough to settle a tie, and nothing else
 
 
-def spanning_parents(counts: PairCounts, root: int | None, penalty: str | None) -> Parents:
+def spanning_parents(
+    counts: PairCounts, root: int | None, penalty: str | None, rules: ArcRules
+) -> Parents:
     """Choose parents: a spanning tree, or with a penalty the arcs that earn their parameters.
 
-    Arcs point away from ``root``, and in any tree without it from the most observed attribute.
+    Arcs point away from ``root``, and in any tree without it from the most observed attribute
+    that has several states and lets the required arcs keep their direction.
     """
-    nats, rows = pair_information(counts)
+    weights, rows = pair_information(counts)
+    allowed, constant = rules.allowed(range(len(weights))), is_constant(counts.singles)
     if penalty is None:
-        forest = _heaviest_forest(nats, np.ones(nats.shape, bool))
+        weights -= _SLIGHT * constant + _SLIGHT * constant[:, None]  # which makes them leaves
     else:
-        gains = (nats * rows - _prices(counts, rows, penalty)) / counts.singles.classes.sum()
-        forest = _heaviest_forest(gains, gains > 1e-12)
+        weights = (weights * rows - _prices(counts, rows, penalty)) / counts.singles.classes.sum()
+        allowed &= weights > 1e-12
+    if rules.required:
+        forest, below = _forest_around(rules, root, np.where(allowed, weights, -np.inf))
+    else:
+        forest, below = _heaviest_forest(weights, allowed), set()
 
     missing = np.array([single[:, -1].sum() for single in counts.singles.tables])
     parents: list[tuple[int, ...]] = [()] * len(missing)
     for tree in nx.connected_components(forest):
-        top = root if root in tree else min(tree, key=lambda node: (missing[node], node))
+        top = min(tree - below, key=lambda j: (j != root, constant[j], missing[j], j))
         for parent, child in nx.bfs_edges(forest, top):
             parents[child] = (parent,)
     return tuple(parents)
+
+
+def _forest_around(rules: ArcRules, root: int | None, weights: Floats) -> tuple[nx.Graph, set[int]]:
+    """Find the heaviest forest with the required arcs, and the nodes that lie below one of them.
+
+    Directions matter here, since a required child can take no other parent.
+    """
+    orphans = np.full(len(weights), -3 * _SLIGHT)  # less than any allowed arc weighs
+    if root is not None:
+        weights[:, root] = -np.inf
+    for parent, child in rules.required:
+        weights[:, child] = orphans[child] = -np.inf
+        weights[parent, child] = 0.0
+    parents = heaviest_branching(weights, orphans)
+    forest = nx.DiGraph(dict(enumerate(parents))).reverse()
+    below = set().union(*nx.bfs_layers(forest, [child for _, child in rules.required]))
+    return forest.to_undirected(), below
 
 
 def _prices(counts: PairCounts, rows: Floats, penalty: str) -> Floats:

@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 from support import random_sample
 
+from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._structure.greedy import climb, every_arc
 from pgm_tan._structure.holdout import cross_validated, leave_one_out
 from pgm_tan._structure.scores import SCORES
-from pgm_tan._structure.superparent import search
+from pgm_tan._structure.superparent import superparent_arcs
+
+FREE = ArcRules()
 
 
 class Twin:
@@ -68,22 +72,30 @@ class Twin:
             ]
         )
 
-    def search(self, min_gain=0.0):
+    def search(self, min_gain, rules, strategy):
         parents = dict.fromkeys(range(self.sample.n_attributes))
 
         def ancestors(node):
             return [] if node is None else [node, *ancestors(parents[node])]
 
         def allowed(node):
-            return [j for j in parents if parents[j] is None and j not in ancestors(node)]
+            if len(set(self.sample.codes[node]) - {self.sample.n_states[node]}) < 2:
+                return []
+            orphans = [j for j in parents if parents[j] is None and j not in ancestors(node)]
+            return [j for j in orphans if (node, j) not in rules.forbidden]
 
         def with_arcs(parent, children):
             return round(self.score(parents | dict.fromkeys(children, parent)), 12)
 
         steps = [(-1, -1, self.score(parents))]
+        for parent, child in rules.required:
+            parents[child] = parent
+            steps.append((parent, child, self.score(parents)))
         while candidates := [node for node in parents if allowed(node)]:
-            parent = max(candidates, key=lambda node: with_arcs(node, allowed(node)))
-            child = max(allowed(parent), key=lambda node: with_arcs(parent, [node]))
+            if strategy is superparent_arcs:
+                candidates = [max(candidates, key=lambda node: with_arcs(node, allowed(node)))]
+            arcs = [(parent, child) for parent in candidates for child in allowed(parent)]
+            parent, child = max(arcs, key=lambda arc: with_arcs(arc[0], arc[1:]))
             if with_arcs(parent, [child]) <= steps[-1][2] + min_gain + 2e-12:
                 break
             parents[child] = parent
@@ -91,9 +103,10 @@ class Twin:
         return steps
 
 
-def assert_same_search(holdout, twin, min_gain=0.0):
+def assert_same_search(holdout, twin, min_gain=0.0, rules=FREE, strategy=superparent_arcs):
     score = SCORES[twin.scoring](holdout.sample)
-    found, expected = list(search(holdout, score, min_gain, 1)), twin.search(min_gain)
+    found = list(climb(holdout, score, strategy, rules, min_gain, 1))
+    expected = twin.search(min_gain, rules, strategy)
     assert [step[:2] for step in found] == [step[:2] for step in expected]
     assert [score.sign * step.score for step in found] == pytest.approx(
         [step[2] for step in expected], abs=1e-10
@@ -132,3 +145,18 @@ def test_rounding_never_breaks_a_tie_in_symmetric_data(scoring):
     sample.codes[:] = np.array(list(itertools.product(range(3), repeat=4))).T
     sample.labels[:] = (sample.codes == 0).sum(axis=0) % 2
     assert assert_same_search(leave_one_out(sample, 1.0, 1), Twin(sample, scoring), -1.0) == 3
+
+
+@pytest.mark.parametrize(("scoring", "classes"), list(zip(SCORES, [2, 3, 3, 2], strict=True)))
+def test_hill_climbing_tries_every_arc(scoring, classes):
+    sample = random_sample(3, 40, (2, 3, 2, 3), classes, weights="whole")
+    holdout, twin = leave_one_out(sample, 1.0, 1), Twin(sample, scoring)
+    assert assert_same_search(holdout, twin, strategy=every_arc) > 0
+
+
+@pytest.mark.parametrize("strategy", [superparent_arcs, every_arc])
+def test_rules_and_a_column_of_one_state(strategy):
+    sample = random_sample(2, 40, (1, 2, 3, 2, 3, 2))
+    rules = ArcRules(((4, 1), (3, 4)), frozenset({(2, 3), (3, 2), (4, 5), (5, 4)}))
+    holdout, twin = leave_one_out(sample, 1.0, 1), Twin(sample, "auc")
+    assert assert_same_search(holdout, twin, -1.0, rules, strategy) == 5

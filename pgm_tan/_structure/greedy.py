@@ -1,0 +1,104 @@
+"""The loop of every search: add the best arc that keeps a forest, while the score improves."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from pgm_tan._core.arrays import Bools, Floats, Ints
+from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._structure.holdout import Holdout
+from pgm_tan._structure.information import is_constant
+from pgm_tan._structure.scores import Score
+from pgm_tan._support.kernels import spans, thread_map, worthwhile
+
+_ROUNDING = 1e-12  # scores this close are equal
+_CELLS_AT_ONCE = 131_072  # candidates are scored in batches that fit the processor's cache
+
+
+class Step(NamedTuple):
+    """An arc and the score reached with it. The first step, naive Bayes, has -1 at both ends."""
+
+    parent: int
+    child: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """The network so far, and how it is judged. Its arrays change as arcs are added."""
+
+    holdout: Holdout
+    score: Score
+    threads: int
+    joint: Floats  # (classes, rows): each row's log joint
+    open_arcs: Bools  # (parents, children): those that could be added next
+
+    def best(self, candidates: Ints, joints_of: Callable[[Ints], Floats]) -> tuple[int, float]:
+        """Find the place and the score of the best candidate, the earliest among equals."""
+        size = self.joint.size
+        batches = [candidates[s] for s in spans(len(candidates), max(1, _CELLS_AT_ONCE // size))]
+        threads = worthwhile(min(self.threads, len(batches)), len(candidates) * size)
+        scores = np.concatenate(thread_map(lambda b: self.score.of(joints_of(b)), batches, threads))
+        merits = self.score.sign * scores
+        best = int(np.argmax(merits >= merits.max() - _ROUNDING))
+        return best, float(scores[best])
+
+    def best_arc(self, arcs: Ints) -> Step:
+        """Try each of some arcs, shape (arcs, 2), on its own."""
+
+        def with_each(batch: Ints) -> Floats:
+            joints = np.repeat(self.joint[None], len(batch), axis=0)
+            self.holdout.add_arcs(joints, np.column_stack([np.arange(len(batch)), batch]))
+            return joints
+
+        best, reached = self.best(arcs, with_each)
+        return Step(int(arcs[best, 0]), int(arcs[best, 1]), reached)
+
+
+# Yields the arc to add next, each time it is asked. Some arc is then open.
+Strategy: TypeAlias = Callable[[Search], Iterator[Step]]
+
+
+def every_arc(search: Search) -> Iterator[Step]:
+    """Propose the best of all open arcs: Keogh and Pazzani's hill climbing."""
+    while True:
+        yield search.best_arc(np.argwhere(search.open_arcs))
+
+
+def climb(
+    holdout: Holdout,
+    score: Score,
+    strategy: Strategy,
+    rules: ArcRules,
+    min_gain: float,
+    threads: int,
+) -> Iterator[Step]:
+    """Yield naive Bayes, the required arcs, then one arc after another while the score improves."""
+    joint, open_arcs = holdout.naive_bayes(), rules.allowed(range(holdout.sample.n_attributes))
+    counts = reduce(operator.add, (fold.counts.singles for fold in holdout.folds))
+    # A parent of one state changes nothing, so it would beat any that suits only some children.
+    open_arcs[is_constant(counts)] = False
+    search = Search(holdout, score, threads, joint, open_arcs)
+    root_of = np.arange(len(open_arcs))
+
+    def add(step: Step) -> Step:
+        holdout.add_arcs(joint[None], np.array([[0, step.parent, step.child]]))
+        grafted, root = root_of == step.child, root_of[step.parent]
+        root_of[grafted] = root
+        open_arcs[:, step.child] = False  # a second parent
+        open_arcs[grafted, root] = False  # a cycle
+        return step
+
+    yield (last := Step(-1, -1, float(score.of(joint[None].copy())[0])))
+    for arc in rules.required:
+        yield (last := add(search.best_arc(np.array([arc]))))
+    proposals = strategy(search)
+    while open_arcs.any():
+        step = next(proposals)
+        if score.sign * (step.score - last.score) <= min_gain + _ROUNDING:
+            return
+        yield (last := add(step))
