@@ -2,10 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from pgm_tan._core.dag import Dag
 from pgm_tan._core.marginals import parent_information
+from pgm_tan._core.shapley import Term, split_into_terms
 from pgm_tan._data.schema import Schema
+from pgm_tan._support.records import without_caches
 
 Arc = tuple[Hashable, Hashable]
 
@@ -22,6 +25,13 @@ class LabelledNetwork:
     # Where a learner tells them apart: the pairs of nodes that act on the log odds together, with
     # the size of that effect. Its other arcs only describe the attributes.
     interactions: Mapping[tuple[int, int], float] | None = None
+
+    __getstate__ = without_caches
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """The tables that Shapley values and effects are read from. A player is an input column."""
+        return split_into_terms(self.dag, self.schema.owners, self.dag.family_joints())
 
     def name(self, node: int) -> Hashable:
         """What people call a node."""

@@ -1,5 +1,6 @@
 """Why a model says what it does of each row: its log odds, split among the columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,31 +10,93 @@ from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._core.dag import MAX_FOLDED_CELLS
 from pgm_tan._core.explanation import weights_of_evidence
 from pgm_tan._core.network import Network, log_of
+from pgm_tan._core.shapley import add_shapley_values
+from pgm_tan._data.columns import Column
 from pgm_tan._data.encoding import warn_of_unseen
 from pgm_tan._data.frames import Table
 from pgm_tan._data.variables import Variable, unused
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
 from pgm_tan._support.messages import unknown
+from pgm_tan._support.options import require_choice
+
+METHODS = ("sequential", "shapley")
 
 
-def explain(model: Model, X: Table, label: Any, against: Any) -> pd.DataFrame:
-    """Split each row's log odds into the prior's and each input column's weight of evidence."""
-    schema, network = model.schema, require_swept(model.network)
-    frame = schema.select(X, model.learner)
-    codes, unseen = schema.encode(schema.read(frame))
+def explain(
+    model: Model, X: Table, label: Any, against: Any, method: str = "sequential", threads: int = 1
+) -> pd.DataFrame:
+    """Split each row's log odds among the input columns, after a first term that is no column's.
+
+    Shapley values have a last such term too, for what gaps leave over.
+    """
+    require_choice("method", method, METHODS)
+    require_additive(model)
+    schema, frame = model.schema, model.schema.select(X, model.learner)
+    columns = schema.read(frame, threads)
+    scores, unseen = model.score_columns(columns, threads)
     warn_of_unseen(unseen)
-    scores = model.network.dag.class_scores(codes)
     require_possible(scores, frame.index)
     first, second = contrast(schema.target, scores, label, against)
-    terms = np.zeros((1 + len(schema.fields), len(frame)))
-    terms[0] = log_of(network.prior[first]) - log_of(network.prior[second])
-    for owner, own in zip(
-        schema.owners, weights_of_evidence(network, codes, first, second), strict=True
-    ):
-        terms[1 + owner] += own
-    columns = pd.Index([unused("prior", schema.names), *schema.names], tupleize_cols=False)
-    return pd.DataFrame(terms.T, index=frame.index, columns=columns)
+    if method == "shapley":
+        terms = shapley_terms(model, columns, scores, first, second, threads)
+        names = [unused("baseline", schema.names), *schema.names, unused("gaps", schema.names)]
+    else:
+        terms = _sequential_terms(model, columns, first, second)
+        names = [unused("prior", schema.names), *schema.names]
+    return pd.DataFrame(terms.T, frame.index, pd.Index(names, tupleize_cols=False), copy=False)
+
+
+def shapley_terms(
+    model: Model,
+    columns: Sequence[Column],
+    scores: Floats,
+    first: Ints,
+    second: Ints,
+    threads: int = 1,
+) -> Floats:
+    """Compute the baseline, each input column's value and the gaps' rest, shape (terms, rows).
+
+    ``columns`` is what the schema read, ``scores`` is from `Model.score_columns`, and the two
+    classes of each row are from `contrast`.
+    """
+    require_additive(model)
+    rows = np.arange(len(first))
+    terms, holed = np.zeros((len(model.schema.fields) + 2, len(rows))), np.zeros(len(rows), bool)
+    for network in model.networks:
+        codes, _ = network.schema.encode(columns, threads)
+        baseline = np.sum([term.baseline for term in network.terms], axis=0)
+        terms[0] += baseline[first] - baseline[second]
+        add_shapley_values(terms[1:-1], network.terms, codes, first, second, threads)
+        holed |= (codes == np.array(network.dag.n_states[:-1], codes.dtype)[:, None]).any(axis=0)
+    terms /= len(model.networks)
+    log_odds = scores[first, rows] - scores[second, rows]
+    certain = np.isinf(log_odds)
+    terms[-1] = np.where(holed & ~certain, log_odds - terms.sum(axis=0), 0.0)
+    # Where a class is ruled out, that goes to the term that speaks most against it.
+    loudest = (terms[:-1, certain] * np.sign(log_odds[certain])).argmax(axis=0)
+    terms[loudest, rows[certain]] = log_odds[certain]
+    return terms
+
+
+def _sequential_terms(model: Model, columns: Sequence[Column], first: Ints, second: Ints) -> Floats:
+    terms = np.zeros((1 + len(model.schema.fields), len(first)))
+    for network in model.networks:
+        swept, (codes, _) = require_swept(network), network.schema.encode(columns)
+        terms[0] += log_of(swept.prior[first]) - log_of(swept.prior[second])
+        weights = weights_of_evidence(swept, codes, first, second)
+        for owner, own in zip(network.schema.owners, weights, strict=True):
+            terms[1 + owner] += own
+    return terms / len(model.networks)
+
+
+def require_additive(model: Model) -> None:
+    """Refuse a model whose log odds are no sum of terms."""
+    if model.pooling == "probabilities":
+        raise ValueError(
+            f"{model.learner} averages probabilities, so its log odds do not split into reasons. "
+            "Explain one of its members, or use another learner."
+        )
 
 
 def contrast(target: Variable, scores: Floats, label: Any, against: Any) -> tuple[Ints, Ints]:

@@ -1,0 +1,47 @@
+"""How much each column matters, read from the model alone."""
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._core.drawing import draw_rows, family_shares
+from pgm_tan._core.shapley import add_shapley_values, split_into_terms
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import Model
+
+_ROWS = 10_000  # drawn from all the networks together
+_FEWEST_ROWS = 200  # from each of them
+_ROUNDING = 1e-12
+
+
+def importances(model: Model) -> pd.Series:
+    """Give each input column's share of the mean size of the Shapley values, in column order.
+
+    The rows are drawn from the networks, with a fixed seed. If no column matters, all are 0.
+    """
+    rng, n_rows = np.random.default_rng(0), max(_FEWEST_ROWS, _ROWS // len(model.networks))
+    sizes = np.mean([_mean_sizes(network, n_rows, rng) for network in model.networks], axis=0)
+    sizes[sizes < _ROUNDING] = 0.0
+    columns = pd.Index(model.schema.names, name="column", tupleize_cols=False)
+    return pd.Series(sizes / (sizes.sum() or 1.0), columns, name="importance")
+
+
+def ranked_importances(model: Model) -> pd.Series:
+    """Give `importances` of the columns that have a node, the greatest first."""
+    used = importances(model).iloc[sorted(set(model.schema.owners))]
+    return used.sort_values(ascending=False, kind="stable")
+
+
+def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator) -> Floats:
+    """Average over rows, each with its own class against another at random."""
+    dag, schema = network.dag, network.schema
+    codes, n_classes = draw_rows(dag, n_rows, rng), dag.n_states[-1]
+    own = codes[-1].astype(np.int64)
+    rival = (own + rng.integers(1, max(2, n_classes), n_rows)) % n_classes
+    if dag.is_augmented:
+        terms = network.terms
+    else:  # exact marginals may be out of reach, and importances must never be
+        terms = split_into_terms(dag, schema.owners, family_shares(dag, codes))
+    values = np.zeros((len(schema.fields), n_rows))
+    add_shapley_values(values, terms, codes[:-1], own, rival)
+    return np.abs(values, out=values).mean(axis=1)
