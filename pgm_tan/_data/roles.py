@@ -21,8 +21,8 @@ _FEWEST_IDENTIFIER_ROWS = 20
 _FEWEST_COUNTED_ROWS = 50
 _GLANCE = 200
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|no|nr|num|number|serial|key|index)$|^unnamed: 0$|^row[\W_]?(id|num|names?)?$)"
-    r"|[a-z](I[dD]|No|Num|Number|Key)$|^(__index_)?level_0|^rownumber$"
+    r"(?i:(^|[\W_])(id|no|nr|num|number|serial|key|index)$)|[a-z](I[dD]|No|Num|Number|Key)$"
+    r"|(?i:^unnamed: 0$|^row[\W_]?(id|num|number|names?)?$)|^(__index_)?level_0"
 )
 
 
