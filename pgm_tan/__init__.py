@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
+    from pgm_tan._evaluation.assessment import evaluate
     from pgm_tan._evaluation.comparison import compare
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
@@ -37,6 +38,7 @@ __all__ = [
     "compare",
     "compare_structures",
     "decisions",
+    "evaluate",
     "learn_network",
     "load",
     "metrics",
@@ -56,6 +58,7 @@ _HOMES = {
     "SuperParent": "_learners.superparent",
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",
+    "evaluate": "_evaluation.assessment",
     "learn_network": "_learners.registry",
     "load": "_learners.registry",
     "read_table": "_files.read",
