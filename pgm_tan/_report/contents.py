@@ -1,0 +1,63 @@
+"""All that the report shows, as plain data. What is under ``data`` goes to the page's script."""
+
+from typing import Any
+
+import numpy as np
+
+from pgm_tan import __version__
+from pgm_tan._evaluation.figures import Curves
+from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.importance import importances
+from pgm_tan._model.model import Model
+from pgm_tan._report.columns import column_effects, column_importances
+from pgm_tan._report.diagram import diagram
+from pgm_tan._report.drift import drift
+from pgm_tan._report.labels import state_labels, visible
+from pgm_tan._report.links import links_of
+from pgm_tan._report.network import live_network, why_not_live
+from pgm_tan._report.origin import origin
+from pgm_tan._report.verdict import verdict
+
+
+def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[str, Any]:
+    """Gather the sections of the report on a model and its evaluation."""
+    schema, shares = model.schema, importances(model).tolist()
+    ranked, absence = column_importances(schema, shares), why_not_live(model)
+    links = [] if model.is_pooled else links_of(model.network)
+    classes = schema.target.states
+    return {
+        "version": __version__,
+        "target": visible(schema.target.name),
+        "classes": state_labels(schema.target),
+        "learner": model.learner,
+        "n_columns": len(schema.needed),
+        "n_rows": result.n_rows,
+        "table_name": table_name and visible(table_name),
+        "labelled": bool(result.metrics),
+        "verdict": verdict(model, result, [each["name"] for each in ranked if each["share"]]),
+        "absence": absence,
+        "importances": ranked,
+        "drift": drift(result),
+        "origin": origin(model, result, table_name),
+        "diagram": None if model.is_pooled else diagram(model.network, links),
+        "data": {
+            "classes": state_labels(schema.target),
+            "positive": classes.index(result.positive),
+            "importances": np.round(shares, 4).tolist(),
+            "network": None if absence else live_network(model.network, links),
+            "effects": column_effects(model, result, shares),
+            "curves": [_curves(result._curves.get(label)) for label in classes],
+        },
+    }
+
+
+def _curves(curves: Curves | None) -> dict[str, Any] | None:
+    """Give one class's curves, unless no row or every row is of that class."""
+    if curves is None or np.isnan(curves.auc):
+        return None
+    points = curves.points.assign(threshold=curves.points["threshold"].clip(upper=1))
+    return {
+        "auc": curves.auc,
+        **points.round(6).to_dict("list"),
+        "calibration": curves.calibration.round(4).to_dict("records"),
+    }

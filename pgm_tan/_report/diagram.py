@@ -1,0 +1,100 @@
+"""A still picture of a network: the class in the middle, and the columns in a ring around it.
+
+Unlike layers, a ring stays legible however many arcs there are. Lengths are in pixels.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._report.labels import visible
+from pgm_tan._report.links import Link, class_links
+
+_MOST_NODES, _ARCS_PER_NODE, _MOST_LETTERS = 80, 2, 26
+_RADIUS, _LABEL_ROOM, _LETTER = 170, 195, 7.5
+
+
+def diagram(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, Any]:
+    """Place the nodes around the origin, and draw the strongest arcs between them."""
+    schema, target = network.schema, network.dag.target
+    ring = _ring_order(len(schema.observed), links)
+    n_lines = math.ceil(len(ring) / 2)
+    height = n_lines * float(np.clip(360 / n_lines, 19, 52))
+    places = {target: np.zeros(2)} | dict(zip(ring, _ring(len(ring), height), strict=True))
+    drawn = [link for link in links if {link.parent, link.child} <= places.keys()]
+    del drawn[_ARCS_PER_NODE * len(ring) :]
+    spokes = [link for link in class_links(network) if {link.parent, link.child} <= places.keys()]
+    hub = _named(schema.target.name)
+    box = np.array([_LETTER * len(hub["label"]) / 2 + 14, 14])
+    return {
+        "width": 2 * (_RADIUS + _LABEL_ROOM),
+        "height": round(height + 16),
+        "hub": hub | {"width": 2 * box[0], "height": 2 * box[1]},
+        "nodes": [
+            _named(schema.nodes[node].name) | dict(zip("xy", places[node].tolist(), strict=True))
+            for node in ring
+        ],
+        "spokes": [_spoke(places[link.parent], places[link.child], box) for link in spokes],
+        "arcs": [
+            {"path": _chord(places[link.parent], places[link.child]), "weight": link.weight}
+            for link in reversed(drawn)
+        ],
+        "hidden_nodes": len(schema.observed) - len(ring),
+        "hidden_arcs": len(links) - len(drawn),
+    }
+
+
+def _ring_order(n_nodes: int, links: Sequence[Link]) -> list[int]:
+    """Keep the most strongly linked nodes, in an order that makes their strongest arcs short."""
+    ends = (node for link in links for node in (link.parent, link.child))
+    graph = nx.Graph()
+    graph.add_nodes_from(list(dict.fromkeys([*ends, *range(n_nodes)]))[:_MOST_NODES])
+    graph.add_weighted_edges_from(link for link in links if all(n in graph for n in link[:2]))
+    return list(nx.dfs_preorder_nodes(nx.maximum_spanning_tree(graph)))
+
+
+def _ring(count: int, height: float) -> list[Floats]:
+    """Go down the right side and up the left, in even steps so that level labels never meet."""
+    sides = ((1, math.ceil(count / 2)), (-1, count // 2))
+    levels = [(way, (2 * i + 1) / n - 1) for way, n in sides for i in range(n)]
+    return [
+        np.round([way * _RADIUS * math.sqrt(1 - 0.85 * level**2), way * level * height / 2], 1)
+        for way, level in levels
+    ]
+
+
+def _chord(start: Floats, end: Floats) -> str:
+    """Bend an arc inwards, a short one the most for its length, but keep it off the class."""
+    middle, along = (start + end) / 2, end - start
+    across = np.array([-along[1], along[0]]) / np.hypot(*along)
+    inwards = -across if across @ middle > 0 else across
+    room = abs(across @ middle)
+    depth = min(26 + 0.3 * np.hypot(*along), 2 * (room - 40))
+    bend = middle + inwards * depth
+    return f"M{_point(start)}Q{_point(bend)} {_point(_short_of(end, bend, 7))}"
+
+
+def _spoke(start: Floats, end: Floats, box: Floats) -> str:
+    """Join the class and a node, stopping at the edge of whichever is the child."""
+    if end.any():
+        return f"M0 0L{_point(_short_of(end, start, 7))}"
+    return f"M{_point(start)}L{_point(start / (np.abs(start) / (box + 2)).max())}"
+
+
+def _short_of(end: Floats, start: Floats, gap: float) -> Floats:
+    return end + (start - end) * gap / np.hypot(*(start - end))
+
+
+def _point(place: Floats) -> str:
+    return "{:.1f} {:.1f}".format(*place)
+
+
+def _named(name: object) -> dict[str, str]:
+    text = visible(name)
+    short = text if len(text) <= _MOST_LETTERS else f"{text[: _MOST_LETTERS - 1]}…"
+    return {"name": text, "label": short}

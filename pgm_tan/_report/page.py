@@ -1,0 +1,66 @@
+"""Writing the report."""
+
+import os
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+from pgm_tan._data.frames import Table
+from pgm_tan._evaluation.assessment import evaluate
+from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._learners.base import model_of
+from pgm_tan._model.model import Model
+from pgm_tan._report.contents import contents
+from pgm_tan._report.render import render_page
+from pgm_tan._support.atomic import replacing
+
+
+def report(
+    model: Any,
+    data: Table | str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    *,
+    target: Hashable = None,
+    positive: Any = None,
+) -> None:
+    """Write one HTML page about a fitted model, which needs no server and no network.
+
+    It has a verdict with checks, the network to click on, each column's effect, the curves, and
+    the drift. It holds the model's tables and counts of the rows, but no row.
+
+    Parameters
+    ----------
+    model : fitted classifier
+    data : DataFrame or Dask DataFrame of shape (rows, columns), or a path
+        As for `evaluate`. The figures are honest only for rows that the model was not fitted on.
+    path : str or Path
+        The file to write, whose name ends in ``.html``.
+    target, positive : optional
+        As for `evaluate`. The page opens on the ``positive`` class.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import CITAN
+    >>> rows = load_iris(as_frame=True).frame
+    >>> model = CITAN().fit(rows[::2].drop(columns="target"), rows[::2]["target"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report(model, rows[1::2], path := pathlib.Path(folder, "iris.html"))
+    ...     "Predicting target" in path.read_text("utf-8")
+    True
+    """
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"Cannot write {path}: a report's name ends in .html.")
+    name = Path(data).name if isinstance(data, str | os.PathLike) else None
+    result = evaluate(model, data, target=target, positive=positive)
+    write_report(model_of(model), result, path, name)
+
+
+def write_report(
+    model: Model, result: Evaluation, path: str | os.PathLike[str], table_name: str | None
+) -> None:
+    """Write the page of a model that has been evaluated on a table."""
+    page = render_page(contents(model, result, table_name))
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode())

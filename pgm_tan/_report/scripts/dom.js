@@ -1,0 +1,19 @@
+// Making elements. A text among the children is always added as text, never as markup.
+
+export function element(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+export function shape(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export function byId(id) {
+  return document.getElementById(id);
+}
+
+function filled(made, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  for (const child of children.flat()) if (child !== null) made.append(child);
+  return made;
+}

@@ -1,0 +1,109 @@
+// Each column's effect, beside its rows and their observed rate.
+
+import { axisOver, chart, dot, line } from "./chart.js";
+import { byId, element, shape } from "./dom.js";
+import { amount, brief, cutLabel, percent, signed } from "./format.js";
+
+const ALWAYS_SHOWN = 9;
+
+/** Returns a function that draws the effects on a class. */
+export function startEffects(columns) {
+  const [more, nMore] = [byId("more-effects"), columns.length - ALWAYS_SHOWN];
+  let focus = 0;
+  const fill = (parent, some) => {
+    // Bars share one scale and curves have a least one, so that a small effect looks small.
+    const effects = columns.flatMap((column) => [...column.bins, ...column.lines]);
+    const reach = effects.reduce((top, each) => Math.max(top, Math.abs(each.effects?.[focus] ?? 0)), 0);
+    parent.replaceChildren(...some.map((column) => effectFigure(column, focus, reach || 1)));
+  };
+  const fillMore = () => more.open && fill(more.lastElementChild, columns.slice(ALWAYS_SHOWN));
+  more.hidden = nMore < 1;
+  more.firstElementChild.textContent = `${nMore} more, of less importance`;
+  more.addEventListener("toggle", fillMore);
+  addEventListener("beforeprint", () => {
+    for (const details of document.querySelectorAll("details")) details.open = true;
+    fillMore();
+  });
+  return (chosen) => {
+    focus = chosen;
+    fill(byId("effects"), columns.slice(0, ALWAYS_SHOWN));
+    fillMore();
+  };
+}
+
+function effectFigure(column, focus, reach) {
+  const read = ({ label, rows, counts, effects }) => {
+    const labelled = counts.reduce((a, b) => a + b);
+    return { label, rows, rate: labelled ? counts[focus] / labelled : null, effect: effects?.[focus] };
+  };
+  const [bins, lines] = [column.bins.map(read), column.lines.map(read)];
+  return element(
+    "figure",
+    {},
+    element("h3", {}, column.name),
+    bins.length ? binCharts(column, bins, reach) : null,
+    lines.length ? effectTable(lines, reach) : null,
+  );
+}
+
+function effectTable(lines, reach) {
+  const topRate = Math.max(...lines.map(({ rate }) => rate ?? 0)) || 1;
+  const withBar = (kind, text, size) => {
+    const bar = element("span", { class: `bar ${kind}`, style: `--size: ${Math.abs(size)}` }, element("i"));
+    return element("td", {}, text, bar);
+  };
+  const rows = lines.map(({ label, rows: count, rate, effect }) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row", title: label }, label),
+      effect === undefined ? element("td", {}, "–") : withBar(effect < 0 ? "lowers" : "raises", signed(effect), effect / reach),
+      rate === null ? element("td", {}, "–") : withBar("rate", percent(rate, 0), rate / topRate),
+      element("td", {}, amount(count)),
+    ),
+  );
+  const heads = ["Value", "Effect", "Observed", "Rows"].map((h) => element("th", { scope: "col" }, h));
+  return element(
+    "table",
+    { class: "effects" },
+    element("thead", {}, element("tr", {}, heads)),
+    element("tbody", {}, rows),
+  );
+}
+
+/** Three charts over the same bins, which are drawn equally wide. */
+function binCharts({ name, cuts, dates }, bins, reach) {
+  const bare = { range: [0, bins.length], ticks: [] };
+  const shares = dates ? [0.12, 0.5, 0.88] : [0.04, 0.27, 0.5, 0.73, 0.96];
+  const ticks = shares.map((share) => 1 + Math.round(share * (cuts.length - 1)));
+  const write = (edge) => dates?.[edge - 1].slice(0, 10) ?? cutLabel(cuts, edge - 1);
+  const most = Math.max(...bins.map(({ rows }) => rows)) || 1;
+  const columns = (at, kind, value, tell) =>
+    bins.map((bin, i) => {
+      const corners = [at(i, 0), at(i, value(bin)), at(i + 1, value(bin)), at(i + 1, 0)];
+      const title = shape("title", {}, `${bin.label}: ${tell(value(bin))}`);
+      return shape("path", { class: kind(bin), d: `M${corners.join("L")}` }, title);
+    });
+  const effects = (at) => [
+    ...columns(at, (bin) => (bin.effect < 0 ? "lowers" : "raises"), (bin) => bin.effect ?? 0, signed),
+    line("outline", bins.flatMap(({ effect }, i) => (effect === undefined ? [] : [at(i, effect), at(i + 1, effect)]))),
+  ];
+  const rates = (at) =>
+    bins.flatMap(({ label, rows, rate }, i) => {
+      if (rate === null) return [];
+      return dot(at(i + 0.5, rate), 1 + 2 * Math.sqrt(rows / most), `${label}: ${percent(rate)}`);
+    });
+  const panel = (title, x, y, height, draw) => [
+    element("p", { class: "aside" }, title),
+    chart(`${title} by ${name}`, x, y, height, draw),
+  ];
+  const sizes = [reach / 4, ...bins.map(({ effect }) => effect ?? 0)];
+  const observed = bins.flatMap(({ rate }) => rate ?? []);
+  const byRate = axisOver(observed, 2, (share) => `${brief(100 * share)}%`);
+  const byRows = { range: [0, most], ticks: [0, most], write: brief };
+  return [
+    ...panel("Effect", bare, axisOver(sizes, 3, brief), 96, effects),
+    ...(observed.length ? panel("Observed", bare, byRate, 72, rates) : []),
+    ...panel("Rows", { ...bare, ticks, write }, byRows, 50, (at) => columns(at, () => "count", (bin) => bin.rows, amount)),
+  ];
+}

@@ -1,0 +1,124 @@
+"""An evaluation in a few plain sentences."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.model import Model
+from pgm_tan._report.labels import counted, figure, in_words, visible
+from pgm_tan._report.origin import training_rows
+from pgm_tan._support.messages import printable
+
+_MOST_ALIKE = 2
+_ALARMS = {  # the checks that decide the headline, the gravest first
+    "no_ranking": "Do not rely on this model: it may rank these rows no better than chance.",
+    "leak": "These figures may be too good to be true.",
+    "worse_than_base_rate": "Use this model's ranking, but not its probabilities.",
+}
+_HOW_TO_KNOW = "Report on rows that it never saw, or use pgm-tan fit --report."
+
+
+def verdict(model: Model, result: Evaluation, leading: Sequence[str]) -> dict[str, Any]:
+    """Give a headline, some sentences, how far to trust them, the figures and the checks."""
+    basis = _basis(model, result)
+    leaning = [f"It leans most on {in_words(leading[:3])}."] if leading else []
+    return {
+        "headline": _headline(result, basis["kind"]),
+        "sentences": [*_sentences(result), *leaning],
+        "basis": basis,
+        "figures": _figures(result) if result.metrics else [],
+        "checks": list(_checks(result)),
+    }
+
+
+def _basis(model: Model, result: Evaluation) -> dict[str, str]:
+    """Say whether the rows were new to the model."""
+    if result._split is not None:
+        kind, title = "honest", "These figures are out-of-fold."
+        text = f"Each row was scored by a model that never saw it ({printable(result._split)})."
+    elif training_rows(model) == result.n_rows and (result.drift["psi"] < 1e-9).all():
+        kind, title = "training", "These look like the training rows."
+        text = f"A model does better on the rows that it learned from. {_HOW_TO_KNOW}"
+    else:
+        kind, title = "unknown", "This report cannot know that the rows are new."
+        text = "If the model learned from any of them, the figures flatter it."
+    return {"kind": kind, "title": title, "text": text}
+
+
+def _headline(result: Evaluation, basis: str) -> str:
+    found = {check.name for check in result.checks}
+    if not result.metrics:
+        moved = "have" if found & {"drift", "score_drift"} else "have not"
+        if result.drift["psi"].isna().all():
+            return "These rows have no labels, and the model no counts to compare them with."
+        return f"These rows {moved} drifted from those that the model learned from."
+    if alarm := next((_ALARMS[name] for name in _ALARMS if name in found), None):
+        return alarm
+    if np.isnan(result.metrics["auc_low"]):
+        return "These rows are too few, or too alike in class, to judge the model by."
+    if basis == "training":
+        return "The model fits its own rows. Whether it holds on new ones is not known."
+    if found:
+        return f"The model beats chance on these rows, with {counted(len(found), 'caution')}."
+    return "The model holds on these rows."
+
+
+def _sentences(result: Evaluation) -> Iterator[str]:
+    metrics, label = result.metrics, visible(result.positive)
+    name = visible(result.class_counts.name)
+    if not metrics:
+        yield f"They have no labels in a column {name}, so how well it predicts is not known."
+    if not metrics or np.isnan(metrics["auc"]):
+        return
+    pair = "two rows of different classes"
+    if len(result.class_counts) == 2:
+        first, second = map(visible, result.class_counts.index)
+        pair = f"a row where {name} is “{first}” and one where it is “{second}”"
+    yield f"Given {pair}, it puts them in the right order {_share(metrics['auc'])} of the time."
+    if len(result.gains):
+        top = result.gains.iloc[0]
+        yield (
+            f"Its top tenth of the rows for “{label}” holds {_share(top['gain'])} of that class, "
+            f"{top['lift']:.1f} times what chance would find."
+        )
+    yield (
+        f"Its probabilities are {100 * metrics['calibration_error']:.1f} percentage points from "
+        "the observed rates, on average."
+    )
+
+
+def _share(value: float) -> str:
+    return "over 99%" if 0.995 <= value < 1 else f"{value:.0%}"
+
+
+def _figures(result: Evaluation) -> list[dict[str, str]]:
+    shown = {name: figure(value) for name, value in result.metrics.items()}
+    shares = result.class_counts / result.class_counts.sum()
+    rate = shares.iloc[shares.index.tolist().index(result.positive)]
+    figures = [
+        ("AUC", shown["auc"], "95% interval {auc_low} to {auc_high}".format(**shown)),
+        ("Log loss", shown["log_loss"], f"base rate {shown['base_log_loss']}; lower is better"),
+        ("Brier score", shown["brier"], f"base rate {shown['base_brier']}; lower is better"),
+        (
+            "Average precision",
+            shown["average_precision"],
+            f"base rate {rate:.3f}, for “{visible(result.positive)}”",
+        ),
+        ("Accuracy", f"{result.metrics['accuracy']:.1%}", f"commonest class {shares.max():.1%}"),
+    ]
+    return [dict(zip(("name", "value", "beside"), each, strict=True)) for each in figures]
+
+
+def _checks(result: Evaluation) -> Iterator[dict[str, Any]]:
+    """Give each kind of check once, with its first few findings and their remedies."""
+    for name in dict.fromkeys(check.name for check in result.checks):
+        alike = [check for check in result.checks if check.name == name]
+        first, others = alike[:_MOST_ALIKE], [visible(c.column) for c in alike[_MOST_ALIKE:]]
+        findings = [printable(check.finding) for check in first]
+        yield {
+            "grave": name in _ALARMS,
+            "findings": findings + [f"The same goes for {in_words(others)}."] * bool(others),
+            "remedies": list(dict.fromkeys(printable(check.remedy) for check in first)),
+        }
