@@ -1,0 +1,1 @@
+"""A network as one SELECT, which scores rows inside a database."""

@@ -1,0 +1,137 @@
+"""The whole SELECT: steps that each add columns to a row, and never need another row."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+from pgm_tan._core.dag import MAX_FOLDED_CELLS
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.variables import unused
+from pgm_tan._formats.sql import codes
+from pgm_tan._formats.sql.cells import Cell
+from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Step, added, case
+from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._support.options import require_choice
+
+_ROW = "pgm_tan_row"  # a row of the user's table travels as one value, so no name of its can clash
+_STEP = "pgm_tan_"
+
+
+def to_sql(network: LabelledNetwork, table: str | Sequence[str], dialect: str) -> str:
+    """Write the SELECT that adds ``p_<class>`` and ``predicted`` to a table's columns."""
+    require_choice("dialect", dialect, tuple(DIALECTS))
+    if network.dag.swept is None:
+        raise ValueError(
+            "This network's arcs are too dense for SQL: summing gaps out would take tables of over "
+            f"{MAX_FOLDED_CELLS:,} cells. Use fewer arcs or states, or score with predict_proba."
+        )
+    return _query(network.schema, Sweep(DIALECTS[dialect], network.dag.swept), table)
+
+
+def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:
+    dialect, tables = sweep.dialect, sweep.tables()
+    cells, *coding = _coding_steps(dialect, schema)
+    scoring = [*sweep.steps(), *_odds_steps(sweep)]
+    _require_room(dialect, schema, [cells, *coding, tables, *scoring])
+    parts = [f"SELECT{_listed({'source': _ROW, **cells})}\nFROM {_table(table, dialect)} AS {_ROW}"]
+    for step in filter(None, [*coding, *scoring]):
+        parts.append(f"SELECT *,{_listed(step)}\nFROM {_STEP}{len(parts)}")
+        if step is scoring[0]:  # as constants, DuckDB would copy the tables for each batch of rows
+            parts[-1] += f" CROSS JOIN (SELECT{_listed(tables)}) AS logarithms"
+    named = (f"{_STEP}{n} AS ({part}{dialect.fence})" for n, part in enumerate(parts, 1))
+    answers = dialect.spread.format("source") + "," + _listed(_answers(dialect, schema))
+    return "WITH " + ",\n".join(named) + f"\nSELECT {answers}\nFROM {_STEP}{len(parts)}"
+
+
+def _coding_steps(dialect: Dialect, schema: Schema) -> list[Step]:
+    """Read each cell, then find the codes of its nodes, and then those of their bands."""
+    _require_distinct(dialect, schema.needed_names, "The columns")
+    cells, coded = {}, {}
+    for number, field in enumerate(schema.needed):
+        cell, value = (
+            Cell(dialect, f"{_ROW}.{dialect.identifier(str(field.name))}", field),
+            f"v{number}",
+        )
+        for part, name in field.parts.items():
+            if name not in schema.positions:
+                continue
+            code, variable = f"x{schema.positions[name]}", schema.nodes[schema.positions[name]]
+            if field.date_order is not None:
+                cells[value] = cell.moment
+                coded[code] = codes.date_code(dialect, value, field, part, variable)
+            elif variable.cuts is not None:
+                cells[value], coded[code] = cell.number, codes.number_code(dialect, value, variable)
+            else:
+                cells[code] = codes.state_code(cell, variable)
+    bands = {
+        f"x{node}": dialect.pick(variable.band.groups, f"x{variable.band.fine}")
+        for node, variable in enumerate(schema.nodes)
+        if variable.band is not None
+    }
+    return [cells, coded, bands]
+
+
+def _odds_steps(sweep: Sweep) -> list[Step]:
+    """Weigh each class against the best; NULL for a row that the network rules out."""
+    labels, ruled_out = range(len(sweep.network.prior)), (f"top < {LOG_OF_ZERO / 2}", "NULL")
+
+    def odds(log: str) -> str:  # PostgreSQL makes an error of underflow
+        return case(ruled_out, (f"{log} < -700", 0), otherwise=f"EXP({log})")
+
+    return [
+        {f"joint{c}": sweep.log_joint(c) for c in labels},
+        {"top": f"GREATEST({', '.join(f'joint{c}' for c in labels)})"},
+        {f"odds{c}": odds(f"joint{c} - top") for c in labels},
+        {"total": added([f"odds{c}" for c in labels])},
+    ]
+
+
+def _answers(dialect: Dialect, schema: Schema) -> Step:
+    labels = schema.target.states
+    names = [unused(name, schema.names) for name in (*(f"p_{c}" for c in labels), "predicted")]
+    _require_distinct(dialect, names, "The new columns")
+    best = ((f"odds{c} = 1", dialect.literal(v)) for c, v in enumerate(_of_one_type(labels)))
+    answers = [*(f"odds{c} / total" for c in range(len(labels))), case(*best)]
+    return dict(zip(map(dialect.identifier, map(str, names)), answers, strict=True))
+
+
+def _of_one_type(labels: Sequence[Any]) -> Sequence[Any]:
+    types = set(map(type, labels))
+    return labels if types == {bool} or types <= {int, float} else list(map(str, labels))
+
+
+def _table(table: str | Sequence[str], dialect: Dialect) -> str:
+    parts = table.split(".") if isinstance(table, str) else table
+    if not (
+        isinstance(parts, list | tuple) and parts and all(p and isinstance(p, str) for p in parts)
+    ):
+        raise ValueError(
+            'table must name a table or a view, as "customers", "sales.customers" and '
+            f'["sales", "customers"] do, not {table!r}.'
+        )
+    return ".".join(map(dialect.identifier, parts))
+
+
+def _require_room(dialect: Dialect, schema: Schema, steps: Iterable[Step]) -> None:
+    needed = 1 + sum(map(len, steps))
+    if dialect.most_columns is not None and needed > dialect.most_columns:
+        raise ValueError(
+            f"A model of {len(schema.needed):,} columns and {len(schema.target.states):,} classes "
+            f"needs {needed:,} columns to work in, and {dialect.name} allows "
+            f"{dialect.most_columns:,}. Fit on fewer columns."
+        )
+
+
+def _require_distinct(dialect: Dialect, names: Iterable[Hashable], what: str) -> None:
+    taken: dict[bytes, Hashable] = {}
+    for name in names:
+        if (key := dialect.identity(str(name))) in taken:
+            raise ValueError(
+                f"{what} {taken[key]!r} and {name!r} are one name to {dialect.name}. Rename one "
+                "of them, and refit."
+            )
+        taken[key] = name
+
+
+def _listed(step: Step) -> str:
+    return ",".join(f"\n  {expression} AS {name}" for name, expression in step.items())

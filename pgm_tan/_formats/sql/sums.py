@@ -1,0 +1,114 @@
+"""The sweep of `pgm_tan._core.sweep` in SQL, over the columns ``x<node>`` that hold the codes.
+
+Each node adds some columns. ``t`` is its table of logarithms, flat, and ``k`` the row's cell there.
+``w`` is the number of states that the row leaves open. Where the node is missing and something
+below it is observed, ``m`` holds its sums, for each class and joint state of its missing parents.
+Arithmetic on NULL gives NULL, so a term that belongs elsewhere drops out by itself.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats
+from pgm_tan._core.network import Network, children_of, log_of
+from pgm_tan._formats.sql.dialects import Dialect, Step, added, case, first_of
+
+LOG_OF_ZERO = -1e30  # finite, so that a difference of two is no NaN
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The expressions that lead from a row's codes to its log joint with each class."""
+
+    dialect: Dialect
+    network: Network
+
+    def tables(self) -> Step:
+        """Write the tables, which are the same for every row."""
+        numbered = enumerate(self.network.tables)
+        return {f"t{node}": self.dialect.numbers(_logs(table)) for node, table in numbered}
+
+    def steps(self) -> list[Step]:
+        """Write the other columns, from the leaves up. A step needs only earlier ones."""
+        heights, start = dict[int, int](), {}
+        for node in reversed(self.network.order):
+            heights[node] = max((heights[child] + 1 for child in self._children[node]), default=0)
+            start[f"k{node}"] = self._place(node, {})
+            if heights[node]:
+                start[f"w{node}"] = case((f"x{node} IS NULL", self._n_states(node)), otherwise=1)
+        sums = (
+            {f"m{node}": self._sums(node) for node in heights if heights[node] == height}
+            for height in range(1, max(heights.values()) + 1)
+        )
+        return [start, *sums]
+
+    def log_joint(self, label: int) -> str:
+        """Add up the families without a gap, and the sums that no missing parent took in."""
+        prior = self.dialect.literal(_logs(self.network.prior)[label])
+        whole, holed = [prior], [prior]
+        for node, table in enumerate(self.network.tables):
+            whole.append(f"t{node}[k{node} + {label * table[0].size}]")
+            summed = self._sum(node, str(label), self.network.parents[node])
+            holed.append(first_of(whole[-1], summed, "0"))
+        return first_of(added(whole), added(holed))  # the first is quicker, and NULL at any gap
+
+    @cached_property
+    def _children(self) -> list[list[int]]:
+        return children_of(self.network.parents)
+
+    def _sums(self, node: int) -> str:
+        """Sum a node out of its own table, and out of each child whose latest gap it is."""
+        parents, children = self.network.parents[node], self._children[node]
+        digits, rest = {}, "n"
+        for parent in reversed(parents):
+            digits[f"i{parent}"] = f"MOD({rest}, w{parent})"
+            digits[f"x{parent}"] = f"COALESCE(x{parent}, MOD({rest}, w{parent}))"
+            rest += f" {self.dialect.quotient} w{parent}"
+        terms = [self._term(node, member) for member in (node, *children)]
+        total = self.dialect.log_sum.format(count=self._n_states(node), body=added(terms))
+        count = " * ".join([str(len(self.network.prior)), *(f"w{parent}" for parent in parents)])
+        below = [f"x{c}" for c in children] + [f"m{c}" for c in children if self._children[c]]
+        needed = f"x{node} IS NULL AND ({_present(below, 'OR')})"
+        return case((needed, self.dialect.over(count, {**digits, "c": rest}, total)))
+
+    def _term(self, node: int, owner: int) -> str:
+        """What the node itself or a child adds, with the node in state ``i``, its parents ``s``."""
+        states = {parent: f"s.x{parent}" for parent in self.network.parents[node]} | {node: "i"}
+        size = self.network.tables[owner][0].size
+        cell = f"t{owner}[s.c * {size} + {self._place(owner, states)}]"
+        if owner == node:
+            return cell
+        place, family = "s.c", self.network.parents[owner]
+        for parent in (parent for parent in family if parent in states):
+            place = f"({place} * w{parent} + {'i' if parent == node else f's.i{parent}'})"
+        later = [parent for parent in family if parent not in states]
+        return first_of(cell, self._sum(owner, place, later), "0")
+
+    def _place(self, node: int, states: Mapping[int, str]) -> str:
+        """Number a cell of one class from 1, at some given states and otherwise at the row's."""
+        terms, stride = ["1"], 1
+        for member in reversed((*self.network.parents[node], node)):
+            terms.append(states.get(member, f"x{member}") + f" * {stride}" * (stride > 1))
+            stride *= self._n_states(member)
+        return added(terms)
+
+    def _sum(self, node: int, place: str, observed: Sequence[int]) -> str:
+        """Look up a node's sums, provided that some of its parents are observed."""
+        if not self._children[node]:
+            return "NULL"
+        found = f"m{node}[{place} + 1]"
+        return case((_present((f"x{p}" for p in observed), "AND"), found)) if observed else found
+
+    def _n_states(self, node: int) -> int:
+        return self.network.tables[node].shape[-1]
+
+
+def _logs(chances: Floats) -> list[float]:
+    return np.maximum(log_of(chances), LOG_OF_ZERO).ravel().tolist()
+
+
+def _present(columns: Iterable[str], joined_by: str) -> str:
+    return f" {joined_by} ".join(f"{column} IS NOT NULL" for column in columns)
