@@ -5,8 +5,9 @@ Which code a spelling has is asked of the schema, and is not worked out a second
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pgm_tan._data.columns import as_number, is_number
@@ -55,84 +56,90 @@ def date_code(dialect: Dialect, moment: str, field: Field, part: str, variable: 
 
 def state_code(cell: Cell, variable: Variable) -> str:
     """Find the state that a cell means: by its text, else tidied, else by what it spells."""
-    dialect, states = cell.dialect, _States(cell.field, variable)
-    exact, folded = states.codes(states.texts), states.folded()
-    tidied = {
-        text: code for text, code in states.tidied().items() if not _folds_to(text, code, folded)
-    }
+    dialect, keys = cell.dialect, _Keys(cell.field, variable)
     number = cell.amount if any(map(is_number, variable.states)) else cell.bare_number
+    stored = dialect.quick_number.format(cell.value)  # spares 7.0 the work on text that follows
     respelt = first_of(
-        dialect.search(cell.tidied, tidied),
-        dialect.search(cell.folded, folded),
-        dialect.switch(number, states.numbers()),
+        dialect.switch(stored, keys.numbers if dialect.casts_any_type else {}),
+        dialect.search(cell.tidied, keys.tidied),
+        dialect.search(cell.folded, keys.folded),
+        dialect.switch(number, keys.numbers),
     )
     missing = _written(variable, variable.code_of_missing)
     others = case((f"{cell.value} IS NULL", missing), otherwise=f"NULLIF({respelt}, {_SUMMED_OUT})")
-    known = {text: code for text, code in exact.items() if code != _SUMMED_OUT}
-    return dialect.search(cell.text, known, others)
+    return _integer(dialect.search(cell.text, keys.exact, others))
 
 
 @dataclass(frozen=True)
-class _States:
+class _Keys:
     """The keys by which SQL can find a variable's states, each with its code."""
 
     field: Field
     variable: Variable
 
-    def __post_init__(self) -> None:
-        name, states = self.field.name, self.variable.states
-        for state in (s for s in states if not isinstance(s, str | int | float)):
-            raise ValueError(
-                f"Column {name!r} has the state {state!r}, but SQL can match only text, numbers "
-                "and booleans. Turn the column into text, and refit."
-            )
-        for text in (text for text, count in Counter(self.texts).items() if count > 1):
-            raise ValueError(
-                f"Column {name!r} has {text} both as text and as a value, which no column in SQL "
-                "can. Give the column one type, and refit."
-            )
+    @property
+    def exact(self) -> dict[str, int]:
+        return _observed({text: self._code(state) for text, state in self._states.items()})
 
     @property
-    def texts(self) -> list[str]:
-        return [str(s).lower() if isinstance(s, bool) else str(s) for s in self.variable.states]
-
-    def codes(self, values: Iterable[Hashable]) -> dict[Any, int]:
-        return {value: self._code(value) for value in values}
-
     def tidied(self) -> dict[str, int]:
-        return self._unless_shared(tidy) | self.codes(self.field.missing)
+        """Those that `folded` would not find. Some databases lower only the letters A to Z."""
+        codes = self._unless_shared(tidy) | {mark: self._code(mark) for mark in self.field.missing}
+        return {
+            text: code
+            for text, code in codes.items()
+            if not text.isascii() or self.folded.get(_fold(text)) != code
+        }
 
+    @cached_property
     def folded(self) -> dict[str, int]:
-        words = self.codes([*GAP_WORDS, "true", "false"])
-        unmarked = {word: self.variable.code(word) for word in words}  # marks keep their case
-        known = {word: code for word, code in unmarked.items() if code not in (None, self._gap)}
+        words = {word: self.variable.code(word) for word in (*GAP_WORDS, "true", "false")}
+        known: Any = {word: code for word, code in words.items() if code not in self._gap_codes}
         return known | self._unless_shared(_fold)
 
+    @cached_property
     def numbers(self) -> dict[float, int]:
         spelt = [*map(as_number, [*self.variable.states, *self.field.missing]), 0.0, 1.0]
-        exact = self.codes(number for number in spelt if abs(number) < 2**53)
-        return {number: code for number, code in exact.items() if code != _SUMMED_OUT}
+        # Floats cannot tell larger whole numbers apart, so those are found by their text alone.
+        return _observed({number: self._code(number) for number in spelt if abs(number) < 2**53})
+
+    @cached_property
+    def _states(self) -> dict[str, Any]:
+        """Each state, by the text that a database makes of it."""
+        states: dict[str, Any] = {}
+        for state in self.variable.states:
+            text = str(state).lower() if isinstance(state, bool) else str(state)
+            if text in states or not isinstance(state, str | int | float):
+                twin = f" beside {states[text]!r}" if text in states else ""
+                raise ValueError(
+                    f"Column {self.field.name!r} has the state {state!r}{twin}, which SQL cannot "
+                    "match. Make the column all text, all numbers or all booleans, and refit."
+                )
+            states[text] = state
+        return states
 
     @property
-    def _gap(self) -> int:
-        return len(self.variable.states)
+    def _gap_codes(self) -> tuple[int | None, ...]:
+        return None, len(self.variable.states)
 
-    def _code(self, value: Any) -> int:
+    def _code(self, value: Any) -> Any:
         code = self.variable.code(self.field.read_value(value)[self.variable.name])
-        return _SUMMED_OUT if code is None or code == self._gap else code
+        return _SUMMED_OUT if code in self._gap_codes else code
 
-    def _unless_shared(self, key: Any) -> dict[str, int]:
-        sharing = Counter(map(key, self.texts))
-        return {key(t): self._code(t) if sharing[key(t)] == 1 else _SUMMED_OUT for t in self.texts}
+    def _unless_shared(self, key: Callable[[str], str]) -> dict[str, int]:
+        sharing = Counter(map(key, self._states))
+        return {
+            key(text): self._code(state) if sharing[key(text)] == 1 else _SUMMED_OUT
+            for text, state in self._states.items()
+        }
+
+
+def _observed(codes: dict[Any, int]) -> dict[Any, int]:
+    return {key: code for key, code in codes.items() if code != _SUMMED_OUT}
 
 
 def _fold(text: str) -> str:
     return " ".join(tidy(text).lower().split())
-
-
-def _folds_to(text: str, code: int, folded: dict[str, int]) -> bool:
-    """Tell whether the next search finds the same. Some databases lower only A to Z."""
-    return text.isascii() and folded.get(_fold(text)) == code
 
 
 def _bin(dialect: Dialect, number: str, cuts: Sequence[float], bins: range) -> str:

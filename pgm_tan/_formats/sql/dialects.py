@@ -38,6 +38,7 @@ class Dialect:
     most_columns: int | None = None
     name_bytes: int | None = None  # longer names are cut short
     names_keep_case: bool = True
+    casts_any_type: bool = False  # whether `quick_number` accepts booleans and the like
 
     def identifier(self, name: str) -> str:
         """Quote a name."""
@@ -142,13 +143,15 @@ DUCKDB = Dialect(
     spread="{}.*",
     fence="",
     names_keep_case=False,
+    casts_any_type=True,
 )
 POSTGRES = Dialect(
     name="postgres",
     double="FLOAT8",
     array="CAST('{{{}}}' AS {}[])",
     place="CAST(CAST({places} AS JSONB) ->> {text} AS INTEGER)",
-    each="ARRAY(SELECT {body} FROM (SELECT {fields} FROM GENERATE_SERIES(0, {count} - 1) AS n OFFSET 0) AS s)",
+    each="ARRAY(SELECT {body} FROM "
+    "(SELECT {fields} FROM GENERATE_SERIES(0, {count} - 1) AS n OFFSET 0) AS s)",
     field="{value} AS {name}",
     quotient="/",
     log_sum="(SELECT MAX(top) + LN(SUM(EXP(GREATEST(term - top, -700)))) FROM "

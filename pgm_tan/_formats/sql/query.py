@@ -38,9 +38,11 @@ def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:
         parts.append(f"SELECT *,{_listed(step)}\nFROM {_STEP}{len(parts)}")
         if step is scoring[0]:  # as constants, DuckDB would copy the tables for each batch of rows
             parts[-1] += f" CROSS JOIN (SELECT{_listed(tables)}) AS logarithms"
-    named = (f"{_STEP}{n} AS ({part}{dialect.fence})" for n, part in enumerate(parts, 1))
+    named = [f"{_STEP}{n} AS ({part}{dialect.fence})," for n, part in enumerate(parts, 1)]
     answers = dialect.spread.format("source") + "," + _listed(_answers(dialect, schema))
-    return "WITH " + ",\n".join(named) + f"\nSELECT {answers}\nFROM {_STEP}{len(parts)}"
+    # A step of its own, so that a WHERE or an ORDER BY can follow, and sees these columns alone.
+    scored = f"{_STEP}scored AS (SELECT {answers}\nFROM {_STEP}{len(parts)})"
+    return "\n".join(["WITH", *named, scored, f"SELECT * FROM {_STEP}scored"])
 
 
 def _coding_steps(dialect: Dialect, schema: Schema) -> list[Step]:
