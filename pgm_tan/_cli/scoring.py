@@ -14,13 +14,14 @@ from pgm_tan._files.read import existing
 from pgm_tan._files.write import write_csv, write_json_lines, write_table
 from pgm_tan._formats.model_file import read_model, reporting_damage
 from pgm_tan._scoring.sources import Source, open_source
+from pgm_tan._scoring.target import with_target
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import warn
 
 
-def open_data(model_path: Path, data: Path, reading: Reading) -> Source:
+def open_data(model_path: Path, data: Path, reading: Reading, target: str | None = None) -> Source:
     """Load a model, and open a file or a folder for it."""
-    model = read_model(existing(model_path))
+    model = with_target(read_model(existing(model_path)), target)
     with reporting_damage(model_path):
         threads = count_threads(model.options.get("n_jobs", -1))
     return open_source(model, data, reader_options(reading), reading.date_order, threads)

@@ -17,8 +17,8 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.tallies import Tally, tally, total
 from pgm_tan._learners.base import model_of
 from pgm_tan._model.model import Model
-from pgm_tan._model.reasons import class_number
 from pgm_tan._scoring.sources import Part, Source, open_source
+from pgm_tan._scoring.target import positive_or_rarest, with_target
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing
 from pgm_tan.decisions import gains
@@ -69,19 +69,10 @@ def evaluate(
     return evaluate_source(source, positive, needs_labels=target is not None)
 
 
-def with_target(model: Model, name: Hashable) -> Model:
-    """Have a model look for its class under another name, if one is given."""
-    if name is None:
-        return model
-    if name in model.schema.names:
-        raise ValueError(f"target is {name!r}, which the model reads. Name the column of classes.")
-    return model.with_schemas(lambda s: replace(s, target=replace(s.target, name=name)))
-
-
 def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = False) -> Evaluation:
     """Evaluate a model on its input, a part at a time."""
     model, target = source.model, source.model.schema.target
-    sought = sought_class(model, positive)
+    sought = positive_or_rarest(model, positive)
     counted = total(source.each(partial(_tally_part, model, source.threads)))
     if not len(counted.truth) and counted.strays:
         raise ValueError(
@@ -100,17 +91,6 @@ def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = F
         result, counted
     )
     return replace(result, checks=(*found, *result.checks))
-
-
-def sought_class(model: Model, positive: Any) -> int:
-    """Find the positive class. The default is the model's, so that it is the same every month."""
-    target = model.schema.target
-    if (number := class_number(target, positive)) is not None:
-        return number
-    if target.states in ((0, 1), (-1, 1)):
-        return 1
-    dag = model.networks[0].dag
-    return int(dag.log_marginal([dag.target], {}).argmin())
 
 
 def judged(model: Model, counted: Tally, positive: int, truth: Ints, proba: Floats) -> Evaluation:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._evaluation import checks, figures
-from pgm_tan._evaluation.assessment import judged, sought_class, with_drift
+from pgm_tan._evaluation.assessment import judged, with_drift
 from pgm_tan._evaluation.folds import by_class
 from pgm_tan._evaluation.listening import listening
 from pgm_tan._evaluation.record import Evaluation
@@ -18,21 +18,19 @@ from pgm_tan._evaluation.significance import corrected_error
 from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._evaluation.tallies import tally
 from pgm_tan._learners.base import Classifier, model_of
+from pgm_tan._scoring.target import positive_or_rarest
 from pgm_tan._support.progress import progress
 
 
 def evaluate_out_of_fold(
-    classifier: Classifier,
-    rows: pd.DataFrame,
-    split: Split = Split(),  # noqa: B008 (it is frozen)
-    positive: Any = None,
-    verbose: int = 0,
+    classifier: Classifier, rows: pd.DataFrame, split: Split, positive: Any = None, verbose: int = 0
 ) -> Evaluation:
     """Refit a fitted classifier in each fold of the table that it was fitted on.
 
     ``rows`` has the classifier's columns, a label in every row, and the split's columns.
     """
     model = model_of(classifier)
+    sought = positive_or_rarest(model, positive)
     counted, labels = tally(model, rows), list(model.schema.target.states)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
     folds, answers = list(split.folds(rows, counted.truth)), []
@@ -41,7 +39,7 @@ def evaluate_out_of_fold(
         answers.append(by_class(proba, refitted.classes_, labels, 0.0))
     truths = [counted.truth[fold.test] for fold in folds]
     truth, proba = np.concatenate(truths), np.concatenate(answers)
-    result = judged(model, counted, sought_class(model, positive), truth, proba)
+    result = judged(model, counted, sought, truth, proba)
     table = pd.DataFrame(map(_fold_figures, folds, truths, answers))
     metrics = result.metrics | _mean_auc(table)
     result = replace(result, metrics=metrics, _split=split.words, _folds=table)

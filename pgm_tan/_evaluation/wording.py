@@ -22,6 +22,16 @@ def as_text(result: Evaluation) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def out_of_fold_text(result: Evaluation) -> str:
+    """Give what cross-validation found: the AUC, by period if there are such, and the checks."""
+    m = {name: _number(value) for name, value in result.metrics.items()}
+    lines = [f"Cross-validated AUC: {m['auc']} ± {m['auc_se']} ({result._split})"]
+    if not result.drift.empty:
+        lines.append(f"AUC by period: {', '.join(map(_number, result._folds['auc']))}")
+    lines.append(f"Log loss: {m['log_loss']} (base rate {m['base_log_loss']})")
+    return "\n".join([*lines, checks_text(result)])
+
+
 def checks_text(result: Evaluation) -> str:
     """List each finding with its remedy, and only name the columns past the first few alike."""
     lines = []

@@ -11,8 +11,8 @@ from pgm_tan._data.variables import GAP_LABEL, Variable
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.effects import effect
 from pgm_tan._model.model import Model
-from pgm_tan._report.labels import edge_labels, shows_bounds, state_labels, visible
 from pgm_tan._support.limits import TooManyCells
+from pgm_tan._views.labels import edge_labels, shows_bounds, state_labels, visible
 
 _MOST_LINES = 10  # beyond these, bins become a curve and the rarer categories one line
 

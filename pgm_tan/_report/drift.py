@@ -4,7 +4,7 @@ from typing import Any
 
 from pgm_tan._evaluation.checks import DRIFTED_PSI
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._report.labels import figure, visible
+from pgm_tan._views.labels import figure, visible
 
 _MOVED_PSI = 0.1
 _FULL_BAR = 2 * DRIFTED_PSI

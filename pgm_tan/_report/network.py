@@ -15,8 +15,8 @@ from pgm_tan._data.variables import Variable
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import read_evidence
-from pgm_tan._report.labels import counted, edge_labels, shows_bounds, state_labels, visible
-from pgm_tan._report.links import Link, class_links
+from pgm_tan._views.labels import counted, edge_labels, shows_bounds, state_labels, visible
+from pgm_tan._views.links import Link, class_links
 
 MAX_LIVE_CELLS = 25_000_000
 

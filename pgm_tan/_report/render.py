@@ -8,8 +8,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+
+from pgm_tan._views.templating import render
 
 _STYLES = ("page", "verdict", "network", "figures", "print")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+)\.js";\n', re.MULTILINE)
@@ -20,12 +21,8 @@ def render_page(contents: Mapping[str, Any]) -> str:
     script = "\n".join(_IMPORT.sub("", _read(f"scripts/{name}.js")) for name in _modules("main"))
     style = "\n".join(_read(f"styles/{name}.css") for name in _STYLES)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return render("page", script=Markup(script), style=Markup(style), digest=digest, **contents)
-
-
-def render(template: str, **values: Any) -> str:
-    """Fill a template, in which every value is escaped."""
-    return _environment().get_template(f"{template}.html").render(values)
+    inline = {"script": Markup(script), "style": Markup(style), "digest": digest}
+    return render(__package__, "page.html", **inline, **contents)
 
 
 def _modules(name: str) -> list[str]:
@@ -37,16 +34,3 @@ def _modules(name: str) -> list[str]:
 @cache
 def _read(path: str) -> str:
     return files(__package__).joinpath(path).read_text("utf-8")
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._data.variables import Variable, unused
+from pgm_tan._data.variables import unused
 from pgm_tan._model.model import Model
-from pgm_tan._model.reasons import class_number
+from pgm_tan._model.reasons import require_additive
+from pgm_tan._scoring.reasons import strongest_reasons
 from pgm_tan._scoring.sources import Part, Source
-from pgm_tan._support.messages import listing, warn
+from pgm_tan._scoring.target import positive_class
+from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number
 
 
@@ -27,6 +29,7 @@ class Request:
     top_rows: int | None = None
     positive: Any = None
     costs: Any = None
+    reasons: int | None = None
 
     def __post_init__(self) -> None:
         if self.top is not None and self.top_rows is not None:
@@ -35,10 +38,12 @@ class Request:
             require_number("top, a share of the rows,", self.top, at_least=1e-12, at_most=1)
         if self.top_rows is not None:
             require_number("top_rows (--top-rows)", self.top_rows, whole=True, at_least=1)
-        if self.positive is not None and not self.ranks:
+        if self.reasons is not None:
+            require_number("reasons (--reasons)", self.reasons, whole=True, at_least=1)
+        if self.positive is not None and not self.ranks and self.reasons is None:
             raise ValueError(
-                "positive (--positive) names the class to rank by. Add --top, as in --top 10%; in "
-                "Python, top=0.1 or top_rows=500."
+                "positive (--positive) names the class to rank by, or to give reasons for. Add "
+                "--top, as in --top 10%, or --reasons; in Python, top=0.1 or top_rows=500."
             )
 
     @property
@@ -58,13 +63,17 @@ class _Scored(NamedTuple):
 
 def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
     """Add the model's answers to each part. With a ranking, each part is in order of rank."""
-    target, costs = source.model.schema.target, request.costs
+    target = source.model.schema.target
     column = positive_class(target, request.positive) if request.ranks else None
-    if isinstance(costs, str | os.PathLike):
+    if column is not None:
+        request = replace(request, positive=target.states[column])
+    if request.reasons:
+        require_additive(source.model)
+    if isinstance(request.costs, str | os.PathLike):
         from pgm_tan._scoring.costs import read_costs
 
-        costs = read_costs(costs, target)
-    score = partial(_score, source.model, source.threads, costs)
+        request = replace(request, costs=read_costs(request.costs, target))
+    score = partial(_score, source.model, source.threads, request)
     parts = source.each(score)
     if column is None:
         return (part.table for part in parts)
@@ -80,28 +89,19 @@ def whole(source: Source, request: Request) -> pd.DataFrame:
     return table if source.options is None else table.reset_index(drop=True)
 
 
-def positive_class(target: Variable, positive: Any) -> int:
-    """Find the class that is sought, which need not be named if it is a 1."""
-    if (number := class_number(target, positive)) is not None:
-        return number
-    if target.states not in ((0, 1), (-1, 1)):
-        raise ValueError(
-            f"Say which class is sought with --positive (positive=): {listing(target.states)}."
-        )
-    return 1
-
-
-def _score(model: Model, threads: int, costs: Any, part: Part) -> _Scored:
+def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
     proba, classes = model.predict_proba(part.known, threads), model.classes
     added = {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
     labels = pd.Index(classes, tupleize_cols=False)
     added["predicted"] = pd.Categorical.from_codes(proba.argmax(axis=1), labels)
-    if costs is not None:
+    if (costs := request.costs) is not None:
         from pgm_tan import decisions  # which brings scikit-learn along
 
         added["decision"] = decisions.decide(proba, costs, labels=classes)
         expected = decisions.expected_costs(proba, costs, labels=classes)
         added["expected_cost"] = expected.min(axis=1).to_numpy()
+    if request.reasons:
+        added |= strongest_reasons(model, part.known, request.reasons, request.positive, threads)
     return _Scored(_beside(part.cells, added), proba)
 
 

@@ -2,13 +2,13 @@
 
 from pgm_tan._model.description import summary
 from pgm_tan._model.model import Model
-from pgm_tan._report.diagram import diagram
-from pgm_tan._report.links import links_of
-from pgm_tan._report.render import render
+from pgm_tan._views.diagram import diagram
+from pgm_tan._views.links import links_of
+from pgm_tan._views.templating import render
 
 
 def notebook_view(model: Model) -> str:
     """Give the summary and, for a single network, its picture."""
     title, _, details = summary(model).partition("\n")
     picture = None if model.is_pooled else diagram(model.network, links_of(model.network))
-    return render("notebook", title=title, details=details, diagram=picture)
+    return render(__package__, "notebook.html", title=title, details=details, diagram=picture)

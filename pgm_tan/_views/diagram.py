@@ -12,8 +12,8 @@ import numpy as np
 
 from pgm_tan._core.arrays import Floats
 from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._report.labels import visible
-from pgm_tan._report.links import Link, class_links
+from pgm_tan._views.labels import visible
+from pgm_tan._views.links import Link, class_links
 
 _MOST_NODES, _ARCS_PER_NODE, _MOST_LETTERS = 80, 2, 26
 _RADIUS, _LABEL_ROOM, _LETTER = 170, 195, 7.5
