@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from pgm_tan import __version__
 from pgm_tan._cli.flags import Columns, Learning, Reading, flag, with_groups
@@ -41,7 +41,7 @@ def _print_version(asked: bool) -> None:
 def pgm_tan(
     version: Annotated[
         bool,
-        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+        Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
     ] = False,
 ) -> None:
     """Learn Bayesian network classifiers from tables, and put them to use.
@@ -161,15 +161,21 @@ def show(
 @app.command()
 def export(
     model: Model,
-    output: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml or .net file.")],
+    output: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml, .net or .sql file.")],
     member: Member = None,
     as_json: Json = False,
+    table: Annotated[str | None, Option(help="For .sql: the table to score, else data.")] = None,
+    dialect: Annotated[str | None, Option(help="For .sql: duckdb (default) or postgres.")] = None,
 ) -> None:
-    """Write the network for other tools, and list what was renamed."""
+    """Write the network for other tools or as SQL, and list what was renamed."""
     check_output(output, model)
-    from pgm_tan._cli import inspecting
+    from pgm_tan._cli import inspecting, sql
 
-    inspecting.export(inspecting.load_network(model, member), output, as_json)
+    network = inspecting.load_network(model, member)
+    if sql.wants_sql(output, table, dialect):
+        sql.export_sql(network, output, table, dialect, as_json)
+    else:
+        inspecting.export(network, output, as_json)
 
 
 @app.command()
