@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pgm_tan._learners.discretizer import Discretizer
     from pgm_tan._learners.ensemble import NetworkEnsemble
     from pgm_tan._learners.general import PgmpyClassifier
+    from pgm_tan._learners.hill_climbing import HillClimbingTAN
+    from pgm_tan._learners.kdb import KDB
     from pgm_tan._learners.naive_bayes import NaiveBayes
     from pgm_tan._learners.registry import learn_network, load
     from pgm_tan._learners.superparent import AUCSuperParent, SuperParent
@@ -28,9 +30,11 @@ __version__ = "1.0.0"
 __all__ = [
     "AODE",
     "CITAN",
+    "KDB",
     "AUCSuperParent",
     "BoostedNetwork",
     "Discretizer",
+    "HillClimbingTAN",
     "NaiveBayes",
     "NetworkEnsemble",
     "PgmpyClassifier",
@@ -52,6 +56,8 @@ _HOMES = {
     "BoostedNetwork": "_learners.boosted",
     "CITAN": "_learners.citan",
     "Discretizer": "_learners.discretizer",
+    "HillClimbingTAN": "_learners.hill_climbing",
+    "KDB": "_learners.kdb",
     "NaiveBayes": "_learners.naive_bayes",
     "NetworkEnsemble": "_learners.ensemble",
     "PgmpyClassifier": "_learners.general",
