@@ -76,6 +76,33 @@ class NetworkClassifier(Classifier):
         """
         return export(self._fitted.network, path)
 
+    def to_sql(self, table: str | Sequence[str], *, dialect: str = "duckdb") -> str:
+        """Write one SELECT that adds ``p_<class>`` and ``predicted`` to a table in a database.
+
+        It agrees with `predict_proba`, and sums NULLs and unseen values out exactly.
+
+        Parameters
+        ----------
+        table : str or list of str
+            A table or a view, without quotes: "customers", "sales.customers", or a list of the
+            name's parts if one of them has a dot.
+        dialect : {"duckdb", "postgres"}, default="duckdb"
+
+        Examples
+        --------
+        >>> import duckdb
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([{"sky": "sun"}, {"sky": "rain"}], ["go", "stay"])
+        >>> with duckdb.connect() as database:
+        ...     _ = database.execute("CREATE TABLE days AS SELECT 'rain' AS sky")
+        ...     database.execute(model.to_sql("days")).df().round(2)
+            sky  p_go  p_stay predicted
+        0  rain  0.33    0.67      stay
+        """
+        from pgm_tan._formats.sql.query import to_sql
+
+        return to_sql(self._fitted.network, table, dialect)
+
     def original_names(self) -> OriginalNames:
         """Map the identifiers of `export` and of safe names back to your own.
 
