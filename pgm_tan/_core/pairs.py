@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pgm_tan._core.arc_size import MAX_ARC_CELLS, small_pairs
 from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._core.bitplanes import count_in_planes
 from pgm_tan._core.counts import FamilyCounts, count_singles
@@ -22,7 +23,7 @@ class PairCounts:
     """The table of attributes ``i < j`` starts at ``cells[offsets[i, j]]``."""
 
     cells: Floats
-    offsets: Ints  # (attributes, attributes)
+    offsets: Ints  # (attributes, attributes); -1 for a pair too large to be an arc, not counted
     singles: FamilyCounts
     n_states: Ints
     n_classes: int
@@ -49,24 +50,26 @@ class PairCounts:
 
 
 def pair_cells(n_states: Ints, n_classes: int) -> int:
-    """The number of cells in the tables of all pairs."""
-    slots = n_states + 1
-    return n_classes * (int(slots.sum()) ** 2 - int(slots @ slots)) // 2
+    """The number of cells in the tables of all pairs that are counted."""
+    rising = np.sort(n_states) + 1  # by slots, so that no matrix is made before the size is known
+    partners = np.searchsorted(rising - 1, MAX_ARC_CELLS // (n_classes * (rising - 1)), "right")
+    smaller = np.minimum(partners, np.arange(len(rising)))
+    return n_classes * int(rising @ np.append(0, rising.cumsum())[smaller])
 
 
 def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
     """Count all pairs: in bit planes where that is faster, else row by row."""
     n_cells = pair_cells(sample.n_states, sample.n_classes)
     check_cells(n_cells, "Counting every pair of columns")
-    slots = sample.n_states + 1
-    sizes = np.triu(np.outer(slots, slots), 1) * sample.n_classes
-    offsets = sizes.cumsum().reshape(sizes.shape) - sizes
+    slots, small = sample.n_states + 1, small_pairs(sample.n_states, sample.n_classes)
+    sizes = np.triu(np.outer(slots, slots) * small, 1) * sample.n_classes
+    offsets = np.where(small, sizes.cumsum().reshape(sizes.shape) - sizes, -1)
     cells = np.zeros(n_cells)
     threads = worthwhile(threads, sample.codes.size * sample.n_attributes / 16)
 
     in_planes = np.zeros(sample.n_attributes, bool)
     if sample.weights is None and sample.n_rows >= _FEWEST_PLANE_ROWS_PER_CLASS * sample.n_classes:
-        in_planes = sample.n_states <= _MOST_PLANE_STATES
+        in_planes = (sample.n_states <= _MOST_PLANE_STATES) & small.diagonal()
     known = count_in_planes(cells, offsets, sample, np.flatnonzero(in_planes), threads)
     if in_planes.all():
         singles = FamilyCounts(tuple(known))
@@ -83,6 +86,7 @@ def _count_by_rows(
 
     def count_partners(first: int) -> None:
         later = np.arange(first + 1, sample.n_attributes)
+        later = later[offsets[first, later] >= 0]
         partners = later[~in_planes[later]] if in_planes[first] else later
         _scatter_pairs(cells, offsets[first], *rows, first, partners)
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._data.auc_cuts import auc_cuts
 from pgm_tan._data.columns import Column, as_number, marks_gap, plain
 from pgm_tan._data.cuts import SortedColumn, frequency_cuts, mdl_cuts, width_cuts
 from pgm_tan._data.dates import day_numbers, read_day
@@ -24,9 +25,11 @@ Cutter: TypeAlias = Callable[[Floats, Ints, Floats | None], Floats]
 
 METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
     "mdl": lambda column, _: mdl_cuts(column),
+    "auc": lambda column, _: auc_cuts(column),
     "frequency": frequency_cuts,
     "width": width_cuts,
 }
+SUPERVISED = ("mdl", "auc")
 KINDS = ("numeric", "categorical")
 
 

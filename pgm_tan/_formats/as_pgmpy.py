@@ -1,10 +1,14 @@
-"""A network as pgmpy's. pgmpy takes seconds to import, so that waits until one is asked for."""
+"""To and from pgmpy's networks. It takes seconds to import, so that waits until it is needed."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from pgm_tan._core.dag import Dag
+from pgm_tan._data.columns import plain
 from pgm_tan._data.variables import Variable
+from pgm_tan._formats.nodes import Node, Nodes, check_nodes
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -31,3 +35,31 @@ def as_pgmpy(variables: Sequence[Variable], dag: Dag) -> "DiscreteBayesianNetwor
         )
         network.cpds.append(cpd)  # add_cpds would take time quadratic in the nodes
     return network
+
+
+def nodes_of(network: Any) -> Nodes:
+    """Copy a pgmpy network's variables and tables."""
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    if not isinstance(network, DiscreteBayesianNetwork):
+        raise TypeError(
+            f"network must be a pgmpy DiscreteBayesianNetwork, not a {type(network).__name__}. "
+            "For a file use load, and for a graph without tables PgmpyClassifier."
+        )
+    try:
+        network.check_model()
+        cpds = {cpd.variable: cpd for cpd in network.cpds}
+        nodes = {plain(name): _node(cpds[name]) for name in network}
+        check_nodes(nodes)
+    except ValueError as error:
+        raise ValueError(
+            f"The network cannot classify: {str(error).rstrip('.')}. Correct its tables, or learn "
+            "them from data with PgmpyClassifier(network)."
+        ) from None
+    return nodes
+
+
+def _node(cpd: Any) -> Node:
+    states, parents = cpd.state_names[cpd.variable], cpd.variables[1:]
+    table = np.moveaxis(np.array(cpd.values, float), 0, -1)
+    return Node(tuple(map(plain, states)), tuple(map(plain, parents)), table)

@@ -9,6 +9,7 @@ from pathlib import Path
 from pgm_tan._formats import version_1
 from pgm_tan._formats.document import read_document, write_document
 from pgm_tan._formats.parts import require
+from pgm_tan._formats.reading import READERS
 from pgm_tan._model.model import Model
 from pgm_tan._support.atomic import replacing
 
@@ -27,6 +28,10 @@ _WRONG_SHAPES = (
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model file, whole or not at all."""
+    if Path(path).suffix.lower() in READERS:
+        raise ValueError(
+            f"A model is saved as JSON, which {path} would hide. Use .json, or export()."
+        )
     document = {"format": FORMAT, "version": VERSION, **write_document(model)}
     with replacing(path) as draft:
         draft.write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")
@@ -37,6 +42,12 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
     except (ValueError, RecursionError) as error:
+        if Path(path).suffix.lower() in READERS:
+            raise ValueError(
+                f"{path} is a network, which does not say what its class is. Name it with "
+                "load(path, target=...), or make a model file with pgm-tan load NETWORK --target "
+                "NAME --output model.json."
+            ) from None
         raise ValueError(
             f"{path} is not a whole pgm-tan model file: it is truncated, or not JSON ({error}). "
             "Give a file from save() or pgm-tan fit."

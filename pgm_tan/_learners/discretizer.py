@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pgm_tan._data.binning import resolve_binning
+from pgm_tan._data.binning import SUPERVISED, resolve_binning
 from pgm_tan._data.columns import read_column
 from pgm_tan._data.encoding import Strays, decode, encode, warn_of_unseen
 from pgm_tan._data.frames import Table, as_frame, select_columns
@@ -38,9 +38,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    method : {"mdl", "frequency", "width"}, default="mdl"
-        Fayyad and Irani's supervised method, which may leave a column in one bin; bins of equal
-        frequency; or bins of equal width.
+    method : {"mdl", "auc", "frequency", "width"}, default="mdl"
+        Fayyad and Irani's method; a decision tree grown by AUC; bins of equal frequency; or bins
+        of equal width. The first two look at the classes, and may leave a column in one bin.
     n_bins : int, default=5
         The most bins that "frequency" and "width" make.
     cuts : dict of column to list of float, optional
@@ -96,7 +96,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         ----------
         X : DataFrame or array of shape (rows, columns)
         y : array of shape (rows,), optional
-            The classes, which only "mdl" needs.
+            The classes, which only "mdl" and "auc" need.
         sample_weight : array of shape (rows,), optional
             Frequencies: a weight of 2 is the same as the row twice.
 
@@ -112,7 +112,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """
         frame, by_name = as_frame(X)
         binning = resolve_binning(list(frame.columns), **self.get_params())
-        supervised = self.method == "mdl" and (y is not None or not binning.cuts)
+        supervised = self.method in SUPERVISED and (y is not None or not binning.cuts)
         rows = read_training_rows(
             frame, y if supervised else np.zeros(len(frame)), sample_weight, 1
         )
@@ -121,8 +121,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
         columns = [column for column in rows.columns if roles[column.name] != "dates"]
         surveys = binning.survey(columns)
         uncut = [s.name for s in surveys if s.seen is None and s.name not in binning.cuts]
-        if self.method == "mdl" and not supervised and uncut:
-            raise ValueError(f"Cutting {uncut[0]!r} by MDL requires y. Pass y, or give its cuts.")
+        if self.method in SUPERVISED and not supervised and uncut:
+            raise ValueError(
+                f"Cutting {uncut[0]!r} by {self.method.upper()} requires y. Pass y, or give its "
+                "cuts."
+            )
         variables = binning.variables(surveys, columns, rows.labels.codes, rows.weights)
         self._binned = {v.name: v for v in variables if v.cuts is not None}
         self._names, self._by_name, self._kinds = list(frame.columns), by_name, binning.kinds
@@ -178,5 +181,5 @@ class Discretizer(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.required = self.method == "mdl"
+        tags.target_tags.required = self.method in SUPERVISED
         return tags

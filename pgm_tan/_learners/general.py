@@ -1,9 +1,13 @@
-"""A classifier around any of pgmpy's structure learners, or any graph."""
+"""A classifier around any of pgmpy's structure learners, any graph, or any whole network."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
 
 from pgm_tan._core.dag import Dag
 from pgm_tan._data.training import Training
+from pgm_tan._formats.as_pgmpy import nodes_of
+from pgm_tan._formats.nodes import Nodes, with_class
+from pgm_tan._learners.base import adopted
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.labelled import LabelledNetwork
@@ -11,6 +15,9 @@ from pgm_tan._model.model import Model
 from pgm_tan._parameters.smoothing import general_tables
 from pgm_tan._structure.discovery import discover_parents
 from pgm_tan._support.messages import warn
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
 
 
 class PgmpyClassifier(NetworkClassifier):
@@ -63,3 +70,46 @@ class PgmpyClassifier(NetworkClassifier):
                 "A learner's arcs_ leave out those from the class: add them, or pass to_pgmpy()."
             )
         return Model((LabelledNetwork(schema, dag),))
+
+
+def from_pgmpy(network: "DiscreteBayesianNetwork", target: Hashable) -> PgmpyClassifier:
+    """Make any discrete network a classifier, with its own tables.
+
+    Parameters
+    ----------
+    network : DiscreteBayesianNetwork
+        With a table for every node. It is copied. Zeros are allowed, and a row that they rule
+        out is an error that names it.
+    target : node
+        The class. Each other node is a column, with gaps where its state is not known.
+
+    Returns
+    -------
+    PgmpyClassifier
+        Fitted, with sorted ``classes_``. To keep only the graph, ``fit`` it on data.
+
+    Examples
+    --------
+    >>> from pgmpy.factors.discrete import TabularCPD
+    >>> from pgmpy.models import DiscreteBayesianNetwork
+    >>> from pgm_tan import from_pgmpy
+    >>> network = DiscreteBayesianNetwork([("ill", "test")])
+    >>> network.add_cpds(
+    ...     TabularCPD("ill", 2, [[0.99], [0.01]]),
+    ...     TabularCPD("test", 2, [[0.95, 0.1], [0.05, 0.9]], ["ill"], [2]),
+    ... )
+    >>> from_pgmpy(network, "ill").predict_proba([{"test": 1}, {"test": None}]).round(3)
+    array([[0.846, 0.154],
+           [0.99 , 0.01 ]])
+    """
+    return from_nodes(nodes_of(network), target)
+
+
+def from_nodes(nodes: Nodes, target: Hashable) -> PgmpyClassifier:
+    """Make the fitted classifier of a network from elsewhere."""
+    network = with_class(nodes, target)
+    named = dict.fromkeys((network.name(a), network.name(b)) for a, b in network.dag.arcs)
+    arcs = [(parent, child) for parent, child in named if parent != child]
+    if not any(network.schema.target.name in arc for arc in arcs):
+        warn(f"The class {target!r} has no arcs, so every row gets the same answer.")
+    return adopted(PgmpyClassifier(arcs), Model((network,), learner=PgmpyClassifier.__name__))

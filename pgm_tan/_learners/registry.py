@@ -9,7 +9,9 @@ from sklearn.base import clone
 
 from pgm_tan._data.frames import Table, split_target
 from pgm_tan._formats.model_file import read_model, reporting_damage
+from pgm_tan._formats.reading import read_nodes
 from pgm_tan._learners.base import adopted
+from pgm_tan._learners.general import from_nodes
 from pgm_tan._learners.options import read_option
 from pgm_tan._learners.pooled import Member, PooledClassifier
 from pgm_tan._learners.short_names import LEARNERS
@@ -52,7 +54,7 @@ def learn_network(
         The class.
     learner : str or classifier, default="auc-sp"
         A learner of one network: "nb", "ci-tan", "sp", "auc-sp", "hc-tan", "kdb", "boosted",
-        "pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc" or "pgmpy-pc", or one of this package's classifiers.
+        "pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc" or "pgmpy-pc", or such a classifier.
     **options
         Options of that learner.
 
@@ -77,17 +79,21 @@ def learn_network(
     return model.fit(*split_target(data, target)).to_pgmpy()
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a classifier that ``save`` wrote. Nothing in the file is run.
+def load(path: str | os.PathLike[str], target: Hashable | None = None) -> Any:
+    """Read a classifier that ``save`` wrote, or any discrete network. Nothing in the file is run.
 
     Parameters
     ----------
     path : str or path
+        A model file; or a network in .bif (BIF), .xmlbif, .xml or .bifxml (XMLBIF) or .net (Hugin).
+    target : str, optional
+        For a network, the variable that is the class.
 
     Returns
     -------
     classifier
-        Fitted, with predictions identical to those of the one saved.
+        Fitted, with predictions identical to those of the one saved. For a network, as from
+        `from_pgmpy`.
 
     Examples
     --------
@@ -98,6 +104,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     load(f"{folder}/model.json")
     NaiveBayes(alpha=0.5)
     """
+    if target is not None:
+        return from_nodes(read_nodes(path), target)
     model = read_model(path)
     classes: list[Any] = [Member, *(type(make()) for make in LEARNERS.values())]
     kinds = {kind.__name__: kind for kind in classes} | {NetworkClassifier.__name__: Member}

@@ -13,9 +13,19 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import messy_table, pgmpy_posteriors
 
 import pgm_tan
-from pgm_tan import AODE, CITAN, AUCSuperParent, Discretizer, NaiveBayes, SuperParent
+from pgm_tan import (
+    AODE,
+    CITAN,
+    KDB,
+    AUCSuperParent,
+    Discretizer,
+    HillClimbingTAN,
+    NaiveBayes,
+    SuperParent,
+)
 
 NETWORKS = [NaiveBayes(), CITAN(), CITAN(penalty="bic"), SuperParent(), AUCSuperParent()]
+NETWORKS += [HillClimbingTAN(scoring="auc"), KDB()]
 LEARNERS = [*NETWORKS, AODE()]
 each_network = pytest.mark.parametrize("learner", NETWORKS, ids=repr)
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
@@ -54,7 +64,7 @@ def test_whole_weights_equal_repeated_rows(learner):
 @each_learner
 def test_threads_change_nothing(learner, monkeypatch):
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._structure.superparent._CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("pgm_tan._structure.greedy._CELLS_AT_ONCE", 1)
     X, y = messy_table(rows=900, classes=3)
     weights = np.random.default_rng(0).random(len(X))
     one, three = (clone(learner).set_params(n_jobs=n).fit(X, y, weights) for n in (1, 3))
@@ -120,6 +130,10 @@ def test_an_unfitted_model_says_so(learner, method):
         (SuperParent(max_arcs=-1), "max_arcs"),
         (SuperParent(min_gain=np.nan), "min_gain"),
         (SuperParent(cv=1), "cv"),
+        (SuperParent(max_arcs=0, required_arcs=[(0, 1)]), r"max_arcs=0.*\('colour', 'rooms'\)"),
+        (CITAN(root="rooms", required_arcs=[(0, 1)]), r"\('colour', 'rooms'\) gives the root"),
+        (KDB(k=-1), "k must be"),
+        (KDB(k=1, required_arcs=[(0, 2), (1, 2)]), "'income' more parents than the 1"),
         (SuperParent(cv=[([0], [999])]), "cv.*200 rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

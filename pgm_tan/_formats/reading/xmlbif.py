@@ -1,0 +1,35 @@
+"""XMLBIF 0.3, the format of Weka."""
+
+from xml.etree import ElementTree
+
+from pgm_tan._formats.nodes import Nodes
+from pgm_tan._formats.reading import text
+
+
+def read_xmlbif(content: bytes) -> Nodes:
+    """Read every variable and definition, passing over properties."""
+    try:
+        root = ElementTree.fromstring(content)
+    except (ElementTree.ParseError, LookupError) as error:
+        raise ValueError(f"it is not whole XML ({error})") from None
+    variables = []
+    for variable in root.iterfind("NETWORK/VARIABLE"):
+        name, kind = _one(variable, "NAME"), variable.get("TYPE", "nature")
+        if kind not in ("nature", "discrete"):
+            raise ValueError(f"{name!r} is a {kind} node, and only chance nodes can be read")
+        variables.append((name, _all(variable, "OUTCOME")))
+    tables = [
+        ([_one(table, "FOR"), *_all(table, "GIVEN")], _one(table, "TABLE"))
+        for table in root.iterfind("NETWORK/DEFINITION")
+    ]
+    return text.assemble(variables, tables, text.row_by_row)
+
+
+def _all(element: ElementTree.Element, tag: str) -> list[str]:
+    return [(child.text or "").strip() for child in element.iterfind(tag)]
+
+
+def _one(element: ElementTree.Element, tag: str) -> str:
+    if len(found := _all(element, tag)) != 1:
+        raise ValueError(f"a {element.tag} needs one {tag}, not {len(found)}")
+    return found[0]
