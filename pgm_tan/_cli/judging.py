@@ -60,6 +60,14 @@ class Validation:
     positive: str | None
     page: Path | None
 
+    @classmethod
+    def of(
+        cls, rows: pd.DataFrame, target: str, split: Split, positive: str | None, page: Path | None
+    ) -> "Validation":
+        """Refuse folds that cannot be made, before any time goes into fitting."""
+        split.folds(rows, pd.factorize(rows[target])[0], target)
+        return cls(split, positive, page)
+
     def run(self, classifier: Any, model: Model, rows: pd.DataFrame, name: str) -> Evaluation:
         """Refit a fitted classifier in each fold."""
         verbose = int(sys.stderr.isatty())

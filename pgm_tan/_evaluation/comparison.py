@@ -132,14 +132,7 @@ def _read_table(
     codes, classes = read_classes(frame[target], subject)
     if len(classes) < 2:
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
-    if target in split.columns:
-        raise ValueError(f"{subject} cannot also make the folds. Split by another column.")
-    if split.cv is None and (largest := np.bincount(codes).max()) < split.n_folds:
-        raise ValueError(
-            f"{subject} has at most {largest} rows in a class, too few for {split.n_folds} "
-            "folds. Lower n_folds, or cut a continuous target into classes."
-        )
-    folds = split.folds(frame, codes)
+    folds = split.folds(frame, codes, target)
     X = frame.drop(columns=[target, *split.columns])
     return Table(name, X, frame[target], codes, classes), folds
 

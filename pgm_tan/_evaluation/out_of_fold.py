@@ -33,7 +33,7 @@ def evaluate_out_of_fold(
     sought = positive_or_rarest(model, positive)
     counted, labels = tally(model, rows), list(model.schema.target.states)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
-    folds, answers = list(split.folds(rows, counted.truth)), []
+    folds, answers = list(split.folds(rows, counted.truth, y.name)), []
     for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
         refitted, proba = _answer(classifier, X, y, fold)
         answers.append(by_class(proba, refitted.classes_, labels, 0.0))

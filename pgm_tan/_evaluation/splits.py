@@ -76,8 +76,17 @@ class Split:
         whole = "" if self.group is None else f" that keep each {self.group!r} whole"
         return f"{self.n_folds} folds{whole}, each scored by a model that never saw it"
 
-    def folds(self, rows: pd.DataFrame, codes: Ints) -> Iterator[Fold]:
-        """Cut a table, given the number of each row's class."""
+    def folds(self, rows: pd.DataFrame, codes: Ints, target: Hashable) -> Iterator[Fold]:
+        """Cut a table, given the number of each row's class and the name of their column."""
+        if target in self.columns:
+            raise ValueError(
+                f"The target {target!r} cannot also make the folds. Split by another column."
+            )
+        if self.cv is None and (largest := np.bincount(codes).max()) < self.n_folds:
+            raise ValueError(
+                f"The target {target!r} has at most {largest} rows in a class, too few for "
+                f"{self.n_folds} folds. Lower n_folds, or cut a continuous target into classes."
+            )
         for name in self.columns:
             _require_whole_column(rows, name)
         groups = None if self.group is None else pd.factorize(rows[self.group])[0]
