@@ -84,7 +84,7 @@ def main() -> None:
     print(f"Rows: {options.rows:,}. Machine: {hardware()}.")
     header = ["Arcs", "pgm_tan, µs a row", "pgmpy, µs a row", "Times as fast", "Largest difference"]
     with threadpool_limits(1):
-        print_table(header, (measure(n, options.rows, options.gaps) for n in (2, 3, 4, 5)))
+        print_table(header, (measure(n, options.rows, options.gaps) for n in (2, 4, 6, 8)))
 
 
 if __name__ == "__main__":

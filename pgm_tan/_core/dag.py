@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm_tan._core.arrays import Bools, Codes, Floats
+from pgm_tan._core.arrays import Codes, Floats
 from pgm_tan._core.elimination import Factor, sum_product
 from pgm_tan._core.folding import count_cells, fold, triangulate
 from pgm_tan._core.inference import log_joint
 from pgm_tan._core.marginals import family_marginals
 from pgm_tan._core.network import Network, Parents, families_of, log_of, parents_are_joined
+from pgm_tan._core.rowwise import Plan, eliminate_rows, make_plan
 from pgm_tan._support.records import without_caches
 
 MAX_FOLDED_CELLS = 4_000_000
@@ -81,21 +82,17 @@ class Dag:
         return [Factor(family, log_of(table)) for family, table in pairs]
 
     def class_scores(self, codes: Codes, threads: int = 1) -> Floats:
-        """Compute log posteriors up to a constant for each row, shape (classes, rows).
-
-        If the network is `swept`, they are log P(class, observed attributes).
-        """
+        """Compute log P(class, observed attributes), shape (classes, rows)."""
         if self.swept is not None:
             return log_joint(self.swept, codes, threads)
-        # Other tables are the same for all classes, and matter only if they can rule a row out.
-        deciding = [f for f in self.factors if self.has_zeros or self.target in f.nodes]
-        scores, whole = self._look_up(deciding, codes)
-        distinct, copies = np.unique(codes[:, ~whole], axis=1, return_inverse=True)
+        scores = eliminate_rows(self._plan, codes, threads)
+        hard = np.isnan(scores[0])  # each of these gets an order of its own, and more room
+        distinct, copies = np.unique(codes[:, hard], axis=1, return_inverse=True)
         answers = np.empty((len(scores), distinct.shape[1]))
         for number, row in enumerate(distinct.T.tolist()):
             observed = {node: code for node, code in enumerate(row) if code < self.n_states[node]}
             answers[:, number] = self.log_marginal([self.target], observed)
-        scores[:, ~whole] = answers[:, copies.ravel()]
+        scores[:, hard] = answers[:, copies.ravel()]
         return scores
 
     def log_marginal(
@@ -120,12 +117,6 @@ class Dag:
             latest = {parent for node in latest for parent in self.parents[node]} - found
         return sorted(found)
 
-    def _look_up(self, factors: Sequence[Factor], codes: Codes) -> tuple[Floats, Bools]:
-        """Add up some factors for the rows that have all their attributes, and mark those rows."""
-        attributes = sorted({node for factor in factors for node in factor.nodes} - {self.target})
-        whole = np.asarray((codes[attributes] < np.array(self.n_states)[attributes, None]).all(0))
-        states = [*codes[:, whole], np.arange(self.n_states[-1])[:, None]]
-        scores = np.zeros((self.n_states[-1], codes.shape[1]))
-        for nodes, logs in factors:
-            scores[:, whole] += logs[tuple(states[node] for node in nodes)]
-        return scores, whole
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self.factors)
