@@ -14,7 +14,8 @@ from pgm_tan._model.model import Model
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._views.labels import edge_labels, shows_bounds, state_labels, visible
 
-_MOST_LINES = 10  # beyond these, bins become a curve and the rarer categories one line
+_MOST_BINS = 6  # beyond these, a curve
+_MOST_LINES = 11  # beyond these, the rarer categories share a line
 
 
 def column_importances(schema: Schema, shares: Sequence[float]) -> list[dict[str, Any]]:
@@ -30,6 +31,7 @@ def column_effects(
     schema = model.schema
     nodes = sorted(range(len(schema.observed)), key=lambda node: -shares[schema.owners[node]])
     variables = [schema.nodes[node] for node in nodes]
+    variables = [v for v in variables if model.is_pooled or len(v.states) > 1]
     try:
         effects = [_log_odds(model, variable) for variable in variables]
     except TooManyCells:  # a tangled network has no exact marginals to average over
@@ -63,7 +65,7 @@ def _describe(variable: Variable, counts: np.ndarray, effects: Floats) -> dict[s
             "effects": effects[states[0]].round(2).tolist() if known else None,
         }
 
-    n_bins = variable.n_ordered if variable.n_ordered > _MOST_LINES else 0
+    n_bins = variable.n_ordered if variable.n_ordered > _MOST_BINS else 0
     commonest = n_bins + np.argsort(-rows[n_bins:n_values], kind="stable")
     if variable.cuts is None and len(commonest) > _MOST_LINES + 1:
         rest = commonest[_MOST_LINES:].tolist()

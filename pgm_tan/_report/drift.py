@@ -22,10 +22,7 @@ def drift(result: Evaluation) -> dict[str, Any] | None:
             "psi": figure(line.psi),
             "size": min(line.psi / _FULL_BAR, 1.0) if line.psi == line.psi else 0.0,
             "state": "drifted" if name in flagged else _state(line.psi, line.chance),
-            "shares": [
-                "0%" if share == 0 else figure(share, ".1%")
-                for share in (line.gaps, line.training_gaps, line.unseen, line.outside)
-            ],
+            "shares": list(map(_share, (line.gaps, line.training_gaps, line.unseen, line.outside))),
         }
         for name, line in zip(table.index, table.itertuples(), strict=True)
     ]
@@ -36,6 +33,10 @@ def drift(result: Evaluation) -> dict[str, Any] | None:
         "drifted": DRIFTED_PSI,
         "lines": sorted(lines, key=lambda line: line["state"] != "drifted"),
     }
+
+
+def _share(share: float) -> str:
+    return "0%" if share == 0 else "<0.1%" if share < 0.0005 else figure(share, ".1%")
 
 
 def _state(psi: float, chance: float) -> str:

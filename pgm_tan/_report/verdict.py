@@ -9,7 +9,7 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.model import Model
 from pgm_tan._report.origin import training_rows
 from pgm_tan._support.messages import printable
-from pgm_tan._views.labels import counted, figure, in_words, visible
+from pgm_tan._views.labels import figure, in_words, visible
 
 _MOST_ALIKE = 2
 _ALARMS = {  # the checks that decide the headline, the gravest first
@@ -37,7 +37,7 @@ def _basis(model: Model, result: Evaluation) -> dict[str, str]:
     """Say whether the rows were new to the model."""
     if result._split is not None:
         kind, title = "honest", "These figures are out-of-fold."
-        text = f"Each row was scored by a model that never saw it ({printable(result._split)})."
+        text = f"They come from {printable(result._split)}."
     elif training_rows(model) == result.n_rows and (result.drift["psi"] < 1e-9).all():
         kind, title = "training", "These look like the training rows."
         text = f"A model does better on the rows that it learned from. {_HOW_TO_KNOW}"
@@ -61,7 +61,7 @@ def _headline(result: Evaluation, basis: str) -> str:
     if basis == "training":
         return "The model fits its own rows. Whether it holds on new ones is not known."
     if found:
-        return f"The model beats chance on these rows, with {counted(len(found), 'caution')}."
+        return "The model beats chance on these rows, but mind the checks."
     return "The model holds on these rows."
 
 
@@ -80,8 +80,8 @@ def _sentences(result: Evaluation) -> Iterator[str]:
     if len(result.gains):
         top = result.gains.iloc[0]
         yield (
-            f"Its top tenth of the rows for “{label}” holds {_share(top['gain'])} of that class, "
-            f"{top['lift']:.1f} times what chance would find."
+            f"The tenth of the rows that it finds likeliest to be “{label}” holds "
+            f"{_share(top['gain'])} of those that are, {top['lift']:.1f} times what chance would."
         )
     yield (
         f"Its probabilities are {100 * metrics['calibration_error']:.1f} percentage points from "

@@ -95,6 +95,7 @@ def _point(place: Floats) -> str:
 
 
 def _named(name: object) -> dict[str, str]:
-    text = visible(name)
-    short = text if len(text) <= _MOST_LETTERS else f"{text[: _MOST_LETTERS - 1]}…"
+    """Shorten a name in its middle, since long names often differ only at the end."""
+    text, half = visible(name), _MOST_LETTERS // 2
+    short = text if len(text) <= _MOST_LETTERS else f"{text[:half]}…{text[1 - half :]}"
     return {"name": text, "label": short}

@@ -17,10 +17,11 @@ class Link(NamedTuple):
 def links_of(network: LabelledNetwork) -> list[Link]:
     """List the arcs between attributes: first any that change the odds, and strongest first."""
     places, odds = network.schema.positions, network.odds_arcs()
-    between = set(network.arcs())
+    idle = {node.name for node in network.schema.observed if len(node.states) == 1}
+    between = dict.fromkeys(arc for arc in network.arcs() if idle.isdisjoint(arc))
     sizes = odds or {arc: size for arc, size in _strengths(network).items() if arc in between}
     top = max(sizes.values(), default=0.0) or 1.0
-    weights = {arc: round(sizes.get(arc, 0.0) / top, 3) for arc in network.arcs()}
+    weights = {arc: round(sizes.get(arc, 0.0) / top, 3) for arc in between}
     links = (Link(places[parent], places[child], w) for (parent, child), w in weights.items())
     return sorted(links, key=lambda link: -link.weight)
 

@@ -16,14 +16,15 @@ export function makeCard(card, observe) {
   const nBins = card.cuts && card.cuts.length >= MOST_ROWS - 1 ? card.cuts.length + 1 : 0;
   const states = [...card.labels.keys()].slice(nBins);
   const bars = [...(nBins ? [histogram(card, choose)] : []), stateRows(card, states, choose)];
-  const typed = card.cuts || card.parts || states.length > MOST_ROWS;
+  const idle = card.labels.length === 1 && !card.parts;
+  const typed = !idle && (nBins || card.edges || card.parts || states.length > MOST_ROWS);
   const field = typed ? makeField(card, observe) : null;
   const note = element("p", { class: "note" });
   const made = element(
     "div",
     { class: "card", role: "group", "aria-label": card.name, "data-node": card.node },
     element("h3", { title: card.name }, card.name),
-    bars.map((each) => each.element),
+    idle ? null : bars.map((each) => each.element),
     note,
     field?.elements ?? null,
   );
@@ -31,7 +32,7 @@ export function makeCard(card, observe) {
     chosen = view.chosen;
     for (const each of bars) each.show(view);
     made.classList.toggle("observed", chosen !== undefined);
-    note.textContent = view.note ?? "";
+    note.textContent = idle ? "One state, so no effect." : (view.note ?? "");
     field?.show(text);
   };
   const height = Math.min(states.length, MOST_ROWS) + (nBins ? 3 : 0) + (field ? 1 : 0); // in rows

@@ -39,7 +39,7 @@ function effectFigure(column, focus, reach) {
   const [bins, lines] = [column.bins.map(read), column.lines.map(read)];
   return element(
     "figure",
-    {},
+    { class: bins.length || lines.length > 6 ? "tall" : "short" },
     element("h3", {}, column.name),
     bins.length ? binCharts(column, bins, reach) : null,
     lines.length ? effectTable(lines, reach) : null,

@@ -25,7 +25,7 @@ export async function startNetwork(data, importances) {
       view.before = viewOf(node, labels.length, before, new Map(), focus, network.target).chances;
       cards[i].show(view, typed.get(node) ?? "");
     }
-    showAnswer(answer, before.classes?.[focus], focus, evidence.size);
+    showAnswer(answer, before.classes?.[focus], focus, evidence.size, data.target.labels);
     showEvidence(specs, evidence, typed, observe);
     showQuestions(data.cards, cards, answer);
   };
@@ -79,10 +79,11 @@ function viewOf(node, size, { possible, classes, joints }, evidence, focus, targ
   return { known: false, chosen, chances: only(0), parts: only(0), note };
 }
 
-function showAnswer({ possible, classes }, before, focus, nObserved) {
+function showAnswer({ possible, classes }, before, focus, nObserved, labels) {
   byId("answer-chance").textContent = classes ? percent(classes[focus]) : "–";
   let remark = nObserved ? "" : "with nothing observed";
   if (nObserved && before !== undefined) remark = `from ${percent(before)} with nothing observed`;
+  if (classes?.length > 2) remark += `; the likeliest is ${labels[classes.indexOf(Math.max(...classes))]}`;
   if (!possible) remark = "Impossible: the network rules these values out together. Remove one.";
   else if (!classes) remark = TANGLED;
   byId("answer-remark").textContent = remark;
@@ -117,7 +118,7 @@ function showQuestions(specs, cards, { classes, joints }) {
   }
   const items = best.map(({ node, name, nats }) => {
     const share = element("span", { class: "value" }, percent(nats / entropy(classes), 0));
-    const label = element("span", { class: "label" }, name);
+    const label = element("span", {}, name);
     const button = element("button", { type: "button", "data-nats": nats }, label, share);
     button.addEventListener("click", () => {
       const card = cards[node].element;
