@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -27,9 +27,12 @@ from pgm_tan._formats.model_file import write_model
 from pgm_tan._learners.discretizer import Discretizer, name_columns
 from pgm_tan._learners.fitting import check_shared_options, fit_model
 from pgm_tan._learners.options import write_option
-from pgm_tan._model import description
+from pgm_tan._model import description, questions, reasons
+from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
+from pgm_tan._model.prior import with_prior
 from pgm_tan._scoring import known, sources, table
+from pgm_tan._scoring.cost_matrix import cost_matrix
 from pgm_tan._support.kernels import count_threads
 
 Fitted = TypeVar("Fitted", bound="Classifier")
@@ -248,6 +251,103 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         warn_of_unknown_labels(y, self._fitted.classes)
         return super().score(X, y, sample_weight)
+
+    def explain(
+        self, X: Table, *, label: Any = None, against: Any = None, method: str = "sequential"
+    ) -> pd.DataFrame:
+        """Split each row's log odds of one class against another among its columns.
+
+        `AODE` averages probabilities, so only its members can do this.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, columns)
+        label : class, optional
+            By default each row's most probable class, other than ``against``.
+        against : class, optional
+            By default each row's most probable class other than ``label``.
+        method : {"sequential", "shapley"}, default="sequential"
+            Prefer "shapley": exact Shapley values, which no order of the columns decides.
+            "sequential" gives the change on observing each column after those before it,
+            parents first. Under both, a gap that is summed out gets 0.
+
+        Returns
+        -------
+        DataFrame of shape (rows, terms)
+            In nats: "baseline", the columns and "gaps", or for "sequential" "prior" and the
+            columns. A row sums to ``log(P(label | row) / P(against | row))``.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
+        >>> model.explain([["sun"], ["rain"]], label="go", method="shapley").round(3)
+           baseline     x0  gaps
+        0      0.47  0.747   0.0
+        1      0.47 -1.045   0.0
+        """
+        return reasons.explain(self._fitted, X, label, against, method, count_threads(self.n_jobs))
+
+    def next_questions(
+        self, evidence: Mapping[Any, Any] | pd.Series | None = None, costs: Any = None
+    ) -> pd.DataFrame:
+        """Rank the unknown columns by what finding out one of them is worth.
+
+        Parameters
+        ----------
+        evidence : dict or Series, optional
+            What is known so far, in any form that ``query`` takes. A gap is unknown.
+        costs : dict, DataFrame, array or path, optional
+            What each action costs for each true class, as for `pgm_tan.decisions.decide`.
+
+        Returns
+        -------
+        DataFrame of shape (unknown columns, 1 or 2)
+            Indexed by column, the best first. "information" is the expected fall in the class's
+            entropy, in nats. With ``costs``, the order is by "saving", the expected fall in the
+            cost of the best action.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> days = [{"sky": "sun", "wind": "low"}, {"sky": "rain", "wind": "low"}]
+        >>> NaiveBayes().fit(days, ["go", "stay"]).next_questions({}).round(3)
+                information
+        column
+        sky           0.057
+        wind          0.000
+        """
+        matrix = None if costs is None else cost_matrix(costs, self._fitted)
+        return questions.next_questions(self._fitted, evidence, matrix)
+
+    def with_prior(self: Fitted, prior: Mapping[Any, float] | pd.Series) -> Fitted:
+        """Make a copy for a population with other shares of the classes than training had.
+
+        Only P(class) changes, so every row's odds change by the same factor. Fitting the copy
+        again starts afresh, without this prior.
+
+        Parameters
+        ----------
+        prior : dict or Series
+            A share for every class, summing to 1.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> balanced = NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"])
+        >>> balanced.with_prior({"go": 0.9, "stay": 0.1}).predict_proba([["rain"]]).round(3)
+        array([[0.818, 0.182]])
+        """
+        return adopted(clone(self), with_prior(self._fitted, prior))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each input column's share of the mean size of the Shapley values, shape (columns,).
+
+        The rows are drawn from the model itself, with a fixed seed. The shares sum to 1, unless
+        no column matters at all.
+        """
+        return importances(self._fitted).to_numpy(copy=True)
 
     def summary(self) -> str:
         """Describe the classes, the variables' states, the arcs and the number of parameters.

@@ -33,7 +33,7 @@ class PooledClassifier(Classifier):
     if not TYPE_CHECKING:  # which would otherwise take every misspelt attribute for granted
 
         def __getattr__(self, name: str) -> Any:
-            if name == "arcs_" or (not name.startswith("_") and name in dir(Member)):
+            if name == "arcs_" or (not name.startswith("_") and name in vars(NetworkClassifier)):
                 raise Unavailable(
                     f"{type(self).__name__} pools several networks, so it has no {name} of its "
                     f"own. Each of its members_ does: use model.members_[0].{name}."

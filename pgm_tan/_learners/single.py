@@ -13,7 +13,8 @@ from pgm_tan._formats.as_pgmpy import as_pgmpy
 from pgm_tan._formats.export import export
 from pgm_tan._formats.names import OriginalNames, with_safe_names
 from pgm_tan._learners.base import Classifier
-from pgm_tan._model import description, queries, reasons
+from pgm_tan._model import description, queries
+from pgm_tan._model.evidence import read_evidence
 from pgm_tan._model.model import Model
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ class NetworkClassifier(Classifier):
         >>> model.evidence({"x0": 2}, safe_names=True)
         {'x0': 'gt_1p5'}
         """
-        observed, unseen = queries.read_evidence(self._fitted.schema, values)
+        observed, unseen = read_evidence(self._fitted.schema, values)
         warn_of_unseen(unseen)
         variables = self._variables(safe_names)
         return {variables[node].name: variables[node].states[k] for node, k in observed.items()}
@@ -178,7 +179,9 @@ class NetworkClassifier(Classifier):
         ----------
         variables : name or list of names
         evidence : dict or Series, optional
-            Raw values of other variables, the class included.
+            Raw values of other variables, the class included. What is known only in part is a
+            list (one of these values), a ``slice`` or ``pandas.Interval`` (a range of numbers or
+            dates), or a dict of values' likelihoods, in which a value left out has 0.
 
         Returns
         -------
@@ -191,39 +194,10 @@ class NetworkClassifier(Classifier):
         >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
         >>> model.query("x0", {"class": "go"}).round(3).to_dict()
         {'rain': 0.25, 'sun': 0.75}
+        >>> model.query("class", {"x0": {"sun": 0.9, "rain": 0.3}}).round(3).to_dict()
+        {'go': 0.692, 'stay': 0.308}
         """
         return queries.query(self._fitted.network, variables, evidence)
-
-    def explain(self, X: Table, *, label: Any = None, against: Any = None) -> pd.DataFrame:
-        """Split each row's log odds of one class against another into weights of evidence.
-
-        An attribute's term is the change in log odds on observing it after those before it,
-        parents first. A gap's is 0.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (rows, columns)
-        label : class, optional
-            By default each row's most probable class, other than ``against``.
-        against : class, optional
-            By default each row's most probable class other than ``label``.
-
-        Returns
-        -------
-        DataFrame of shape (rows, 1 + columns)
-            The column "prior", then the attributes, in nats. A row sums to
-            ``log(P(label | row) / P(against | row))``.
-
-        Examples
-        --------
-        >>> from pgm_tan import NaiveBayes
-        >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
-        >>> model.explain([["sun"], ["rain"]], label="go").round(3)
-           prior     x0
-        0  0.405  0.811
-        1  0.405 -0.981
-        """
-        return reasons.explain(self._fitted, X, label, against)
 
     def table(self, variable: Hashable) -> pd.DataFrame:
         """Give a node's probability table.

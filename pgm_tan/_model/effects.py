@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._data.variables import Variable
+from pgm_tan._model.finest import finest, own_states, spread
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import states_index
@@ -28,15 +29,14 @@ def effect(model: Model, names: Sequence[Hashable]) -> Effect:
     nodes = [model.schema.position(name) for name in names]
     if len(set(nodes)) < len(nodes) or max(nodes) >= len(model.schema.observed):
         raise ValueError(f"Name different columns, and no class or band, not {listing(names)}.")
-    variables = tuple(_finest([n.schema.nodes[node] for n in model.networks]) for node in nodes)
+    variables = finest(model, nodes)
     shape, n_classes = [len(v.states) for v in variables], len(model.classes)
     check_cells(np.prod(shape, dtype=float) * n_classes, f"The effect of {listing(names)}")
     scores, shares = np.zeros((*shape, n_classes)), np.zeros(shape)
     for network in model.networks:
-        pairs = zip(variables, nodes, strict=True)
-        own = [_coarser_states(variable, network.schema.nodes[node]) for variable, node in pairs]
+        own = own_states(variables, network.schema)
         scores += _mean_scores(network, dict(zip(nodes, np.ix_(*own), strict=True)))
-        shares += _spread(np.exp(network.dag.log_marginal(nodes, {})), own)
+        shares += spread(np.exp(network.dag.log_marginal(nodes, {})), own)
     scores = scores.reshape(-1, n_classes) / len(model.networks)
     log_odds = (scores - scores.mean(axis=1, keepdims=True)) * n_classes / max(1, n_classes - 1)
     index = states_index(variables)
@@ -57,23 +57,3 @@ def _mean_scores(network: LabelledNetwork, states: dict[int, Ints]) -> Floats:
         if not states.keys().isdisjoint(nodes := term.nodes.tolist()):
             moved = moved + term.means[tuple(states.get(n, -1) for n in nodes)] - term.baseline
     return moved
-
-
-def _finest(variables: Sequence[Variable]) -> Variable:
-    first = variables[0]
-    if all(variable.cuts == first.cuts for variable in variables):
-        return first
-    return first.recut(sorted({cut for variable in variables for cut in variable.cuts or ()}))
-
-
-def _coarser_states(fine: Variable, coarse: Variable) -> Ints:
-    bins = np.searchsorted(np.array(coarse.cuts or ()), [*(fine.cuts or ()), np.inf])
-    return np.r_[bins, bins[-1] + 1 : len(coarse.states)]
-
-
-def _spread(joint: Floats, states: Sequence[Ints]) -> Floats:
-    """Share each cell's probability evenly among the finer cells that it holds."""
-    shares = joint[np.ix_(*states)]
-    for count in np.ix_(*(np.bincount(own)[own] for own in states)):
-        shares /= count
-    return shares

@@ -1,0 +1,157 @@
+"""What is known of a case, exactly or in part, from raw values to a network's nodes."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._core.elimination import Factor
+from pgm_tan._core.network import log_of
+from pgm_tan._data.columns import is_number
+from pgm_tan._data.encoding import Strays, Unseen
+from pgm_tan._data.fields import Field
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.variables import Variable
+from pgm_tan._model.ranges import read_range, shares_within, turns_within
+from pgm_tan._support.messages import unknown
+from pgm_tan._support.options import require_number
+
+
+class Evidence(NamedTuple):
+    """The state of each observed node, and likelihoods for what is known only in part."""
+
+    observed: dict[int, int]
+    likelihoods: list[Factor]
+    unseen: Unseen  # states without training rows, which are summed out
+
+
+def read_partial_evidence(schema: Schema, values: Any) -> Evidence:
+    """Read values, lists of values, ranges and likelihoods. A value that is no state is refused."""
+    exact, likelihoods = {}, list[Factor]()
+    for name, value in as_evidence(values).items():
+        nodes = _nodes_of(schema, name)
+        if not nodes or not _is_partial(value, schema.variables[nodes[0]]):
+            exact[name] = value
+        elif isinstance(value, slice | pd.Interval):
+            likelihoods += _range_factors(schema, name, value)
+        else:
+            likelihoods.append(_weights_factor(schema, name, _read_weights(name, value)))
+    observed, unseen = read_evidence(schema, exact)
+    for variable, (value, *_) in unseen:
+        _require_state(variable, value)
+    return Evidence(observed, likelihoods, unseen)
+
+
+def read_evidence(schema: Schema, values: Any) -> tuple[dict[int, int], Unseen]:
+    """Encode raw values as a state number for each observed node, leaving out gaps.
+
+    A key is a column, the class, or a node that is made from a column, such as a date's month.
+    """
+    by_node = dict[int, Any]()
+    for name, value in as_evidence(values).items():
+        parts = _read_parts(schema, name, value)
+        by_node = by_node | parts if _field_of(schema, name) is None else parts | by_node
+    observed, unseen = {}, []
+    for node, value in sorted(by_node.items()):
+        variable = schema.variables[node]
+        if (code := variable.code(value)) is None:
+            code = variable.code_of_unseen
+            unseen.append(Strays(variable, [value]))
+        if code < len(variable.states):
+            observed[node] = code
+    return observed, unseen
+
+
+def as_evidence(values: Any) -> Mapping[Any, Any]:
+    """Take a dict, a row or None."""
+    if not (values is None or isinstance(values, Mapping | pd.Series)):
+        raise TypeError(
+            f"Evidence must be a dict of variables' values, or one row such as X.iloc[0], "
+            f"not a {type(values).__name__}."
+        )
+    return {} if values is None else dict(values.items())
+
+
+def _field_of(schema: Schema, name: Hashable) -> Field | None:
+    return schema.fields[schema.names.index(name)] if name in schema.names else None
+
+
+def _nodes_of(schema: Schema, name: Hashable) -> list[int]:
+    if (field := _field_of(schema, name)) is None:
+        return [schema.position(name)]
+    return [schema.positions[part] for part in field.parts.values() if part in schema.positions]
+
+
+def _read_parts(schema: Schema, name: Hashable, value: Any) -> dict[int, Any]:
+    if (field := _field_of(schema, name)) is None:
+        return {schema.position(name): value}
+    parts = field.read_value(value) if _nodes_of(schema, name) else {}
+    return {schema.positions[part]: parts[part] for part in parts if part in schema.positions}
+
+
+def _is_partial(value: Any, variable: Variable) -> bool:
+    if isinstance(value, tuple | frozenset | pd.Interval) and value in variable.states:
+        return False
+    return isinstance(value, slice | pd.Interval) or pd.api.types.is_list_like(value)
+
+
+def _range_factors(schema: Schema, name: Hashable, given: slice | pd.Interval) -> Iterable[Factor]:
+    field = _field_of(schema, name)
+    wanted = read_range(given, name, field and field.date_order)
+    kinds = {part: kind for kind, part in field.parts.items()} if field else {name: "value"}
+    for node in _nodes_of(schema, name):
+        variable = schema.variables[node]
+        if (kind := kinds[variable.name]) in ("value", "time"):
+            yield Factor((node,), log_of(shares_within(wanted, variable, field)))
+        else:
+            yield Factor((node,), log_of(turns_within(wanted, variable, kind)))
+
+
+def _read_weights(name: Hashable, given: Any) -> list[tuple[Any, float]]:
+    """Pair values with their likelihoods, which in a list are all 1."""
+    if isinstance(given, tuple) and len(given) == 2 and all(map(is_number, given)):
+        raise ValueError(
+            f"{given!r} could be two values of {name!r} or a range. Write {list(given)!r} for "
+            f"the values, or slice{given!r} for the range."
+        )
+    if not isinstance(given, Mapping | pd.Series):
+        return [(value, 1.0) for value in given]
+    if len(given) == 1:
+        raise ValueError(
+            f"Likelihoods count only against each other, and {name!r} has just one. Give one for "
+            "each value that is possible."
+        )
+    for value, weight in given.items():
+        require_number(f"The likelihood of {name!r} = {value!r}", weight, at_least=0)
+    return list(given.items())
+
+
+def _weights_factor(schema: Schema, name: Hashable, weights: list[tuple[Any, float]]) -> Factor:
+    nodes, cells = _nodes_of(schema, name), dict[tuple[int, ...], tuple[Any, float]]()
+    for value, weight in weights:
+        parts = _read_parts(schema, name, value)
+        cell = tuple(_require_state(schema.variables[node], parts[node]) for node in nodes)
+        if (earlier := cells.setdefault(cell, (value, weight)))[1] != weight:
+            raise ValueError(
+                f"{earlier[0]!r} and {value!r} are one state of {name!r}. Give it one likelihood."
+            )
+    table = np.zeros([len(schema.variables[node].states) for node in nodes])
+    for cell, (_, weight) in cells.items():
+        table[cell] = weight
+    if not table.any():
+        raise ValueError(f"The evidence leaves {name!r} no possible value. Name at least one.")
+    return Factor(tuple(nodes), log_of(table))
+
+
+def _require_state(variable: Variable, value: Any) -> int:
+    """Find a value's state, even one without training rows."""
+    code = variable.code(value)
+    if code is not None and code < len(variable.states):
+        return code
+    if (state := variable.find(value)) is not None:
+        return state
+    if variable.cuts is None:
+        raise unknown(f"state of {variable.name!r}:", value, variable.states)
+    what = "holds dates" if variable.dated else "is numeric"
+    raise ValueError(f"Column {variable.name!r} {what}, but was given {value!r}. Correct that.")

@@ -1,0 +1,40 @@
+"""One set of states for a column that the members of an ensemble each cut in their own way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.variables import Variable
+from pgm_tan._model.model import Model
+
+
+def finest(model: Model, nodes: Sequence[int]) -> tuple[Variable, ...]:
+    """Give some attributes with the cuts of all the networks."""
+    return tuple(_with_all_cuts([n.schema.nodes[node] for n in model.networks]) for node in nodes)
+
+
+def own_states(variables: Sequence[Variable], schema: Schema) -> list[Ints]:
+    """For each state of each `finest` variable, find the state in one network that holds it."""
+    return [_coarser(fine, schema.nodes[schema.positions[fine.name]]) for fine in variables]
+
+
+def spread(joint: Floats, states: Sequence[Ints]) -> Floats:
+    """Share each cell's probability evenly among the finer cells, which are the last axes."""
+    shares = joint[(..., *np.ix_(*states))]
+    for count in np.ix_(*(np.bincount(own)[own] for own in states)):
+        shares /= count
+    return shares
+
+
+def _with_all_cuts(variables: Sequence[Variable]) -> Variable:
+    first = variables[0]
+    if all(variable.cuts == first.cuts for variable in variables):
+        return first
+    return first.recut(sorted({cut for variable in variables for cut in variable.cuts or ()}))
+
+
+def _coarser(fine: Variable, coarse: Variable) -> Ints:
+    bins = np.searchsorted(np.array(coarse.cuts or ()), [*(fine.cuts or ()), np.inf])
+    return np.r_[bins, bins[-1] + 1 : len(coarse.states)]

@@ -1,0 +1,96 @@
+"""A range of numbers or of dates, as a likelihood for each state."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._core.arrays import Bools, Floats
+from pgm_tan._data.columns import Numbers, as_number
+from pgm_tan._data.dates import read_day, split_days
+from pgm_tan._data.encoding import encode
+from pgm_tan._data.fields import Field
+from pgm_tan._data.variables import Variable
+
+_HOURS_OF_A_YEAR = np.arange(366 * 24) / 24  # in days
+_MILLISECOND = 1 / 86_400_000  # to which dates are read
+
+
+class Range(NamedTuple):
+    """Numbers from ``low`` to ``high``, both included. Dates are days since 1970."""
+
+    low: float
+    high: float
+
+    def holds(self, numbers: Floats) -> Bools:
+        """Mark the numbers that lie in the range."""
+        return (self.low <= numbers) & (numbers <= self.high)
+
+
+def read_range(given: slice | pd.Interval, name: Any, date_order: str | None) -> Range:
+    """Read an interval, or a slice, which includes both ends as it does in ``loc``."""
+
+    def read(end: Any, unbounded: float) -> float:
+        if end is None:
+            return unbounded
+        number = as_number(end) if date_order is None else read_day(end, name, date_order)
+        if not isinstance(number, float) or math.isnan(number):
+            what = "number" if date_order is None else "date"
+            raise ValueError(f"The range of {name!r} ends at {end!r}, which is no {what}.")
+        return number
+
+    if isinstance(given, pd.Interval):
+        low, high = read(given.left, -math.inf), read(given.right, math.inf)
+        tick = 0.0 if date_order is None else _MILLISECOND
+        low = math.nextafter(low + tick, math.inf) if given.open_left else low
+        high = math.nextafter(high - tick, -math.inf) if given.open_right else high
+    elif given.step is None:
+        low, high = read(given.start, -math.inf), read(given.stop, math.inf)
+    else:
+        raise ValueError(f"The range of {name!r} has a step. Give a list of values instead.")
+    if low > high:
+        raise ValueError(f"The range of {name!r} is empty. Give its lower end first.")
+    return Range(low, high)
+
+
+def shares_within(wanted: Range, variable: Variable, field: Field | None) -> Floats:
+    """Find how much of each state lies in a range. Gaps and special numbers lie in none."""
+    if not variable.holds_numbers:
+        raise ValueError(f"{variable.name!r} has no order, so no range. Give a list of its states.")
+    if variable.cuts is None:
+        shares = wanted.holds(np.array(variable.states[: variable.code_of_missing])) * 1.0
+        if not shares.any():
+            raise ValueError(f"No state of {variable.name!r} lies in that range. Widen it.")
+    else:
+        cuts, bins = np.array(variable.cuts), variable.states[: variable.n_ordered]
+        touched = (np.r_[-np.inf, cuts] < wanted.high) & (wanted.low <= np.r_[cuts, np.inf])
+        if isinstance(bins[0], str):
+            span = field.profile.span if field and field.profile else None
+            shares = np.where(touched, _covered(wanted, cuts, span), 0.0)
+        else:  # each bin stands for one whole number
+            shares = wanted.holds(np.array(bins)) * 1.0
+        shares = shares if shares.any() else touched * 1.0  # a point, or beyond all training
+    return np.pad(shares, (0, len(variable.states) - len(shares)))
+
+
+def turns_within(wanted: Range, variable: Variable, kind: str) -> Floats:
+    """Mark the months, weekdays or hours that a range of dates reaches."""
+    bounded = wanted.high - wanted.low < len(_HOURS_OF_A_YEAR) / 24
+    days = wanted.low + _HOURS_OF_A_YEAR if bounded else _HOURS_OF_A_YEAR
+    days = np.minimum(days, wanted.high) if bounded else days
+    part = split_days(Numbers(variable.name, pd.Series(days)), {kind: variable.name})
+    reached = np.isin(np.arange(len(variable.states)), encode([variable], part)[0])
+    return reached * 1.0 if reached.any() else np.ones(len(reached))  # unseen, so summed out
+
+
+def _covered(wanted: Range, cuts: Floats, span: tuple[float, float] | None) -> Floats:
+    """Spread each bin's values evenly, the outer bins' as far as training went."""
+    first, last = span or (np.inf, -np.inf)
+    edges, (low, high) = np.r_[first, cuts, last], wanted
+    if span and first % 1 == last % 1 == 0 and not (2 * cuts % 1).any():
+        # Whole numbers, which are cut halfway. Each takes up the unit below it.
+        edges, low, high = np.floor(np.r_[first - 1, cuts, last]), np.ceil(low) - 1, np.floor(high)
+    widths = np.diff(edges)
+    inside = np.diff(edges.clip(low, high))
+    return np.divide(inside, widths, out=np.ones(len(widths)), where=widths > 0)
