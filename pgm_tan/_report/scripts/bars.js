@@ -27,7 +27,15 @@ export function stateRows(card, states, choose) {
       view.known ? percent(others) : "",
     );
   };
-  return { element: element("div", { class: many ? "changing" : "steady" }, rows.map((row) => row.button), rest), show };
+  return {
+    element: element(
+      "div",
+      { class: many ? "changing" : "steady" },
+      rows.map((row) => row.button),
+      rest,
+    ),
+    show,
+  };
 }
 
 /** Bars side by side, whose areas are the probabilities of a numeric node's bins. */
@@ -105,13 +113,19 @@ function binAxis(card, widths) {
     return edge;
   });
   const nearest = (goal) =>
-    places.reduce((best, at, i) => (Math.abs(at - goal) < Math.abs(places[best] - goal) ? i : best), 0);
+    places.reduce(
+      (best, at, i) => (Math.abs(at - goal) < Math.abs(places[best] - goal) ? i : best),
+      0,
+    );
   const ticks = new Set((card.parts ? [0.2, 0.8] : [0.1, 0.5, 0.9]).map(nearest));
   const labels = [...ticks].map((i) => {
-    const label = element("span", {}, card.parts ? card.edges[i].slice(0, 10) : cutLabel(card.cuts, i));
+    const label = element(
+      "span",
+      {},
+      card.parts ? card.edges[i].slice(0, 10) : cutLabel(card.cuts, i),
+    );
     label.style.left = `${100 * places[i]}%`;
     return label;
   });
   return element("div", { class: "axis", "aria-hidden": true }, labels);
 }
-

@@ -10,7 +10,9 @@ import { arrowPaths, router } from "./wires.js";
  */
 export function keepBoard(board, cards, links, nDrawn) {
   const [grid, wires] = [board.querySelector(".grid"), board.querySelector(".wires")];
-  const joined = links.slice(0, nDrawn).map((l) => ({ ends: [l.parent, l.child], weight: l.weight }));
+  const joined = links
+    .slice(0, nDrawn)
+    .map((l) => ({ ends: [l.parent, l.child], weight: l.weight }));
   let [width, arrows, active] = [0, [], null];
   const light = (node) => {
     active = node;

@@ -63,7 +63,8 @@ function makeField(card, observe) {
 }
 
 function fieldKind({ parts, cuts, node }) {
-  if (parts) return { type: parts.some((part) => part.kind === "hour") ? "datetime-local" : "date" };
+  if (parts)
+    return { type: parts.some((part) => part.kind === "hour") ? "datetime-local" : "date" };
   const text = { type: "text", autocomplete: "off", spellcheck: false };
   if (cuts) return { ...text, placeholder: "Type a number" };
   return { ...text, placeholder: "Find a value", list: `states-${node}` };
@@ -76,5 +77,9 @@ function complaint({ parts, cuts }) {
 
 function stateList({ node, labels, unseen }) {
   const seen = labels.filter((_, state) => !unseen.includes(state));
-  return element("datalist", { id: `states-${node}` }, seen.map((value) => element("option", { value })));
+  return element(
+    "datalist",
+    { id: `states-${node}` },
+    seen.map((value) => element("option", { value })),
+  );
 }

@@ -5,7 +5,11 @@ import { percent } from "./format.js";
 
 const [WIDTH, LEFT, RIGHT, TOP] = [340, 46, 16, 8];
 
-export const SHARES = { range: [0, 1], ticks: [0, 0.25, 0.5, 0.75, 1], write: (v) => percent(v, 0) };
+export const SHARES = {
+  range: [0, 1],
+  ticks: [0, 0.25, 0.5, 0.75, 1],
+  write: (v) => percent(v, 0),
+};
 
 /**
  * Draw a chart. An axis has a `range`, `ticks`, a function to `write` them and maybe a `title`.
@@ -21,7 +25,10 @@ export function chart(description, x, y, height, draw) {
   const text = (words, u, v, anchor) => shape("text", { x: u, y: v, "text-anchor": anchor }, words);
   const levels = y.ticks.flatMap((tick) => {
     const [, v] = at(0, tick);
-    const rule = shape("path", { class: tick ? "rule" : "zero", d: `M${LEFT} ${v}H${WIDTH - RIGHT}` });
+    const rule = shape("path", {
+      class: tick ? "rule" : "zero",
+      d: `M${LEFT} ${v}H${WIDTH - RIGHT}`,
+    });
     return [rule, text(y.write(tick), LEFT - 6, v + 4, "end")];
   });
   const places = x.ticks.map((tick) => text(x.write(tick), at(tick, 0)[0], bottom + 15, "middle"));

@@ -33,7 +33,10 @@ function roc({ rows, positives, auc }) {
   const [nPositive, nNegative] = [positives.at(-1), rows.at(-1) - positives.at(-1)];
   const caption = `The share of the class that is found, as false alarms grow. The area is ${auc.toFixed(3)}.`;
   return unitFigure("ROC", caption, "Share of the other rows flagged", (at) =>
-    areaUnder(rows.map((n, i) => at((n - positives[i]) / nNegative, positives[i] / nPositive)), at),
+    areaUnder(
+      rows.map((n, i) => at((n - positives[i]) / nNegative, positives[i] / nPositive)),
+      at,
+    ),
   );
 }
 
@@ -41,7 +44,10 @@ function calibration({ calibration: bins }) {
   const most = Math.max(...bins.map(({ rows }) => rows));
   const caption = "The observed rate. On the diagonal, a probability means what it says.";
   return unitFigure("Calibration", caption, "Predicted probability", (at) => [
-    line("curve", bins.map(({ predicted, observed }) => at(predicted, observed))),
+    line(
+      "curve",
+      bins.map(({ predicted, observed }) => at(predicted, observed)),
+    ),
     ...bins.map(({ predicted, observed, rows }) => {
       const title = `${amount(rows)} rows: ${percent(predicted)} predicted, ${percent(observed)} observed`;
       return dot(at(predicted, observed), 2.5 + 5 * Math.sqrt(rows / most), title);
@@ -52,7 +58,10 @@ function calibration({ calibration: bins }) {
 function gains({ rows, positives }) {
   const caption = "The share of the class that is reached, going down the rows from the likeliest.";
   return unitFigure("Gains", caption, "Share of all rows", (at) =>
-    areaUnder(rows.map((n, i) => at(n / rows.at(-1), positives[i] / positives.at(-1))), at),
+    areaUnder(
+      rows.map((n, i) => at(n / rows.at(-1), positives[i] / positives.at(-1))),
+      at,
+    ),
   );
 }
 
@@ -91,7 +100,10 @@ function showProfit({ rows, positives, threshold }, revenue, cost) {
   const x = { ...SHARES, title: "Share of all rows, from the likeliest" };
   const marks = (at) => [
     line("chance", [at(0, 0), at(1, profits.at(-1))]),
-    line("curve", depths.map((depth, i) => at(depth, profits[i]))),
+    line(
+      "curve",
+      depths.map((depth, i) => at(depth, profits[i])),
+    ),
     dot(at(depths[best], profits[best]), 5, amount(profits[best])),
   ];
   const drawn = chart("Profit by depth", x, axisOver(profits, 4, brief), 220, marks);

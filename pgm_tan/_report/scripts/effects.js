@@ -13,7 +13,10 @@ export function startEffects(columns) {
   const fill = (parent, some) => {
     // Bars share one scale and curves have a least one, so that a small effect looks small.
     const effects = columns.flatMap((column) => [...column.bins, ...column.lines]);
-    const reach = effects.reduce((top, each) => Math.max(top, Math.abs(each.effects?.[focus] ?? 0)), 0);
+    const reach = effects.reduce(
+      (top, each) => Math.max(top, Math.abs(each.effects?.[focus] ?? 0)),
+      0,
+    );
     parent.replaceChildren(...some.map((column) => effectFigure(column, focus, reach || 1)));
   };
   const fillMore = () => more.open && fill(more.lastElementChild, columns.slice(ALWAYS_SHOWN));
@@ -34,7 +37,12 @@ export function startEffects(columns) {
 function effectFigure(column, focus, reach) {
   const read = ({ label, rows, counts, effects }) => {
     const labelled = counts.reduce((a, b) => a + b);
-    return { label, rows, rate: labelled ? counts[focus] / labelled : null, effect: effects?.[focus] };
+    return {
+      label,
+      rows,
+      rate: labelled ? counts[focus] / labelled : null,
+      effect: effects?.[focus],
+    };
   };
   const [bins, lines] = [column.bins.map(read), column.lines.map(read)];
   return element(
@@ -49,7 +57,11 @@ function effectFigure(column, focus, reach) {
 function effectTable(lines, reach) {
   const topRate = Math.max(...lines.map(({ rate }) => rate ?? 0)) || 1;
   const withBar = (kind, text, size) => {
-    const bar = element("span", { class: `bar ${kind}`, style: `--size: ${Math.abs(size)}` }, element("i"));
+    const bar = element(
+      "span",
+      { class: `bar ${kind}`, style: `--size: ${Math.abs(size)}` },
+      element("i"),
+    );
     return element("td", {}, text, bar);
   };
   const rows = lines.map(({ label, rows: count, rate, effect }) =>
@@ -57,12 +69,16 @@ function effectTable(lines, reach) {
       "tr",
       {},
       element("th", { scope: "row", title: label }, label),
-      effect === undefined ? element("td", {}, "–") : withBar(effect < 0 ? "lowers" : "raises", signed(effect), effect / reach),
+      effect === undefined
+        ? element("td", {}, "–")
+        : withBar(effect < 0 ? "lowers" : "raises", signed(effect), effect / reach),
       rate === null ? element("td", {}, "–") : withBar("rate", percent(rate, 0), rate / topRate),
       element("td", {}, amount(count)),
     ),
   );
-  const heads = ["Value", "Effect", "Observed", "Rows"].map((h) => element("th", { scope: "col" }, h));
+  const heads = ["Value", "Effect", "Observed", "Rows"].map((h) =>
+    element("th", { scope: "col" }, h),
+  );
   return element(
     "table",
     { class: "effects" },
@@ -85,8 +101,18 @@ function binCharts({ name, cuts, dates }, bins, reach) {
       return shape("path", { class: kind(bin), d: `M${corners.join("L")}` }, title);
     });
   const effects = (at) => [
-    ...columns(at, (bin) => (bin.effect < 0 ? "lowers" : "raises"), (bin) => bin.effect ?? 0, signed),
-    line("outline", bins.flatMap(({ effect }, i) => (effect === undefined ? [] : [at(i, effect), at(i + 1, effect)]))),
+    ...columns(
+      at,
+      (bin) => (bin.effect < 0 ? "lowers" : "raises"),
+      (bin) => bin.effect ?? 0,
+      signed,
+    ),
+    line(
+      "outline",
+      bins.flatMap(({ effect }, i) =>
+        effect === undefined ? [] : [at(i, effect), at(i + 1, effect)],
+      ),
+    ),
   ];
   const rates = (at) =>
     bins.flatMap(({ label, rows, rate }, i) => {
@@ -104,6 +130,13 @@ function binCharts({ name, cuts, dates }, bins, reach) {
   return [
     ...panel("Effect", bare, axisOver(sizes, 3, brief), 96, effects),
     ...(observed.length ? panel("Observed", bare, byRate, 72, rates) : []),
-    ...panel("Rows", { ...bare, ticks, write }, byRows, 50, (at) => columns(at, () => "count", (bin) => bin.rows, amount)),
+    ...panel("Rows", { ...bare, ticks, write }, byRows, 50, (at) =>
+      columns(
+        at,
+        () => "count",
+        (bin) => bin.rows,
+        amount,
+      ),
+    ),
   ];
 }

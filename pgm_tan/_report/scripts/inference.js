@@ -67,7 +67,8 @@ function propagate(network, evidence, { cliques, constants }) {
   const odds = logs.map((log) => Math.exp(log - top));
   const total = odds.reduce((a, b) => a + b);
   const classes = odds.map((each) => each / total);
-  for (const joint of joints.values()) for (const [c, row] of joint.entries()) scale(row, classes[c]);
+  for (const joint of joints.values())
+    for (const [c, row] of joint.entries()) scale(row, classes[c]);
   return { possible: true, classes, joints };
 }
 

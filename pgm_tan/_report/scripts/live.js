@@ -66,7 +66,8 @@ export async function startNetwork(data, importances) {
 
 function viewOf(node, size, { possible, classes, joints }, evidence, focus, target) {
   const chosen = evidence.get(node);
-  const only = (value, at) => Array.from({ length: size }, (_, state) => (state === at ? value : 0));
+  const only = (value, at) =>
+    Array.from({ length: size }, (_, state) => (state === at ? value : 0));
   if (classes && node === target) {
     return { known: true, chosen, chances: classes, parts: only(classes[focus], focus) };
   }
@@ -83,7 +84,8 @@ function showAnswer({ possible, classes }, before, focus, nObserved, labels) {
   byId("answer-chance").textContent = classes ? percent(classes[focus]) : "–";
   let remark = nObserved ? "" : "with nothing observed";
   if (nObserved && before !== undefined) remark = `from ${percent(before)} with nothing observed`;
-  if (classes?.length > 2) remark += `; the likeliest is ${labels[classes.indexOf(Math.max(...classes))]}`;
+  if (classes?.length > 2)
+    remark += `; the likeliest is ${labels[classes.indexOf(Math.max(...classes))]}`;
   if (!possible) remark = "Impossible: the network rules these values out together. Remove one.";
   else if (!classes) remark = TANGLED;
   byId("answer-remark").textContent = remark;

@@ -17,7 +17,8 @@ function focusOn(chosen) {
   for (const section of sections) section(chosen);
 }
 
-for (const picker of pickers) picker.addEventListener("change", () => focusOn(picker.selectedIndex));
+for (const picker of pickers)
+  picker.addEventListener("change", () => focusOn(picker.selectedIndex));
 focusOn(page.positive);
 byId("unscripted").remove();
 document.querySelector("main").removeAttribute("aria-busy");

@@ -25,13 +25,20 @@ export function router(gutter) {
     const nextRow = Math.max(to.top - from.bottom, from.top - to.bottom) < 2 * gutter;
     if (!across && nextRow) {
       const [[x], [, y]] = [end(from, down), end(to, -down)];
-      return [[x, down > 0 ? from.bottom : from.top], [x, y]];
+      return [
+        [x, down > 0 ? from.bottom : from.top],
+        [x, y],
+      ];
     }
     const way = across || (from.left < gutter ? 1 : -1);
     const [x, y] = side(from, way);
     if (nextColumn) {
       const last = side(to, across ? -way : way);
-      if (!down) return [[x, y], [last[0], y]];
+      if (!down)
+        return [
+          [x, y],
+          [last[0], y],
+        ];
       const middle = lane("x", x + (way * gutter) / 2);
       return [[x, y], [middle, y], [middle, last[1]], last];
     }
