@@ -40,7 +40,9 @@ def _table(body: str, name: str, parents: Sequence[str], states: States) -> Floa
     for statement in text.statements(body):
         if statement.startswith("("):
             given, _, row = statement[1:].rpartition(")")
-            table[_row(given, places, name)] = text.numbers(row, [own], name)
+            if not np.isnan(table[cell := _row(given, places, name)]).all():
+                raise ValueError(f"the table of {name!r} has two rows for {text.words(given)}")
+            table[cell] = text.numbers(row, [own], name)
         elif statement.startswith("table"):  # in which the node's own state changes slowest
             table = np.moveaxis(text.numbers(statement[5:], [own, *above], name), 0, -1)
         elif statement.startswith("default"):
