@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pgm_tan._learners.naive_bayes import NaiveBayes
     from pgm_tan._learners.registry import learn_network, load
     from pgm_tan._learners.superparent import AUCSuperParent, SuperParent
+    from pgm_tan._report.page import report
 
 __version__ = "1.0.0"
 
@@ -48,6 +49,7 @@ __all__ = [
     "metrics",
     "plots",
     "read_table",
+    "report",
 ]
 
 _HOMES = {
@@ -68,6 +70,7 @@ _HOMES = {
     "learn_network": "_learners.registry",
     "load": "_learners.registry",
     "read_table": "_files.read",
+    "report": "_report.page",
 }
 
 

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from pgm_tan import __version__
-from pgm_tan._cli.flags import Columns, Learning, Reading, flag, with_groups
+from pgm_tan._cli.flags import Columns, Learning, Reading, Splitting, flag, with_groups
 from pgm_tan._cli.paths import check_output
 from pgm_tan._learners.short_names import LEARNERS
 
@@ -29,6 +29,14 @@ Member = Annotated[int | None, flag("The network of an ensemble, counted from 0.
 Jobs = Annotated[int, flag("The number of cores to use (default: all).", "N")]
 Seed = Annotated[int, flag("The seed of folds and of an ensemble (default: 0).", "N")]
 Scheduler = Annotated[str | None, flag("For a folder: a Dask cluster's scheduler.", "ADDRESS")]
+
+Target = Annotated[
+    str | None, flag("The class column, if it has another name now.", "COLUMN", "--target", "-t")
+]
+Positive = Annotated[str | None, flag("The class sought (default: 1, or the rarest).", "CLASS")]
+
+_PAGES = (".html", ".htm")
+_THRESHOLD_MISSED = 3
 
 
 def _print_version(asked: bool) -> None:
@@ -61,8 +69,11 @@ def fit(
     output: Annotated[Path | None, flag("Save the model here.", "FILE", "--output", "-o")] = None,
     learner: Annotated[str, flag(f"{_LEARNERS} (default: auc-sp).", "NAME")] = "auc-sp",
     evaluate: Annotated[
-        bool, flag("Also report the AUC in 5-fold cross-validation.", None, "--evaluate")
+        bool, flag("Also cross-validate, and run the checks.", None, "--evaluate")
     ] = False,
+    report: Annotated[Path | None, flag("The same, and write it as an HTML page.", "FILE")] = None,
+    positive: Positive = None,
+    splitting: Splitting,
     learning: Learning,
     reading: Reading,
     random_state: Seed = 0,
@@ -72,12 +83,21 @@ def fit(
 ) -> None:
     """Learn a classifier from a table."""
     check_output(output, data)
+    check_output(report, data, suffixes=_PAGES)
+    judged = evaluate or report is not None
+    if not judged and (splitting != Splitting() or positive is not None):
+        raise ValueError(
+            "--time, --in-order, --group, --n-folds and --positive need --evaluate or --report."
+        )
+    if output and report and output.resolve() == report.resolve():
+        raise ValueError(f"--output and --report are both {output}. Give each its own file.")
     from pgm_tan._cli import folders, training
 
     with folders.cluster(scheduler, data):
-        table = training.read_training(data, reading, columns)
+        table = training.read_training(data, reading, columns, splitting)
         models = training.make_learners([learner], learning, table, n_jobs, random_state)
-        training.fit(models, table, output, random_state if evaluate else None, as_json)
+        validation = training.validation(table, random_state, positive, report) if judged else None
+        training.fit(models, table, output, validation, as_json)
 
 
 @app.command()
@@ -99,7 +119,10 @@ def predict(
         str | None, flag("Keep the rows likeliest to be --positive, such as 10%.", "PERCENT")
     ] = None,
     top_rows: Annotated[int | None, flag("Keep this many of the likeliest rows.", "N")] = None,
-    positive: Annotated[str | None, flag("The class that --top ranks by.", "CLASS")] = None,
+    positive: Annotated[
+        str | None, flag("The class to rank by and give reasons for.", "CLASS")
+    ] = None,
+    reasons: Annotated[int | None, flag("Add each row's strongest reasons.", "N")] = None,
     costs: Annotated[
         Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
     ] = None,
@@ -116,9 +139,58 @@ def predict(
 
     check_output(output, model, data, costs, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
     with folders.cluster(scheduler, data):
-        request = Request(scoring.read_share(top), top_rows, positive, costs)
+        request = Request(scoring.read_share(top), top_rows, positive, costs, reasons)
         parts = scored(scoring.open_data(model, data, reading), request)
         scoring.write(parts, output, as_json, reading.decimal)
+
+
+@app.command()
+@with_groups
+def evaluate(
+    *,
+    model: Model,
+    data: Data,
+    target: Target = None,
+    positive: Positive = None,
+    min_auc: Annotated[float | None, flag("Exit with status 3 if the AUC is lower.", "X")] = None,
+    max_psi: Annotated[
+        float | None, flag("Exit with status 3 if a column or the score drifts more.", "X")
+    ] = None,
+    reading: Reading,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a model on new rows, and their drift."""
+    from pgm_tan._cli import folders, judging, scoring
+
+    thresholds = judging.Thresholds(min_auc, max_psi)
+    with folders.cluster(scheduler, data):
+        source = scoring.open_data(model, data, reading, target)
+        if not judging.evaluate(source, target, positive, thresholds, as_json):
+            raise typer.Exit(_THRESHOLD_MISSED)
+
+
+@app.command()
+@with_groups
+def report(
+    *,
+    model: Model,
+    data: Data,
+    output: Annotated[
+        Path, flag("The page to write (default: report.html).", "FILE", "--output", "-o")
+    ] = Path("report.html"),
+    target: Target = None,
+    positive: Positive = None,
+    reading: Reading,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write one HTML page about a model on new rows."""
+    check_output(output, model, data, suffixes=_PAGES)
+    from pgm_tan._cli import folders, judging, scoring
+
+    with folders.cluster(scheduler, data):
+        source = scoring.open_data(model, data, reading, target)
+        judging.report(source, target, positive, output, data.name)
 
 
 @app.command()
@@ -200,7 +272,7 @@ def compare(
     learner: Annotated[
         list[str] | None, flag(f"{_LEARNERS}. Repeatable (default: the first four).", "NAME")
     ] = None,
-    n_folds: Annotated[int, flag("The number of folds (default: 5).", "N")] = 5,
+    splitting: Splitting,
     n_repeats: Annotated[int, flag("How often to reshuffle the folds (default: 20).", "N")] = 20,
     learning: Learning,
     reading: Reading,
@@ -215,8 +287,7 @@ def compare(
         raise ValueError(f"{data} is a folder, and compare needs a table that fits in one file.")
     from pgm_tan._cli import training
 
-    table = training.read_training(data, reading, columns)
+    table = training.read_training(data, reading, columns, splitting)
     names = learner or ["nb", "ci-tan", "sp", "auc-sp"]
     models = training.make_learners(names, learning, table, -1, random_state)
-    folds = {"n_folds": n_folds, "n_repeats": n_repeats, "random_state": random_state}
-    training.compare_learners(models, table, as_json, n_jobs=n_jobs, **folds)
+    training.compare_learners(models, table, table.split(random_state, n_repeats), n_jobs, as_json)

@@ -55,6 +55,22 @@ class Columns:
 
 
 @dataclass(frozen=True)
+class Splitting:
+    """How to make the folds of a cross-validation; `compare` has the same options."""
+
+    n_folds: Annotated[int, flag("The number of folds (default: 5).", "N")] = 5
+    time: Annotated[
+        str | None, flag("Train on the past, by this column, which is not learned from.", "COLUMN")
+    ] = None
+    in_order: Annotated[
+        bool, flag("Train on the past, of rows that come oldest first.", None, "--in-order")
+    ] = False
+    group: Annotated[
+        str | None, flag("Keep each value's rows in one fold. It is not learned from.", "COLUMN")
+    ] = None
+
+
+@dataclass(frozen=True)
 class Learning:
     """The learners' options, under their Python names. None leaves a learner's own default."""
 

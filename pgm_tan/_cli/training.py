@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import Columns, Learning, Reading
+from pgm_tan._cli import console, judging
+from pgm_tan._cli.flags import Columns, Learning, Reading, Splitting
 from pgm_tan._cli.tables import read_assignment, reader_options
 from pgm_tan._data.columns import plain
-from pgm_tan._evaluation.comparison import compare
-from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.comparison import compare_on
+from pgm_tan._evaluation.splits import Split
 from pgm_tan._files.columns import narrowed, typed_table
 from pgm_tan._files.folders import open_folder
 from pgm_tan._files.read import read_sheet
@@ -41,6 +41,7 @@ class Roles:
     ignored: list[str]
     kinds: dict[str, str]
     special: dict[Hashable, list[str]]
+    splitting: Splitting
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,21 @@ class TrainingTable:
     n_unlabelled: int
     unlabelled: Sequence[int] = ()  # their row numbers, which a folder does not have
 
+    def split(self, seed: int = 0, n_repeats: int = 1) -> Split:
+        """Tell how the rows are cut into folds."""
+        flags, order = asdict(self.roles.splitting), self.reading.date_order
+        return Split(**flags, n_repeats=n_repeats, seed=seed, date_order=order)
 
-def read_training(path: Path, reading: Reading, columns: Columns) -> TrainingTable:
+
+def read_training(
+    path: Path, reading: Reading, columns: Columns, splitting: Splitting
+) -> TrainingTable:
     """Read a file, or open a folder, keeping the rows that have a label."""
     options = reader_options(reading)
     if path.is_dir():
-        return _open_training(path, reading, columns)
+        return _open_training(path, reading, columns, splitting)
     sheet = read_sheet(path, options)
-    roles = _roles(columns, sheet)
+    roles = _roles(columns, splitting, sheet)
     rows = _labelled_rows(sheet, options, roles)
     if rows.empty:
         raise ValueError(f"Column {roles.target!r} has no labels, so there is nothing to learn.")
@@ -90,39 +98,47 @@ def make_learners(
     return {name: _offer(model, **shared) for name, model in learners.items()}
 
 
+def validation(
+    table: TrainingTable, seed: int, positive: str | None, page: Path | None
+) -> judging.Validation:
+    """Plan the cross-validation of ``fit``."""
+    if not isinstance(table.rows, pd.DataFrame):
+        raise ValueError(
+            "--evaluate and --report need a table that fits in one file, not a folder."
+        )
+    return judging.Validation.of(table.rows, table.roles.target, table.split(seed), positive, page)
+
+
 def fit(
     learner: Mapping[str, Any],
     table: TrainingTable,
     output: Path | None,
-    evaluation_seed: int | None,
+    validation: judging.Validation | None,
     as_json: bool,
 ) -> None:
-    """Fit, save and report one learner, after cross-validating it if there is a seed."""
+    """Fit, save and describe one learner, and cross-validate it if that is planned."""
     (classifier,), target = learner.values(), table.roles.target
-    figures = None if evaluation_seed is None else _evaluate(learner, table, evaluation_seed)
     _offer(classifier, verbose=int(sys.stderr.isatty()))
-    classifier.fit(table.rows.drop(columns=[target]), table.rows[target])
+    classifier.fit(table.rows.drop(columns=[target, *table.split().columns]), table.rows[target])
     model = remembering(model_of(_offer(classifier, verbose=0)), reader_options(table.reading))
+    result = validation.run(classifier, model, table.rows, table.name) if validation else None
     if output is not None:
         write_model(model, output)
     if as_json:
-        console.say_json({**_facts(table), **describe(model), "cross_validated": figures})
+        console.say_json({**_facts(table), **describe(model), **judging.validation_facts(result)})
     else:
         console.say(f"{_account(table)}\n{summary(model)}")
-    if figures and not as_json:
-        console.say(
-            "Cross-validated AUC: {auc:.3f} ± {auc_se:.3f} (5 folds, each scored by a model that "
-            "never saw it)".format(**figures)
-        )
+    if result and not as_json:
+        judging.say_validation(result)
     console.note(f"Saved {output}" if output else "Not saved: pass --output model.json to keep it.")
 
 
 def compare_learners(
-    learners: Mapping[str, Any], table: TrainingTable, as_json: bool, **protocol: Any
+    learners: Mapping[str, Any], table: TrainingTable, split: Split, n_jobs: int, as_json: bool
 ) -> None:
     """Cross-validate learners, and report their figures and the tests between them."""
     data, target = {table.name: table.rows}, table.roles.target
-    result = compare(data, target, learners=learners, verbose=sys.stderr.isatty(), **protocol)
+    result = compare_on(data, target, learners, split, n_jobs, sys.stderr.isatty())
     tests = result.significance()
     if as_json:
         parts = {
@@ -133,14 +149,14 @@ def compare_learners(
         }
         console.say_json(_facts(table) | {name: console.records(parts[name]) for name in parts})
         return
-    folds = "{n_repeats} x {n_folds} folds".format(**protocol)
+    folds = split.words if split.by_time else f"{split.n_repeats} x {split.n_folds} folds"
     console.say(f"{_account(table)}\nMeans and standard errors over {folds}:\n{result}")
     if len(tests):
         console.say("\nDifferences in AUC, by the corrected resampled t-test:")
         console.say_table(tests.drop(columns=["test", "n"]))
 
 
-def _roles(columns: Columns, sheet: Sheet) -> Roles:
+def _roles(columns: Columns, splitting: Splitting, sheet: Sheet) -> Roles:
     def find(names: Sequence[str] | None) -> list[str]:
         return list(dict.fromkeys(str(require_name(name, sheet.cells)) for name in names or ()))
 
@@ -150,7 +166,9 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
             f"{sheet.cells.columns[-1]}, and none is {columns.target!r}. Name them with --names, "
             "or pass --header if the first row holds names."
         )
-    (target,), ignored = find([columns.target]), find(columns.ignore)
+    (target,) = find([columns.target])
+    time, group = (name and find([name])[0] for name in (splitting.time, splitting.group))
+    ignored = [name for name in find(columns.ignore) if name not in (time, group)]
     numeric, categorical = find(columns.numeric), find(columns.categorical)
     named = pd.Index([*ignored, *numeric, *categorical, *{target}.difference(categorical)])
     if named.has_duplicates:
@@ -165,7 +183,8 @@ def _roles(columns: Columns, sheet: Sheet) -> Roles:
     for text in columns.special or ():
         name, codes = read_assignment(text, sheet.cells.columns, "--special")
         special.setdefault(name, []).extend(codes.split(","))
-    return Roles(target, ignored, dict.fromkeys(map(str, special), "numeric") | kinds, special)
+    kinds = dict.fromkeys(map(str, special), "numeric") | kinds
+    return Roles(target, ignored, kinds, special, replace(splitting, time=time, group=group))
 
 
 def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame:
@@ -185,9 +204,11 @@ def _warn_of_gap_classes(labels: pd.Series, roles: Roles) -> None:
             )
 
 
-def _open_training(folder: Path, reading: Reading, columns: Columns) -> TrainingTable:
+def _open_training(
+    folder: Path, reading: Reading, columns: Columns, splitting: Splitting
+) -> TrainingTable:
     frame, options = open_folder(folder), reader_options(reading)
-    roles = _roles(columns, stored_sheet(frame._meta, options))
+    roles = _roles(columns, splitting, stored_sheet(frame._meta, options))
     read = partial(_read_partition, options, roles)
     rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)
     n_rows = len(rows)
@@ -210,11 +231,12 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
         )
     if "n_bins" in flags and flags.get("binning", "mdl") == "mdl":
         raise ValueError("--n-bins needs --binning frequency or --binning width.")
-    roles = table.roles
+    roles, unlearned = table.roles, [table.roles.target, *table.split().columns]
     chosen = {
         "method": flags.pop("binning", None),
         "n_bins": flags.pop("n_bins", None),
-        "kinds": {name: kind for name, kind in roles.kinds.items() if name != roles.target} or None,
+        "kinds": {name: kind for name, kind in roles.kinds.items() if name not in unlearned}
+        or None,
         "special": {name: list(map(_code, codes)) for name, codes in roles.special.items()} or None,
         "date_order": table.reading.date_order,
     }
@@ -236,19 +258,6 @@ def _offer(model: Any, **options: Any) -> Any:
     return model.set_params(**{name: options[name] for name in options.keys() & model.get_params()})
 
 
-def _evaluate(learner: Mapping[str, Any], table: TrainingTable, seed: int) -> dict[str, float]:
-    if not isinstance(table.rows, pd.DataFrame):
-        raise ValueError("--evaluate needs a table that fits in one file, not a folder.")
-    protocol: dict[str, Any] = {
-        "n_repeats": 1,
-        "random_state": seed,
-        "verbose": sys.stderr.isatty(),
-    }
-    with listening():  # the fit on all rows gives the same warnings
-        result = compare({table.name: table.rows}, table.roles.target, learners=learner, **protocol)
-    return console.records(result.summary().drop(columns=["seconds", "seconds_se"]))[0]
-
-
 def _facts(table: TrainingTable) -> dict[str, Any]:
     return {
         "rows": table.n_rows,
@@ -264,4 +273,6 @@ def _account(table: TrainingTable) -> str:
         lines.append(f"Rows left out for lack of a label: {table.n_unlabelled:,}{where}")
     if table.roles.ignored:
         lines.append(f"Ignored columns: {listing(table.roles.ignored)}")
+    if folding := table.split().columns:
+        lines.append(f"Used for the folds, and not learned from: {listing(folding)}")
     return "\n".join(lines)
