@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pgm_tan._learners.citan import CITAN
     from pgm_tan._learners.discretizer import Discretizer
     from pgm_tan._learners.ensemble import NetworkEnsemble
-    from pgm_tan._learners.general import PgmpyClassifier
+    from pgm_tan._learners.general import PgmpyClassifier, from_pgmpy
     from pgm_tan._learners.hill_climbing import HillClimbingTAN
     from pgm_tan._learners.kdb import KDB
     from pgm_tan._learners.naive_bayes import NaiveBayes
@@ -44,6 +44,7 @@ __all__ = [
     "compare_structures",
     "decisions",
     "evaluate",
+    "from_pgmpy",
     "learn_network",
     "load",
     "metrics",
@@ -67,6 +68,7 @@ _HOMES = {
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",
     "evaluate": "_evaluation.assessment",
+    "from_pgmpy": "_learners.general",
     "learn_network": "_learners.registry",
     "load": "_learners.registry",
     "read_table": "_files.read",
