@@ -181,6 +181,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         top_rows: int | None = None,
         positive: Any = None,
         costs: Any = None,
+        reasons: int | None = None,
     ) -> pd.DataFrame:
         """Add ``p_<class>`` and ``predicted`` to a table, as ``pgm-tan predict`` does.
 
@@ -192,9 +193,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             Keep this share, such as 0.1, or this number of the rows likeliest to be ``positive``,
             best first, and add their ``rank``. Among ties, earlier rows are kept.
         positive : class, optional
-            The class to rank by. For classes 0 and 1 it is 1.
+            The class to rank by and to give reasons for. For classes 0 and 1, a ranking is by 1.
         costs : dict, DataFrame, array or path, optional
             As for `pgm_tan.decisions.decide`. Adds ``decision`` and ``expected_cost``.
+        reasons : int, optional
+            Add ``reason_1`` and so on: the values, such as ``housing = rent``, whose Shapley values
+            speak most for ``positive``, or else for the predicted class.
 
         Returns
         -------
@@ -211,7 +215,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         1  rain  0.33    0.67      stay     1
         """
         source = sources.open_source(self._fitted, data, threads=count_threads(self.n_jobs))
-        return table.whole(source, table.Request(top, top_rows, positive, costs))
+        return table.whole(source, table.Request(top, top_rows, positive, costs, reasons))
 
     def read_table(self, path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         r"""Read a file as this model knows its columns, so that a state ``007`` stays one.
@@ -405,6 +409,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _lazily(self, method: Any, X: Any) -> Any:
         meta = _predict_partition(X._meta, self._fitted, method)
         return X.map_partitions(_predict_partition, self._fitted, method, meta=meta)
+
+    @property
+    def _repr_html_(self) -> Any:
+        """In a notebook, a fitted model shows its summary and network in place of its options."""
+        from pgm_tan._views.notebook import notebook_view
+
+        options = super()._repr_html_  # which is absent if scikit-learn is set to show text
+        return (lambda: notebook_view(self._model)) if self.__sklearn_is_fitted__() else options
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        page = getattr(self, "_repr_html_", None)
+        return {"text/plain": repr(self)} | ({"text/html": page()} if page else {})
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in self.__dict__
