@@ -12,9 +12,9 @@ from pgm_tan._core.arrays import Floats
 from pgm_tan._data.fields import Field
 from pgm_tan._data.schema import Schema
 from pgm_tan._data.variables import Variable
+from pgm_tan._model.evidence import read_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
-from pgm_tan._model.queries import read_evidence
 from pgm_tan._views.labels import counted, edge_labels, shows_bounds, state_labels, visible
 from pgm_tan._views.links import Link, class_links
 
