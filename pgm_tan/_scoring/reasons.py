@@ -28,6 +28,7 @@ def strongest_reasons(
     values = values[sorted(set(schema.owners))]  # now in the order of the frame's columns
     order = np.argsort(-values, axis=0, kind="stable")[:count]
     order[np.take_along_axis(values, order, axis=0) < _ROUNDING] = -1
+    order = np.pad(order, [(0, count - len(order)), (0, 0)], constant_values=-1)
     return {f"reason_{n}": _in_words(frame, chosen) for n, chosen in enumerate(order, 1)}
 
 

@@ -20,6 +20,8 @@ from pgm_tan._scoring.target import positive_class
 from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number
 
+MAX_REASONS = 100
+
 
 @dataclass(frozen=True)
 class Request:
@@ -39,7 +41,9 @@ class Request:
         if self.top_rows is not None:
             require_number("top_rows (--top-rows)", self.top_rows, whole=True, at_least=1)
         if self.reasons is not None:
-            require_number("reasons (--reasons)", self.reasons, whole=True, at_least=1)
+            require_number(
+                "reasons (--reasons)", self.reasons, whole=True, at_least=1, at_most=MAX_REASONS
+            )
         if self.positive is not None and not self.ranks and self.reasons is None:
             raise ValueError(
                 "positive (--positive) names the class to rank by, or to give reasons for. Add "

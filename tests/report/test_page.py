@@ -1,0 +1,100 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from support import fitted, loan_table, messy_table
+
+from pgm_tan import AODE, CITAN, NaiveBayes, NetworkEnsemble, load, report
+
+LOANS = loan_table()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(model, rows, **options):
+        report(model, rows, tmp_path / "page.html", **options)
+        return (tmp_path / "page.html").read_text("utf-8")
+
+    return write
+
+
+def data_of(page):
+    return json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+
+
+def test_a_page_holds_no_row_and_is_the_same_each_time(write):
+    rows = LOANS.assign(name=[f"Customer {n}" for n in range(300)])
+    with pytest.warns(UserWarning, match="identifier"):
+        model = fitted(CITAN(), rows)
+    new = loan_table(1).assign(name="Customer X")
+    new.loc[0, "housing"] = "Customer's boat"
+    page = write(model, new)
+    assert "Customer" not in page and not any(str(income) in page for income in new["income"][:50])
+    assert page == write(model, new.sample(frac=1, random_state=0))
+
+
+def test_effects_lie_beside_the_rows_counts(write):
+    model = fitted(NaiveBayes(), LOANS)
+    (housing,) = (c for c in data_of(write(model, LOANS))["effects"] if c["name"] == "housing")
+    counts = pd.crosstab(LOANS["housing"], LOANS["bad"])
+    assert {line["label"]: line["counts"] for line in housing["lines"]} == counts.T.to_dict("list")
+    odds = np.log((counts["yes"] + 1) / (counts["no"] + 1))
+    own, rent = (line["effects"][1] for line in housing["lines"])
+    assert rent - own == pytest.approx(odds["rent"] - odds["own"], abs=0.011)
+
+
+@pytest.mark.parametrize("learner", [AODE(), NetworkEnsemble(n_members=5)], ids=repr)
+def test_an_ensemble_says_why_it_has_no_network(write, learner):
+    X, y = messy_table()
+    page = write(learner.fit(X, y), X.assign(buys=y))
+    assert "pools 5 networks" in page and data_of(page)["network"] is None
+    assert len(data_of(page)["effects"]) == 5
+
+
+def test_a_network_that_is_too_large_says_so(write, monkeypatch):
+    monkeypatch.setattr("pgm_tan._report.network.MAX_LIVE_CELLS", 5)
+    assert "a page holds at most 5." in write(fitted(NaiveBayes(), LOANS), LOANS)
+
+
+@pytest.mark.parametrize(
+    ("change", "headline"),
+    [
+        (lambda rows: rows, "The model holds on these rows."),
+        (lambda rows: rows.assign(bad=rows["bad"].to_numpy()[::-1]), "Do not rely on this model"),
+        (lambda rows: rows[rows["bad"] == "no"], "too few, or too alike"),
+        (lambda rows: rows[:1], "too few, or too alike"),
+        (lambda rows: rows.drop(columns="bad"), "have not drifted"),
+        (lambda rows: rows.drop(columns="bad").assign(age=None), "have drifted"),
+    ],
+)
+def test_the_verdict(write, change, headline):
+    page = write(fitted(NaiveBayes(), loan_table(rows=2000)), change(loan_table(1)))
+    assert headline in re.search("<h2>(.*?)</h2>", page)[1]
+
+
+@pytest.mark.parametrize("name", ["aode", "drawn", "ensemble", "search"])
+def test_a_version_1_file(write, name):
+    model = load(Path(__file__).parents[1] / f"formats/version-1/{name}.json")
+    rows = pd.DataFrame(None, range(4), model.feature_names_in_)
+    assert "keeps no counts" in write(model, rows)
+
+
+def test_a_wrong_suffix_spares_the_file(tmp_path):
+    with pytest.raises(ValueError, match="ends in .html"):
+        report(fitted(NaiveBayes(), LOANS), LOANS, tmp_path / "loans.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_notebook_shows_the_summary_and_the_network():
+    model = fitted(CITAN(), LOANS.rename(columns={"age": "<b>age</b>"}))
+    view = model._repr_html_()
+    assert view == model._repr_mimebundle_()["text/html"] and "CITAN for bad: 3 attributes" in view
+    assert view.count("<circle") == 3 and "&lt;b&gt;age" in view and "<b>" not in view
+    assert "<svg" not in fitted(AODE(), LOANS)._repr_html_()
+    assert "sk-estimator" in CITAN()._repr_html_()
+    with sklearn.config_context(display="text"):
+        assert model._repr_mimebundle_() == {"text/plain": "CITAN()"}
