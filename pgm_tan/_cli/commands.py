@@ -251,6 +251,20 @@ def export(
 
 
 @app.command()
+def load(
+    network: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml or .net file.")],
+    target: Annotated[str, flag("The variable to predict.", "NAME", "--target", "-t")],
+    output: Annotated[Path, flag("Save the model here.", "FILE", "--output", "-o")],
+    as_json: Json = False,
+) -> None:
+    """Make any discrete network a model, with its own tables."""
+    check_output(output, network)
+    from pgm_tan._cli import telling
+
+    telling.load_network(network, target, output, as_json)
+
+
+@app.command()
 def plot(
     model: Model,
     output: Annotated[Path, Argument(help="A .png, .svg, .pdf or .jpg file.")],

@@ -82,19 +82,28 @@ class Learning:
         str | None, flag("Gaps: marginalize (default), or make them a state.", "HOW")
     ] = None
     binning: Annotated[
-        str | None, flag("Cut numbers by mdl (default), frequency or width.", "HOW")
+        str | None, flag("Cut numbers by mdl (default), auc, frequency or width.", "HOW")
     ] = None
     n_bins: Annotated[int | None, flag("Bins for frequency and width (default: 5).", "N")] = None
     root: Annotated[str | None, flag("ci-tan: the tree's root.", "COLUMN")] = None
     penalty: Annotated[str | None, flag("ci-tan: drop weak arcs by aic or bic.", "NAME")] = None
     scoring: Annotated[
-        str | None, flag("sp: accuracy (default), auc, log_loss or brier.", "NAME")
+        str | None, flag("sp, hc-tan: accuracy (default), auc, log_loss or brier.", "NAME")
     ] = None
     cv: Annotated[
-        int | None, flag("sp, auc-sp: folds that score an arc (default: leave-one-out).", "N")
+        int | None, flag("Searches: folds that score an arc (default: leave-one-out).", "N")
     ] = None
-    min_gain: Annotated[float | None, flag("sp, auc-sp: what an arc must gain.", "X")] = None
-    max_arcs: Annotated[int | None, flag("sp, auc-sp: the most arcs to add.", "N")] = None
+    min_gain: Annotated[float | None, flag("Searches: what an arc must gain.", "X")] = None
+    max_arcs: Annotated[int | None, flag("Searches: the most arcs to add.", "N")] = None
+    required_arc: Annotated[
+        list[str] | None, flag("An arc that the network must have. Repeatable.", "PARENT,CHILD")
+    ] = None
+    forbidden_arc: Annotated[
+        list[str] | None, flag("Two columns that no arc may join. Repeatable.", "PARENT,CHILD")
+    ] = None
+    k: Annotated[int | None, flag("kdb: the most parents besides the class (default: 2).", "N")] = (
+        None
+    )
     n_members: Annotated[int | None, flag("ensemble: the number of networks.", "N")] = None
 
 

@@ -13,6 +13,8 @@ import pandas as pd
 from pgm_tan._cli import console, judging
 from pgm_tan._cli.flags import Columns, Learning, Reading, Splitting
 from pgm_tan._cli.tables import read_assignment, reader_options
+from pgm_tan._cli.telling import read_arc
+from pgm_tan._data.binning import SUPERVISED
 from pgm_tan._data.columns import plain
 from pgm_tan._evaluation.comparison import compare_on
 from pgm_tan._evaluation.splits import Split
@@ -229,7 +231,7 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
             "--missing takes marginalize or state. To name a cell that marks a gap, pass "
             f"--missing-value {learning.missing}."
         )
-    if "n_bins" in flags and flags.get("binning", "mdl") == "mdl":
+    if "n_bins" in flags and flags.get("binning", "mdl") in SUPERVISED:
         raise ValueError("--n-bins needs --binning frequency or --binning width.")
     roles, unlearned = table.roles, [table.roles.target, *table.split().columns]
     chosen = {
@@ -241,6 +243,8 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
         "date_order": table.reading.date_order,
     }
     options = {flag: (flag, value) for flag, value in flags.items()}
+    for flag in sorted(flags.keys() & {"required_arc", "forbidden_arc"}):
+        options[flag] = (f"{flag}s", [read_arc(text, table.rows.columns) for text in flags[flag]])
     if given := {name: value for name, value in chosen.items() if value is not None}:
         options["binning"] = ("discretizer", Discretizer(**given))
     return options
