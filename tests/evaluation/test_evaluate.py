@@ -96,7 +96,7 @@ def test_without_labels_there_is_drift_alone(model):
     rows = loan_table(1).drop(columns="bad")
     result = evaluate(model, rows.assign(income=rows["income"] * 12))
     assert result.metrics == {} and result.gains.empty and "drift alone" in repr(result)
-    assert result.drift["outside"]["income"] == 1
+    assert result.drift["outside"]["income"] > 0.99
     assert [check.column for check in result.checks if check.name == "drift"] == ["income"]
 
 

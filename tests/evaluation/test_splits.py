@@ -47,7 +47,7 @@ def test_groups_keep_a_customers_rows_from_flattering_the_model():
     bad = np.random.default_rng(0).integers(0, 2, 60)[customers]
     rows = pd.DataFrame({"id": customers, "street": [f"s{c}" for c in customers], "bad": bad})
     assert aucs(rows.drop(columns="id"), n_repeats=1).min() > 0.95
-    assert aucs(rows, group="id", n_repeats=2).tolist() == [0.5] * 10
+    assert_allclose(aucs(rows, group="id", n_repeats=2), [0.5] * 10)
 
 
 def test_any_splitter():

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(
 
 READ_CARDS = """cards => cards.map(card => [
     card.ariaLabel,
-    [...card.querySelectorAll("[data-state]")].map(bar => [+bar.dataset.state, +bar.dataset.probability]),
+    [...card.querySelectorAll("[data-state]")].map(({dataset: d}) => [+d.state, +d.probability]),
 ])"""
 
 
