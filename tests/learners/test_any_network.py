@@ -140,7 +140,7 @@ def test_a_graph_too_large_to_fold_predicts_and_has_shapley_values():
     arcs = [(hub, a + b) for a, b in combinations(hubs, 2) for hub in (a, b)]
     X = pd.DataFrame({name: rng.integers(0, 9, 400) for name in dict.fromkeys(np.ravel(arcs))})
     X = X.rename(columns=str)
-    model = PgmpyClassifier([*arcs, ("class", "ab"), ("c", "class")]).fit(X, X["ab"] % 2)
+    model = PgmpyClassifier([*arcs, ("class", "ab"), ("c", "class")]).fit(X, X["ab"].to_numpy() % 2)
     assert model_of(model).network.dag.swept is None
     rows = X[:12].mask(rng.random((12, 28)) < 0.3)
     expected = pgmpy_posteriors(model, rows)

@@ -3,13 +3,14 @@ from itertools import combinations
 import matplotlib as mpl
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
-from pgm_tan import AODE, CITAN, plots
+from pgm_tan import AODE, CITAN, BoostedNetwork, plots
 from pgm_tan.plots._network import draw_graph
 
 X, Y = load_iris(return_X_y=True, as_frame=True)
@@ -79,6 +80,53 @@ def test_a_fitted_model_is_drawn_without_changing_any_setting():
     assert {text.get_text() for text in ax.texts} == {"target", *X}
     assert len(patches(ax, FancyArrowPatch)) == 4 + 3
     assert dict(dict.items(mpl.rcParams)) == before
+
+
+def labels_in_view(ax):
+    ax.figure.draw_without_rendering()
+    extents = [text.get_window_extent() for text in ax.texts]
+    assert not any(one.overlaps(other) for one, other in combinations(extents, 2))
+    assert all(ax.bbox.contains(*corner) for extent in extents for corner in extent.corners())
+    return {text.get_text(): text.get_position() for text in ax.texts}
+
+
+@pytest.mark.parametrize("learner", [CITAN(), BoostedNetwork()], ids=repr)
+@pytest.mark.parametrize("varying", [0, 4])
+def test_columns_of_one_state_are_set_apart(learner, varying):
+    flat = pd.DataFrame({f"constant number {j}": "k" for j in range(12)}, X.index)
+    ax = plots.network(learner.fit(flat.join(X.iloc[:, :varying]), Y), ax=Figure().subplots())
+    places = labels_in_view(ax)
+    note = places["One state, so no effect"][1]
+    assert {name for name, (_, y) in places.items() if y > note} == set(flat)
+    arcs = patches(ax, FancyArrowPatch)
+    assert all(arc._path_original.vertices[:, 1].max() < note for arc in arcs)
+
+
+def test_a_boosted_network_of_thirty_columns_has_each_kind_of_arc_on_its_own_side():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 2, (3000, 30))).add_prefix("column ")
+    table["column 0"] = rng.normal(size=3000)  # which gets a band
+    table["column 3"] = table["column 2"] ^ (rng.random(3000) < 0.1)
+    odds = np.where((table["column 0"] > 0) ^ (table["column 1"] == 1), 9, 1 / 9)
+    model = BoostedNetwork().fit(table, rng.random(3000) < odds / (1 + odds))
+    ax = plots.network(model)
+    places = labels_in_view(ax)
+    assert min(text.get_fontsize() for text in ax.texts) > 9
+    assert {name for name in places if "column" in name} == set(table)
+    listed = sorted(table, key=lambda name: places[name][1])
+    assert set(listed[:2]) == {"column 0", "column 1"}
+
+    def strongest(side):
+        arcs = [
+            a for a in patches(ax, FancyArrowPatch) if side * a._path_original.vertices[0, 0] > 0
+        ]
+        arc = max(arcs, key=FancyArrowPatch.get_linewidth)
+        ends = arc._path_original.vertices[[0, -1], 1]
+        return arc.get_linestyle(), {min(table, key=lambda n: abs(places[n][1] - y)) for y in ends}
+
+    assert len(patches(ax, FancyArrowPatch)) == len(model.arcs_)
+    assert strongest(1) == ("-", {"column 0", "column 1"})
+    assert strongest(-1) == (":", {"column 2", "column 3"})
 
 
 def test_only_one_fitted_network_can_be_drawn():
