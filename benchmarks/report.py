@@ -16,6 +16,7 @@ from common import hardware, print_table
 from playwright.sync_api import sync_playwright
 
 import pgm_tan
+from pgm_tan._learners.registry import make_learner
 
 # Observe each card in turn and withdraw it again, since inference is slowest with little observed.
 # A click ends once the next frame is drawn.
@@ -48,7 +49,7 @@ def time_page(path: Path) -> tuple[float, list[float]]:
 
 def measure(table: Path, learner: str) -> list[str]:
     rows = pgm_tan.read_table(table)
-    model = pgm_tan.learn_network(rows, rows.columns[-1], learner=learner)
+    model = make_learner(learner).fit(rows.iloc[:, :-1], rows.iloc[:, -1])
     with tempfile.TemporaryDirectory() as folder:
         pgm_tan.report(model, rows, path := Path(folder, "report.html"))
         size, (opening, clicks) = path.stat().st_size, time_page(path)
