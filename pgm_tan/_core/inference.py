@@ -9,14 +9,23 @@ from pgm_tan._core.arrays import Codes, Floats
 from pgm_tan._core.network import Network
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 
+_ready_for_gaps: set[np.dtype] = set()  # the types of codes whose kernel is compiled
+
 
 def log_joint(network: Network, codes: Codes, threads: int = 1) -> Floats:
-    """Compute log P(class, observed attributes), shape (classes, rows), from (attributes, rows)."""
+    """Compute log P(class, observed attributes), shape (classes, rows), from (attributes, rows).
+
+    Complete tables never wait for the kernel of gaps to compile. A single row does, once, so that
+    a service stalls on no later one.
+    """
     flat, n_rows = network.flat, codes.shape[1]
     result = np.empty((len(network.prior), n_rows))
+    warm_up = n_rows == 1 and codes.dtype not in _ready_for_gaps
 
     def fill(start: int, stop: int) -> None:
-        sweep.fill_log_joints(result, codes, start, stop, flat, sweep.SAFE_PRODUCT)
+        if sweep.look_up_whole_families(result, codes, start, stop, flat) or warm_up:
+            sweep.add_gaps(result, codes, start, stop, flat, sweep.SAFE_PRODUCT)
+            _ready_for_gaps.add(codes.dtype)
 
     if threads == 1:
         fill(0, n_rows)
