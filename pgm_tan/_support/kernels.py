@@ -42,7 +42,16 @@ class _OptionalCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, and cache the result wherever a folder is writable."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _cached(function)
+
+
+def bare_kernel(function: Function) -> Function:
+    """Make a kernel that allocates nothing. It counts no references, and so compiles sooner."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError, OSError):
         compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
