@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import matplotlib as mpl
@@ -11,6 +12,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 from pgm_tan import AODE, CITAN, BoostedNetwork, plots
+from pgm_tan._learners.base import model_of
 from pgm_tan.plots._network import draw_graph
 
 X, Y = load_iris(return_X_y=True, as_frame=True)
@@ -102,31 +104,37 @@ def test_columns_of_one_state_are_set_apart(learner, varying):
     assert all(arc._path_original.vertices[:, 1].max() < note for arc in arcs)
 
 
-def test_a_boosted_network_of_thirty_columns_has_each_kind_of_arc_on_its_own_side():
+def test_thirty_columns_are_listed_with_each_kind_of_arc_on_its_own_side():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.integers(0, 2, (3000, 30))).add_prefix("column ")
-    table["column 0"] = rng.normal(size=3000)  # which gets a band
-    table["column 3"] = table["column 2"] ^ (rng.random(3000) < 0.1)
-    odds = np.where((table["column 0"] > 0) ^ (table["column 1"] == 1), 9, 1 / 9)
-    model = BoostedNetwork().fit(table, rng.random(3000) < odds / (1 + odds))
-    ax = plots.network(model)
+    table = pd.DataFrame(rng.integers(0, 2, (500, 30))).add_prefix("column ")
+    table["column 28"] = table["column 29"]
+    labels = table["column 7"] ^ table["column 8"]
+    model = model_of(CITAN().fit(table, labels.rename("class")))
+    told = replace(model.network, interactions={(7, 8): 2.0})
+    ax = plots.network(replace(model, networks=(told,)))
     places = labels_in_view(ax)
     assert min(text.get_fontsize() for text in ax.texts) > 9
-    assert {name for name in places if "column" in name} == set(table)
-    listed = sorted(table, key=lambda name: places[name][1])
-    assert set(listed[:2]) == {"column 0", "column 1"}
+    assert set(sorted(table, key=lambda name: places[name][1])[:2]) == {"column 7", "column 8"}
 
-    def strongest(side):
+    def side(sign):
         arcs = [
-            a for a in patches(ax, FancyArrowPatch) if side * a._path_original.vertices[0, 0] > 0
+            a for a in patches(ax, FancyArrowPatch) if sign * a._path_original.vertices[0, 0] > 0
         ]
-        arc = max(arcs, key=FancyArrowPatch.get_linewidth)
-        ends = arc._path_original.vertices[[0, -1], 1]
-        return arc.get_linestyle(), {min(table, key=lambda n: abs(places[n][1] - y)) for y in ends}
+        widest = max(arcs, key=FancyArrowPatch.get_linewidth)
+        heights = widest._path_original.vertices[[0, -1], 1]
+        ends = {min(table, key=lambda name: abs(places[name][1] - y)) for y in heights}
+        return len(arcs), {arc.get_linestyle() for arc in arcs}, ends
 
+    assert side(1) == (1, {"-"}, {"column 7", "column 8"})
+    assert side(-1) == (28, {":"}, {"column 28", "column 29"})
+
+
+def test_a_boosted_network_is_drawn_without_its_bands():
+    model = BoostedNetwork(required_arcs=[(0, 2)]).fit(X, Y)
+    ax = plots.network(model)
+    assert len(model.to_pgmpy()) > 5
+    assert {name for name in labels_in_view(ax) if "(cm)" in name} == set(X)
     assert len(patches(ax, FancyArrowPatch)) == len(model.arcs_)
-    assert strongest(1) == ("-", {"column 0", "column 1"})
-    assert strongest(-1) == (":", {"column 2", "column 3"})
 
 
 def test_only_one_fitted_network_can_be_drawn():
