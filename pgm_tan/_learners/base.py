@@ -354,7 +354,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return importances(self._fitted).to_numpy(copy=True)
 
     def summary(self) -> str:
-        """Describe the classes, the variables' states, the arcs and the number of parameters.
+        """Describe the classes, the variables' states, the columns' importance and the arcs.
 
         An arc's strength is the mutual information, under the network, of its two ends given the
         child's other parents. An ensemble shows its first member's states, and no arcs.
@@ -368,6 +368,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Attributes:
           x0  categorical  a | b
           x1  numeric      (-inf, 1.5] | (1.5, inf)
+        Columns by importance:
+          x0   64.7%
+          x1   35.3%
         Arcs besides those from the class: 1, with conditional mutual information in nats
           x0 -> x1  0.0129
         """

@@ -8,18 +8,22 @@ import pandas as pd
 from pgm_tan._data.dates import as_timestamp
 from pgm_tan._data.schema import Schema
 from pgm_tan._data.variables import Variable
+from pgm_tan._model.importance import ranked_importances
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import states_index
+from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import printable
 
 _MOST_STATES_SHOWN = 8
+_MOST_DESCRIBING = 10  # of the arcs that do not change the odds
 _NO_EFFECT = "  (one state, so no effect)"
 
 
 def describe(model: Model) -> dict[str, Any]:
     """Describe a model for a program, as `summary` does for a person."""
     schema, cuts = model.schema, cut_points(model.schema.observed)
+    odds = None if model.is_pooled else model.network.odds_arcs()
     return {
         "learner": model.learner,
         "target": schema.target.name,
@@ -29,13 +33,15 @@ def describe(model: Model) -> dict[str, Any]:
             for v in schema.observed
         ],
         "left_out": _left_out(schema),
+        "importances": [{"column": c, "importance": share} for c, share in _ranked(model).items()],
         "arcs": None if model.is_pooled else model.arcs(),
+        "odds_arcs": None if odds is None else list(odds),
         "members": len(model.networks) if model.is_pooled else None,
     }
 
 
 def summary(model: Model) -> str:
-    """Describe the classes, the attributes and the arcs; of an ensemble, the first one's bins."""
+    """Describe classes, attributes, importances and arcs; of an ensemble, the first one's bins."""
     schema = model.schema
     size = f"{len(model.networks)} networks of " * model.is_pooled
     free = sum(t.size - t.size // t.shape[-1] for n in model.networks for t in n.dag.tables)
@@ -53,6 +59,8 @@ def summary(model: Model) -> str:
     ]
     if left_out := _left_out(schema):
         lines.append(f"Left out: {', '.join(map(printable, left_out))}")
+    if shares := [(name, f"{share:6.1%}") for name, share in _ranked(model).items()]:
+        lines += ["Columns by importance:", *_aligned(shares)]
     return "\n".join(lines if model.is_pooled else [*lines, *_describe_arcs(model.network)])
 
 
@@ -79,8 +87,22 @@ def cut_points(variables: Sequence[Variable]) -> dict[Hashable, list[Any]]:
     return {v.name: list(map(as_timestamp if v.dated else float, v.cuts or ())) for v in cut}
 
 
+def _ranked(model: Model) -> dict[Hashable, float]:
+    try:
+        return ranked_importances(model).to_dict()
+    except TooManyCells:  # the rest of a description is still worth having
+        return {}
+
+
 def _describe_arcs(network: LabelledNetwork) -> list[str]:
-    strengths, target = network.strengths(), network.schema.target.name
+    try:
+        strengths, target = network.strengths(), network.schema.target.name
+    except TooManyCells:
+        arcs = [
+            f"  {printable(network.name(a))} -> {printable(network.name(b))}"
+            for a, b in network.dag.arcs
+        ]
+        return [f"Arcs: {len(arcs)}, too tangled to measure", *arcs]
     from_class = {arc for arc in strengths if arc[0] == target}
     implied = from_class if len(from_class) == len(network.schema.observed) else set()
     others = {arc: strength for arc, strength in strengths.items() if arc not in implied}
@@ -90,14 +112,20 @@ def _describe_arcs(network: LabelledNetwork) -> list[str]:
     describing = {arc: strength for arc, strength in others.items() if arc not in odds}
     return [
         *_listed("Arcs that change the odds", odds, "their typical effect on the log odds"),
-        *_listed("Arcs that only describe the attributes", describing, nats),
+        *_listed("Arcs that only describe the attributes", describing, nats, _MOST_DESCRIBING),
     ]
 
 
-def _listed(title: str, sizes: Mapping[Arc, float], unit: str) -> list[str]:
+def _listed(
+    title: str, sizes: Mapping[Arc, float], unit: str, most: int | None = None
+) -> list[str]:
     arcs = sorted(sizes, key=lambda arc: -sizes[arc])
-    rows = [(f"{parent} -> {child}", f"{sizes[parent, child]:.4f}") for parent, child in arcs]
-    return [f"{title}: {len(arcs)}, with {unit}" if arcs else f"{title}: none", *_aligned(rows)]
+    rows = [
+        (f"{parent} -> {child}", f"{sizes[parent, child]:.4f}") for parent, child in arcs[:most]
+    ]
+    rest = [f"  and {len(arcs) - len(rows):,} weaker"] * (len(arcs) > len(rows))
+    heading = f"{title}: {len(arcs)}, with {unit}" if arcs else f"{title}: none"
+    return [heading, *_aligned(rows), *rest]
 
 
 def _left_out(schema: Schema) -> list[Hashable]:

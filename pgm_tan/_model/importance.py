@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._core.arrays import Codes, Floats
 from pgm_tan._core.drawing import draw_rows, family_shares
 from pgm_tan._core.shapley import add_shapley_values, split_into_terms
+from pgm_tan._data.schema import Schema
+from pgm_tan._data.variables import count_states
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 
@@ -42,6 +44,17 @@ def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator)
         terms = network.terms
     else:  # exact marginals may be out of reach, and importances must never be
         terms = split_into_terms(dag, schema.owners, family_shares(dag, codes))
+    _hide_as_in_training(codes, schema, rng)
     values = np.zeros((len(schema.fields), n_rows))
     add_shapley_values(values, terms, codes[:-1], own, rival)
     return np.abs(values, out=values).mean(axis=1)
+
+
+def _hide_as_in_training(codes: Codes, schema: Schema, rng: np.random.Generator) -> None:
+    """Put in the gaps that are summed out: a column that is seldom known seldom matters."""
+    owners, n_states = np.array(schema.owners), count_states(schema.nodes)
+    for column, profile in enumerate(field.profile for field in schema.fields):
+        if profile and profile.gaps and not profile.variable.gap_state:
+            rows = rng.random(codes.shape[1]) < profile.gaps / (profile.gaps + sum(profile.counts))
+            nodes = np.flatnonzero(owners == column)
+            codes[np.ix_(nodes, rows)] = n_states[nodes, None]

@@ -22,9 +22,7 @@ MAX_JOINT_STATES = 50_000_000
 def query(network: LabelledNetwork, variables: Any, evidence: Any) -> pd.Series:
     """Compute the joint posterior of one variable or of a list of them."""
     schema = network.schema
-    several = pd.api.types.is_list_like(variables)
-    several = several and not (isinstance(variables, tuple) and variables in schema.positions)
-    asked = [schema.position(name) for name in (variables if several else [variables])]
+    asked = [schema.position(name) for name in as_names(schema, variables)]
     observed, likelihoods, unseen = read_partial_evidence(schema, evidence)
     warn_of_unseen(unseen)
     _check_question(schema, asked, observed)
@@ -34,6 +32,12 @@ def query(network: LabelledNetwork, variables: Any, evidence: Any) -> pd.Series:
     index = states_index([schema.variables[node] for node in asked])
     odds = np.exp(joint.ravel() - joint.max())
     return pd.Series(odds / odds.sum(), index=index, name="probability")
+
+
+def as_names(schema: Schema, variables: Any) -> list[Any]:
+    """Take one name, which may be a tuple, or several."""
+    named = isinstance(variables, tuple) and variables in schema.positions
+    return list(variables) if pd.api.types.is_list_like(variables) and not named else [variables]
 
 
 def discretize(model: Model, X: Table, names: Sequence[Variable]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from pgm_tan._model.finest import finest, own_states, spread
 from pgm_tan._model.model import POOLINGS, Model, impossible
 from pgm_tan._support.limits import check_cells
 
-_ROUNDING = 1e-12
+_ROUNDING, _DIGITS = 1e-12, 10
 
 
 def next_questions(model: Model, values: Any, costs: Floats | None = None) -> pd.DataFrame:
@@ -34,7 +34,8 @@ def next_questions(model: Model, values: Any, costs: Floats | None = None) -> pd
         worth["saving"] = [_saving(joint, costs) for joint in joints]
     columns = pd.Index(list(unknown), name="column", tupleize_cols=False)
     table = pd.DataFrame(worth, columns, dtype=float)
-    return table.sort_values(list(worth)[::-1], ascending=False, kind="stable")
+    ranks = (table / table.max().replace(0, 1)).round(_DIGITS)  # so that rounding breaks no tie
+    return table.iloc[np.lexsort(-ranks.to_numpy().T)]
 
 
 def _is_open(value: Any) -> bool:

@@ -72,20 +72,23 @@ def explanation(
     row: int = 0,
     label: Hashable = None,
     against: Hashable = None,
+    method: str = "sequential",
     max_attributes: int = 15,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw one row's weights of evidence as signed bars, which sum to its log odds.
+    """Draw one row's reasons as signed bars, which sum to its log odds.
 
     Parameters
     ----------
-    model : fitted single network
+    model : fitted classifier, but not AODE
     X : DataFrame or array of shape (rows, attributes)
     row : int, default=0
         The row's position in ``X``.
     label, against : optional
         The two classes, as in the model's ``explain``: by default the predicted class and the
         runner-up.
+    method : {"sequential", "shapley"}, default="sequential"
+        As in ``explain``. Prefer "shapley", which no order of the columns decides.
     max_attributes : int, default=15
         How many of the weightiest attributes get a bar each. The others share one.
     ax : Axes, optional
@@ -95,9 +98,9 @@ def explanation(
     >>> from sklearn.datasets import load_iris
     >>> from pgm_tan import CITAN
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> ax = explanation(CITAN().fit(X, y), X, row=70)
+    >>> ax = explanation(CITAN().fit(X, y), X, row=70, method="shapley")
     """
-    model, X = single_network(model), as_pandas(X)
+    model, X = model_of(model), as_pandas(X)
     require_count(max_attributes, "max_attributes")
     if np.ndim(X) != 2:
         raise ValueError("X must be a table. Pass the whole of it, and choose the row with row=.")
@@ -107,9 +110,10 @@ def explanation(
     contrast = reasons.contrast(model.schema.target, model.class_scores(case), label, against)
     label, against = model.classes[np.concatenate(contrast)].tolist()
     values = model.schema.select(case, model.learner).astype(object).iloc[0]
-    terms = reasons.explain(model, case, label, against).iloc[0]
-    terms = terms.iloc[[0, *(1 + model.schema.names.index(name) for name in values.index)]]
-    names, weights = zip(*_bars(values, terms, max_attributes), strict=True)
+    terms = reasons.explain(model, case, label, against, method).iloc[0]
+    if np.isinf(terms).any():
+        raise ValueError(f"This row rules {against!r} or {label!r} out, so its odds are infinite.")
+    names, weights = zip(*_bars(model, values, terms, max_attributes), strict=True)
     ax = axes(ax, 6.8, 1.3 + 0.27 * len(names))
     colours = [GREY, *(BLUE if weight >= 0 else ORANGE for weight in weights[1:])]
     bars = ax.barh(range(len(names)), weights, height=0.68, color=colours)
@@ -120,7 +124,8 @@ def explanation(
     label_rows(ax, names)
     title = f"{model.schema.target.name} = {label} against {against}: log odds {terms.sum():+.2f}"
     ax.set_title(printable(title), loc="left", fontsize="medium", **literal())
-    return finish(ax, f"← for {against}        Weight of evidence        for {label} →", grid="x")
+    unit = "Shapley value" if method == "shapley" else "Weight of evidence"
+    return finish(ax, f"← for {against}        {unit}        for {label} →", grid="x")
 
 
 def single_network(classifier: Any) -> Model:
@@ -133,18 +138,25 @@ def single_network(classifier: Any) -> Model:
     return model
 
 
-def _bars(values: pd.Series, terms: pd.Series, limit: int) -> list[tuple[str, float]]:
-    """Name the prior's weight and the attributes', the weightiest first."""
-    prior, *weights = terms
-    bars = list(zip(map(_caption, terms.index[1:], values), weights, strict=True))
+def with_rest(bars: list[tuple[Any, float]], limit: int) -> list[tuple[Any, float]]:
+    """Have the bars beyond a limit share one."""
+    if len(rest := bars[limit:]) < 2:
+        return bars
+    return [*bars[:limit], (f"{len(rest)} other attributes", sum(size for _, size in rest))]
+
+
+def _bars(model: Model, values: pd.Series, terms: pd.Series, limit: int) -> list[tuple[Any, float]]:
+    """Name the first term, then the attributes', the weightiest first, then that of any gaps."""
+    names, (first, *weights) = model.schema.names, terms
+    bars = [(_caption(name, value), weights[names.index(name)]) for name, value in values.items()]
     bars.sort(key=lambda bar: -abs(bar[1]))
-    if len(bars) > limit + 1:
-        rest = bars[limit:]
-        bars[limit:] = [(f"{len(rest)} other attributes", sum(weight for _, weight in rest))]
-    return [("prior", prior), *bars]
+    gaps = [("gaps, summed out", weight) for weight in weights[len(names) :] if weight]
+    return [(terms.index[0].rstrip("_"), first), *with_rest(bars, limit), *gaps]
 
 
 def _caption(name: Hashable, value: object) -> str:
     if pd.isna(value):
         return f"{name} is missing"
+    if isinstance(value, pd.Timestamp) and value == value.normalize():
+        value = value.date()
     return f"{name} = {value:.7g}" if isinstance(value, float) else f"{name} = {value}"
