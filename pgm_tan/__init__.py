@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
     from pgm_tan._evaluation.assessment import evaluate
     from pgm_tan._evaluation.comparison import compare
+    from pgm_tan._evaluation.resampling import bootstrap
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
     from pgm_tan._learners.aode import AODE
@@ -40,6 +41,7 @@ __all__ = [
     "NetworkEnsemble",
     "PgmpyClassifier",
     "SuperParent",
+    "bootstrap",
     "compare",
     "compare_structures",
     "decisions",
@@ -65,6 +67,7 @@ _HOMES = {
     "NetworkEnsemble": "_learners.ensemble",
     "PgmpyClassifier": "_learners.general",
     "SuperParent": "_learners.superparent",
+    "bootstrap": "_evaluation.resampling",
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",
     "evaluate": "_evaluation.assessment",

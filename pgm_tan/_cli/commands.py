@@ -7,7 +7,16 @@ import typer
 from typer import Argument, Option
 
 from pgm_tan import __version__
-from pgm_tan._cli.flags import Columns, Learning, Reading, Splitting, flag, with_groups
+from pgm_tan._cli.flags import (
+    Columns,
+    Known,
+    Learning,
+    Reading,
+    Splitting,
+    Subject,
+    flag,
+    with_groups,
+)
 from pgm_tan._cli.paths import check_output
 from pgm_tan._learners.short_names import LEARNERS
 
@@ -34,6 +43,14 @@ Target = Annotated[
     str | None, flag("The class column, if it has another name now.", "COLUMN", "--target", "-t")
 ]
 Positive = Annotated[str | None, flag("The class sought (default: 1, or the rarest).", "CLASS")]
+Rows = Annotated[
+    Path | None,
+    flag("Write a .csv, .tsv, .xlsx, .jsonl or .parquet file.", "FILE", "--output", "-o"),
+]
+JsonLines = Annotated[bool, flag("Print a line of JSON per row, not CSV.", None, "--json")]
+Costs = Annotated[
+    Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
+]
 
 _PAGES = (".html", ".htm")
 _THRESHOLD_MISSED = 3
@@ -106,15 +123,7 @@ def predict(
     *,
     model: Model,
     data: Data,
-    output: Annotated[
-        Path | None,
-        flag(
-            "Write a .csv, .tsv, .xlsx, .jsonl or .parquet file, and print nothing.",
-            "FILE",
-            "--output",
-            "-o",
-        ),
-    ] = None,
+    output: Rows = None,
     top: Annotated[
         str | None, flag("Keep the rows likeliest to be --positive, such as 10%.", "PERCENT")
     ] = None,
@@ -123,14 +132,10 @@ def predict(
         str | None, flag("The class to rank by and give reasons for.", "CLASS")
     ] = None,
     reasons: Annotated[int | None, flag("Add each row's strongest reasons.", "N")] = None,
-    costs: Annotated[
-        Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
-    ] = None,
+    costs: Costs = None,
     reading: Reading,
     scheduler: Scheduler = None,
-    as_json: Annotated[
-        bool, flag("Print a line of JSON per row, not CSV.", None, "--json")
-    ] = False,
+    as_json: JsonLines = False,
 ) -> None:
     """Add each class's probability and the predicted class to a table."""
     from pgm_tan._cli import folders, scoring
@@ -194,19 +199,65 @@ def report(
 
 
 @app.command()
+@with_groups
+def explain(
+    *,
+    model: Model,
+    data: Data,
+    output: Rows = None,
+    label: Annotated[str | None, flag("Whose odds (default: each row's best).", "CLASS")] = None,
+    against: Annotated[str | None, flag("Against whose (default: the next).", "CLASS")] = None,
+    method: Annotated[str, flag("shapley (default) or sequential.", "HOW")] = "shapley",
+    reading: Reading,
+    as_json: JsonLines = False,
+) -> None:
+    """Split each row's log odds among its columns."""
+    from pgm_tan._cli import asking, scoring
+    from pgm_tan._files.write import OUTPUT_SUFFIXES
+
+    check_output(output, model, data, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
+    parts = asking.explain(scoring.open_data(model, data, reading), label, against, method)
+    scoring.write(parts, output, as_json, reading.decimal)
+
+
+@app.command()
+@with_groups
 def query(
+    *,
     model: Model,
     variables: Annotated[list[str], Argument(help="The class, or any other variables.")],
-    given: Annotated[
-        list[str] | None, flag("A known value, such as age=37. Repeatable.", "NAME=VALUE")
-    ] = None,
+    known: Known,
     member: Member = None,
     as_json: Json = False,
 ) -> None:
     """Give the probabilities of variables, given the values of others."""
-    from pgm_tan._cli import inspecting
+    from pgm_tan._cli import asking, inspecting
 
-    inspecting.query(inspecting.load_network(model, member), variables, given or [], as_json)
+    asking.query(inspecting.load_network(model, member), variables, known, as_json)
+
+
+@app.command()
+@with_groups
+def next_questions(
+    *, model: Model, known: Known, costs: Costs = None, member: Member = None, as_json: Json = False
+) -> None:
+    """Rank the unknown columns by what finding one out is worth."""
+    from pgm_tan._cli import asking, inspecting
+
+    asking.next_questions(inspecting.load_model(model, member), known, costs, as_json)
+
+
+@app.command()
+def with_prior(
+    model: Model,
+    prior: Annotated[list[str], Argument(help="Each class's share, as in good=0.98 bad=0.02.")],
+    output: Annotated[Path, flag("Save the new model here.", "FILE", "--output", "-o")],
+) -> None:
+    """Adapt a model to other shares of the classes."""
+    check_output(output, model)
+    from pgm_tan._cli import asking, inspecting
+
+    asking.with_prior(inspecting.load_model(model, None), prior, output)
 
 
 @app.command()
@@ -265,16 +316,54 @@ def load(
 
 
 @app.command()
+@with_groups
 def plot(
+    *,
     model: Model,
     output: Annotated[Path, Argument(help="A .png, .svg, .pdf or .jpg file.")],
     member: Member = None,
+    subject: Subject,
+    reading: Reading,
 ) -> None:
-    """Draw the network."""
+    """Draw the network, importances, an effect or a row's reasons."""
     check_output(output, model, suffixes=(".png", ".svg", ".pdf", ".jpg", ".jpeg"))
     from pgm_tan._cli import inspecting
 
-    inspecting.plot(inspecting.load_network(model, member), output)
+    inspecting.plot(model, member, subject, reading, output)
+
+
+@app.command()
+@with_groups
+def bootstrap(
+    *,
+    data: Annotated[Path, Argument(help=f"{_FORMATS}.")],
+    columns: Columns,
+    learner: Annotated[str, flag(f"{_LEARNERS} (default: auc-sp).", "NAME")] = "auc-sp",
+    n_resamples: Annotated[int, flag("The number of refits (default: 100).", "N")] = 100,
+    group: Annotated[str | None, flag("Draw each value's rows together.", "COLUMN")] = None,
+    intervals: Annotated[Path | None, flag("Add intervals to this file's rows.", "DATA")] = None,
+    confidence: Annotated[float, flag("The intervals' level (default: 0.95).", "X")] = 0.95,
+    output: Rows = None,
+    learning: Learning,
+    reading: Reading,
+    random_state: Seed = 0,
+    n_jobs: Jobs = -1,
+    as_json: Json = False,
+) -> None:
+    """Refit on resampled rows, to see how sure arcs and probabilities are."""
+    if data.is_dir():
+        raise ValueError(f"{data} is a folder, and bootstrap needs a table that fits in one file.")
+    from pgm_tan._cli import resampling, training
+    from pgm_tan._files.write import OUTPUT_SUFFIXES
+
+    check_output(output, data, intervals, suffixes=OUTPUT_SUFFIXES)
+    resampling.check_intervals(intervals, output, confidence)
+    table = training.read_training(data, reading, columns, Splitting(group=group))
+    (model,) = training.make_learners([learner], learning, table, n_jobs, random_state).values()
+    options = {"n_resamples": n_resamples, "random_state": random_state, "n_jobs": n_jobs}
+    result = resampling.refit(model, table, as_json, **options)
+    if intervals and output:
+        resampling.write_intervals(result, table, intervals, output, confidence)
 
 
 @app.command()

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -105,6 +106,49 @@ class Learning:
         None
     )
     n_members: Annotated[int | None, flag("ensemble: the number of networks.", "N")] = None
+
+
+@dataclass(frozen=True)
+class Known:
+    """The evidence of a question, exact or partial."""
+
+    given: Annotated[
+        list[str] | None, flag("A known value, such as age=37. Repeatable.", "NAME=VALUE")
+    ] = None
+    one_of: Annotated[
+        list[str] | None, flag("A possible value. Repeat it for each of them.", "NAME=VALUE")
+    ] = None
+    between: Annotated[
+        list[str] | None, flag("A range, such as age=30..50 or age=65..", "NAME=LOW..HIGH")
+    ] = None
+    likelihood: Annotated[
+        list[str] | None, flag("A value's likelihood. Repeat it for each.", "NAME=VALUE:X")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What to draw in place of the network, under the names in `pgm_tan.plots`."""
+
+    importance: Annotated[bool, flag("Draw the columns' importance.", None, "--importance")] = False
+    effect: Annotated[
+        list[str] | None, flag("Draw a column's effect. Give it twice for a pair.", "COLUMN")
+    ] = None
+    explanation: Annotated[Path | None, flag("Draw the reasons for a row of a file.", "DATA")] = (
+        None
+    )
+    row: Annotated[int | None, flag("That row, counted from 0 (default: 0).", "N")] = None
+    label: Annotated[str | None, flag("The class whose odds are drawn.", "CLASS")] = None
+    against: Annotated[str | None, flag("The class that a row's are against.", "CLASS")] = None
+    method: Annotated[str | None, flag("shapley (default) or sequential reasons.", "HOW")] = None
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.importance, self.effect, self.explanation))) > 1:
+            raise ValueError("Pass only one of --importance, --effect and --explanation.")
+        if not self.explanation and (self.row, self.against, self.method) != (None,) * 3:
+            raise ValueError("--row, --against and --method need --explanation DATA.")
+        if self.label is not None and not (self.effect or self.explanation):
+            raise ValueError("--label needs --effect COLUMN or --explanation DATA.")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

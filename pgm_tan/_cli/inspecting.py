@@ -1,18 +1,18 @@
 """The work of the commands that look at a saved model."""
 
 import io
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
 from pgm_tan._cli import console
-from pgm_tan._cli.tables import read_assignment
-from pgm_tan._data.variables import unused
+from pgm_tan._cli.flags import Reading, Subject
+from pgm_tan._cli.tables import reader_options
 from pgm_tan._files.read import existing
 from pgm_tan._formats.model_file import read_model
-from pgm_tan._model import description, queries
+from pgm_tan._model import description
 from pgm_tan._model.model import Model
-from pgm_tan._spelling.names import find_name, require_name
+from pgm_tan._spelling.names import require_name
 from pgm_tan._support.atomic import replacing
 from pgm_tan._support.messages import printable
 
@@ -52,7 +52,7 @@ def show(model: Model, as_json: bool) -> None:
 
 def show_table(model: Model, name: str, as_json: bool) -> None:
     """Print a node's probability table, with a row for each state of its parents."""
-    variable = require_name(name, _names(model), "variable")
+    variable = require_name(name, variable_names(model), "variable")
     table = description.probability_table(model.network, variable)
     headings = [f"P({table.columns.name}={state})" for state in table.columns]
     has_parents = table.index.names != [None]
@@ -68,19 +68,6 @@ def show_history(model: Model, as_json: bool) -> None:
         "The search chose its arcs to raise this score, so it flatters the model. "
         "For a fair figure, use fit --evaluate or compare."
     )
-
-
-def query(model: Model, variables: Sequence[str], given: Sequence[str], as_json: bool) -> None:
-    """Print the posterior of some variables."""
-    names = _names(model)
-    evidence = dict(read_assignment(text, names, "--given") for text in given)
-    if len(evidence) < len(given):
-        raise ValueError("--given names a variable twice. Give each variable one value.")
-    if stray := [text for text in variables if "=" in text and find_name(text, names) is None]:
-        raise ValueError(f"To give a value, write --given {stray[0]}.")
-    asked = [require_name(name, names, "variable") for name in variables]
-    posterior = queries.query(model.network, asked, evidence)
-    console.say_table(posterior.reset_index(name=unused("probability", asked)), as_json)
 
 
 def export(model: Model, output: Path, as_json: bool) -> None:
@@ -102,14 +89,12 @@ def export(model: Model, output: Path, as_json: bool) -> None:
         console.say("\n".join(["Renamed to suit the format (in the file = yours):", *lines]))
 
 
-def plot(model: Model, output: Path) -> None:
-    """Draw a network into a file."""
+def plot(path: Path, member: int | None, subject: Subject, reading: Reading, output: Path) -> None:
+    """Draw into a file."""
     import matplotlib.pyplot as plt
 
-    from pgm_tan import plots
-
     plt.switch_backend("agg")
-    figure: Any = plots.network(model).figure
+    figure: Any = _draw(path, member, subject, reading).figure
     picture = io.BytesIO()  # some of matplotlib's writers do not notice a full disk
     figure.savefig(picture, format=output.suffix[1:].lower(), dpi=150)
     plt.close(figure)
@@ -118,10 +103,31 @@ def plot(model: Model, output: Path) -> None:
     console.note(f"Saved {output}")
 
 
-def _names(model: Model) -> list[Hashable]:
+def variable_names(model: Model) -> list[Hashable]:
+    """List the class, the nodes and the columns."""
     return list(
         dict.fromkeys([model.schema.target.name, *model.schema.positions, *model.schema.names])
     )
+
+
+def _draw(path: Path, member: int | None, subject: Subject, reading: Reading) -> Any:
+    from pgm_tan import plots
+    from pgm_tan._scoring.sources import Part, open_source
+
+    if subject == Subject():
+        return plots.network(load_network(path, member))
+    model = load_model(path, member)
+    if subject.importance:
+        return plots.importance(model)
+    if subject.explanation is None:
+        names = [require_name(name, variable_names(model)) for name in subject.effect or ()]
+        return plots.effect(model, names, label=subject.label)
+    source = open_source(model, subject.explanation, reader_options(reading), reading.date_order)
+    if not isinstance(source.rows, Part):
+        raise ValueError(f"--explanation needs a file, and {subject.explanation} is a folder.")
+    choices: dict[str, Any] = {"label": subject.label, "against": subject.against}
+    choices |= {"row": subject.row or 0, "method": subject.method or "shapley"}
+    return plots.explanation(source.model, source.rows.known, **choices)
 
 
 def _how_to_choose(model: Model) -> str:

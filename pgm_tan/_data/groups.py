@@ -20,7 +20,7 @@ def grouped_splits(cv: Any, X: Table, y: Any, groups: Any) -> list[tuple[Ints, I
     if is_partitioned(X):
         raise TypeError("groups needs a table in memory. Call compute() on the Dask table first.")
     labels = read_labels(as_series(y, len(as_frame(X)[0]))).codes
-    numbers = _number(groups, len(labels))
+    numbers = number_groups(groups, len(labels))
     n_groups = int(numbers.max(initial=0)) + 1
     if n_groups < 2:
         raise ValueError("All rows are in one group, so none can be held out. Check groups.")
@@ -33,7 +33,7 @@ def grouped_splits(cv: Any, X: Table, y: Any, groups: Any) -> list[tuple[Ints, I
     return list(cv.split(labels[:, None], labels, numbers))
 
 
-def _number(groups: Any, n_rows: int) -> Ints:
+def number_groups(groups: Any, n_rows: int) -> Ints:
     """Number the groups in their sorted order, as scikit-learn's splitters do."""
     values = np.asarray(as_pandas(groups))
     if values.shape != (n_rows,):

@@ -78,8 +78,8 @@ def partial_fit(
         fit_model(self, X, y, sample_weight, known)
     elif self._counts is None:
         raise ValueError(
-            "partial_fit cannot continue a model loaded from a file, which keeps probabilities "
-            "but no counts. Fit it anew, or keep a model that is still learning with pickle."
+            "partial_fit cannot continue a model loaded from a file or made by with_prior, which "
+            "has no counts. Fit it anew, or keep a model that is still learning with pickle."
         )
     elif known is not None and known.tolist() != self.classes_.tolist():
         raise ValueError(f"classes must stay {listing(self.classes_.tolist())}, as at first.")
