@@ -1,14 +1,16 @@
 """Boosting several bags side by side, until the rows that they hold out stop gaining."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.growing import Effort, Ground, grow
+from pgm_tan._boosting.gradients import Fit
+from pgm_tan._boosting.growing import Effort, Ground, grow, leaves_of
 from pgm_tan._boosting.rows import Rows, held_out_weights
-from pgm_tan._boosting.steps import Curves, Fit, step_curves, step_tree
+from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
 from pgm_tan._boosting.task import Nodes
 from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
@@ -17,6 +19,16 @@ from pgm_tan._support.progress import progress
 
 _LEAST_GAIN = 2e-4  # of the loss, for each round
 _MOST_HELD_SCORES = 500_000  # for each bag
+_ANY_SHARE = 0.2  # of the gains, shared out among all curves, since a gain can come back
+
+
+class Curves(NamedTuple):
+    """The effect of each attribute alone, with a slot for its gaps after its states."""
+
+    scores: Floats  # (scored classes, slots of all attributes)
+    gains: Floats  # of each attribute's latest step
+    starts: Ints  # (attributes + 1,)
+    nodes: Nodes
 
 
 class Tree(NamedTuple):
@@ -58,26 +70,45 @@ class Bag:
 
     def fork(self) -> "Bag":
         """Make a copy that can be trained apart."""
-        fit = self.fit._replace(chances=self.fit.chances.copy())
         curves = self.curves._replace(
             scores=self.curves.scores.copy(), gains=self.curves.gains.copy()
         )
-        return replace(self, fit=fit, curves=curves, trees=list(self.trees))
+        return replace(self, fit=self.fit.copy(), curves=curves, trees=list(self.trees))
 
     def train(self, codes: Codes, plan: Plan, round_: int, rng: np.random.Generator) -> None:
         """Do one round, with the curves' steps spread among the trees."""
-        draws = np.array_split(rng.random(plan.curve_steps), max(1, plan.trees // 5))
-        for part in draws:
-            seed, *seeds = rng.integers(2**31, size=1 + plan.trees // len(draws)).tolist()
-            step_curves(self.fit, codes, self.curves, part, plan.curve_rate, seed)
-            if (ground := plan.ground) is not None:
+        for draws in np.array_split(rng.random(plan.curve_steps), max(1, plan.trees // 5)):
+            seeds = iter(rng.integers(2**31, size=len(draws) + 5).tolist())
+            for draw in draws.tolist():
+                self._step_curve(codes, draw, plan.curve_rate, next(seeds))
+            if plan.ground is not None:
                 for seed in seeds:
-                    splits = grow(self.fit, ground, plan.effort, seed)
-                    rate = plan.tree_rate(round_)
-                    values, gains = step_tree(
-                        self.fit, ground.bands, splits, ground.directions, rate
-                    )
-                    self.trees.append(Tree(splits, values, gains))
+                    self._step_tree(plan.ground, plan.effort, plan.tree_rate(round_), seed)
+
+    def _step_curve(self, codes: Codes, draw: float, rate: float, seed: int) -> None:
+        """Step one attribute, chosen in proportion to its latest gain by a draw in [0, 1)."""
+        scores, gains, starts, nodes = self.curves
+        ends = (gains + _ANY_SHARE * gains.sum() / len(gains)).cumsum()
+        node = ends.searchsorted(draw * ends[-1])
+        curve, n_ordered = scores[:, starts[node] : starts[node + 1]], nodes.n_ordered[node]
+        cells = [codes[node, part.span] for part in self.fit.parts]
+        sums = self.fit.gradients(cells, curve.shape[1])
+        step, gain = curve_step(sums, n_ordered, rate, seed)
+        if direction := nodes.directions[node]:
+            ordered = (values[0, :n_ordered] for values in (step, curve, sums[1]))
+            step[0, :n_ordered] = monotone_step(*ordered, direction=direction)
+        gains[node] = gain + 1e-9
+        curve += step
+        self.fit.move(cells, step)
+
+    def _step_tree(self, ground: Ground, effort: Effort, rate: float, seed: int) -> None:
+        parts = self.fit.parts
+        splits = grow(parts[seed % len(parts)], ground, effort, seed)
+        leaves = list(self.fit.each(leaves_of, parts, repeat(ground), repeat(splits)))
+        sums = self.fit.gradients(leaves, 1 << len(splits))
+        step, gains = tree_step(sums, ground.directions[splits[:, 0]], rate)
+        self.fit.move(leaves, step)
+        self.trees.append(Tree(splits, step, gains))
 
 
 @dataclass(frozen=True)
@@ -92,6 +123,11 @@ class Sum:
     held_weights: Floats
     held_scores: Floats  # (classes, held rows): log probabilities
 
+    def loss(self, rows: Rows) -> float:
+        """The summed log loss of the held rows."""
+        own = self.held_scores[rows.labels[self.held], np.arange(len(self.held))]
+        return -float((own * self.held_weights).sum())
+
 
 def start_bags(rows: Rows, nodes: Nodes) -> list[Bag]:
     """Make bags that predict the prior."""
@@ -100,22 +136,13 @@ def start_bags(rows: Rows, nodes: Nodes) -> list[Bag]:
     starts = np.cumsum([0, *(rows.n_states + 1)])
     n_scored = 1 if rows.n_classes == 2 else rows.n_classes
     check_cells(3 * len(folds) * n_scored * starts[-1], "Boosting so many states and classes")
-    prior = np.exp(rows.log_prior()).astype(np.float32)
 
     def bag(fold: Floats) -> Bag:
-        weights = (rows.weights - fold).astype(np.float32)
-        fit = Fit(np.repeat(prior[:, None], n_rows, axis=1), rows.labels, weights)
         # An attribute not yet tried has a gain beyond any real one.
         gains = np.where(rows.n_states > 1, rows.weights.sum(), 1e-9)
-        scores = np.zeros((n_scored, starts[-1]))
+        curves = Curves(np.zeros((n_scored, starts[-1])), gains, starts, nodes)
         held = np.flatnonzero(fold)[: _MOST_HELD_SCORES // rows.n_classes]
-        return Bag(
-            fit,
-            Curves(scores, starts, nodes.n_ordered, nodes.directions, gains),
-            [],
-            held,
-            fold[held],
-        )
+        return Bag(Fit.of_prior(rows, rows.weights - fold), curves, [], held, fold[held])
 
     return [bag(fold) for fold in folds]
 
@@ -139,13 +166,14 @@ class Trainer:
     def run_to_best(self, start: list[Bag], plan: Plan) -> Sum:
         """Train copies of some bags until their held-out loss stops falling."""
         bags = [bag.fork() for bag in start]
-        best, least = _add_up(bags, 0), _loss(bags)
-        mark, marked = least, 0
+        best = _add_up(bags, 0)
+        mark, marked = best.loss(self.rows), 0
+        least = mark
         for done in progress(range(1, plan.rounds + 1), plan.title, "round", self.verbose):
             self._round(bags, plan, done - 1)
-            loss = _loss(bags)
-            if loss < least:
-                best, least = _add_up(bags, done), loss
+            latest = _add_up(bags, done)
+            if (loss := latest.loss(self.rows)) < least:
+                best, least = latest, loss
             if loss < mark * (1 - _LEAST_GAIN * (done - marked)):
                 mark, marked = loss, done
             if done >= 1.15 * marked + 3:
@@ -153,18 +181,16 @@ class Trainer:
         return best
 
     def _round(self, bags: list[Bag], plan: Plan, round_: int) -> None:
-        jobs = zip(bags, self.rng.spawn(len(bags)), strict=True)
-        work = [partial(bag.train, self.rows.codes, plan, round_, rng) for bag, rng in jobs]
-        thread_map(
-            lambda job: job(), work, worthwhile(self.threads, 200 * bags[0].fit.chances.size)
-        )
+        threads = worthwhile(self.threads, 50 * self.rows.n_classes * len(self.rows.labels))
+        spare = min(threads // len(bags), len(bags[0].fit.parts))
 
+        def train(job: tuple[Bag, np.random.Generator]) -> None:
+            bag, rng = job
+            with ThreadPoolExecutor(max(1, spare)) as pool:
+                fit = replace(bag.fit, each=pool.map) if spare > 1 else bag.fit
+                replace(bag, fit=fit).train(self.rows.codes, plan, round_, rng)
 
-def _loss(bags: list[Bag]) -> float:
-    chances = (bag.fit.chances[bag.fit.labels[bag.held], bag.held] for bag in bags)
-    return -sum(
-        float((np.log(p) * bag.held_weights).sum()) for p, bag in zip(chances, bags, strict=True)
-    )
+        thread_map(train, zip(bags, self.rng.spawn(len(bags)), strict=True), threads)
 
 
 def _add_up(bags: list[Bag], rounds: int) -> Sum:
@@ -176,5 +202,5 @@ def _add_up(bags: list[Bag], rounds: int) -> Sum:
         [tree for bag in bags for tree in bag.trees],
         np.concatenate([bag.held for bag in bags]),
         np.concatenate([bag.held_weights for bag in bags]),
-        np.log(np.hstack([bag.fit.chances[:, bag.held] for bag in bags]), dtype=np.float64),
+        np.log(np.hstack([bag.fit.chances(bag.held) for bag in bags])),
     )

@@ -9,10 +9,10 @@ from pgm_tan._boosting.bags import Tree
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
 from pgm_tan._boosting.task import Pair
-from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._core.elimination import Factor
 from pgm_tan._core.network import Parents, families_of, parents_first
-from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 
 _MOST_ROWS = 1_000  # for measuring arcs; the rows are shuffled
 
@@ -27,8 +27,9 @@ def odds_tables(blend: Blend, banding: Banding, parents: Parents, threads: int) 
     def table_of(node: int) -> Floats:
         family, shape = families[node], banding.n_bands[list(families[node])]
         table, members = np.zeros((len(blend.bias), shape.prod())), np.array(family, np.int64)
+        leaves = np.empty(table.shape[1], np.uint16)
         for tree in trees.get(node, ()):
-            _add_tree(table[-len(tree.values) :], members, shape, tree.splits, tree.values)
+            _add_tree(table[-len(tree.values) :], leaves, members, shape, *tree[:2])
         table = table.reshape(-1, *shape) * (blend.scale / blend.boosted.n_bags)
         for weight, evidence in zip(blend.weights, blend.evidence, strict=True):
             for group in {family, (node,)} & evidence.tables.keys():
@@ -69,10 +70,12 @@ def arc_effects(
     return {arc: size for arc, size in zip(arcs, sizes, strict=True) if size > 1e-9}
 
 
-@kernel
-def _add_tree(table: Floats, family: Ints, shape: Ints, splits: Ints, values: Floats) -> None:
+@bare_kernel
+def _add_tree(
+    table: Floats, leaves: Codes, family: Ints, shape: Ints, splits: Ints, values: Floats
+) -> None:
     """Add a tree to a table of shape (scored classes, cells) whose family holds its attributes."""
-    leaves, size = np.zeros(table.shape[1], np.uint16), 1
+    leaves[0], size = 0, 1
     for axis in range(len(family) - 1, -1, -1):
         for band in range(shape[axis] - 1, -1, -1):  # the first block is read, so it changes last
             bits = 0

@@ -15,23 +15,28 @@ import numpy as np
 
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._core.elimination import Factor, elimination_order, product
-from pgm_tan._core.inference import posteriors
 from pgm_tan._core.marginals import family_marginals
-from pgm_tan._core.network import Network, Parents, families_of, latest_parent, parents_first
-from pgm_tan._support.kernels import kernel
+from pgm_tan._core.network import (
+    Network,
+    Parents,
+    children_of,
+    families_of,
+    latest_parent,
+    parents_first,
+)
+from pgm_tan._support.kernels import bare_kernel
 from pgm_tan._support.limits import check_cells
 
 _SMALLEST = 1e-300
 
 
-class _Tree(NamedTuple):
-    """The families, each under that of its latest parent, or else under the class, the last."""
+class _Family(NamedTuple):
+    """A family's table in the making. It lies under that of its latest parent, or the class."""
 
-    tour: Ints  # (steps, 3), depth first: the family above, a family, 1 on entering, 0 on leaving
-    starts: Ints  # where each family's cells start; its own attribute has stride 1
-    n_states: Ints
-    contexts: Ints  # for each cell of the family above, the joint state of a family's parents
-    context_starts: Ints
+    logs: Floats  # (classes, parents' joint states, states)
+    chances: Floats
+    above: int
+    contexts: Ints  # for each cell of the family above, the joint state of this one's parents
 
 
 def fold(
@@ -52,17 +57,20 @@ def fold(
     families = [(target, *family) for family in (*families_of(parents), ())]
     placed = zip(_place(factors, parents), families, strict=True)
     parts = [product(own, family, n_states) for own, family in placed]
-    logs = np.ascontiguousarray(np.hstack([part.reshape(len(part), -1) for part in parts]))
-    tree, chances = _tree(parents, [part.shape[1:] for part in parts]), np.ones(logs.shape)
-    _sweep(logs, chances, tree, np.empty(0), False)
+    tree = [_family(node, parents, parts) for node in range(len(parts))]
+    tour, top = _tour(tree), tree[-1]
+    _sweep(tree, tour, None)
     if like is not None and parents:
-        wanted = np.concatenate([joint.sum(axis=0).ravel() for joint in family_marginals(like)])
+        joints = zip(family_marginals(like), tree, strict=False)
+        wanted = [joint.sum(axis=0).reshape(family.logs.shape[1:]) for joint, family in joints]
         for _ in range(repairs):
-            _sweep(logs, chances, tree, wanted, True)
-    chances[:, -1] = posteriors(logs[:, -1:])[0]
-    chances = np.where(logs > -np.inf, np.maximum(chances, _SMALLEST), 0.0)
-    split = zip(np.split(chances, tree.starts[1:-1], axis=1), parts, strict=True)
-    *tables, prior = (table.reshape(part.shape).copy() for table, part in split)
+            _sweep(tree, tour, wanted)
+    top.chances[:] = np.exp(top.logs - top.logs.max())
+    top.chances[:] /= top.chances.sum()
+    *tables, prior = (
+        np.where(own.logs > -np.inf, np.maximum(own.chances, _SMALLEST), 0.0).reshape(part.shape)
+        for own, part in zip(tree, parts, strict=True)
+    )
     return Network(prior, parents, tuple(tables))
 
 
@@ -89,130 +97,119 @@ def _place(factors: Sequence[Factor], parents: Parents) -> list[list[Factor]]:
     return placed
 
 
-def _tree(parents: Parents, shapes: Sequence[tuple[int, ...]]) -> _Tree:
-    top, families = len(parents), [*families_of(parents), ()]
-    below: list[list[int]] = [[] for _ in families]
-    contexts = [np.empty(0, np.int64)]
-    for node, group in enumerate(parents):
-        above = latest_parent(parents, node) if group else top
-        below[above].append(node)
-        states = dict(zip(families[above], np.indices(shapes[above], sparse=True), strict=True))
-        context = np.zeros(shapes[above], np.int64)
+def _family(node: int, parents: Parents, parts: Sequence[Floats]) -> _Family:
+    """Set up one of the attributes' families, or the class's own, which comes last."""
+    group = parents[node] if node < len(parents) else ()
+    above, contexts = len(parents), np.zeros(1, np.int64)
+    if group:
+        above = latest_parent(parents, node)
+        shape = parts[above].shape[1:]
+        states = dict(zip((*parents[above], above), np.indices(shape, sparse=True), strict=True))
+        contexts = np.zeros(shape, np.int64)
         for parent in group:
-            context = context * states[parent].size + states[parent]
-        contexts.append(context.ravel())
-    tour, pending = [], [(top, node, 1) for node in reversed(below[top])]
+            contexts = contexts * states[parent].size + states[parent]
+    logs = parts[node].reshape(len(parts[node]), contexts.max() + 1, -1)
+    return _Family(logs, np.ones(logs.shape), above, contexts.ravel())
+
+
+def _tour(tree: Sequence[_Family]) -> list[tuple[int, bool]]:
+    """List the attributes depth first, each on entering (True) and on leaving."""
+    below = children_of((*((family.above,) for family in tree[:-1]), ()))
+    tour, pending = [], [(node, True) for node in reversed(below[-1])]
     while pending:
-        tour.append(step := pending.pop())
-        above, node, entering = step
+        node, entering = pending.pop()
+        tour.append((node, entering))
         if entering:
-            pending += [(above, node, 0), *((node, child, 1) for child in reversed(below[node]))]
-    return _Tree(
-        np.array(tour, np.int64).reshape(-1, 3),
-        np.cumsum([0, *map(math.prod, shapes)]),
-        np.array([shape[-1] for shape in shapes[:-1]], np.int64),
-        np.concatenate(contexts),
-        np.cumsum([len(context) for context in contexts]),
-    )
+            pending += [(node, False), *((child, True) for child in reversed(below[node]))]
+    return tour
 
 
-@kernel
-def _sweep(logs: Floats, chances: Floats, tree: _Tree, wanted: Floats, repair: bool) -> None:
+def _sweep(
+    tree: Sequence[_Family], tour: Sequence[tuple[int, bool]], wanted: Sequence[Floats] | None
+) -> None:
     """Tour the families: on the way down repair each, and on the way up normalise it.
 
-    ``logs`` and ``chances``, both of shape (classes, cells), end as the tables. A repair needs
-    them to start so too. It keeps P(family | class) of the open families in ``chances``, and the
-    prior apart as a logarithm, since over many attributes one class can fall far behind.
+    The families end as the tables, and a repair needs them to start so too. It keeps
+    P(family | class) of the open families in ``chances``, and the prior apart as a logarithm, since
+    over many attributes one class can fall far behind.
     """
-    log_prior = logs[:, -1].copy()
-    for above, node, entering in tree.tour:
-        start, stop, upper = tree.starts[node], tree.starts[node + 1], tree.starts[above]
-        contexts = tree.contexts[tree.context_starts[node] : tree.context_starts[node + 1]]
-        n_states = tree.n_states[node]
-        if entering and repair:
-            for c in range(len(logs)):
-                _join(chances[c, start:stop], n_states, chances[c, upper:], contexts)
-            _match(logs, chances, log_prior, wanted, start, stop)
-        elif not entering:
-            for c in range(len(logs)):
-                if repair:
-                    _hand_up(chances[c, start:stop], n_states, chances[c, upper:], contexts)
-                rest = _normalise(logs[c, start:stop], chances[c, start:stop], n_states)
-                for cell in range(len(contexts)):
-                    logs[c, upper + cell] += rest[contexts[cell]]
+    log_prior = tree[-1].logs.flatten()
+    for node, entering in tour:
+        logs, chances, above, contexts = tree[node]
+        upper_logs, upper_chances = (table.reshape(len(logs), -1) for table in tree[above][:2])
+        rests = np.zeros(logs.shape[:2])
+        if wanted is not None:
+            _sum_onto(rests, upper_chances, contexts)
+            if entering:
+                _repair(logs, chances, rests, wanted[node], log_prior, np.empty(len(logs)))
+                continue
+            upper_chances *= (chances.sum(axis=2) / np.maximum(rests, _SMALLEST)).take(contexts, 1)
+        if not entering:
+            _normalise(logs, chances, rests)
+            upper_logs += rests.take(contexts, 1)
 
 
-@kernel
-def _marginal(upper: Floats, contexts: Ints, n_contexts: int) -> Floats:
-    totals = np.zeros(n_contexts)
-    for cell in range(len(contexts)):
-        totals[contexts[cell]] += upper[cell]
-    return totals
+@bare_kernel
+def _sum_onto(totals: Floats, upper: Floats, contexts: Ints) -> None:
+    for c in range(len(upper)):
+        for cell in range(len(contexts)):
+            totals[c, contexts[cell]] += upper[c, cell]
 
 
-@kernel
-def _join(table: Floats, n_states: int, upper: Floats, contexts: Ints) -> None:
-    """Turn one class's table into joint probabilities, given those of the family above."""
-    totals = _marginal(upper, contexts, len(table) // n_states)
-    for context in range(len(totals)):
-        for cell in range(context * n_states, (context + 1) * n_states):
-            table[cell] *= totals[context]
-
-
-@kernel
-def _match(
-    logs: Floats, joint: Floats, log_prior: Floats, wanted: Floats, start: int, stop: int
+@bare_kernel
+def _repair(
+    logs: Floats, joint: Floats, parents: Floats, wanted: Floats, log_prior: Floats, prior: Floats
 ) -> None:
-    """Scale all classes of each cell alike, so that they add up to what is wanted."""
-    prior = np.exp(log_prior - log_prior.max())
-    prior /= prior.sum()
-    for cell in range(start, stop):
-        total = 0.0
-        for c in range(len(joint)):
-            total += prior[c] * joint[c, cell]
-        ratio = max(wanted[cell], _SMALLEST) / max(total, _SMALLEST)
-        log_ratio = np.log(ratio)
-        for c in range(len(joint)):
-            joint[c, cell] *= ratio
-            logs[c, cell] += log_ratio
-    for c in range(len(joint)):
-        growth = max(joint[c, start:stop].sum(), _SMALLEST)
-        joint[c, start:stop] /= growth
+    """Turn a table into joint probabilities, given its parents', and scale each cell as wanted.
+
+    All classes of a cell are scaled alike.
+    """
+    n_classes, n_contexts, n_states = joint.shape
+    top, whole = -np.inf, 0.0
+    for c in range(n_classes):
+        top = log_prior[c] if log_prior[c] > top else top
+    for c in range(n_classes):
+        prior[c] = np.exp(log_prior[c] - top)
+        whole += prior[c]
+    for context in range(n_contexts):
+        for state in range(n_states):
+            total, goal = 0.0, wanted[context, state]
+            for c in range(n_classes):
+                joint[c, context, state] *= parents[c, context]
+                total += prior[c] * joint[c, context, state]
+            total = total / whole if total / whole > _SMALLEST else _SMALLEST
+            ratio = (goal if goal > _SMALLEST else _SMALLEST) / total
+            log_ratio = np.log(ratio)
+            for c in range(n_classes):
+                joint[c, context, state] *= ratio
+                logs[c, context, state] += log_ratio
+    for c in range(n_classes):
+        growth = _SMALLEST
+        for context in range(n_contexts):
+            for state in range(n_states):
+                growth += joint[c, context, state]
+        for context in range(n_contexts):
+            for state in range(n_states):
+                joint[c, context, state] /= growth
         log_prior[c] += np.log(growth)
 
 
-@kernel
-def _hand_up(joint: Floats, n_states: int, upper: Floats, contexts: Ints) -> None:
-    """Make one class's joint probabilities in the family above agree with those in this one."""
-    ratios = _marginal(upper, contexts, len(joint) // n_states)
-    for context in range(len(ratios)):
-        total = 0.0
-        for cell in range(context * n_states, (context + 1) * n_states):
-            total += joint[cell]
-        ratios[context] = total / max(ratios[context], _SMALLEST)
-    for cell in range(len(contexts)):
-        upper[cell] *= ratios[contexts[cell]]
-
-
-@kernel
-def _normalise(logs: Floats, table: Floats, n_states: int) -> Floats:
-    """Normalise one class's log factor over its attribute, and return the log remainders."""
-    rest = np.empty(len(logs) // n_states)
-    for context in range(len(rest)):
-        first, last = context * n_states, (context + 1) * n_states
-        top, total = -np.inf, 0.0
-        for cell in range(first, last):
-            top = max(top, logs[cell])
-        if top == -np.inf:  # the parents never have these states, so any distribution will do
-            for cell in range(first, last):
-                table[cell], logs[cell] = 1 / n_states, -np.log(n_states)
-            rest[context] = top
-            continue
-        for cell in range(first, last):
-            table[cell] = np.exp(logs[cell] - top)
-            total += table[cell]
-        rest[context] = top + np.log(total)
-        for cell in range(first, last):
-            table[cell] /= total
-            logs[cell] -= rest[context]
-    return rest
+@bare_kernel
+def _normalise(logs: Floats, table: Floats, rests: Floats) -> None:
+    """Normalise a log factor over its attribute, leaving the log remainders in ``rests``."""
+    n_classes, n_contexts, n_states = logs.shape
+    for c in range(n_classes):
+        for context in range(n_contexts):
+            own, chances, top, total = logs[c, context], table[c, context], -np.inf, 0.0
+            for state in range(n_states):
+                top = own[state] if own[state] > top else top
+            for state in range(n_states):
+                # Where the parents never have these states, any distribution will do.
+                own[state] = own[state] - top if top > -np.inf else 0.0
+                chances[state] = np.exp(own[state])
+                total += chances[state]
+            log_total = np.log(total)
+            for state in range(n_states):
+                chances[state] /= total
+                own[state] -= log_total
+            rests[c, context] = top + log_total

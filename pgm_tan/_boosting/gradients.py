@@ -1,0 +1,133 @@
+"""The two passes over the rows in a step of boosting: summing gradients, and moving the odds.
+
+A bag keeps its rows' odds, not their scores. A step then multiplies them by a factor for each
+cell, and takes no exponential for each row. With two classes only the second has a score, so
+tables have shape (scored classes, cells).
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgm_tan._boosting.rows import Rows
+from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._support.kernels import bare_kernel, spans
+
+_MOST_ROWS = 65_536  # in a part, which then stays in a core's cache
+_LANES = 4  # sums of one cell, so that a run of equal rows does not wait for each addition
+_LONGEST_ODDS = 1e15  # within float32, and clear of its slow subnormals
+
+
+class Part(NamedTuple):
+    """Some consecutive rows, in float32."""
+
+    span: slice
+    odds: Floats  # (scored classes, rows)
+    scales: Floats  # what turns a row's odds into probabilities
+    labels: Codes  # the scored class of each row; a class without a score has none of those
+    weights: Floats  # 0 for a row that is held out
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A bag's view of the rows. Its arrays change in place."""
+
+    parts: list[Part]
+    each: Callable[..., Iterable[Any]] = map  # or a pool's map, to share the parts among threads
+
+    @classmethod
+    def of_prior(cls, rows: Rows, weights: Floats) -> "Fit":
+        """Start with every row at the classes' shares."""
+        prior, unscored = np.exp(rows.log_prior()), int(rows.n_classes == 2)
+        scale = prior[0] if unscored else 1.0
+        n_parts = -(-len(weights) // _MOST_ROWS)
+
+        def part(span: slice) -> Part:
+            ones = np.ones(span.stop - span.start, np.float32)
+            odds = np.outer(prior[unscored:] / scale, ones).astype(np.float32)
+            labels = rows.labels[span] - np.uint16(unscored)
+            return Part(span, odds, ones * float(scale), labels, weights[span].astype(np.float32))
+
+        return cls(list(map(part, spans(len(weights), -(-len(weights) // n_parts)))))
+
+    def copy(self) -> "Fit":
+        """Make a copy that can be trained apart."""
+        parts = [p._replace(odds=p.odds.copy(), scales=p.scales.copy()) for p in self.parts]
+        return replace(self, parts=parts)
+
+    def gradients(self, cells: list[Codes], n_cells: int) -> Floats:
+        """Sum the log likelihood's slope and bend, shape (2, scored classes, cells)."""
+
+        def of_part(part: Part, own: Codes) -> Floats:
+            sums = np.empty((2, len(part.odds), n_cells))
+            lanes = np.empty((2, n_cells * (_LANES if len(own) > 32 * n_cells else 1)), np.float32)
+            scratch = np.empty((2, len(own)), np.float32)
+            _sum_gradients(*part[1:], own, sums, lanes, scratch)
+            return sums
+
+        first, *others = self.each(of_part, self.parts, cells)
+        return sum(others, first)
+
+    def move(self, cells: list[Codes], step: Floats) -> None:
+        """Add a step of shape (scored classes, cells) to the scores of the cells' rows."""
+        factors = np.exp(step).astype(np.float32)
+        list(self.each(lambda p, own: _move(p.odds, p.scales, own, factors), self.parts, cells))
+
+    def chances(self, rows: Ints) -> Floats:
+        """The probabilities of some rows, given in rising order, shape (classes, rows)."""
+        found = []
+        for span, odds, scales, *_ in self.parts:
+            own = rows[slice(*np.searchsorted(rows, (span.start, span.stop)))] - span.start
+            scored = odds[:, own] * scales[own]
+            found.append(scored if len(odds) > 1 else np.vstack([scales[own], scored]))
+        return np.hstack(found, dtype=np.float64)
+
+
+@bare_kernel
+def _sum_gradients(
+    odds: Floats,
+    scales: Floats,
+    labels: Codes,
+    weights: Floats,
+    cells: Codes,
+    sums: Floats,
+    lanes: Floats,
+    scratch: Floats,
+) -> None:
+    n_cells, one = sums.shape[2], np.float32(1)
+    n_lanes = lanes.shape[1] // n_cells
+    for c in range(len(odds)):
+        label = np.uint16(c)
+        for row in range(len(cells)):
+            chance = odds[c, row] * scales[row]
+            scratch[0, row] = weights[row] * (np.float32(labels[row] == label) - chance)
+            scratch[1, row] = weights[row] * chance * abs(one - chance)
+        for slot in range(lanes.shape[1]):
+            lanes[0, slot] = lanes[1, slot] = 0
+        for row in range(len(cells)):
+            slot = np.uint32(cells[row] * n_lanes + (row & (n_lanes - 1)))
+            lanes[0, slot] += scratch[0, row]
+            lanes[1, slot] += scratch[1, row]
+        for cell in range(n_cells):
+            slope = bend = 0.0
+            for slot in range(cell * n_lanes, (cell + 1) * n_lanes):
+                slope, bend = slope + lanes[0, slot], bend + lanes[1, slot]
+            sums[0, c, cell], sums[1, c, cell] = slope, bend
+
+
+@bare_kernel
+def _move(odds: Floats, scales: Floats, cells: Codes, factors: Floats) -> None:
+    least, most = np.float32(1 / _LONGEST_ODDS), np.float32(_LONGEST_ODDS)
+    for row in range(len(cells)):
+        scales[row] = len(odds) == 1
+    for c in range(len(odds)):
+        for row in range(len(cells)):
+            odds[c, row] *= factors[c, cells[row]]
+        for row in range(len(cells)):
+            moved = odds[c, row]
+            odds[c, row] = least if moved < least else most if moved > most else moved
+            scales[row] += odds[c, row]
+    for row in range(len(cells)):
+        scales[row] = np.float32(1) / scales[row]
