@@ -4,7 +4,7 @@
 // (`chances`), the part of that which is of the class in focus (`parts`), and its probability
 // with nothing observed (`before`); and `chosen`, the observed state if there is one.
 
-import { element } from "./dom.js";
+import { element, shape, write } from "./dom.js";
 import { cutLabel, percent } from "./format.js";
 
 export const MOST_ROWS = 7;
@@ -43,24 +43,27 @@ export function histogram(card, choose) {
   const widths = binWidths(card.cuts);
   const bins = widths.map((width, state) => {
     // The keyboard reaches a bin through the card's field, not through dozens of stops.
-    const button = element("button", { type: "button", tabindex: -1 }, element("i"));
+    const button = element("button", { type: "button", tabindex: -1 });
     button.style.flexGrow = 100 * width;
     button.addEventListener("click", () => choose(state));
     return button;
   });
+  // Two outlines are redrawn far more quickly than hundreds of bars are restyled.
+  const [whole, part] = [shape("path"), shape("path", { class: "part" })];
   const chosen = element("span", { class: "chosen" });
   const show = (view) => {
-    chosen.textContent = view.chosen < bins.length ? card.labels[view.chosen] : "";
-    const heights = widths.map((width, state) => view.chances[state] / width);
-    const top = Math.max(...heights) || 1;
+    write(chosen, view.chosen < bins.length ? card.labels[view.chosen] : "");
+    const top = Math.max(...widths.map((width, state) => view.chances[state] / width)) || 1;
+    const outline = (areas) =>
+      `M0 1${widths.map((width, state) => `V${1 - areas[state] / width / top}h${width}`).join("")}V1`;
+    whole.setAttribute("d", outline(view.chances));
+    part.setAttribute("d", outline(view.parts));
     for (const [state, button] of bins.entries()) {
-      const text = `${card.labels[state]}: ${percent(view.chances[state])}`;
-      describe(button, state, view, text);
-      button.setAttribute("aria-label", text);
-      button.style.setProperty("--size", heights[state] / top);
+      describe(button, state, view, `${card.labels[state]}: ${percent(view.chances[state])}`);
     }
   };
-  const bars = element("div", { class: "bins" }, bins, chosen);
+  const frame = { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true };
+  const bars = element("div", { class: "bins" }, bins, shape("svg", frame, whole, part), chosen);
   return { element: element("div", { class: "histogram" }, bars, binAxis(card, widths)), show };
 }
 
@@ -73,10 +76,11 @@ function stateRow(card, choose) {
     const unseen = card.unseen.includes(state);
     describe(button, state, view, card.labels[state] + (unseen ? " (no training row has it)" : ""));
     button.disabled = unseen;
-    label.textContent = card.labels[state];
-    value.textContent = view.known ? percent(view.chances[state]) : "";
-    button.style.setProperty("--size", view.chances[state]);
-    button.style.setProperty("--before", view.before[state]);
+    write(label, card.labels[state]);
+    write(value, view.known ? percent(view.chances[state]) : "");
+    bar.style.setProperty("--part", view.parts[state] / view.chances[state] || 0);
+    bar.style.setProperty("--size", view.chances[state]);
+    bar.style.setProperty("--before", view.before[state]);
   };
   return { button, show };
 }
@@ -86,7 +90,6 @@ function describe(button, state, view, title) {
   button.dataset.state = state;
   button.dataset.probability = view.known ? view.chances[state] : "";
   button.setAttribute("aria-pressed", state === view.chosen);
-  button.style.setProperty("--part", view.parts[state] / view.chances[state] || 0);
 }
 
 /** Keep the rows still once a state is chosen, so that another is one press away. */

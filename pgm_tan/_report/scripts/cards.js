@@ -1,7 +1,7 @@
 // One node on the page: its name, its bars and a field to type into.
 
 import { histogram, MOST_ROWS, stateRows } from "./bars.js";
-import { element } from "./dom.js";
+import { element, write } from "./dom.js";
 import { readTyped } from "./reading.js";
 
 /**
@@ -32,7 +32,7 @@ export function makeCard(card, observe) {
     chosen = view.chosen;
     for (const each of bars) each.show(view);
     made.classList.toggle("observed", chosen !== undefined);
-    note.textContent = idle ? "One state, so no effect." : (view.note ?? "");
+    write(note, idle ? "One state, so no effect." : (view.note ?? ""));
     field?.show(text);
   };
   const height = Math.min(states.length, MOST_ROWS) + (nBins ? 3 : 0) + (field ? 1 : 0); // in rows

@@ -12,6 +12,11 @@ export function byId(id) {
   return document.getElementById(id);
 }
 
+/** Set a text only if it is new, which spares laying it out again. */
+export function write(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
 function filled(made, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   for (const child of children.flat()) if (child !== null) made.append(child);
