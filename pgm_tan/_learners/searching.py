@@ -150,6 +150,12 @@ class SearchClassifier(NetworkClassifier):
         return cross_validated(training.sample, splits, self.alpha, training.threads)
 
 
+def fit_in_groups(learner: Any, X: Table, y: Any, groups: Any) -> Any:
+    """Fit any learner. A search is told the rows' groups, if they have any."""
+    told = groups is not None and isinstance(learner, SearchClassifier)
+    return learner.fit(X, y, groups=groups) if told else learner.fit(X, y)
+
+
 def _score(function: Any, rows: Sample, training: Training) -> Score:
     if not callable(function):
         return SCORES[function](rows)
