@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm_tan import KDB, Discretizer, HillClimbingTAN, load
+from pgm_tan import KDB, Discretizer, HillClimbingTAN, compare, load
 
 FIT = "fit loans.csv --target class --output model.json"
 
@@ -43,6 +43,21 @@ def test_the_flags_give_pythons_model(run, loans, flags, learner):
     run(f"{FIT} --learner {flags}")
     expected = learner.fit(loans.drop(columns="class"), loans["class"]).predict_proba(loans)
     np.testing.assert_allclose(load("model.json").predict_proba(loans), expected)
+
+
+def test_a_search_keeps_each_group_together(run, loans):
+    loans = loans.assign(office=np.arange(200) // 20)
+    loans.to_csv("loans.csv", index=False)
+    run(f"{FIT} --learner hc-tan --scoring brier --group office")
+    X, y, learner = loans.iloc[:, :3], loans["class"], HillClimbingTAN(scoring="brier")
+    expected = learner.fit(X, y, groups=loans["office"]).history_
+    pd.testing.assert_frame_equal(load("model.json").history_, expected)
+    assert "--group needs" in run(f"{FIT} --learner nb --group office", status=1).err
+    # Within the folds of an evaluation, 8 of the 10 offices are left.
+    assert "at most 8" in run(f"{FIT} --group office --cv 9 --evaluate", status=1).err
+    learners = {"nb": "nb", "search": HillClimbingTAN(cv=9)}
+    with pytest.warns(UserWarning, match="at most 8"):
+        compare(loans, "class", learners=learners, group="office", n_repeats=1)
 
 
 def test_a_network_is_loaded_and_then_predicts(run, weather):
