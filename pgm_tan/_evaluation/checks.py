@@ -30,6 +30,7 @@ SHIFTED_ODDS = 1.5
 _BEYOND_CHANCE = float(chi2.isf(RARE_CHANCE, 1))  # for a squared z, or twice a log likelihood ratio
 _MOST_FITTED_CELLS = 200_000
 _BLOCKS = 5
+_ROUNDING = 1e-9
 _REFIT = "refit on recent rows"
 
 
@@ -38,7 +39,7 @@ def of_answers(result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
     if len(np.unique(truth)) < 2:
         return []
     return [
-        *_no_ranking(result.metrics),
+        *_no_ranking(result.metrics, proba),
         *_worse_than_base_rate(result.metrics),
         *_shifted_rate(result.class_counts.index.tolist(), truth, proba),
         *_overconfident(truth, proba),
@@ -117,8 +118,9 @@ def lone_auc(table: Ints) -> float:
     return multiclass_auc(classes, rates, table[states, classes] * 1.0)
 
 
-def _no_ranking(metrics: dict[str, float]) -> Iterator[Check]:
-    if metrics["auc_low"] <= 0.5:
+def _no_ranking(metrics: dict[str, float], proba: Floats) -> Iterator[Check]:
+    # Rounding alone may put equal probabilities in some order.
+    if metrics["auc_low"] <= 0.5 + _ROUNDING or np.ptp(proba, axis=0).max() < _ROUNDING:
         yield Check(
             "no_ranking",
             "The model may rank these rows no better than chance: its AUC is {auc:.3f}, and could "
@@ -128,7 +130,7 @@ def _no_ranking(metrics: dict[str, float]) -> Iterator[Check]:
 
 
 def _worse_than_base_rate(metrics: dict[str, float]) -> Iterator[Check]:
-    if metrics["log_loss"] > metrics["base_log_loss"] + 1e-9:
+    if metrics["log_loss"] > metrics["base_log_loss"] + _ROUNDING:
         yield Check(
             "worse_than_base_rate",
             "The probabilities are worse than giving every row the base rate: their log loss is "

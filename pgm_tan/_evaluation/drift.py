@@ -68,7 +68,8 @@ def _line(field: Field, profile: Profile | None, model: Model, tally: Tally) -> 
     if np.isnan(profile.gaps):  # not known, so only the rows that have a value can be compared
         before[-2] = now[-2] = 0
     # Training counts a word among numbers as a gap.
-    groups = np.r_[groups, groups.max() + 1, groups.max() + 1 + (variable.cuts is None)]
+    gap = groups.max(initial=-1) + 1
+    groups = np.r_[groups, gap, gap + (variable.cuts is None)]
     shift = stability(np.bincount(groups, before), np.bincount(groups, now))
     return line | shift._asdict() | {"training_gaps": profile.gaps / before.sum()}
 

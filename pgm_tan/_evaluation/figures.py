@@ -1,6 +1,5 @@
 """The figures and the curves of some probabilities, given the rows' true classes."""
 
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -62,23 +61,26 @@ def auc_and_error(truth: Ints, proba: Floats) -> tuple[float, float]:
     The AUC is a mean over pairs of classes, so a row's influence is the sum of its placements in
     the pairs that its class is part of. The classes' variances then add.
     """
-    members = {c: proba[truth == c] for c in np.unique(truth)}
-    if len(members) < 2:
+    present, own, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    if len(present) < 2:
         return np.nan, np.nan
-    influences, areas = {c: np.zeros(len(rows)) for c, rows in members.items()}, []
-    for own, other in permutations(members, 2):
-        positives, negatives = members[own][:, own], members[other][:, own]
-        placements = _share_below(positives, negatives)
-        influences[own] += placements
-        influences[other] += 1 - _share_below(negatives, positives)
-        areas.append(placements.mean())
-    variance = sum(v.var(ddof=1) / len(v) if len(v) > 1 else np.nan for v in influences.values())
-    return float(np.mean(areas)), float(np.sqrt(variance) / len(areas))
+    weights, influences = 1 / sizes[own], np.zeros(len(truth))
+    for number, column in enumerate(present):
+        inside, scores = own == number, proba[:, column]
+        influences[inside] += _weight_below(scores[inside], scores[~inside], weights[~inside])
+        influences[~inside] += 1 - _weight_below(scores[~inside], scores[inside], weights[inside])
+    n_pairs, by_class = len(present) * (len(present) - 1), pd.Series(influences).groupby(own)
+    variance = (by_class.var() / sizes).sum(skipna=False)
+    # Each pair's area is counted once by either of its classes.
+    return float(by_class.mean().sum() / 2 / n_pairs), float(np.sqrt(variance) / n_pairs)
 
 
 def calibration_of(truth: Ints, proba: Floats, positive: int | None) -> Reliability:
     """Bin one class's probability or, of many classes and for None, the predicted class's."""
     ones = np.ones(len(truth))
+    if positive is not None:  # the other classes' columns would only be checked again
+        own = proba[:, positive]
+        truth, proba, positive = (truth == positive) * 1, np.c_[1 - own, own], 1
     scored = Scored(list(range(proba.shape[1])), truth, proba, ones, ones > 0)
     return reliability(scored, positive, _BINS)
 
@@ -102,7 +104,8 @@ def curves_of(truth: Ints, proba: Floats, positive: int) -> Curves:
     )
 
 
-def _share_below(scores: Floats, others: Floats) -> Floats:
-    """Give the share of the others that each score beats; a tie counts half."""
-    ranked = np.sort(others)
-    return (ranked.searchsorted(scores) + ranked.searchsorted(scores, "right")) / (2 * len(ranked))
+def _weight_below(scores: Floats, others: Floats, weights: Floats) -> Floats:
+    """Add up the weights of the others that each score beats; a tie counts half."""
+    order = np.argsort(others)
+    ranked, sums = others[order], np.r_[0, weights[order].cumsum()]
+    return (sums[ranked.searchsorted(scores)] + sums[ranked.searchsorted(scores, "right")]) / 2

@@ -56,7 +56,10 @@ def checks_text(result: Evaluation) -> str:
 def _rows(result: Evaluation) -> str:
     counts, target = result.class_counts, result.class_counts.name
     if not result.metrics:
-        return f"{result.n_rows:,} rows, with no labels in a column {target!r}: drift alone."
+        return (
+            f"{result.n_rows:,} rows, with no labels in a column {target!r}: drift alone.\n"
+            "If the class column has another name, give it with --target (target=)."
+        )
     shown = [f"{count:,} {printable(label)}" for label, count in counts.items()][:_MOST_CLASSES]
     shown += [f"{len(counts) - _MOST_CLASSES} more classes"] * (len(counts) > _MOST_CLASSES)
     shown += [f"{result.n_rows - counts.sum():,} without a class"] * int(

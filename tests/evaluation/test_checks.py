@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from support import fitted, loan_table
 
-from pgm_tan import NaiveBayes, evaluate
+from pgm_tan import NaiveBayes, PgmpyClassifier, evaluate
 from pgm_tan._evaluation.checks import calibration_slope, of_order
 
 
@@ -24,6 +24,13 @@ def test_reversed_labels():
     found = checks(later=lambda rows: rows.replace({"bad": {"yes": "no", "no": "yes"}}))
     assert {"no_ranking", "worse_than_base_rate"} <= found.keys()
     assert "--learner boosted" in found["worse_than_base_rate"].remedy
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_rounding_is_no_ranking():
+    rows = loan_table()
+    result = evaluate(fitted(PgmpyClassifier([("age", "income")]), rows), rows)
+    assert result.checks[0].name == "no_ranking"
 
 
 def test_copied_columns_make_naive_bayes_overconfident():

@@ -76,6 +76,15 @@ def test_the_index_counts_gaps_and_unseen_values():
     assert line["unseen"] == approx(0.2)
 
 
+@pytest.mark.parametrize("missing", ["marginalize", "state"])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_column_that_was_empty_in_training(missing):
+    rows = skies(60, 40).assign(note=None)
+    model = fitted(NaiveBayes(missing=missing), rows)
+    assert evaluate(model, rows).drift["psi"]["note"] == 0
+    assert evaluate(model, rows.assign(note="late")).drift["psi"]["note"] > 1
+
+
 def test_the_scores_index_by_hand():
     rows = skies(60, 40).assign(bad=[0] * 50 + [1] * 50)
     result = evaluate(fitted(NaiveBayes(), rows), skies(30, 70))

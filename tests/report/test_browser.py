@@ -1,5 +1,6 @@
 """The page in headless Chromium, used as a reader would use it."""
 
+import itertools
 import shutil
 
 import numpy as np
@@ -129,6 +130,18 @@ def test_what_is_typed_means_what_it_does_in_python(show):
     enter(page, "day", "2024-02-29T23:00")
     evidence = {"zip": "Z39", "day": "2024-02-29 23:00"}
     assert_answers(page, model, evidence, besides=["day month", "day weekday", "day hour"])
+
+
+def test_a_network_with_no_small_junction_tree(show):
+    # Each pair of 8 causes has a child, so one tree for all would need a table of 8**8 cells.
+    rng, pairs = np.random.default_rng(0), list(itertools.combinations("abcdefgh", 2))
+    rows = pd.DataFrame({name: rng.choice(list("stuvwxyz"), 500) for name in "abcdefgh"})
+    rows = rows.assign(**{a + b: np.where(rows[a] < rows[b], "less", "more") for a, b in pairs})
+    arcs = [("bad", "a"), ("bad", "gh"), *((cause, a + b) for a, b in pairs for cause in (a, b))]
+    model = fitted(PgmpyClassifier(arcs), rows.assign(bad=rows["a"] < "v"))
+    page = show(model, rows)
+    press(page, "ab", "less")
+    assert_answers(page, model, {"ab": "less"})
 
 
 def test_impossible_evidence_is_named(show):
