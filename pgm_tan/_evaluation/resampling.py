@@ -81,6 +81,8 @@ def bootstrap(
     frame, _ = as_frame(X)
     labels = as_series(y, len(frame))
     units = np.arange(len(frame)) if groups is None else number_groups(groups, len(frame))
+    if groups is not None and not units.any():
+        raise ValueError("All rows are in one group, so every resample is the same. Check groups.")
     grouped = groups is not None and has_fit_parameter(template, "groups")
     extra = {"groups": groups} if grouped else {}
     model = make_learner(template).fit(X, y, sample_weight, **extra)._fitted

@@ -16,7 +16,7 @@ from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import printable
 
 _MOST_STATES_SHOWN = 8
-_MOST_DESCRIBING = 10  # of the arcs that do not change the odds
+_MOST_ARCS = 15  # of each kind, where a learner tells two kinds apart and has many
 _NO_EFFECT = "  (one state, so no effect)"
 
 
@@ -111,8 +111,10 @@ def _describe_arcs(network: LabelledNetwork) -> list[str]:
         return _listed(f"Arcs{' besides those from the class' if implied else ''}", others, nats)
     describing = {arc: strength for arc, strength in others.items() if arc not in odds}
     return [
-        *_listed("Arcs that change the odds", odds, "their typical effect on the log odds"),
-        *_listed("Arcs that only describe the attributes", describing, nats, _MOST_DESCRIBING),
+        *_listed(
+            "Arcs that change the odds", odds, "their typical effect on the log odds", _MOST_ARCS
+        ),
+        *_listed("Arcs that only describe the attributes", describing, nats, _MOST_ARCS),
     ]
 
 

@@ -20,7 +20,7 @@ class Effect(NamedTuple):
     """The partial dependence of the log odds on some variables, with a row for each joint state."""
 
     variables: tuple[Variable, ...]  # of an ensemble, with the cuts of all its members
-    log_odds: pd.DataFrame  # of each class against the mean of the others; 0 is the baseline
+    log_odds: pd.DataFrame  # of each class against the mean of the others; 0 is their mean
     shares: pd.Series  # how probable the model holds each joint state to be
 
 
@@ -37,23 +37,24 @@ def effect(model: Model, names: Sequence[Hashable]) -> Effect:
         own = own_states(variables, network.schema)
         scores += _mean_scores(network, dict(zip(nodes, np.ix_(*own), strict=True)))
         shares += spread(np.exp(network.dag.log_marginal(nodes, {})), own)
-    scores = scores.reshape(-1, n_classes) / len(model.networks)
+    scores, shares = scores.reshape(-1, n_classes), shares.ravel() / shares.sum()
+    scores = (scores - shares @ scores) / len(model.networks)
     log_odds = (scores - scores.mean(axis=1, keepdims=True)) * n_classes / max(1, n_classes - 1)
     index = states_index(variables)
     return Effect(
         variables,
         pd.DataFrame(log_odds, index, states_index([model.schema.target])),
-        pd.Series(shares.ravel() / shares.sum(), index, name="share"),
+        pd.Series(shares, index, name="share"),
     )
 
 
 def _mean_scores(network: LabelledNetwork, states: dict[int, Ints]) -> Floats:
-    """Find how far the classes' mean scores move when some nodes take these states."""
+    """Add up the tables that hold some nodes, at these states and averaged over the others."""
     for node, band in enumerate(variable.band for variable in network.schema.nodes):
         if band and band.fine in states:
             states = states | {node: np.array(band.groups)[states[band.fine]]}
     moved = np.zeros(1)
     for term in network.terms:
         if not states.keys().isdisjoint(nodes := term.nodes.tolist()):
-            moved = moved + term.means[tuple(states.get(n, -1) for n in nodes)] - term.baseline
+            moved = moved + term.means[tuple(states.get(n, -1) for n in nodes)]
     return moved

@@ -56,8 +56,6 @@ def read_range(given: slice | pd.Interval, name: Any, date_order: str | None) ->
 
 def shares_within(wanted: Range, variable: Variable, field: Field | None) -> Floats:
     """Find how much of each state lies in a range. Gaps and special numbers lie in none."""
-    if not variable.holds_numbers:
-        raise ValueError(f"{variable.name!r} has no order, so no range. Give a list of its states.")
     if variable.cuts is None:
         shares = wanted.holds(np.array(variable.states[: variable.code_of_missing])) * 1.0
         if not shares.any():

@@ -1,7 +1,7 @@
 """What matters to a model, and what the values of a column or of a pair do to the odds."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.dates import ConciseDateFormatter
-from matplotlib.ticker import PercentFormatter
 
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._data.dates import as_timestamp
@@ -37,10 +36,13 @@ from pgm_tan.plots._style import (
     series_style,
 )
 
+Span: TypeAlias = tuple[float, float] | None
+
 _MOST_STATES = 24  # of a column of categories; the commonest are drawn
 _MOST_CLASSES = 7
 _MOST_TICKS = 7
-_OVERHANG = 0.08  # how far the outer bins are drawn, as a share of the others' width
+_BINS_PER_OVERHANG = 8  # the inner bins' whole width over that of an outer one, as drawn
+_LONG_TAIL = 10  # the last cut over the median one, from which the scale is logarithmic
 _RARE = 0.05  # a pair of values, against what their own shares would give
 _SHADES = LinearSegmentedColormap.from_list("odds", [ORANGE, "white", BLUE])
 
@@ -67,7 +69,7 @@ def importance(model: Any, *, max_attributes: int = 20, ax: Axes | None = None) 
     ax = axes(ax, 6.4, 0.9 + 0.27 * len(names))
     bars = ax.barh(range(len(names)), shares, height=0.68, color=BLUE)
     ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.margins(x=0.12)
     label_rows(ax, names)
     return finish(ax, "Share of the reasons' mean size", grid="x")
@@ -111,7 +113,7 @@ def effect(model: Any, columns: Any, *, label: Hashable = None, ax: Axes | None 
     if len(names) == 2:
         return _pair(ax, variables, log_odds.to_numpy(), shares.to_numpy(), caption)
     if shows_bounds(variables[0]) and variables[0].cuts:
-        return _curve(ax, variables[0], log_odds, caption)
+        return _curve(ax, variables[0], _span(model, names[0]), log_odds, caption)
     return _bars(ax, variables[0], log_odds, shares.to_numpy(), caption)
 
 
@@ -124,19 +126,34 @@ def _classes(model: Model, label: Hashable, most: int) -> list[int]:
     return [1] if len(states) == 2 else list(range(len(states)))
 
 
-def _curve(ax: Axes | None, variable: Variable, log_odds: pd.DataFrame, caption: str) -> Axes:
-    """Draw the bins as steps, and gaps and special numbers as levels."""
-    ax, cuts, n_bins = axes(ax, 6.4, 4.0), np.array(variable.cuts), variable.n_ordered
-    overhang = _OVERHANG * np.ptp(cuts) if len(cuts) > 4 else np.ptp(cuts) / len(cuts)
-    overhang = overhang or (30.0 if variable.dated else abs(cuts[0]) / 2) or 1.0
-    edges: Any = np.r_[cuts[0] - overhang, cuts, cuts[-1] + overhang]
+def _span(model: Model, name: Hashable) -> Span:
+    schema = model.schema
+    profile = schema.fields[schema.owners[schema.position(name)]].profile
+    return profile.span if profile and profile.variable.name == name else None
+
+
+def _edges(ax: Axes, variable: Variable, span: Span) -> Any:
+    """Scale the axis, and end the outer bins where training did, but for outliers."""
+    cuts = np.array(variable.cuts)
+    reach = np.ptp(cuts) / min(len(cuts), _BINS_PER_OVERHANG) or abs(cuts[0]) / 2 or 1.0
+    low, high = span if span and span[0] < cuts[0] <= cuts[-1] < span[1] else (-np.inf, np.inf)
+    edges = np.r_[max(low, cuts[0] - reach), cuts, min(high, cuts[-1] + reach)]
     if variable.dated:
-        edges = list(map(as_timestamp, edges))
-    elif len(cuts) > 8 and cuts[0] >= 0 and 20 * np.median(cuts) < cuts[-1]:
-        # A long tail would leave most of the bins no room.
-        ax.set_xscale("symlog", linthresh=np.quantile(cuts[cuts > 0], 0.1))
+        ax.xaxis.axis_date()
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        return list(map(as_timestamp, edges))
+    if edges[0] >= 0 and _LONG_TAIL * np.median(cuts) < cuts[-1]:
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(cuts) or 1.0)))
         ax.xaxis.set_major_formatter("{x:,.10g}")
-        edges[[0, -1]] = cuts[0] - np.quantile(cuts[cuts > 0], 0.1) / 2, 1.5 * cuts[-1]
+    return edges
+
+
+def _curve(
+    ax: Axes | None, variable: Variable, span: Span, log_odds: pd.DataFrame, caption: str
+) -> Axes:
+    """Draw the bins as steps, and gaps and special numbers as levels."""
+    ax, n_bins = axes(ax, 6.4, 4.0), variable.n_ordered
+    edges = _edges(ax, variable, span)
     lines, names = [], []
     for number, (label, values) in enumerate(log_odds.items()):
         colour, heights = series_style(number)["color"], values.to_numpy()
@@ -147,8 +164,6 @@ def _curve(ax: Axes | None, variable: Variable, log_odds: pd.DataFrame, caption:
             names.append(f"{label}: " * (log_odds.shape[1] > 1) + str(variable.states[state]))
     if len(lines) > 1:
         legend(ax, lines, names, fontsize="small")
-    if variable.dated:
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.axhline(0, color=INK, linewidth=0.8)
     ax.set_xlim(edges[0], edges[-1])
     return finish(ax, str(variable.name), caption)
