@@ -66,7 +66,8 @@ def compare(
     in_order : bool, default=False
         The same for rows that are in time order already, the oldest first.
     group : column name, optional
-        Keep the rows of each value, such as a customer, in one fold. It is not learned from.
+        Keep the rows of each value, such as a customer, in one fold, also within the searches.
+        It is not learned from.
     cv : scikit-learn splitter or list of (train, test) positions, optional
         Make the folds with this, in place of ``n_folds`` and ``n_repeats``. It is given the rows
         in the order of ``time``, and ``group`` as their groups.
@@ -134,7 +135,7 @@ def _read_table(
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
     folds = split.folds(frame, codes, target)
     X = frame.drop(columns=[target, *split.columns])
-    return Table(name, X, frame[target], codes, classes), folds
+    return Table(name, X, frame[target], codes, classes, frame.get(split.group)), folds
 
 
 def _read_seed(random_state: Any) -> int:

@@ -15,6 +15,7 @@ from pgm_tan._evaluation.figures import losses
 from pgm_tan._evaluation.listening import listening
 from pgm_tan._evaluation.splits import Fold
 from pgm_tan._learners.base import Classifier
+from pgm_tan._learners.searching import fit_in_groups
 from pgm_tan.metrics._auc import multiclass_auc
 
 _MOST_SECONDS_REDONE = 20  # beyond this, a learner's imports hardly count
@@ -30,6 +31,7 @@ class Table:
     y: pd.Series
     codes: Ints
     classes: list[Any]
+    groups: pd.Series | None = None
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,11 @@ def _trial(
 ) -> tuple[dict[str, float], list[str]]:
     model = clone(learner)
     X_train, y_train, X_test = table.X.iloc[train], table.y.iloc[train], table.X.iloc[test]
+    groups = None if table.groups is None else table.groups.iloc[train]
     probabilistic = hasattr(model, "predict_proba")
     with listening() as heard:
         start = time.perf_counter()
-        model.fit(X_train, y_train)
+        fit_in_groups(model, X_train, y_train, groups)
         # Later warnings are of values that the training rows lack, which any split produces.
         fit_warnings = list(heard)
         scores = model.predict_proba(X_test) if probabilistic else _margins(model, X_test)

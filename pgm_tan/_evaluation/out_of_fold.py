@@ -18,6 +18,7 @@ from pgm_tan._evaluation.significance import corrected_error
 from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._evaluation.tallies import tally
 from pgm_tan._learners.base import Classifier, model_of
+from pgm_tan._learners.searching import fit_in_groups
 from pgm_tan._scoring.target import positive_or_rarest
 from pgm_tan._support.progress import progress
 
@@ -35,7 +36,7 @@ def evaluate_out_of_fold(
     X, y = rows[model.schema.names], rows[model.schema.target.name]
     folds, answers = list(split.folds(rows, counted.truth, y.name)), []
     for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
-        refitted, proba = _answer(classifier, X, y, fold)
+        refitted, proba = _answer(classifier, X, y, rows.get(split.group), fold)
         answers.append(by_class(proba, refitted.classes_, labels, 0.0))
     truths = [counted.truth[fold.test] for fold in folds]
     truth, proba = np.concatenate(truths), np.concatenate(answers)
@@ -57,11 +58,14 @@ def fold_errors(folds: pd.DataFrame) -> pd.Series:
 
 
 def _answer(
-    classifier: Classifier, X: pd.DataFrame, y: pd.Series, fold: Fold
+    classifier: Classifier, X: pd.DataFrame, y: pd.Series, groups: pd.Series | None, fold: Fold
 ) -> tuple[Any, Floats]:
+    groups = None if groups is None else groups.iloc[fold.train]
     with listening():  # the fit on all rows has given the same warnings
         try:
-            refitted = clone(classifier).fit(X.iloc[fold.train], y.iloc[fold.train])
+            refitted = fit_in_groups(
+                clone(classifier), X.iloc[fold.train], y.iloc[fold.train], groups
+            )
             return refitted, refitted.predict_proba(X.iloc[fold.test])
         except ValueError as error:
             where = f"fold {fold.number + 1}, which learns from {len(fold.train):,} rows"
