@@ -136,8 +136,8 @@ def test_a_version_1_file_is_judged_by_its_tables():
     rows = pd.DataFrame({"rooms": [1] * 90 + [2] * 10, "age": [20, 40] * 50})
     result = evaluate(model, rows.assign(**{model.target_: ["no", "yes"] * 50}))
     assert result.drift["psi"]["rooms"] == approx(psi([1, 1], [9, 1]))
-    assert result.metrics["auc"] == theirs.roc_auc_score(
-        [0, 1] * 50, model.predict_proba(rows)[:, 1]
+    assert result.metrics["auc"] == approx(
+        theirs.roc_auc_score([0, 1] * 50, model.predict_proba(rows)[:, 1])
     )
     assert np.isnan(result.score_psi) and "no_counts" in [check.name for check in result.checks]
 
