@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr
 
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._support.kernels import kernel
+from pgm_tan._data.mdl import mdl_splits
 
 
 @dataclass(frozen=True)
@@ -20,11 +19,17 @@ class SortedColumn:
     @classmethod
     def of(cls, numbers: Floats, labels: Ints, weights: Floats | None) -> "SortedColumn":
         """Sort a column. Infinities count as the nearest finite value, so every cut is finite."""
-        finite = numbers[np.isfinite(numbers)]
-        rows = np.flatnonzero(~np.isnan(numbers) & bool(len(finite)))
-        rows = rows[np.argsort(numbers[rows])]
-        values = numbers[rows].clip(finite.min(initial=np.inf), finite.max(initial=-np.inf))
-        return cls(values, labels[rows], np.ones(len(rows)) if weights is None else weights[rows])
+        finite = np.isfinite(numbers)
+        if finite.all():
+            values, rows = _in_order(numbers)
+        else:
+            known = np.flatnonzero(~np.isnan(numbers) & finite.any())
+            span = numbers[finite].min(initial=np.inf), numbers[finite].max(initial=-np.inf)
+            values, rows = _in_order(numbers[known].clip(*span))
+            rows = known[rows]
+        narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # to stay in the cache
+        weights = np.ones(len(rows)) if weights is None else weights.take(rows)
+        return cls(values, narrow.take(rows).astype(np.int64), weights)
 
     def boundaries(self) -> Ints:
         """The rows whose value is above that of the row before, which is where a cut can be."""
@@ -44,17 +49,7 @@ class SortedColumn:
 
 def mdl_cuts(column: SortedColumn) -> Floats:
     """Split where class entropy falls most, for as long as Fayyad and Irani's criterion allows."""
-    splits, pending = [], [(0, len(column.values))]
-    while pending:
-        start, stop = pending.pop()
-        labels, weights = column.labels[start:stop], column.weights[start:stop]
-        gains = split_gains(column.values[start:stop], labels, weights)
-        if gains.max(initial=0.0) <= 0:
-            continue
-        split = int(np.argmax(gains >= gains.max() - 1e-10)) + 1  # the first, up to rounding
-        if gains[split - 1] > _mdl_threshold(labels, weights, split):
-            splits.append(start + split)
-            pending += [(start, start + split), (start + split, stop)]
+    splits = mdl_splits(column.values, column.labels, column.weights)
     return column.cuts_before(np.sort(np.array(splits, np.int64)))
 
 
@@ -82,43 +77,24 @@ def width_cuts(column: SortedColumn, n_bins: int) -> Floats:
     return np.unique(2 * (low + (high - low) / n_bins * np.arange(1, n_bins)))
 
 
-def split_gains(values: Floats, labels: Ints, weights: Floats) -> Floats:
-    """The fall in class entropy, in nats, from a cut after each row but the last.
+def _in_order(numbers: Floats) -> tuple[Floats, Ints]:
+    """Sort numbers, and say where each came from, in half the time that ``argsort`` takes.
 
-    Between equal values, where no cut can be, it is 0.
+    Each position rides in the last bits of its number, through numpy's far quicker plain sort.
     """
-    if len(values) < 2 or values[0] == values[-1]:
-        return np.zeros(max(0, len(values) - 1))
-    n_classes = int(labels.max()) + 1
-    before = _running_entropy(labels, weights, n_classes)
-    after = _running_entropy(labels[::-1].copy(), weights[::-1].copy(), n_classes)[::-1]
-    return (before[-1] - before[:-1] - after[1:]) / weights.sum() * (values[1:] > values[:-1])
-
-
-def _mdl_threshold(labels: Ints, weights: Floats, split: int) -> float:
-    """The gain that pays for describing the cut and the classes on its two sides."""
-
-    def class_cost(rows: slice) -> float:
-        counts = np.bincount(labels[rows], weights[rows])
-        return np.count_nonzero(counts) * entr(counts / counts.sum()).sum()
-
-    n_classes, total = np.count_nonzero(np.bincount(labels)), weights.sum()
-    patterns = n_classes * np.log(3) + np.log1p(-2 * 3.0**-n_classes)  # log(3 ** n_classes - 2)
-    saved = class_cost(slice(None)) - class_cost(slice(split)) - class_cost(slice(split, None))
-    return (np.log(max(total - 1, 1)) + patterns - saved) / total
-
-
-@kernel
-def _running_entropy(labels: Ints, weights: Floats, n_classes: int) -> Floats:
-    """The class entropy of the rows up to and including each one, times their weight."""
-    counts, terms = np.zeros(n_classes), np.zeros(n_classes)
-    result, total, summed = np.empty(len(labels)), 0.0, 0.0
-    for row in range(len(labels)):
-        label = labels[row]
-        counts[label] += weights[row]
-        total += weights[row]
-        term = counts[label] * np.log(counts[label])
-        summed += term - terms[label]
-        terms[label] = term
-        result[row] = total * np.log(total) - summed
-    return result
+    last_bits = 2 ** len(numbers).bit_length() - 1
+    keys = numbers.view(np.int64) >> 63  # flipped thus, floats are in the order of their bits
+    keys &= np.iinfo(np.int64).max
+    keys ^= numbers.view(np.int64)
+    keys &= ~last_bits
+    keys |= np.arange(len(numbers))
+    keys.sort()
+    rows = keys & last_bits
+    values = numbers.take(rows)
+    if (values[1:] < values[:-1]).any():  # among those that differ in their last bits alone
+        keys |= last_bits
+        alike = keys[1:] == keys[:-1]
+        places = np.flatnonzero(np.r_[alike, False] | np.r_[False, alike])
+        mended = places[np.argsort(values[places])]
+        values[places], rows[places] = values[mended], rows[mended]
+    return values, rows

@@ -9,7 +9,7 @@ import pandas as pd
 from pgm_tan._core.arrays import Codes, Floats
 from pgm_tan._data.columns import Column, Dates, Numbers
 from pgm_tan._data.variables import Variable, count_states
-from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.kernels import bare_kernel, kernel, thread_map, worthwhile
 from pgm_tan._support.messages import listing, warn
 
 _FEWEST_KERNEL_ROWS = 50_000  # below this, numpy is done before a kernel is compiled or loaded
@@ -89,8 +89,7 @@ def _encode_column(variable: Variable, column: Column, out: Codes) -> list[Any]:
 
 
 def _encode_numbers(variable: Variable, numbers: Floats, out: Codes) -> list[Any]:
-    out[:] = np.searchsorted(np.array(variable.cuts), numbers, side="left")
-    out[np.isnan(numbers)] = variable.code_of_missing
+    _bin(numbers, variable.cuts or (), variable.code_of_missing, out)
     unseen = []
     for number in variable.special:
         rows, code = numbers == number, variable.code(number)
@@ -99,25 +98,57 @@ def _encode_numbers(variable: Variable, numbers: Floats, out: Codes) -> list[Any
     return unseen
 
 
+def _bin(numbers: Floats, cuts: Sequence[float], missing: int, out: Codes) -> None:
+    """Count the cuts below each number."""
+    if len(numbers) < _FEWEST_KERNEL_ROWS:
+        out[:] = np.where(np.isnan(numbers), missing, np.searchsorted(np.array(cuts), numbers))
+        return
+    padded = np.full(2 ** len(cuts).bit_length(), np.inf)
+    padded[: len(cuts)] = cuts
+    _bisect(_read_only(numbers), padded, missing, out)
+
+
 def _translate(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
     """Set ``out`` to ``lookup[codes + 1]``: a plain copy when the codes are the states' already."""
     if len(codes) < _FEWEST_KERNEL_ROWS:
         lookup.take(codes.astype(np.intp) + 1, out=out)
         return
-    codes = np.ascontiguousarray(codes).view()
-    codes.flags.writeable = False  # so that read-only input needs no kernel of its own
     same = np.array_equal(lookup[1:], np.arange(len(lookup) - 1))
-    (_copy_codes if same else _look_up_codes)(codes, lookup, out)
+    (_copy_codes if same else _look_up_codes)(_read_only(codes), lookup, out)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Give an array the one layout that its kernel is compiled for."""
+    array = np.ascontiguousarray(array).view()
+    array.flags.writeable = False
+    return array
 
 
 @kernel
+def _bisect(numbers: Floats, cuts: Floats, missing: int, out: Codes) -> None:
+    """Take each step of the search for many rows together, so that none waits for another."""
+    below = np.empty(1024, np.uint32)
+    for first in range(0, len(numbers), len(below)):
+        block, codes, step = numbers[first : first + len(below)], out[first:], len(cuts) // 2
+        for row in range(len(block)):
+            below[row] = 0
+        while step:
+            probes = cuts[step - 1 :]
+            for row in range(len(block)):
+                below[row] += (probes[below[row]] < block[row]) * step
+            step //= 2
+        for row in range(len(block)):
+            codes[row] = below[row] if block[row] == block[row] else missing
+
+
+@bare_kernel
 def _copy_codes(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
     missing = lookup[0]
     for row in range(len(codes)):
         out[row] = missing if codes[row] < 0 else codes[row]
 
 
-@kernel
+@bare_kernel
 def _look_up_codes(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
     for row in range(len(codes)):
         out[row] = lookup[np.uint32(codes[row] + 1)]
