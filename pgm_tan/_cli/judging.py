@@ -1,5 +1,6 @@
 """The work of ``evaluate`` and ``report``, and of cross-validating for ``fit``."""
 
+import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Thresholds:
     def breaches(self, result: Evaluation) -> Iterator[str]:
         """Say what falls short. A figure that cannot be had is an error, and never a pass."""
         if self.min_auc is not None:
-            if pd.isna(auc := result.metrics.get("auc")):
+            if pd.isna(auc := result.metrics.get("auc", math.nan)):
                 raise ValueError(
                     f"--min-auc needs rows of two classes or more in {result.class_counts.name!r}. "
                     "Name the class column with --target, or use --max-psi."
@@ -105,7 +106,7 @@ def validation_facts(result: Evaluation | None) -> dict[str, Any]:
     if result is None:
         return {"cross_validated": None}
     means, errors = result._folds.mean(), fold_errors(result._folds)
-    figures = {}
+    figures: dict[str, float] = {}
     for name in ("auc", "accuracy", "log_loss", "brier"):
         figures |= {name: means[name], f"{name}_se": errors[name]}
     return {"cross_validated": _with_nulls(figures), "checks": _checks(result)}

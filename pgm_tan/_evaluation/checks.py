@@ -115,7 +115,7 @@ def lone_auc(table: Ints) -> float:
     states, classes = np.nonzero(table)
     others = table[states] - np.eye(table.shape[1])[classes] + table.sum(axis=0) / table.sum()
     rates = others / others.sum(axis=1, keepdims=True)
-    return multiclass_auc(classes, rates, table[states, classes] * 1.0)
+    return multiclass_auc(classes, rates, table[states, classes].astype(np.float64))
 
 
 def _no_ranking(metrics: dict[str, float], proba: Floats) -> Iterator[Check]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._data.fields import Field, Profile
 from pgm_tan._evaluation.tallies import Tally
 from pgm_tan._model.model import Model
@@ -24,7 +24,7 @@ class Shift(NamedTuple):
     chance: float = np.nan
 
 
-def stability(before: Floats, now: Floats) -> Shift:
+def stability(before: Floats | Ints, now: Floats | Ints) -> Shift:
     """Compare two sets of counts over the same groups."""
     if not before.any() or not now.any():
         return Shift()

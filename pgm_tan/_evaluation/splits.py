@@ -152,7 +152,7 @@ def _require_whole_column(rows: pd.DataFrame, name: Hashable) -> None:
         )
 
 
-def _periods(times: Floats, n_folds: int) -> Iterator[tuple[Ints, Ints]]:
+def _periods(times: Floats | Ints, n_folds: int) -> Iterator[tuple[Ints, Ints]]:
     """Cut time into periods of about equal rows, and test on each but the first.
 
     Unlike scikit-learn's ``TimeSeriesSplit``, this never parts rows of the same time.
