@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
-from playwright.sync_api import sync_playwright
 from pytest import approx
 from support import fitted, loan_table, messy_table
 
@@ -30,7 +29,7 @@ READ_CARDS = """cards => cards.map(card => [
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=BROWSER)
 
 
