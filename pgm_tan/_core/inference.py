@@ -44,7 +44,14 @@ def posteriors(joint: Floats, threads: int = 1) -> Floats:
         odds = np.exp(joint[:, rows] - joint[:, rows].max(axis=0))
         np.divide(odds, reduce(np.add, odds), out=result[rows].T)
 
-    thread_map(fill, spans(len(result), 32_768), worthwhile(threads, joint.size))
+    def fill_two(rows: slice) -> None:  # with half as many exponentials
+        with np.errstate(over="ignore", divide="ignore"):
+            odds = np.exp(joint[1, rows] - joint[0, rows])
+            np.reciprocal(1 + odds, out=result[rows, 0])
+            np.reciprocal(1 + 1 / odds, out=result[rows, 1])
+
+    shares, threads = spans(len(result), 32_768), worthwhile(threads, joint.size)
+    thread_map(fill_two if len(joint) == 2 else fill, shares, threads)
     return result
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._core.arrays import Bools, Codes, Floats, Positions
+from pgm_tan._core.arrays import Bools, Codes, Floats, Ints, Positions
 from pgm_tan._core.network import FlatNetwork
-from pgm_tan._support.kernels import kernel, leaf_kernel
+from pgm_tan._support.kernels import bare_kernel, kernel, leaf_kernel
 
 _ROWS_AT_ONCE = 1024
 _MOST_KEPT = 2**18  # sums at a time, which limits the rows that are swept together
@@ -35,22 +35,61 @@ class _Room(NamedTuple):
     in_kept: Positions
 
 
-@kernel
 def look_up_whole_families(
     result: Floats, codes: Codes, start: int, stop: int, net: FlatNetwork
 ) -> bool:
     """Fill some rows of ``result``, shape (classes, rows), from codes (attributes, rows).
 
     They get the log prior and the log probability of each node observed with all its parents.
-    Return whether `add_gaps` has anything to add.
+    Return whether some parent is missing, so that `add_gaps` has something to add.
     """
-    cells = np.empty((4, min(_ROWS_AT_ONCE, stop - start)), np.uint32)
-    holed, has_gaps = np.empty(len(codes), np.bool_), False
-    for first in range(start, stop, _ROWS_AT_ONCE):
-        size = min(_ROWS_AT_ONCE, stop - first)
-        has_gaps |= _find_holed(holed, codes, first, size, net)
-        _look_up(result, codes, first, size, cells, holed, net)
-    return has_gaps
+    cells = np.empty((4, min(_ROWS_AT_ONCE, stop - start) or 1), np.uint32)
+    tables = net.logs, net.offsets, net.n_states, net.members, net.strides
+    return _look_up(result, codes, start, stop, cells, *tables)
+
+
+@bare_kernel
+def _look_up(
+    result: Floats,
+    codes: Codes,
+    start: int,
+    stop: int,
+    cells: Positions,
+    logs: Floats,
+    offsets: Ints,
+    n_states: Ints,
+    members: Positions,
+    strides: Ints,
+) -> bool:
+    """Add four terms to a pass, which saves loading and storing totals. The first is the prior."""
+    nothing, parent_gaps = np.uint32(logs.shape[1] - 1), False  # that cell holds log 1
+    for first in range(start, stop, cells.shape[1]):
+        size = min(cells.shape[1], stop - first)
+        for term in range(len(codes) // 4 * 4 + 4):
+            node, line = term - 1, cells[term % 4]
+            is_node = 0 <= node < len(codes)
+            offset = np.uint32(offsets[node] if is_node else nothing - (term == 0))
+            for row in range(size):
+                line[row] = offset
+            holed = False
+            for k in range(members.shape[1] if is_node else 0):
+                member, stride = members[node, k], np.uint32(strides[node, k])
+                column, gap = codes[member, first : first + size], np.uint32(n_states[member])
+                for row in range(size if stride else 0):
+                    line[row] += column[row] * stride
+                if stride and _has_gap(column, gap):
+                    holed, parent_gaps = True, parent_gaps | (k > 0)
+                    for row in range(size):
+                        line[row] = nothing if np.uint32(column[row]) == gap else line[row]
+            for row in range(size if holed else 0):
+                line[row] = min(line[row], nothing)
+            for c in range(len(result) if term % 4 == 3 else 0):
+                total, table = result[c, first:], logs[c]
+                for row in range(size):
+                    so_far = (total[row] if term > 3 else 0.0) + table[cells[0, row]]
+                    so_far = so_far + table[cells[1, row]] + table[cells[2, row]]
+                    total[row] = so_far + table[cells[3, row]]
+    return parent_gaps
 
 
 @kernel
@@ -60,7 +99,8 @@ def add_gaps(
     """Add what the families with a gap contribute, in logarithms only where products underflow."""
     n_classes, n_nodes = len(result), len(codes)
     holed, first_kept, n_kept = np.empty(n_nodes, np.bool_), np.empty(n_nodes, np.uint32), 0
-    _find_holed(holed, codes, start, stop - start, net)
+    for node in range(n_nodes):
+        holed[node] = _has_gap(codes[node, start:stop], net.n_states[node])
     for node in net.upwards:
         first_kept[node] = n_kept
         n_kept += holed[node] * (net.offsets[node + 1] - net.offsets[node]) // net.n_states[node]
@@ -78,7 +118,8 @@ def add_gaps(
     )
     for first in range(start, stop, most):
         rows = pending[: stop - first]
-        rows[:] = True
+        for row in range(len(rows)):
+            rows[row] = True
         for in_logs in range(2):
             _sweep(codes, first, rows, holed, net, in_logs, room)
             if not _hand_over(result, first, rows, room.totals, in_logs, safe_product):
@@ -86,61 +127,11 @@ def add_gaps(
 
 
 @leaf_kernel
-def _find_holed(holed: Bools, codes: Codes, first: int, size: int, net: FlatNetwork) -> bool:
-    """Mark the nodes that have a gap in some rows, and tell whether one of them has a child."""
-    matters = False
-    for node in range(len(codes)):
-        column, top = codes[node, first:], codes[node, first]
-        for row in range(size):
-            top = max(top, column[row])
-        holed[node] = top == net.n_states[node]
-        matters |= holed[node] & (net.first_child[node] < net.first_child[node + 1])
-    return matters
-
-
-@leaf_kernel
-def _look_up(
-    result: Floats,
-    codes: Codes,
-    first: int,
-    size: int,
-    cells: Positions,
-    holed: Bools,
-    net: FlatNetwork,
-) -> None:
-    for c in range(len(result)):
-        total, prior = result[c, first:], net.logs[c, -2]
-        for row in range(size):
-            total[row] = prior
-    for node in range(0, len(codes), 4):  # four to a pass, which saves loading and storing totals
-        for k in range(4):
-            _number_cells(cells[k, :size], codes, first, node + k, holed, net)
-        one, two, three, four = cells[0], cells[1], cells[2], cells[3]
-        for c in range(len(result)):
-            total, logs = result[c, first:], net.logs[c]
-            for row in range(size):
-                so_far = total[row] + logs[one[row]] + logs[two[row]]
-                total[row] = so_far + logs[three[row]] + logs[four[row]]
-
-
-@leaf_kernel
-def _number_cells(
-    cells: Positions, codes: Codes, first: int, node: int, holed: Bools, net: FlatNetwork
-) -> None:
-    """Find each row's cell in a node's table. Gaps and nodes past the last get that of log 1."""
-    nothing, width = np.uint32(net.logs.shape[1] - 1), net.members.shape[1] * (node < len(codes))
-    offset = np.uint32(net.offsets[node]) if width else nothing
-    for row in range(len(cells)):
-        cells[row] = offset
-    for k in range(width):
-        column, stride = codes[net.members[node, k], first:], np.uint32(net.strides[node, k])
-        for row in range(len(cells) if stride else 0):
-            cells[row] += column[row] * stride
-    for k in range(width):
-        member = net.members[node, k]
-        column, gap = codes[member, first:], np.uint32(net.n_states[member])
-        for row in range(len(cells) if holed[member] and net.strides[node, k] else 0):
-            cells[row] = nothing if np.uint32(column[row]) == gap else cells[row]
+def _has_gap(column: Codes, gap: int) -> bool:
+    top = column[0]
+    for row in range(len(column)):
+        top = max(top, column[row])
+    return top == gap
 
 
 @leaf_kernel
