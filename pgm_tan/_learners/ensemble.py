@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from pgm_tan._core.sample import Sample
 from pgm_tan._data.random_cuts import draw_cutting
+from pgm_tan._data.schema import Schema
 from pgm_tan._data.training import Training
+from pgm_tan._data.variables import Variable
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
@@ -106,7 +109,8 @@ class NetworkEnsemble(PooledClassifier):
         cutting = draw_cutting(training, self.n_members, rng)
         rows, _ = training.rows.encode(cutting.finest, training.classes, training.threads)
         rows = distinct_rows(rows)
-        schemas = [training.schema.with_nodes(nodes) for nodes in cutting.members]
+        schema = _with_finer_profiles(training.schema, cutting.finest, rows)
+        schemas = [schema.with_nodes(nodes) for nodes in cutting.members]
 
         def draft(member: int) -> Draft:
             sample = cutting.coarsen(rows, member)
@@ -122,3 +126,18 @@ class NetworkEnsemble(PooledClassifier):
             drafts += thread_map(draft, range(self.n_members)[batch], threads)
         members = map(Model.of, schemas, finish_together(drafts, threads))
         return Model.pool(list(members), "logarithms")
+
+
+def _with_finer_profiles(schema: Schema, finest: tuple[Variable, ...], rows: Sample) -> Schema:
+    """Count numbers by the members' cuts, since drift across any of them changes the answer."""
+    fields = list(schema.fields)
+    for column, field in enumerate(fields):
+        if (old := field.profile) and old.variable.cuts is not None:
+            node = schema.positions[field.name]
+            counts = np.bincount(rows.codes[node], rows.weights, len(finest[node].states) + 1)
+            # Of a partitioned table, the rows are a sample.
+            counts = counts[: finest[node].code_of_missing]
+            counts = counts * (sum(old.counts) / (counts.sum() or 1))
+            profile = replace(old, variable=finest[node], counts=tuple(counts.tolist()))
+            fields[column] = replace(field, profile=profile)
+    return replace(schema, fields=tuple(fields))

@@ -101,6 +101,12 @@ def test_training_rows_have_no_drift(learner, tmp_path):
     assert_allclose([*result.drift["psi"], result.score_psi], 0, atol=1e-12)
 
 
+def test_an_ensemble_sees_drift_in_a_column_that_only_its_members_cut():
+    rows = loan_table(rows=1000).assign(noise=np.random.default_rng(5).random(1000))
+    model = fitted(NetworkEnsemble(n_members=4), rows)
+    assert evaluate(model, rows.assign(noise=rows["noise"] ** 4)).drift["psi"]["noise"] > 0.25
+
+
 def test_without_labels_there_is_drift_alone(model):
     rows = loan_table(1).drop(columns="bad")
     result = evaluate(model, rows.assign(income=rows["income"] * 12))
