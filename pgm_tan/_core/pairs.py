@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgm_tan._core.arc_size import MAX_ARC_CELLS, small_pairs
-from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._core.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._core.bitplanes import count_in_planes
+from pgm_tan._core.bundles import count_in_bundles, most_slots
 from pgm_tan._core.counts import FamilyCounts, count_singles
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
@@ -15,6 +16,7 @@ from pgm_tan._support.limits import check_cells
 
 # Bit planes cost states squared for 64 rows; adding rows one by one costs the same for any states.
 _MOST_PLANE_STATES = 12
+_MOST_BESIDE_BUNDLES = 7
 _FEWEST_PLANE_ROWS_PER_CLASS = 512
 
 
@@ -58,7 +60,7 @@ def pair_cells(n_states: Ints, n_classes: int) -> int:
 
 
 def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
-    """Count all pairs: in bit planes where that is faster, else row by row."""
+    """Count all pairs: in bit planes or in bundles where that is faster, else one by one."""
     n_cells = pair_cells(sample.n_states, sample.n_classes)
     check_cells(n_cells, "Counting every pair of columns")
     slots, small = sample.n_states + 1, small_pairs(sample.n_states, sample.n_classes)
@@ -67,27 +69,38 @@ def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
     cells = np.zeros(n_cells)
     threads = worthwhile(threads, sample.codes.size * sample.n_attributes / 16)
 
-    in_planes = np.zeros(sample.n_attributes, bool)
-    if sample.weights is None and sample.n_rows >= _FEWEST_PLANE_ROWS_PER_CLASS * sample.n_classes:
-        in_planes = (sample.n_states <= _MOST_PLANE_STATES) & small.diagonal()
-    known = count_in_planes(cells, offsets, sample, np.flatnonzero(in_planes), threads)
-    if in_planes.all():
-        singles = FamilyCounts(tuple(known))
+    done = _fit_planes(sample) & small.diagonal()
+    found = count_in_planes(cells, offsets, sample, np.flatnonzero(done), threads)
+    known = dict(zip(np.flatnonzero(done).tolist(), found, strict=True))
+    bundled = (slots <= most_slots(sample)) & small.diagonal()
+    if (bundled & ~done).any():
+        known |= count_in_bundles(cells, offsets, sample, bundled | done, done, threads)
+        done |= bundled
+    if done.all():
+        singles = FamilyCounts(tuple(known[j] for j in range(len(done))))
     else:
-        _count_by_rows(cells, offsets, sample, in_planes, threads)
+        _count_by_rows(cells, offsets, sample, done, threads)
         singles = count_singles(sample, threads)
     return PairCounts(cells, offsets, singles, sample.n_states, sample.n_classes)
 
 
-def _count_by_rows(
-    cells: Floats, offsets: Ints, sample: Sample, in_planes: np.ndarray, threads: int
-) -> None:
+def _fit_planes(sample: Sample) -> Bools:
+    if (
+        sample.weights is not None
+        or sample.n_rows < _FEWEST_PLANE_ROWS_PER_CLASS * sample.n_classes
+    ):
+        return np.zeros(sample.n_attributes, bool)
+    bundles_pair_up = (sample.n_states + 1) ** 2 <= most_slots(sample)
+    return sample.n_states <= np.where(bundles_pair_up, _MOST_BESIDE_BUNDLES, _MOST_PLANE_STATES)
+
+
+def _count_by_rows(cells: Floats, offsets: Ints, sample: Sample, done: Bools, threads: int) -> None:
     rows = (sample.codes, sample.labels, sample.row_weights(), sample.n_states)
 
     def count_partners(first: int) -> None:
         later = np.arange(first + 1, sample.n_attributes)
         later = later[offsets[first, later] >= 0]
-        partners = later[~in_planes[later]] if in_planes[first] else later
+        partners = later[~done[later]] if done[first] else later
         _scatter_pairs(cells, offsets[first], *rows, first, partners)
 
     thread_map(count_partners, range(sample.n_attributes - 1), threads)
