@@ -1,4 +1,9 @@
-"""Refitting a learner on resampled rows, to see how sure its arcs and probabilities are."""
+"""Refitting a learner on resampled rows, to see how sure its arcs and probabilities are.
+
+A resample is a random half. Fits on halves scatter around the fit on all rows as much as fits on
+new tables of the full size would. Drawing with replacement does that too, but only for plain
+counts: a row's copies vouch for each other wherever a learner holds rows out, so it overfits.
+"""
 
 from collections.abc import Hashable
 from typing import Any
@@ -43,7 +48,7 @@ def bootstrap(
     n_jobs: int | None = -1,
     verbose: int = 0,
 ) -> Bootstrap:
-    """Refit a learner on rows drawn with replacement: cuts, arcs and tables, all anew.
+    """Refit a learner on random halves of the rows: cuts, arcs and tables, all anew.
 
     Parameters
     ----------
@@ -52,7 +57,7 @@ def bootstrap(
     X, y, sample_weight
         As for ``fit``.
     groups : array of shape (rows,), optional
-        Draw whole groups, such as one patient's visits. A search's ``fit`` gets them too.
+        Keep or leave whole groups, such as one patient's visits. A search's ``fit`` gets them too.
     n_resamples : int, default=100
         At most 10,000. Every refit is kept in memory.
     random_state : int, RandomState or None, default=0
@@ -90,13 +95,13 @@ def bootstrap(
 
     weights = read_weights(scaled_weights(template, sample_weight, len(frame)), len(frame))
     weights = np.ones(len(frame)) if weights is None else weights
-    counted = groups is None and template.weights != "relative" and not (weights % 1).any()
+    whole = not (weights % 1).any() and weights.max() < 2**53
+    counted = whole and groups is None and template.weights != "relative"
     classes, frame = pd.factorize(labels)[0], _without_identifiers(frame, model)
-    quiet = {"weights": "frequency", "verbose": 0} | ({"n_jobs": 1} if threads > 1 else {})
-    template.set_params(**{name: quiet[name] for name in quiet if name in template.get_params()})
+    _adapt_to_halves(template, parallel=threads > 1)
 
     def refit(number: int, rng: np.random.Generator) -> Model:
-        drawn = _draw_counts(weights, rng) if counted else _draw_units(weights, units, rng)
+        drawn = _half_of_counts(weights, rng) if counted else _half_of_units(weights, units, rng)
         _keep_every_class(drawn, weights, classes, rng)
         with listening():  # the fit on all rows has given the same warnings
             try:
@@ -119,6 +124,16 @@ def _seeded(learner: Any, seed: int) -> Classifier:
     return template
 
 
+def _adapt_to_halves(learner: Classifier, parallel: bool) -> None:
+    options: dict[str, Any] = {
+        "weights": "frequency",
+        "verbose": 0,
+        "n_jobs": 1 if parallel else learner.n_jobs,
+    }
+    options["alpha"] = max(learner.alpha / 2, 1e-100)  # so that it weighs as much as on all rows
+    learner.set_params(**{name: options[name] for name in options.keys() & learner.get_params()})
+
+
 def _warn_of_other_prior(learner: Any, model: Model) -> None:
     if not (isinstance(learner, Classifier) and learner.__sklearn_is_fitted__()):
         return
@@ -136,14 +151,14 @@ def _without_identifiers(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
     return frame.drop(columns=blank).reindex(columns=frame.columns)
 
 
-def _draw_counts(counts: Floats, rng: np.random.Generator) -> Floats:
-    """Resample rows that each stand for a number of observations."""
-    return rng.multinomial(int(counts.sum()), counts / counts.sum()) * 1.0
+def _half_of_counts(counts: Floats, rng: np.random.Generator) -> Floats:
+    """Keep each observation with a chance of a half, where a row may stand for several."""
+    return rng.binomial(counts.astype(np.int64), 0.5) * 1.0
 
 
-def _draw_units(weights: Floats, units: Ints, rng: np.random.Generator) -> Floats:
-    """Resample rows or groups, which keep their weights."""
-    return weights * _draw_counts((np.bincount(units, weights) > 0) * 1.0, rng)[units]
+def _half_of_units(weights: Floats, units: Ints, rng: np.random.Generator) -> Floats:
+    """Keep half of the rows or groups, with their weights."""
+    return weights * (rng.permutation(units.max() + 1) % 2)[units]
 
 
 def _keep_every_class(

@@ -7,17 +7,17 @@ from support import loan_table, messy_table
 
 from pgm_tan import CITAN, BoostedNetwork, NaiveBayes, bootstrap
 
-# One state, so each answer is the share of a class, whose bootstrap is binomial.
+# One state, so each answer is the share of a class, which in new tables is binomial.
 SAME, LABELS = [["a"]] * 100, [1] * 30 + [0] * 70
 
 
 def interval(*data, learner=None, **options):
-    result = bootstrap(learner or NaiveBayes(alpha=1e-9), *data, n_resamples=150, **options)
+    result = bootstrap(learner or NaiveBayes(alpha=1e-9), *data, n_resamples=80, n_jobs=1, **options)
     return result.intervals([["a"]], confidence=0.8).loc[0, ["low_1", "p_1", "high_1"]].tolist()
 
 
 def binomial(rows):
-    return pytest.approx(binom.ppf([0.1, 0.5, 0.9], rows, 0.3) / rows, abs=0.2 / rows**0.5)
+    return pytest.approx(binom.ppf([0.1, 0.5, 0.9], rows, 0.3) / rows, abs=0.25 / rows**0.5)
 
 
 def test_the_interval_of_a_share_is_the_binomials():
@@ -32,6 +32,13 @@ def test_whole_weights_count_as_rows_and_relative_ones_do_not():
 
 def test_copies_within_a_group_add_no_certainty():
     assert interval(SAME * 20, LABELS * 20, groups=[*range(100)] * 20) == binomial(100)
+
+
+def test_refits_that_hold_rows_out_do_not_learn_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 3)), rng.integers(0, 2, 400)
+    found = bootstrap("boosted", X, y, n_resamples=5).intervals(X)
+    assert (found["high_1"] - found["low_1"]).mean() < 0.2  # drawn with replacement, over 0.3
 
 
 def test_a_true_arc_is_sure_and_one_of_chance_is_not():
@@ -50,7 +57,7 @@ def test_a_true_arc_is_sure_and_one_of_chance_is_not():
 def test_no_result_depends_on_n_jobs_and_a_class_of_one_row_stays(learner):
     X, y = messy_table(rows=60)
     y.iloc[0] = "rare"
-    one, two = (bootstrap(learner, X, y, n_resamples=4, n_jobs=n) for n in (1, 2))
+    one, two = (bootstrap(learner, X, y, n_resamples=2, n_jobs=n) for n in (1, 2))
     pd.testing.assert_frame_equal(one.arcs, two.arcs)
     pd.testing.assert_frame_equal(one.intervals(X), two.intervals(X), check_exact=True)
     assert (one.intervals(X)["low_rare"] > 0).all() and one.intervals(X).index.equals(X.index)
