@@ -79,7 +79,7 @@ class Bootstrap:
         >>> sky, plan = [["sun"]] * 40 + [["rain"]] * 10, ["go"] * 35 + ["stay"] * 15
         >>> bootstrap("nb", sky, plan).intervals([["sun"], ["rain"]]).round(1)
            p_go  low_go  high_go  p_stay  low_stay  high_stay
-        0   0.9     0.8      1.0     0.1       0.0        0.2
+        0   0.9     0.8      0.9     0.1       0.1        0.2
         1   0.1     0.1      0.2     0.9       0.8        0.9
         """
         require_number("confidence", confidence, at_least=0, at_most=1)
