@@ -8,6 +8,7 @@ from pgm_tan._core.dag import Dag
 from pgm_tan._core.marginals import parent_information
 from pgm_tan._core.shapley import Term, split_into_terms
 from pgm_tan._data.schema import Schema
+from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.records import without_caches
 
 Arc = tuple[Hashable, Hashable]
@@ -31,7 +32,13 @@ class LabelledNetwork:
     @cached_property
     def terms(self) -> list[Term]:
         """The tables that Shapley values and effects are read from. A player is an input column."""
-        return split_into_terms(self.dag, self.schema.owners, self.dag.family_joints())
+        try:
+            return split_into_terms(self.dag, self.schema.owners, self.dag.family_joints())
+        except TooManyCells as error:
+            raise TooManyCells(
+                f"{error} The network is too tangled for exact reasons and effects. Use a graph "
+                "with fewer arcs, or columns with fewer states."
+            ) from None
 
     def name(self, node: int) -> Hashable:
         """What people call a node."""

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
@@ -40,7 +41,7 @@ Span: TypeAlias = tuple[float, float] | None
 
 _MOST_STATES = 24  # of a column of categories; the commonest are drawn
 _MOST_CLASSES = 7
-_MOST_TICKS = 7
+_MOST_TICKS, _LETTERS_ACROSS = 7, 50
 _BINS_PER_OVERHANG = 8  # the inner bins' whole width over that of an outer one, as drawn
 _LONG_TAIL = 10  # the last cut over the median one, from which the scale is logarithmic
 _RARE = 0.05  # a pair of values, against what their own shares would give
@@ -199,21 +200,23 @@ def _pair(
     mesh = ax.pcolormesh(cells[np.ix_(across, up)].T, cmap=_SHADES, norm=CenteredNorm())
     bar = ax.figure.colorbar(mesh, ax=ax)
     bar.set_label(printable(caption), **literal())
-    _label_states(ax.xaxis, variables[0], across, rotation=35, ha="right", rotation_mode="anchor")
+    _label_states(ax.xaxis, variables[0], across)
+    if sum(len(tick.get_text()) + 2 for tick in ax.get_xticklabels()) > _LETTERS_ACROSS:
+        setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
     _label_states(ax.yaxis, variables[1], up)
     finish(ax, _title(variables[0], across), _title(variables[1], up)).grid(False)
     ax.set_facecolor(FAINT)
     return ax
 
 
-def _label_states(axis: Axis, variable: Variable, states: Ints, **style: Any) -> None:
+def _label_states(axis: Axis, variable: Variable, states: Ints) -> None:
     """Name each state at its middle, but bins by some of their edges."""
     labels, n_bins = state_labels(variable), variable.n_ordered * shows_bounds(variable)
     ticks = {place + 0.5: labels[state] for place, state in enumerate(states) if state >= n_bins}
     edges = list(enumerate(edge_labels(variable), 1)) if n_bins else []
     step = 1 + len(edges) // (_MOST_TICKS + 1)
     ticks |= dict(edges[step // 2 : len(edges) - step // 2 : step])
-    axis.set_ticks(list(ticks), list(ticks.values()), **style, **literal())
+    axis.set_ticks(list(ticks), list(ticks.values()), **literal())
 
 
 def _seen(variable: Variable) -> Ints:

@@ -7,7 +7,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
 
-from pgm_tan import AODE, CITAN, NaiveBayes, load
+from pgm_tan import AODE, CITAN, NaiveBayes, from_pgmpy, load
 from pgm_tan._model.description import describe
 from pgm_tan._model.effects import effect
 
@@ -122,3 +122,19 @@ def test_the_summary_tells_arcs_that_change_the_odds_from_the_others(fit):
     assert changing.startswith("change the odds") and describing.startswith("only describe")
     assert set(changing.splitlines()[1].split()[:3]) == {"age", "->", "plan"}
     assert {"age", "plan"} in map(set, describe(fit("boosted")._model)["odds_arcs"])
+
+
+def test_a_class_that_a_table_rules_out_has_an_infinite_reason():
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    network = DiscreteBayesianNetwork([("ill", "rash"), ("ill", "cough")])
+    network.add_cpds(
+        TabularCPD("ill", 2, [[0.5], [0.5]]),
+        TabularCPD("rash", 2, [[1, 0.5], [0, 0.5]], ["ill"], [2]),
+        TabularCPD("cough", 2, [[0.8, 0.4], [0.2, 0.6]], ["ill"], [2]),
+    )
+    model, rows = from_pgmpy(network, "ill"), pd.DataFrame({"rash": [1, 0], "cough": [1, 1]})
+    terms = model.explain(rows, label=1, method="shapley")
+    assert terms["rash"][0] == np.inf and terms.sum(axis=1)[1] == pytest.approx(np.log(1.5))
+    assert model.next_questions({"rash": 1})["information"].tolist() == [0]
