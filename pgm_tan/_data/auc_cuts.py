@@ -27,8 +27,8 @@ def auc_cuts(column: SortedColumn) -> Floats:
         present = counts[start:stop].any(axis=0)
         running = counts[start:stop, present].cumsum(axis=0)
         below, whole = running[:-1], running[-1]
-        sound = np.flatnonzero(_beyond_noise(below, whole)) if len(whole) > 1 else []
-        if len(sound):
+        sound = np.flatnonzero(_beyond_noise(below, whole))
+        if len(whole) > 1 and len(sound):
             gains = _gains(below[sound] / whole, whole / totals[present])
             split = start + 1 + sound[np.argmax(gains >= gains.max() * (1 - 1e-10))]
             splits.append(split)

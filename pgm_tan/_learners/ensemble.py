@@ -136,8 +136,8 @@ def _with_finer_profiles(schema: Schema, finest: tuple[Variable, ...], rows: Sam
             node = schema.positions[field.name]
             counts = np.bincount(rows.codes[node], rows.weights, len(finest[node].states) + 1)
             # Of a partitioned table, the rows are a sample.
-            counts = counts[: finest[node].code_of_missing]
-            counts = counts * (sum(old.counts) / (counts.sum() or 1))
-            profile = replace(old, variable=finest[node], counts=tuple(counts.tolist()))
+            known = counts[: finest[node].code_of_missing]
+            scaled = known * (sum(old.counts) / (known.sum() or 1))
+            profile = replace(old, variable=finest[node], counts=tuple(scaled.tolist()))
             fields[column] = replace(field, profile=profile)
     return replace(schema, fields=tuple(fields))
