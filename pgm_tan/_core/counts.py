@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._core.arrays import Codes, Floats, Ints, Positions
 from pgm_tan._core.network import Parents, families_of
 from pgm_tan._core.sample import Sample
-from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 
 
@@ -63,8 +63,8 @@ def count_family(sample: Sample, family: Sequence[int]) -> Floats:
     """Count some attributes jointly with the class, shape (classes, *their slots)."""
     table = np.zeros(_shape(sample, family))
     weights = np.empty(0) if sample.weights is None else sample.weights
-    members = np.array(family, np.int64)
-    _tally(table.reshape(-1), sample.codes, sample.labels, weights, sample.n_states, members)
+    rows, members = (sample.codes, sample.labels, weights), np.array(family, np.int64)
+    _tally(table.reshape(-1), np.empty(4096, np.uint32), *rows, sample.n_states, members)
     return table
 
 
@@ -72,13 +72,21 @@ def _shape(sample: Sample, family: Sequence[int]) -> tuple[int, ...]:
     return (sample.n_classes, *(int(sample.n_states[member]) + 1 for member in family))
 
 
-@kernel
+@bare_kernel
 def _tally(
-    table: Floats, codes: Codes, labels: Ints, weights: Floats, n_states: Ints, family: Ints
+    table: Floats,
+    room: Positions,
+    codes: Codes,
+    labels: Ints,
+    weights: Floats,
+    n_states: Ints,
+    family: Ints,
 ) -> None:
     """Add each row's weight, or one if ``weights`` is empty, to its cell of a flat table."""
-    for start in range(0, len(labels), 4096):
-        cells = labels[start : start + 4096].astype(np.uint32)
+    for start in range(0, len(labels), len(room)):
+        cells, classes = room[: len(labels) - start], labels[start:]
+        for row in range(len(cells)):
+            cells[row] = classes[row]
         for member in family:
             column, slots = codes[member, start:], np.uint32(n_states[member] + 1)
             for row in range(len(cells)):

@@ -1,17 +1,20 @@
 """Hand and Till's AUC, shared by the metrics and the structure search.
 
 One class's scores are dealt into narrow buckets. That all but sorts them, and it places most rows
-of the other classes among them without a comparison.
+of the other classes among them without a comparison. Two classes without weights go by numpy's
+sort instead where the scores are too few to repay compiling, or too many for the processor's cache.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._support.kernels import kernel
+from pgm_tan._core.arrays import Floats, Ints, Positions
+from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 _FAR = 1e290  # scores beyond this, infinite ones too, share the end buckets
+_FEWEST_DEALT = 20_000  # scores in all
+_MOST_DEALT = 250_000  # rows
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Truth:
     weights: Floats
     shares: Floats  # each row's part of its class's total weight
     members: dict[int, Ints]  # the rows of each class that is present
+    is_plain: bool  # two classes, and no weights
 
     @classmethod
     def of(cls, labels: Ints, weights: Floats | None = None) -> "Truth":
@@ -29,7 +33,8 @@ class Truth:
         weights = np.ones(len(labels)) if weights is None else np.array(weights, np.float64)
         totals = np.bincount(labels, weights)
         members = {int(c): np.flatnonzero(labels == c) for c in np.flatnonzero(totals)}
-        return cls(labels.astype(np.int64), weights, weights / totals[labels], members)
+        is_plain = len(members) == 2 and bool((weights == 1).all())
+        return cls(labels.astype(np.int64), weights, weights / totals[labels], members, is_plain)
 
 
 def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) -> Floats:
@@ -39,8 +44,15 @@ def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) 
     of each other tie, and a tie counts one half.
     """
     scores = np.require(scores, np.float64, ["C", "W"])
-    rows = (truth.members[label], truth.labels, truth.weights, truth.shares)
-    lost = _lost_pairs(scores, *rows, tolerance)
+    members, n_rows = truth.members[label], scores.shape[1]
+    if truth.is_plain and (scores.size < _FEWEST_DEALT or n_rows > _MOST_DEALT):
+        rivals = next(rows for other, rows in truth.members.items() if other != label)
+        own, theirs = (np.sort(scores.take(rows, axis=1)) for rows in (members, rivals))
+        return np.array([_share_won(own[k], theirs[k], tolerance) for k in range(len(scores))])
+    lost, rows = np.empty(len(scores)), (members, truth.labels, truth.weights, truth.shares)
+    places, starts = np.empty((3, n_rows), np.uint32), np.empty(2 * len(members) + 1024, np.uint32)
+    ranked, below, passed = np.empty(len(members)), np.zeros(len(members) + 1), np.empty(n_rows)
+    _add_up_lost_pairs(lost, scores, *rows, float(tolerance), ranked, below, passed, places, starts)
     return 1.0 - np.minimum(lost / (len(truth.members) - 1), 1.0)
 
 
@@ -49,19 +61,35 @@ def hand_till_auc(scores: Floats, truth: Truth, tolerance: float = 0.0) -> Float
     return np.mean([class_auc(scores[c], truth, c, tolerance) for c in truth.members], axis=0)
 
 
-@kernel
-def _lost_pairs(
-    scores: Floats, members: Ints, labels: Ints, weights: Floats, shares: Floats, tolerance: float
-) -> Floats:
+def _share_won(own: Floats, rivals: Floats, tolerance: float) -> float:
+    """Compare two classes' sorted scores."""
+    beaten, upper = np.searchsorted(own, rivals - tolerance), rivals + tolerance
+    close = own.take(beaten, mode="clip") <= upper
+    tied = (np.searchsorted(own, upper[close], side="right") - beaten[close]).sum()
+    return 1.0 - (beaten.sum() + tied / 2) / (len(own) * len(rivals))
+
+
+@bare_kernel
+def _add_up_lost_pairs(
+    lost: Floats,
+    scores: Floats,
+    members: Ints,
+    labels: Ints,
+    weights: Floats,
+    shares: Floats,
+    tolerance: float,
+    ranked: Floats,
+    below: Floats,
+    passed: Floats,
+    places: Positions,
+    starts: Positions,
+) -> None:
     """Sum, over the other classes' rows, the share of the class that each one outscores."""
-    lost, ranked, below = np.empty(len(scores)), np.empty(len(members)), np.zeros(len(members) + 1)
-    starts = np.empty(2 * len(members) + 1024, np.uint32)
-    lows, highs = np.empty(len(labels), np.uint32), np.empty(len(labels), np.uint32)
-    close, passed = np.empty(len(labels), np.uint32), np.empty(len(labels))
-    label = labels[members[0]]
+    label, lows, highs, close = labels[members[0]], places[0], places[1], places[2]
+    own, buckets = passed[: len(members)], close[: len(members)]  # both are free while ranking
     for k in range(len(scores)):
         line, total, count = scores[k], 0.0, 0
-        origin, scale = _rank(ranked, below, starts, line, members, weights)
+        origin, scale = _rank(ranked, below, starts, line, members, weights, own, buckets)
         for row in range(len(line)):
             lows[row] = _bucket(line[row] - tolerance, origin, scale, len(starts))
             highs[row] = _bucket(line[row] + tolerance, origin, scale, len(starts)) + 1
@@ -71,34 +99,41 @@ def _lost_pairs(
             count += rival & (low != high)
         for row in close[:count]:
             low, high = starts[lows[row]], starts[highs[row]]
-            beaten = _place(ranked, low, high, line[row] - tolerance, False)
-            reached = _place(ranked, low, high, line[row] + tolerance, True)
+            beaten = _place(ranked, low, high, line[row] - tolerance, np.bool_(False))
+            reached = _place(ranked, low, high, line[row] + tolerance, np.bool_(True))
             passed[row] = (below[beaten] + below[reached]) / 2
         for row in range(len(line)):  # in one order, so that equal rankings get equal sums
             total += shares[row] * passed[row]
         lost[k] = total
-    return lost
 
 
-@kernel
+@leaf_kernel
 def _bucket(score: float, origin: float, scale: float, n_starts: int) -> np.uint32:
     """Number a score's bucket. All that the results depend on is that it never falls."""
     return np.uint32(np.int32(min(max((score - origin) * scale + 1, 0.0), n_starts - 2.0)))
 
 
-@kernel
+@leaf_kernel
 def _rank(
-    ranked: Floats, below: Floats, starts: np.ndarray, line: Floats, members: Ints, weights: Floats
+    ranked: Floats,
+    below: Floats,
+    starts: Positions,
+    line: Floats,
+    members: Ints,
+    weights: Floats,
+    own: Floats,
+    buckets: Positions,
 ) -> tuple[float, float]:
     """Sort a class's scores, with the share below each place and where each bucket starts."""
-    own, origin, top = np.empty(len(members)), _FAR, -_FAR
+    origin, top = _FAR, -_FAR
     for i, row in enumerate(members):
         own[i] = line[np.uint64(row)]
         origin, top = min(origin, own[i]), max(top, own[i])
     origin = max(origin, -_FAR)
     scale = (len(starts) - 4) / max(min(top, _FAR) - origin, 1 / _FAR)
-    buckets, fullest, end = np.empty(len(own), np.uint32), 0, 0
-    starts[:] = 0
+    fullest = end = np.int64(0)
+    for i in range(len(starts)):
+        starts[i] = 0
     for i in range(len(own)):
         buckets[i] = _bucket(own[i], origin, scale, len(starts))
     for bucket in buckets:
@@ -118,8 +153,8 @@ def _rank(
     return origin, scale
 
 
-@kernel
-def _shell_sort(keys: Floats, carried: Floats, reach: int) -> None:
+@leaf_kernel
+def _shell_sort(keys: Floats, carried: Floats, reach: np.int64) -> None:
     """Sort keys of which none is further than ``reach`` from its place."""
     gap = 1
     while gap < reach // 16:
@@ -133,8 +168,8 @@ def _shell_sort(keys: Floats, carried: Floats, reach: int) -> None:
         gap //= 3
 
 
-@kernel
-def _place(ranked: Floats, low: int, high: int, score: float, after_equals: bool) -> int:
+@leaf_kernel
+def _place(ranked: Floats, low: int, high: int, score: float, after_equals: np.bool_) -> int:
     """Bisect between two places."""
     place, width = np.uint64(low), np.int64(high - low)
     while width:

@@ -100,7 +100,7 @@ def add_gaps(
     n_classes, n_nodes = len(result), len(codes)
     holed, first_kept, n_kept = np.empty(n_nodes, np.bool_), np.empty(n_nodes, np.uint32), 0
     for node in range(n_nodes):
-        holed[node] = _has_gap(codes[node, start:stop], net.n_states[node])
+        holed[node] = _has_gap(codes[node, start:stop], np.uint32(net.n_states[node]))
     for node in net.upwards:
         first_kept[node] = n_kept
         n_kept += holed[node] * (net.offsets[node + 1] - net.offsets[node]) // net.n_states[node]
@@ -127,7 +127,7 @@ def add_gaps(
 
 
 @leaf_kernel
-def _has_gap(column: Codes, gap: int) -> bool:
+def _has_gap(column: Codes, gap: np.uint32) -> bool:
     top = column[0]
     for row in range(len(column)):
         top = max(top, column[row])
@@ -218,8 +218,8 @@ def _sums(
     kept: Floats,
     c: int,
     d: int,
-    top: int,
-    n_states: int,
+    top: np.uint64,
+    n_states: np.uint64,
     in_tables: Positions,
     in_kept: Positions,
 ) -> tuple[float, float]:
@@ -239,7 +239,12 @@ def _sums(
 
 @leaf_kernel
 def _sum_of_logs(
-    table: Floats, kept: Floats, top: int, n_states: int, in_tables: Positions, in_kept: Positions
+    table: Floats,
+    kept: Floats,
+    top: np.uint64,
+    n_states: np.uint64,
+    in_tables: Positions,
+    in_kept: Positions,
 ) -> float:
     """Do in logarithms, for one class, what `_sums` does."""
     total = -np.inf

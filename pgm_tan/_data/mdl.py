@@ -91,7 +91,7 @@ def _halves(stretch: _Stretch, row: int, labels: Ints, weights: Floats) -> list[
 def _pays(left: Floats, right: Floats) -> bool:
     """Tell whether a split saves more than it takes to describe it and its sides' classes."""
     saving = _cost(left + right) - _cost(left) - _cost(right)
-    return saving > _least_price(left + right) + _class_price(left) + _class_price(right)
+    return bool(saving > _least_price(left + right) + _class_price(left) + _class_price(right))
 
 
 def _least_price(counts: Floats) -> float:

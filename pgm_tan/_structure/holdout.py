@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._core.arrays import Codes, Floats, Ints, Positions
 from pgm_tan._core.pairs import PairCounts, count_pairs, pair_cells
 from pgm_tan._core.sample import Sample
-from pgm_tan._support.kernels import kernel
+from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 from pgm_tan._support.limits import check_cells
 
 
@@ -47,10 +47,9 @@ class Holdout:
                 present, added = single[:, :-1].sum(axis=1), self.alpha * n_states
                 terms = np.log((single + self.alpha) / (present[:, None] + added))
                 terms[:, -1] = 0.0
-                others += terms.take(codes, axis=1)
-                out = removed * (codes != n_states)
-                share = (single[labels, codes] - out + self.alpha) / (present[labels] - out + added)
-                own += np.log(share) * (codes != n_states)
+                for line, table in zip(others, terms, strict=True):
+                    line += table.take(codes)
+                own += _own_terms(single, labels, codes, removed, self.alpha)
             others[labels, np.arange(len(labels))] = own
             joint[:, fold.rows] = others
         return joint
@@ -61,18 +60,39 @@ class Holdout:
         Each line of ``arcs`` holds a network's number, a parent and a child.
         """
         codes, (left_out_of, lighter) = self.sample.codes, self._left_out
+        largest = (self.sample.n_states[arcs[:, 1:]] + 1).prod(axis=1).max(initial=0)
+        room = np.empty(6 * largest)
         for fold in self.folds:
             counts = (fold.counts.cells, fold.counts.offsets, fold.counts.n_states)
-            shared = (joints, arcs, sign, self.alpha, *counts, codes)
-            _add_arcs(*shared, left_out_of[fold.rows], fold.rows.start)
+            shared = (joints, arcs, sign, self.alpha, *counts, codes, room)
+            rows = left_out_of[fold.rows]
+            _add_arcs(*shared, rows, fold.rows.start, np.empty(4096, np.uint32))
             if len(lighter):  # only in leave-one-out, which has one fold
                 _take_out_lighter(*shared, lighter, self.sample.labels, self.removed)
 
     @cached_property
     def _left_out(self) -> tuple[np.ndarray, Ints]:
         """The class that each row takes one count from, or -1; and the rows that take less."""
-        classes = np.where(self.removed == 1, self.sample.labels, -1).astype(np.int32)
+        narrow = np.min_scalar_type(-self.sample.n_classes)
+        classes = np.where(self.removed == 1, self.sample.labels, -1).astype(narrow)
         return classes, np.flatnonzero((self.removed > 0) & (self.removed < 1))
+
+
+def _own_terms(single: Floats, labels: Ints, codes: Codes, removed: Floats, alpha: float) -> Floats:
+    """Compute each row's log P(state | its own class) without its weight, and 0 at gaps."""
+    n_states, present = single.shape[1] - 1, single[:, :-1].sum(axis=1)
+
+    def terms(labels: Ints, codes: Codes, removed: Floats) -> Floats:
+        rest = (
+            np.maximum(single[labels, codes] - removed, 0),
+            np.maximum(present[labels] - removed, 0),
+        )
+        return np.log((rest[0] + alpha) / (rest[1] + alpha * n_states)) * (codes != n_states)
+
+    if len(codes) > single.size and removed.min() == removed.max():  # so once for each cell
+        classes, slots = np.divmod(np.arange(single.size), n_states + 1)
+        return terms(classes, slots, removed[0]).take(labels * (n_states + 1) + codes)
+    return terms(labels, codes, removed)
 
 
 def leave_one_out(sample: Sample, alpha: float, threads: int) -> Holdout:
@@ -97,7 +117,7 @@ def cross_validated(
     return Holdout(held, folds, np.zeros(held.n_rows), alpha)
 
 
-@kernel
+@bare_kernel
 def _add_arcs(
     joints: Floats,
     arcs: Ints,
@@ -107,33 +127,45 @@ def _add_arcs(
     offsets: Ints,
     n_states: Ints,
     codes: Codes,
+    room: Floats,
     left_out_of: np.ndarray,
     start: int,
+    index: Positions,
 ) -> None:
     """Add log P(child | parent, class) - log P(child | class) to the rows that have both.
 
     Only differences between classes matter, so class 0's term is taken from the others' instead.
     """
-    index = np.empty(len(left_out_of), np.uint32)
-    for network, parent, child in arcs:
-        counts = _with_margins(cells, offsets, n_states, joints.shape[1], parent, child)
-        above, below = codes[parent, start:], codes[child, start:]
-        width, size = np.uint32(counts.shape[2]), np.uint32(counts[0].size)
-        base, gains = _gains(counts[0], alpha), np.empty(3 * size)
-        for c in range(1, joints.shape[1]):
-            own, joint = _gains(counts[c], alpha), joints[network, c, start:]
-            for cell in range(size):  # for rows left out of neither class, of this one, of class 0
-                gains[cell] = sign * (own[0, cell] - base[0, cell])
-                gains[size + cell] = sign * (own[1, cell] - base[0, cell])
-                gains[2 * size + cell] = sign * (own[0, cell] - base[1, cell])
-            for row in range(len(index)):
-                case = np.uint32((left_out_of[row] == c) + 2 * (left_out_of[row] == 0))
-                index[row] = case * size + above[row] * width + below[row]
-            for row in range(len(index)):
-                joint[row] += gains[index[row]]
+    for i in range(len(arcs)):
+        network, parent, child = arcs[i, 0], arcs[i, 1], arcs[i, 2]
+        height, width = n_states[parent] + 1, n_states[child] + 1
+        size = height * width
+        counts, base, gains = room[:size], room[size : 3 * size], room[3 * size :]
+        for c in range(joints.shape[1]):
+            _copy_with_margins(counts, cells, offsets, n_states, c, parent, child)
+            for cell in range(size):
+                whole = _gain(counts, width, cell, 0.0, alpha)
+                less = _gain(counts, width, cell, 1.0, alpha)
+                if c == 0:
+                    base[cell], base[size + cell] = whole, less
+                # For rows left out of neither class, of this one, and of class 0.
+                gains[cell] = sign * (whole - base[cell])
+                gains[size + cell] = sign * (less - base[cell])
+                gains[2 * size + cell] = sign * (whole - base[size + cell])
+            for first in range(0, len(left_out_of) if c else 0, len(index)):
+                classes, joint = (
+                    left_out_of[first : first + len(index)],
+                    joints[network, c, start + first :],
+                )
+                above, below = codes[parent, start + first :], codes[child, start + first :]
+                for row in range(len(classes)):
+                    case = np.uint32((classes[row] == c) + 2 * (classes[row] == 0))
+                    index[row] = case * size + above[row] * width + below[row]
+                for row in range(len(classes)):
+                    joint[row] += gains[index[row]]
 
 
-@kernel
+@bare_kernel
 def _take_out_lighter(
     joints: Floats,
     arcs: Ints,
@@ -143,62 +175,58 @@ def _take_out_lighter(
     offsets: Ints,
     n_states: Ints,
     codes: Codes,
+    room: Floats,
     rows: Ints,
     labels: Ints,
     removed: Floats,
 ) -> None:
     """Correct `_add_arcs` for rows of weight under 1, each of which leaves other counts behind."""
-    for network, parent, child in arcs:
-        counts = _with_margins(cells, offsets, n_states, joints.shape[1], parent, child)
-        for row in rows:
-            table, a, b = counts[labels[row]], codes[parent, row], codes[child, row]
-            if a < n_states[parent] and b < n_states[child]:
-                change = _gain(table, a, b, removed[row], alpha) - _gain(table, a, b, 0.0, alpha)
-                joints[network, labels[row], row] += sign * change
+    for i in range(len(arcs)):
+        network, parent, child = arcs[i, 0], arcs[i, 1], arcs[i, 2]
+        width = n_states[child] + 1
+        counts = room[: (n_states[parent] + 1) * width]
+        for c in range(joints.shape[1]):
+            _copy_with_margins(counts, cells, offsets, n_states, c, parent, child)
+            for row in rows:
+                if labels[row] == c:
+                    cell = codes[parent, row] * width + codes[child, row]
+                    less = _gain(counts, width, cell, removed[row], alpha)
+                    joints[network, c, row] += sign * (
+                        less - _gain(counts, width, cell, 0.0, alpha)
+                    )
 
 
-@kernel
-def _with_margins(
-    cells: Floats, offsets: Ints, n_states: Ints, n_classes: int, parent: int, child: int
-) -> Floats:
-    """Copy a pair's counts, (classes, parent's slots, child's slots), with sums in the gap slots.
+@leaf_kernel
+def _copy_with_margins(
+    counts: Floats, cells: Floats, offsets: Ints, n_states: Ints, c: int, parent: int, child: int
+) -> None:
+    """Copy one class's counts of a pair, flat from (parent's slots, child's), with sums at gaps.
 
     The last line counts the child whatever the parent, and the last column sums over its states.
     """
     height, width = n_states[parent] + 1, n_states[child] + 1
-    top = offsets[min(parent, child), max(parent, child)]
+    top = (offsets[parent, child] if parent < child else offsets[child, parent]) + c * len(counts)
     down, across = (width, 1) if parent < child else (1, height)
-    counts = np.zeros((n_classes, height, width))
-    for c in range(n_classes):
-        for a in range(height):
-            for b in range(width - 1):
-                count = cells[top + c * height * width + a * down + b * across]
-                counts[c, -1, b] += count
-                counts[c, -1, -1] += count
-                if a < height - 1:
-                    counts[c, a, b] = count
-                    counts[c, a, -1] += count
-    return counts
+    for cell in range(len(counts)):
+        counts[cell] = 0.0
+    for a in range(height):
+        for b in range(width - 1):
+            count = cells[top + a * down + b * across]
+            counts[b - width] += count
+            counts[-1] += count
+            if a < height - 1:
+                counts[a * width + b] = count
+                counts[a * width + width - 1] += count
 
 
-@kernel
-def _gains(counts: Floats, alpha: float) -> Floats:
-    """Tabulate `_gain` flat, 0 at gaps: for rows of another class, then for a row left out."""
-    gains = np.zeros((2, counts.size))
-    for removed in range(2):
-        for a in range(counts.shape[0] - 1):
-            for b in range(counts.shape[1] - 1):
-                if counts[a, b] >= removed:
-                    gains[removed, a * counts.shape[1] + b] = _gain(
-                        counts, a, b, 1.0 * removed, alpha
-                    )
-    return gains
-
-
-@kernel
-def _gain(counts: Floats, a: int, b: int, removed: float, alpha: float) -> float:
-    """How much more likely the child's state is, in nats, given the parent's."""
-    added = alpha * (counts.shape[1] - 1)
-    with_parent = (counts[a, b] - removed + alpha) / (counts[a, -1] - removed + added)
-    without = (counts[-1, b] - removed + alpha) / (counts[-1, -1] - removed + added)
+@leaf_kernel
+def _gain(counts: Floats, width: int, cell: int, removed: float, alpha: float) -> float:
+    """How much more likely the child's state is, in nats, given the parent's; 0 at a gap."""
+    b, added = cell % width, alpha * (width - 1)
+    if b == width - 1 or cell >= len(counts) - width or counts[cell] < removed:
+        return 0.0
+    with_parent = (counts[cell] - removed + alpha) / (
+        counts[cell - b + width - 1] - removed + added
+    )
+    without = (counts[b - width] - removed + alpha) / (counts[-1] - removed + added)
     return np.log(with_parent / without)

@@ -8,7 +8,7 @@ from scipy.special import rel_entr
 from pgm_tan._core.arrays import Bools, Floats, Ints
 from pgm_tan._core.counts import FamilyCounts
 from pgm_tan._core.pairs import PairCounts
-from pgm_tan._support.kernels import kernel
+from pgm_tan._support.kernels import bare_kernel
 
 
 class Information(NamedTuple):
@@ -20,7 +20,9 @@ class Information(NamedTuple):
 
 def pair_information(counts: PairCounts) -> Information:
     """Measure how much each pair of attributes tells about each other beyond the class."""
-    nats, rows = _information(counts.cells, counts.offsets, counts.n_states, counts.n_classes)
+    nats, rows = np.zeros((2, *counts.offsets.shape))
+    tables = counts.cells, counts.offsets, counts.n_states, counts.n_classes
+    _measure(nats, rows, *tables, *np.empty((2, counts.n_states.max())))
     return Information(nats + nats.T, rows + rows.T)
 
 
@@ -35,12 +37,18 @@ def is_constant(singles: FamilyCounts) -> Bools:
     return np.array([table[:, :-1].any(axis=0).sum() < 2 for table in singles.tables])
 
 
-@kernel
-def _information(
-    cells: Floats, offsets: Ints, n_states: Ints, n_classes: int
-) -> tuple[Floats, Floats]:
-    nats, rows = np.zeros(offsets.shape), np.zeros(offsets.shape)
-    first, second = np.empty(n_states.max()), np.empty(n_states.max())
+@bare_kernel
+def _measure(
+    nats: Floats,
+    rows: Floats,
+    cells: Floats,
+    offsets: Ints,
+    n_states: Ints,
+    n_classes: int,
+    first: Floats,
+    second: Floats,
+) -> None:
+    """Fill the upper triangles. ``first`` and ``second`` are room for a table's margins."""
     for i in range(len(n_states)):
         for j in range(i + 1, len(n_states)):
             if offsets[i, j] < 0:  # too large to be counted
@@ -48,15 +56,14 @@ def _information(
             height, width = n_states[i], n_states[j]
             for c in range(n_classes):
                 top, total = offsets[i, j] + c * (height + 1) * (width + 1), 0.0
-                first[:height], second[:width] = 0.0, 0.0
+                for k in range(max(height, width)):
+                    first[k] = second[k] = 0.0
                 for a in range(height):
                     for b in range(width):
                         count = cells[top + a * (width + 1) + b]
-                        first[a], second[b], total = (
-                            first[a] + count,
-                            second[b] + count,
-                            total + count,
-                        )
+                        first[a] += count
+                        second[b] += count
+                        total += count
                 for a in range(height):
                     for b in range(width):
                         count = cells[top + a * (width + 1) + b]
@@ -64,4 +71,3 @@ def _information(
                             nats[i, j] += count * np.log(count / first[a] * (total / second[b]))
                 rows[i, j] += total
             nats[i, j] = max(0.0, nats[i, j] / rows[i, j]) if rows[i, j] > 0 else 0.0
-    return nats, rows

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._core.arrays import Bools, Floats, Ints
 from pgm_tan._core.inference import posteriors
 from pgm_tan._core.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._core.sample import Sample
-from pgm_tan._support.kernels import kernel
+from pgm_tan._structure.screening import Bounds, auc_bounds
+from pgm_tan._support.kernels import bare_kernel, kernel
 
 # Log odds this close are equal but for rounding, which must not decide a tie.
 _TIE = 1e-9
@@ -24,6 +25,7 @@ class Score:
 
     of: Callable[[Floats], Floats]
     sign: float = 1.0  # -1 for a loss
+    bounds: tuple[Bounds, ...] = ()  # quicker than the score, where higher is better
 
 
 def auc(sample: Sample) -> Score:
@@ -37,14 +39,25 @@ def auc(sample: Sample) -> Score:
         )
     rarer = min(truth.members, key=lambda c: len(truth.members[c]))  # only its rows get sorted
     return Score(
-        lambda joints: class_auc(joints[:, rarer] - joints[:, 1 - rarer], truth, rarer, _TIE)
+        lambda joints: class_auc(joints[:, rarer] - joints[:, 1 - rarer], truth, rarer, _TIE),
+        bounds=auc_bounds(sample),
     )
 
 
 def accuracy(sample: Sample) -> Score:
     """The share of rows whose class is the most probable, the earlier class winning a tie."""
     shares = _shares(sample)
-    return Score(lambda joints: _share_correct(joints, sample.labels, shares))
+
+    def share_correct(joints: Floats) -> Floats:
+        correct, own, wins = (
+            np.empty(len(joints)),
+            np.empty_like(shares),
+            np.empty(len(shares), bool),
+        )
+        _add_up_wins(correct, joints, sample.labels, shares, own, wins)
+        return correct
+
+    return Score(share_correct)
 
 
 def log_loss(sample: Sample) -> Score:
@@ -83,10 +96,10 @@ def _shares(sample: Sample) -> Floats:
     return weights / weights.sum()
 
 
-@kernel
-def _share_correct(joints: Floats, labels: np.ndarray, shares: Floats) -> Floats:
-    correct = np.zeros(len(joints))
-    own, wins = np.empty(len(labels)), np.empty(len(labels), np.bool_)
+@bare_kernel
+def _add_up_wins(
+    correct: Floats, joints: Floats, labels: Ints, shares: Floats, own: Floats, wins: Bools
+) -> None:
     for k in range(len(joints)):
         for row in range(len(labels)):
             own[row], wins[row] = joints[k, labels[row], row], True
@@ -98,7 +111,6 @@ def _share_correct(joints: Floats, labels: np.ndarray, shares: Floats) -> Floats
         for row in range(len(labels)):
             total += shares[row] * wins[row]
         correct[k] = total
-    return correct
 
 
 @kernel
