@@ -44,6 +44,7 @@ class Binning:
     special: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)
     date_order: str | None = None
     dated: frozenset[Hashable] = frozenset()  # the columns of days since 1970
+    n_columns: int = 1
     gaps_as_state: bool = False
     cutter: Cutter | None = None  # a learner's own, in place of ``method``
     orders_counts: bool = False  # whether a few whole numbers have an order too
@@ -131,7 +132,7 @@ def resolve_binning(
             other = "cuts" if name in cuts else "special codes"
             raise ValueError(f"Column {name!r} is categorical and has {other}. Choose one of them.")
     kinds |= dict.fromkeys([*cuts, *special], "numeric")
-    return Binning(method, n_bins, cuts, kinds, special, date_order)
+    return Binning(method, n_bins, cuts, kinds, special, date_order, n_columns=len(names))
 
 
 def _require_numbers(found: Survey, column: Column) -> None:
