@@ -3,8 +3,8 @@
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from typing import NamedTuple, TypeAlias
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.holdout import Holdout
 from pgm_tan._structure.information import is_constant
 from pgm_tan._structure.scores import Score
+from pgm_tan._structure.screening import Bounds
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 
 _ROUNDING = 1e-12  # scores this close are equal
+_MARGIN = 1e-9  # on bounds, for the rounding of long sums
 _CELLS_AT_ONCE = 131_072  # candidates are scored in batches that fit the processor's cache
 
 
@@ -47,6 +49,19 @@ class Search:
         best = int(np.argmax(merits >= merits.max() - _ROUNDING))
         return best, float(scores[best])
 
+    def contenders(self, candidates: Ints, change_by: Callable[[Any], Floats]) -> Ints:
+        """Drop the candidates that cannot be the best, given how each changes the log joints."""
+
+        def measure(bounds: Bounds, candidate: Any) -> tuple[float, float]:
+            return bounds(self.joint, change_by(candidate))
+
+        for bounds in self.score.bounds:
+            if len(candidates) > 1:
+                found = thread_map(partial(measure, bounds), candidates, self.threads)
+                least, most = np.transpose(found)
+                candidates = candidates[most >= least.max() - _MARGIN]
+        return candidates
+
     def best_arc(self, arcs: Ints) -> Step:
         """Try each of some arcs, shape (arcs, 2), on its own."""
 
@@ -55,6 +70,12 @@ class Search:
             self.holdout.add_arcs(joints, np.column_stack([np.arange(len(batch)), batch]))
             return joints
 
+        def change_by(arc: Ints) -> Floats:
+            change = np.zeros((1, *self.joint.shape))
+            self.holdout.add_arcs(change, np.array([[0, *arc]]))
+            return change[0]
+
+        arcs = self.contenders(arcs, change_by)
         best, reached = self.best(arcs, with_each)
         return Step(int(arcs[best, 0]), int(arcs[best, 1]), reached)
 

@@ -17,8 +17,12 @@ def superparent_arcs(search: Search) -> Iterator[Step]:
     with_all_children = np.zeros((len(open_arcs), *joint.shape))
     _add(search, with_all_children, open_arcs, 1.0)
     while True:
-        parents = np.flatnonzero(open_arcs.any(axis=1))
-        parent = parents[search.best(parents, lambda batch: with_all_children[batch] + joint)[0]]
+        parents = search.contenders(
+            np.flatnonzero(open_arcs.any(axis=1)), with_all_children.__getitem__
+        )
+        parent = parents[0]
+        if len(parents) > 1:
+            parent = parents[search.best(parents, lambda some: with_all_children[some] + joint)[0]]
         children, were_open = np.flatnonzero(open_arcs[parent]), open_arcs.copy()
         yield search.best_arc(np.column_stack(np.broadcast_arrays(parent, children)))
         _add(search, with_all_children, were_open & ~open_arcs, -1.0)
