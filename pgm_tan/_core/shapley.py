@@ -49,8 +49,10 @@ def split_into_terms(dag: Dag, players: Sequence[int], joints: Sequence[Floats])
         # An attribute of one state changes nothing, and left out it gets exactly 0.
         varying = (n for n in family if n != dag.target and dag.n_states[n] > 1)
         nodes = sorted(varying, key=players.__getitem__)
+        kept = [family.index(n) for n in (*nodes, dag.target)]
+        shape = [dag.n_states[n] for n in (*nodes, dag.target)]
         table, joint = (
-            np.einsum(each, range(len(family)), [family.index(n) for n in (*nodes, dag.target)])
+            np.moveaxis(each, kept, range(len(kept))).reshape(shape)
             for each in (dag.tables[node], joints[node])
         )
         owners = np.array([players[n] for n in nodes], np.int64)

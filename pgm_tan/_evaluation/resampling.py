@@ -153,7 +153,7 @@ def _without_identifiers(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
 
 def _half_of_counts(counts: Floats, rng: np.random.Generator) -> Floats:
     """Keep each observation with a chance of a half, where a row may stand for several."""
-    return rng.binomial(counts.astype(np.int64), 0.5) * 1.0
+    return rng.binomial(counts.astype(np.int64), 0.5).astype(float)
 
 
 def _half_of_units(weights: Floats, units: Ints, rng: np.random.Generator) -> Floats:

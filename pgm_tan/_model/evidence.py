@@ -99,9 +99,10 @@ def _is_partial(value: Any, variable: Variable) -> bool:
 def _range_factors(schema: Schema, name: Hashable, given: slice | pd.Interval) -> Iterable[Factor]:
     field = _field_of(schema, name)
     first = schema.variables[_nodes_of(schema, name)[0]]
-    if not (first.holds_numbers or (field and field.date_order)):
+    date_order = field.date_order if field else None
+    if not (first.holds_numbers or date_order):
         raise ValueError(f"{name!r} has no order, so it has no range. Give a list of its states.")
-    wanted = read_range(given, name, field and field.date_order)
+    wanted = read_range(given, name, date_order)
     kinds = {part: kind for kind, part in field.parts.items()} if field else {name: "value"}
     for node in _nodes_of(schema, name):
         variable = schema.variables[node]

@@ -22,7 +22,7 @@ def own_states(variables: Sequence[Variable], schema: Schema) -> list[Ints]:
 
 def spread(joint: Floats, states: Sequence[Ints]) -> Floats:
     """Share each cell's probability evenly among the finer cells, which are the last axes."""
-    shares = joint[(..., *np.ix_(*states))]
+    shares = joint[np.ix_(*map(np.arange, joint.shape[: -len(states)]), *states)]
     for count in np.ix_(*(np.bincount(own)[own] for own in states)):
         shares /= count
     return shares

@@ -55,6 +55,7 @@ def _hide_as_in_training(codes: Codes, schema: Schema, rng: np.random.Generator)
     owners, n_states = np.array(schema.owners), count_states(schema.nodes)
     for column, profile in enumerate(field.profile for field in schema.fields):
         if profile and profile.gaps and not profile.variable.gap_state:
-            rows = rng.random(codes.shape[1]) < profile.gaps / (profile.gaps + sum(profile.counts))
+            share = profile.gaps / (profile.gaps + sum(profile.counts))
+            rows = np.flatnonzero(rng.random(codes.shape[1]) < share)
             nodes = np.flatnonzero(owners == column)
             codes[np.ix_(nodes, rows)] = n_states[nodes, None]

@@ -79,7 +79,9 @@ def turns_within(wanted: Range, variable: Variable, kind: str) -> Floats:
     days = np.minimum(days, wanted.high) if bounded else days
     part = split_days(Numbers(variable.name, pd.Series(days)), {kind: variable.name})
     reached = np.isin(np.arange(len(variable.states)), encode([variable], part)[0])
-    return reached * 1.0 if reached.any() else np.ones(len(reached))  # unseen, so summed out
+    return (
+        reached.astype(float) if reached.any() else np.ones(len(reached))
+    )  # unseen, so summed out
 
 
 def _covered(wanted: Range, cuts: Floats, span: tuple[float, float] | None) -> Floats:

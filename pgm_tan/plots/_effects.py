@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
@@ -72,6 +71,7 @@ def importance(model: Any, *, max_attributes: int = 20, ax: Axes | None = None) 
     ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.margins(x=0.12)
+    ax.locator_params(axis="x", nbins=6)
     label_rows(ax, names)
     return finish(ax, "Share of the reasons' mean size", grid="x")
 
@@ -139,13 +139,16 @@ def _edges(ax: Axes, variable: Variable, span: Span) -> Any:
     reach = np.ptp(cuts) / min(len(cuts), _BINS_PER_OVERHANG) or abs(cuts[0]) / 2 or 1.0
     low, high = span if span and span[0] < cuts[0] <= cuts[-1] < span[1] else (-np.inf, np.inf)
     edges = np.r_[max(low, cuts[0] - reach), cuts, min(high, cuts[-1] + reach)]
+    if not variable.dated and edges[0] >= 0 and _LONG_TAIL * np.median(cuts) < cuts[-1]:
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(cuts) or 1.0)))
+        ax.xaxis.set_major_formatter("{x:,.10g}")
+        return edges
+    # An outer bin may hold one value and most of the rows, so it has to show.
+    edges[0], edges[-1] = min(edges[0], cuts[0] - reach / 5), max(edges[-1], cuts[-1] + reach / 5)
     if variable.dated:
         ax.xaxis.axis_date()
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
         return list(map(as_timestamp, edges))
-    if edges[0] >= 0 and _LONG_TAIL * np.median(cuts) < cuts[-1]:
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(cuts) or 1.0)))
-        ax.xaxis.set_major_formatter("{x:,.10g}")
     return edges
 
 
@@ -202,7 +205,8 @@ def _pair(
     bar.set_label(printable(caption), **literal())
     _label_states(ax.xaxis, variables[0], across)
     if sum(len(tick.get_text()) + 2 for tick in ax.get_xticklabels()) > _LETTERS_ACROSS:
-        setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
+        for tick in ax.get_xticklabels():
+            tick.set(rotation=35, ha="right", rotation_mode="anchor")
     _label_states(ax.yaxis, variables[1], up)
     finish(ax, _title(variables[0], across), _title(variables[1], up)).grid(False)
     ax.set_facecolor(FAINT)
