@@ -102,9 +102,9 @@ def fit(
     check_output(output, data)
     check_output(report, data, suffixes=_PAGES)
     judged = evaluate or report is not None
-    if not judged and (splitting != Splitting() or positive is not None):
+    if not judged and (splitting != Splitting(group=splitting.group) or positive is not None):
         raise ValueError(
-            "--time, --in-order, --group, --n-folds and --positive need --evaluate or --report."
+            "--time, --in-order, --n-folds and --positive need --evaluate or --report."
         )
     if output and report and output.resolve() == report.resolve():
         raise ValueError(f"--output and --report are both {output}. Give each its own file.")

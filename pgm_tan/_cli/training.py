@@ -27,6 +27,7 @@ from pgm_tan._formats.model_file import write_model
 from pgm_tan._learners.base import model_of
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.registry import make_learner
+from pgm_tan._learners.searching import SearchClassifier, fit_in_groups
 from pgm_tan._learners.short_names import LEARNERS
 from pgm_tan._model.description import describe, summary
 from pgm_tan._scoring.known import remembering
@@ -120,8 +121,12 @@ def fit(
 ) -> None:
     """Fit, save and describe one learner, and cross-validate it if that is planned."""
     (classifier,), target = learner.values(), table.roles.target
+    rows, group = table.rows, table.roles.splitting.group
+    if group and not validation and not isinstance(classifier, SearchClassifier):
+        raise ValueError("--group needs --evaluate or --report, or a search: sp, auc-sp or hc-tan.")
     _offer(classifier, verbose=int(sys.stderr.isatty()))
-    classifier.fit(table.rows.drop(columns=[target, *table.split().columns]), table.rows[target])
+    X = rows.drop(columns=[target, *table.split().columns])
+    fit_in_groups(classifier, X, rows[target], group and rows[group])
     model = remembering(model_of(_offer(classifier, verbose=0)), reader_options(table.reading))
     result = validation.run(classifier, model, table.rows, table.name) if validation else None
     if output is not None:
@@ -226,6 +231,8 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
     flags = {flag: value for flag, value in asdict(learning).items() if value is not None}
     if "root" in flags:
         flags["root"] = require_name(flags["root"], table.rows.columns.drop(table.roles.target))
+    if "monotonic_cst" in flags:
+        flags["monotonic_cst"] = dict(_direction(text, table) for text in flags["monotonic_cst"])
     if learning.missing not in (None, "marginalize", "state"):
         raise ValueError(
             "--missing takes marginalize or state. To name a cell that marks a gap, pass "
@@ -248,6 +255,13 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
     if given := {name: value for name, value in chosen.items() if value is not None}:
         options["binning"] = ("discretizer", Discretizer(**given))
     return options
+
+
+def _direction(text: str, table: TrainingTable) -> tuple[Hashable, int]:
+    name, direction = read_assignment(text, table.rows.columns, "--monotonic-cst")
+    if direction not in ("1", "+1", "-1", "0"):
+        raise ValueError(f"--monotonic-cst takes 1 or -1, as in {name}=-1, not {text!r}.")
+    return name, int(direction)
 
 
 def _code(text: str) -> float:
