@@ -13,6 +13,8 @@ SAMPLES = {
     "planes": {"rows": 3001, "states": (4, 1, 2, 12, 3), "classes": 3},
     "planes, no gaps": {"rows": 2048, "gaps": 0},
     "planes and rows": {"rows": 20_000, "states": (3, 40, 2, 300, 5)},
+    "bundles": {"rows": 50_000, "states": (9, 1, 3, 13, 8, 2, 8, 1, 8)},
+    "bundles and rows": {"rows": 60_000, "states": (13, 300, 4, 14, 3, 70), "classes": 3},
     "weights": {"rows": 20_000, "weights": "real"},
 }
 
@@ -22,6 +24,7 @@ SAMPLES = {
 def test_pairs_equal_a_count_by_hand(case, threads, monkeypatch):
     monkeypatch.setattr(bitplanes, "_ROWS_AT_ONCE", 1000)
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
+    monkeypatch.setattr("pgm_tan._core.bundles._ROWS_PER_CELL", 1)
     sample = random_sample(0, **SAMPLES[case])
     counts = count_pairs(sample, threads)
     for pair in itertools.permutations(range(sample.n_attributes), 2):
