@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 from statsmodels.datasets import anes96
 
-from pgm_tan import CITAN, AUCSuperParent, NaiveBayes, SuperParent, metrics, plots
+from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, SuperParent, metrics, plots
 
 
 def ask_pgmpy(model: AUCSuperParent) -> None:
@@ -35,7 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     print("Fitting. The first run also compiles, which takes about 20 seconds.\n")
     print(f"{'Learner':15} {'AUC':>5} Accuracy  Arcs")
-    for model in (NaiveBayes(), CITAN(), SuperParent(), AUCSuperParent()):
+    for model in (BoostedNetwork(), NaiveBayes(), CITAN(), SuperParent(), AUCSuperParent()):
         model.fit(X_train, y_train)
         auc, accuracy = (
             metrics.auc(y_test, model.predict_proba(X_test)),

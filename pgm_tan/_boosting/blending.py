@@ -50,7 +50,7 @@ def blend(boosted: Sum, evidence: list[Evidence], rows: Rows) -> Blend:
         moved = point - start
         return (loss + _RIDGE * (moved**2).sum() / 2) / total, (slopes + _RIDGE * moved) / total
 
-    bounds = [(0.1, None), *[(None, None)] * (len(start) - 1)]
+    bounds = [(0.1, None), *[(0, None)] * len(evidence), *[(None, None)] * rows.n_classes]
     options = {"maxiter": 30, "ftol": 1e-6}
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     final = scores(best)

@@ -84,7 +84,7 @@ def fit(
     data: Data,
     columns: Columns,
     output: Annotated[Path | None, flag("Save the model here.", "FILE", "--output", "-o")] = None,
-    learner: Annotated[str, flag(f"{_LEARNERS} (default: auc-sp).", "NAME")] = "auc-sp",
+    learner: Annotated[str | None, flag(f"{_LEARNERS} (default: auc-sp).", "NAME")] = None,
     evaluate: Annotated[
         bool, flag("Also cross-validate, and run the checks.", None, "--evaluate")
     ] = False,
@@ -108,13 +108,16 @@ def fit(
         )
     if output and report and output.resolve() == report.resolve():
         raise ValueError(f"--output and --report are both {output}. Give each its own file.")
-    from pgm_tan._cli import folders, training
+    from pgm_tan._cli import console, folders, training
 
     with folders.cluster(scheduler, data):
         table = training.read_training(data, reading, columns, splitting)
-        models = training.make_learners([learner], learning, table, n_jobs, random_state)
+        names = ["auc-sp" if learner is None else learner]
+        models = training.make_learners(names, learning, table, n_jobs, random_state)
         validation = training.validation(table, random_state, positive, report) if judged else None
         training.fit(models, table, output, validation, as_json)
+    if learner is None:
+        console.note("For one network about as accurate as boosted trees, pass --learner boosted.")
 
 
 @app.command()

@@ -80,7 +80,7 @@ class Learning:
         str | None, flag("Fill the tables by counts (default) or discriminative.", "HOW")
     ] = None
     missing: Annotated[
-        str | None, flag("Gaps: marginalize (default), or make them a state.", "HOW")
+        str | None, flag("Gaps: marginalize (default), or state (boosted's default).", "HOW")
     ] = None
     binning: Annotated[
         str | None, flag("Cut numbers by mdl (default), auc, frequency or width.", "HOW")
@@ -106,6 +106,12 @@ class Learning:
         None
     )
     n_members: Annotated[int | None, flag("ensemble: the number of networks.", "N")] = None
+    max_cells: Annotated[int | None, flag("boosted: the most cells in all tables.", "N")] = None
+    max_attributes: Annotated[int | None, flag("boosted: the most columns to keep.", "N")] = None
+    monotonic_cst: Annotated[
+        list[str] | None,
+        flag("boosted: the later class only rises (1) or falls (-1). Repeatable.", "COLUMN=1"),
+    ] = None
 
 
 @dataclass(frozen=True)

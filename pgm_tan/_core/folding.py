@@ -24,7 +24,7 @@ from pgm_tan._core.network import (
     latest_parent,
     parents_first,
 )
-from pgm_tan._support.kernels import bare_kernel
+from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 from pgm_tan._support.limits import check_cells
 
 _SMALLEST = 1e-300
@@ -35,8 +35,9 @@ class _Family(NamedTuple):
 
     logs: Floats  # (classes, parents' joint states, states)
     chances: Floats
-    above: int
+    rests: Floats  # (classes, parents' joint states): what passes between it and the one above
     contexts: Ints  # for each cell of the family above, the joint state of this one's parents
+    above: int
 
 
 def fold(
@@ -109,7 +110,7 @@ def _family(node: int, parents: Parents, parts: Sequence[Floats]) -> _Family:
         for parent in group:
             contexts = contexts * states[parent].size + states[parent]
     logs = parts[node].reshape(len(parts[node]), contexts.max() + 1, -1)
-    return _Family(logs, np.ones(logs.shape), above, contexts.ravel())
+    return _Family(logs, np.ones(logs.shape), np.empty(logs.shape[:2]), contexts.ravel(), above)
 
 
 def _tour(tree: Sequence[_Family]) -> list[tuple[int, bool]]:
@@ -133,27 +134,46 @@ def _sweep(
     P(family | class) of the open families in ``chances``, and the prior apart as a logarithm, since
     over many attributes one class can fall far behind.
     """
-    log_prior = tree[-1].logs.flatten()
+    log_prior, prior = tree[-1].logs.flatten(), np.empty(len(tree[-1].logs))
+    flat = [(own.logs.reshape(len(prior), -1), own.chances.reshape(len(prior), -1)) for own in tree]
     for node, entering in tour:
-        logs, chances, above, contexts = tree[node]
-        upper_logs, upper_chances = (table.reshape(len(logs), -1) for table in tree[above][:2])
-        rests = np.zeros(logs.shape[:2])
+        logs, chances, rests, contexts, above = tree[node]
+        upper_logs, upper_chances = flat[above]
         if wanted is not None:
             _sum_onto(rests, upper_chances, contexts)
             if entering:
-                _repair(logs, chances, rests, wanted[node], log_prior, np.empty(len(logs)))
-                continue
-            upper_chances *= (chances.sum(axis=2) / np.maximum(rests, _SMALLEST)).take(contexts, 1)
+                _repair(logs, chances, rests, wanted[node], log_prior, prior)
+            else:
+                _hand_up(chances, rests, upper_chances, contexts)
         if not entering:
-            _normalise(logs, chances, rests)
-            upper_logs += rests.take(contexts, 1)
+            _normalise(logs, chances, rests, upper_logs, contexts)
 
 
 @bare_kernel
 def _sum_onto(totals: Floats, upper: Floats, contexts: Ints) -> None:
     for c in range(len(upper)):
+        for context in range(totals.shape[1]):
+            totals[c, context] = 0.0
         for cell in range(len(contexts)):
             totals[c, contexts[cell]] += upper[c, cell]
+
+
+@bare_kernel
+def _hand_up(joint: Floats, parents: Floats, upper: Floats, contexts: Ints) -> None:
+    """Make the joint probabilities in the family above agree with those in this one."""
+    for c in range(len(joint)):
+        for context in range(joint.shape[1]):
+            total = 0.0
+            for state in range(joint.shape[2]):
+                total += joint[c, context, state]
+            parents[c, context] = total / _positive(parents[c, context])
+        for cell in range(len(contexts)):
+            upper[c, cell] *= parents[c, contexts[cell]]
+
+
+@leaf_kernel
+def _positive(chance: float) -> float:
+    return chance if chance > _SMALLEST else _SMALLEST
 
 
 @bare_kernel
@@ -173,12 +193,11 @@ def _repair(
         whole += prior[c]
     for context in range(n_contexts):
         for state in range(n_states):
-            total, goal = 0.0, wanted[context, state]
+            total = 0.0
             for c in range(n_classes):
                 joint[c, context, state] *= parents[c, context]
                 total += prior[c] * joint[c, context, state]
-            total = total / whole if total / whole > _SMALLEST else _SMALLEST
-            ratio = (goal if goal > _SMALLEST else _SMALLEST) / total
+            ratio = _positive(wanted[context, state]) / _positive(total / whole)
             log_ratio = np.log(ratio)
             for c in range(n_classes):
                 joint[c, context, state] *= ratio
@@ -195,8 +214,8 @@ def _repair(
 
 
 @bare_kernel
-def _normalise(logs: Floats, table: Floats, rests: Floats) -> None:
-    """Normalise a log factor over its attribute, leaving the log remainders in ``rests``."""
+def _normalise(logs: Floats, table: Floats, rests: Floats, upper: Floats, contexts: Ints) -> None:
+    """Normalise a log factor over its attribute, and add what remains to the one above."""
     n_classes, n_contexts, n_states = logs.shape
     for c in range(n_classes):
         for context in range(n_contexts):
@@ -213,3 +232,5 @@ def _normalise(logs: Floats, table: Floats, rests: Floats) -> None:
                 chances[state] /= total
                 own[state] -= log_total
             rests[c, context] = top + log_total
+        for cell in range(len(contexts)):
+            upper[c, cell] += rests[c, contexts[cell]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -19,6 +20,7 @@ from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._structure.arc_rules import read_arc_rules
+from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number, require_seed
 
 
@@ -33,7 +35,7 @@ class BoostedNetwork(NetworkClassifier):
     ----------
     max_cells : int, optional
         The most probabilities in all tables, for a smaller network at some cost in accuracy.
-        Each column's own table and the ``required_arcs`` are kept in any case.
+        Each column's own table and the ``required_arcs`` stay, with a warning if they take more.
     max_attributes : int, optional
         Keep only so many of the most useful columns. The others are not needed to predict.
     monotonic_cst : dict of column to {1, -1, 0}, or array of shape (columns,), optional
@@ -96,7 +98,9 @@ class BoostedNetwork(NetworkClassifier):
                 require_number(option, value, whole=True, at_least=1)
 
     def _binning(self, chosen: Binning) -> Binning:
-        cutter = fine_cuts if chosen.method == "mdl" else None
+        n_columns = min(chosen.n_columns, self.max_attributes or chosen.n_columns)
+        cells = (self.max_cells or np.inf) / max(n_columns, 1)
+        cutter = partial(fine_cuts, cells=cells) if chosen.method == "mdl" else None
         return replace(chosen, cutter=cutter, orders_counts=True)
 
     def _learn(self, training: Training) -> Model:
@@ -106,5 +110,11 @@ class BoostedNetwork(NetworkClassifier):
         limits = Limits(self.max_cells, self.max_attributes, arcs)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         found = learn_boosted(training.sample, nodes, limits, seed, training.threads, self.verbose)
+        cells = sum(table.size for table in (found.network.prior, *found.network.tables))
+        if cells > (self.max_cells or cells):
+            warn(
+                f"The columns' own tables and any required_arcs take {cells:,} cells, more than "
+                f"max_cells={self.max_cells:,}. Set max_attributes, or group columns' rare states."
+            )
         schema = with_bands(schema.with_nodes(schema.nodes[j] for j in found.kept), found.bands)
         return Model((LabelledNetwork(schema, Dag.of(found.network), found.effects),))

@@ -103,7 +103,7 @@ def test_reading_flags_reach_the_reader(run, loans):
         (f"{FIT} --no-header", "column_1 to column_4"),
         (f"{FIT} --ignore age --ignore housing --ignore branch", "no column to learn from"),
         (f"{FIT} --ignore class", "more than one of"),
-        (f"{FIT} --learner tan", "Did you mean 'ci-tan'"),
+        (f"{FIT} --learner citan", "Did you mean 'ci-tan'"),
         (f"{FIT} --learner nb --max-arcs 2", "--max-arcs does not apply to 'nb'. It is for 'sp'"),
         (f"{FIT} --n-bins 3", "needs --binning"),
         (f"{FIT} --alpha -1", "alpha"),
@@ -121,3 +121,17 @@ def test_a_mistake_gets_one_message(run, command, message):
     result = run(command, 1)
     assert message in result.err
     assert (result.out, result.err.count("\n")) == ("", 1)
+
+
+def test_boosted_is_offered_only_when_no_learner_is_named(run):
+    assert "--learner boosted" in run("fit loans.csv -t class").err
+    assert "boosted" not in run("fit loans.csv -t class --learner auc-sp").err
+
+
+def test_the_options_of_boosted(run):
+    fit = "fit loans.csv -t class --learner boosted -o model.json"
+    run(f"{fit} --max-cells 400 --max-attributes 2 --monotonic-cst Age=1")
+    options = load("model.json").get_params()
+    assert (options["max_cells"], options["max_attributes"]) == (400, 2)
+    assert options["monotonic_cst"] == {"age": 1}
+    assert "takes 1 or -1, as in age=-1" in run(f"{fit} --monotonic-cst age=up", status=1).err

@@ -1,0 +1,106 @@
+"""The parts of boosting, each beside a slow twin."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.special import log_softmax, softmax
+from support import random_sample
+
+from pgm_tan._boosting import learning
+from pgm_tan._boosting.gradients import Fit
+from pgm_tan._boosting.graph import Terms, choose_parents
+from pgm_tan._boosting.rows import held_out_weights, merge_rows
+from pgm_tan._boosting.steps import tree_step
+from pgm_tan._boosting.task import Limits, Nodes
+from pgm_tan._core.network import families_of, parents_are_joined
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("most_rows", [50, 1000])
+def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
+    monkeypatch.setattr("pgm_tan._boosting.gradients._MOST_ROWS", most_rows)
+    rng = np.random.default_rng(0)
+    rows = merge_rows(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"), rng)
+    fit, unscored = Fit.of_prior(rows, rows.weights), int(classes == 2)
+    scores = np.tile(rows.log_prior()[:, None], len(rows.labels))
+    for codes, n_states in zip(rows.codes, rows.n_states, strict=True):
+        cells, chances = [codes[part.span] for part in fit.parts], softmax(scores, axis=0)
+        slopes = np.eye(classes)[rows.labels].T - chances
+        sums = np.array([slopes, chances * (1 - chances)]) * rows.weights
+        expected = sums[:, unscored:] @ np.eye(n_states + 1)[codes]
+        np.testing.assert_allclose(fit.gradients(cells, n_states + 1), expected, atol=1e-4)
+        step = rng.normal(size=(classes - unscored, n_states + 1))
+        fit.move(cells, step)
+        scores[unscored:] += step[:, codes]
+    some = np.arange(0, len(rows.labels), 7)
+    np.testing.assert_allclose(fit.chances(some), softmax(scores, axis=0)[:, some], atol=1e-6)
+
+
+def test_a_clear_split_takes_newtons_step_and_an_empty_leaf_its_parents():
+    slopes, bends = [4000, -2000, 0, 0], [4000, 4000, 0, 0]
+    step, gains = tree_step(np.array([[slopes], [bends]], float), np.zeros(2, np.int64), 0.5)
+    np.testing.assert_allclose(step, [[0.5, -0.25, 0.5, -0.25]], atol=1e-3)
+    np.testing.assert_allclose(gains, [1.5**2 * 2000, 0], rtol=1e-2)
+
+
+def test_each_observation_is_held_out_once():
+    rows = merge_rows(random_sample(0, 200, weights="whole"), np.random.default_rng(0))
+    folds = np.array(held_out_weights(rows))
+    np.testing.assert_allclose(folds.sum(axis=0), rows.weights)
+    assert np.ptp(folds @ np.eye(2)[rows.labels], axis=0).max() <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_graph_is_chordal_and_within_its_cells(seed):
+    rng = np.random.default_rng(seed)
+    n_bands, budget = rng.integers(2, 7, 8), rng.integers(100, 3000)
+    values, forbidden = rng.random((8, 8)), np.triu(rng.random((8, 8)) < 0.2, 1)
+    terms = Terms(n_bands, np.zeros(8, int), np.zeros((8, 8), bool), forbidden | forbidden.T)
+    parents = choose_parents(values + values.T, terms, budget, rng)
+    graph = nx.Graph(dict(enumerate(parents)))
+    assert parents_are_joined(parents)
+    assert nx.is_chordal(graph)
+    assert not any(terms.forbidden[arc] for arc in graph.edges)
+    cells = sum(n_bands[list(family)].prod() for family in families_of(parents))
+    assert budget / 10 < cells - n_bands.sum() <= budget
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
+    kept, assemble = {}, learning.assemble
+
+    def keeping(rows, positions, chosen, banding, parents, blend, threads):
+        kept.update(maps=banding.maps, blend=blend)
+        return assemble(rows, positions, chosen, banding, parents, blend, threads)
+
+    monkeypatch.setattr(learning, "assemble", keeping)
+    states = (3, 40, 4, 2)
+    sample = random_sample(0, 1500, states, classes, gaps=0.05)
+    nodes = Nodes(
+        np.arange(4), np.array([0, 40, 0, 0]), np.zeros(4, bool), np.arange(4), np.zeros(4, int)
+    )
+    found = learning.learn_boosted(sample, nodes, Limits(), seed=0)
+    blend, network = kept["blend"], found.network
+    assert blend.boosted.trees
+    assert 1 in found.bands
+
+    codes = np.array(list(itertools.product(*map(range, states)))).T
+    bands = [own[column] for own, column in zip(kept["maps"], codes, strict=True)]
+    boosted = sum(curve[:, codes[j]] for j, curve in enumerate(blend.boosted.curves))
+    for splits, values, _ in blend.boosted.trees:
+        leaves = sum(((mask >> bands[j]) & 1) << level for level, (j, mask) in enumerate(splits))
+        boosted = boosted + values[:, leaves + 0 * codes[0]] / blend.boosted.n_bags
+    plain = np.tile(blend.bias[:, None], codes.shape[1])
+    plain[-len(boosted) :] += blend.scale * boosted
+    for weight, evidence in zip(blend.weights, blend.evidence, strict=True):
+        for family, table in evidence.tables.items():
+            plain += weight * table[(slice(None), *(bands[j] for j in family))]
+
+    every = [*codes, *(np.array(groups)[codes[j]] for j, groups in found.bands.items())]
+    joint = np.log(network.prior)[:, None] + sum(
+        np.log(table[(slice(None), *(every[j] for j in family))])
+        for family, table in zip(families_of(network.parents), network.tables, strict=True)
+    )
+    np.testing.assert_allclose(log_softmax(joint, axis=0), log_softmax(plain, axis=0), atol=1e-9)
