@@ -1,16 +1,17 @@
-"""Cross-validate every learner on a folder of tables, beside CatBoost and two of scikit-learn's.
+"""Cross-validate every learner on a folder of tables, beside CatBoost, LightGBM and two more.
 
-    python benchmarks/accuracy.py SUITE
-    python benchmarks/accuracy.py SUITE --learner ensemble --learner catboost --per-table
-    python benchmarks/accuracy.py SUITE --plot docs/images/reliability.png
+    python benchmarks/accuracy.py SMALL --per-table --plot docs/images/reliability.png
+    python benchmarks/accuracy.py BUSINESS --large --learner boosted --learner catboost
     python benchmarks/accuracy.py --adult adult.data
 
-SUITE holds Parquet files whose last column is the class. Each is split by a shuffled, stratified
-5-fold; the figures are means over folds and then over tables. Everything runs on one thread.
+A folder holds Parquet files whose last column is the class. Each is split by a shuffled, stratified
+5-fold; with --large by a 3-fold, of which tables of 5,000 rows or more use only the first. The
+figures are means over folds and then over tables. Everything runs on one thread.
 """
 
 import argparse
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,14 +22,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import peers
 from common import hardware, print_table
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import pgm_tan
@@ -40,7 +36,26 @@ NETWORKS = {
     "sp": pgm_tan.SuperParent,
     "auc-sp": pgm_tan.AUCSuperParent,
 }
-PLOTTED = ("auc-sp", "auc-sp-discriminative", "ensemble", "catboost")
+OURS: dict[str, Callable[..., Any]] = {
+    "boosted": pgm_tan.BoostedNetwork,
+    "boosted-marginalize": partial(pgm_tan.BoostedNetwork, missing="marginalize"),
+    **{
+        name + suffix: partial(kind, parameters=parameters)
+        for name, kind in NETWORKS.items()
+        for suffix, parameters in (("", "counts"), ("-discriminative", "discriminative"))
+    },
+    "kdb": pgm_tan.KDB,
+    "aode": pgm_tan.AODE,
+    "ensemble": pgm_tan.NetworkEnsemble,
+}
+PEERS = {
+    "catboost": peers.catboost,
+    "lightgbm": peers.LightGBM,
+    "random-forest": peers.forest,
+    "logistic-regression": peers.logistic,
+}
+PLOTTED = ("boosted", "auc-sp", "auc-sp-discriminative", "catboost")
+MOST_HIDDEN_ROWS = 2500
 
 
 class Fold(NamedTuple):
@@ -48,63 +63,46 @@ class Fold(NamedTuple):
     seconds: float
     truth: np.ndarray  # (rows, classes): whether the row is of the class
     proba: np.ndarray
-    half_hidden: np.ndarray | None  # the probabilities with half of the values hidden
+    half_hidden: float = np.nan  # the log loss with half of the values hidden
+    megabytes: float = np.nan  # of the model file, for two classes
 
 
-def one_hot(numbers: Any, classifier: Any) -> Pipeline:
-    columns = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    return make_pipeline(columns, classifier)
-
-
-def catboost() -> Pipeline:
-    from catboost import CatBoostClassifier
-
-    options = {"verbose": 0, "allow_writing_files": False, "thread_count": 1, "random_seed": 0}
-    return one_hot("passthrough", CatBoostClassifier(**options))
-
-
-def forest() -> Pipeline:
-    return one_hot("passthrough", RandomForestClassifier(500, random_state=0))
-
-
-def logistic() -> Pipeline:
-    scaled = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    return one_hot(scaled, LogisticRegression(max_iter=2000))
-
-
-OURS: dict[str, Callable[[], Any]] = {
-    **{
-        name + suffix: partial(kind, parameters=parameters, n_jobs=1)
-        for name, kind in NETWORKS.items()
-        for suffix, parameters in (("", "counts"), ("-discriminative", "discriminative"))
-    },
-    "aode": partial(pgm_tan.AODE, n_jobs=1),
-    "ensemble": partial(pgm_tan.NetworkEnsemble, n_jobs=1),
-}
-LEARNERS = {**OURS, "catboost": catboost, "random-forest": forest, "logistic-regression": logistic}
-
-
-def cross_validate(learner: str, tables: dict[str, pd.DataFrame], seed: int) -> Iterator[Fold]:
-    make = LEARNERS[learner]
+def cross_validate(
+    learner: str, tables: dict[str, pd.DataFrame], seed: int, large: bool
+) -> Iterator[Fold]:
+    make = partial(OURS[learner], n_jobs=1) if learner in OURS else PEERS[learner]
+    make = peers.NativeCatBoost if large and learner == "catboost" else make
     for number, (name, table) in enumerate(tables.items()):
-        X, (classes, y) = table.iloc[:, :-1], np.unique(table.iloc[:, -1], return_inverse=True)
+        X, labels = table.iloc[:, :-1], table.iloc[:, -1]
+        classes, y = np.unique(labels.astype(str) if large else labels, return_inverse=True)
         hidden = X.mask(np.random.default_rng(seed).random(X.shape) < 0.5)
-        if number == 0:
-            make().fit(X[:1000], y[:1000])  # loading compiled code is no part of a fit
-        for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y):
+        if number == 0 and learner in OURS:
+            make().fit(X[::10], y[::10] % 2)  # loading compiled code is no part of a fit
+        folds = list(
+            StratifiedKFold(3 if large else 5, shuffle=True, random_state=seed).split(X, y)
+        )
+        for train, test in folds[:1] if large and len(X) >= 5000 else folds:
             start = time.process_time()
             model = make().fit(X.iloc[train], y[train])
             seconds = time.process_time() - start
-            truth = y[test, None] == np.arange(len(classes))
-            partly = model.predict_proba(hidden.iloc[test]) if learner in OURS else None
-            yield Fold(name, seconds, truth, model.predict_proba(X.iloc[test]), partly)
+            truth = y[:, None] == np.arange(len(classes))
+            fold = Fold(name, seconds, truth[test], model.predict_proba(X.iloc[test]))
+            if learner in OURS:
+                some = test[:: 1 + len(test) // MOST_HIDDEN_ROWS]
+                loss = log_loss(truth[some], model.predict_proba(hidden.iloc[some]))
+                size = megabytes(model) if len(classes) == 2 else np.nan
+                fold = fold._replace(half_hidden=loss, megabytes=size)
+            yield fold
 
 
-def log_loss(truth: np.ndarray, proba: np.ndarray | None) -> float:
-    return np.nan if proba is None else -np.log(proba[truth].clip(1e-15)).mean()
+def megabytes(model: Any) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.json"))
+        return path.stat().st_size / 1e6
+
+
+def log_loss(truth: np.ndarray, proba: np.ndarray) -> float:
+    return -np.log(proba[truth].clip(1e-15)).mean()
 
 
 def scores_by_table(folds: list[Fold]) -> pd.DataFrame:
@@ -114,7 +112,7 @@ def scores_by_table(folds: list[Fold]) -> pd.DataFrame:
             "AUC": metrics.auc(fold.truth.argmax(axis=1), fold.proba),
             "Log loss": log_loss(fold.truth, fold.proba),
             "Brier": ((fold.proba - fold.truth) ** 2).sum(axis=1).mean(),
-            "Log loss, half hidden": log_loss(fold.truth, fold.half_hidden),
+            "Half hidden": fold.half_hidden,
         }
         for fold in folds
     ]
@@ -123,18 +121,26 @@ def scores_by_table(folds: list[Fold]) -> pd.DataFrame:
 
 def print_scores(results: dict[str, list[Fold]], per_table: bool) -> None:
     scores = {learner: scores_by_table(folds) for learner, folds in results.items()}
+    losses = pd.DataFrame({learner: own["Log loss"] for learner, own in scores.items()})
+    ratios = losses.div(losses.get("catboost", np.nan), axis=0)
     rows = [
         [
             learner,
-            *("" if np.isnan(mean) else f"{mean:.4f}" for mean in own.mean()),
+            *(shown(mean, ".4f") for mean in own.mean()),
+            shown(np.exp(np.log(ratios[learner]).mean()), ".3f"),
             f"{sum(fold.seconds for fold in results[learner]):.1f}",
+            shown(pd.Series([fold.megabytes for fold in results[learner]]).max(), ".2f"),
         ]
         for learner, own in scores.items()
     ]
-    print_table(["Learner", *next(iter(scores.values())), "All fits, CPU s"], rows)
+    extra = ["Over CatBoost's", "CPU s", "Largest file, MB"]
+    print_table(["Learner", *next(iter(scores.values())), *extra], rows)
     if per_table:
-        losses = pd.DataFrame({learner: own["Log loss"] for learner, own in scores.items()})
         print_table(["Log loss", *losses], losses.map("{:.3f}".format).reset_index().to_numpy())
+
+
+def shown(number: float, form: str) -> str:
+    return "" if np.isnan(number) else format(number, form)
 
 
 def plot_reliability(results: dict[str, list[Fold]], path: Path) -> None:
@@ -156,7 +162,8 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("suite", nargs="?", type=Path, help="a folder of Parquet files")
     source.add_argument("--adult", type=Path, help="use UCI's adult.data instead")
-    parser.add_argument("--learner", action="append", choices=LEARNERS, help="default: all")
+    parser.add_argument("--learner", action="append", choices=OURS | PEERS, help="default: all")
+    parser.add_argument("--large", action="store_true", help="use the protocol for large tables")
     parser.add_argument("--seed", type=int, default=0, help="of the folds and the hidden values")
     parser.add_argument("--per-table", action="store_true", help="print each table's log loss")
     parser.add_argument("--plot", type=Path, help="write the reliability plot here")
@@ -170,15 +177,15 @@ def main() -> None:
     if not tables:
         parser.error(f"{options.suite} holds no Parquet files.")
 
-    warnings.filterwarnings("ignore", "Values unseen in training")
+    warnings.simplefilter("ignore", UserWarning)
     results = {}
-    for learner in options.learner or LEARNERS:
-        if learner == "catboost" and find_spec("catboost") is None:
-            print("Skipping CatBoost. To include it: pip install catboost", file=sys.stderr)
+    for learner in options.learner or OURS | PEERS:
+        if learner in ("catboost", "lightgbm") and find_spec(learner) is None:
+            print(f"Skipping {learner}. To include it: pip install {learner}", file=sys.stderr)
             continue
         print(f"Fitting {learner}", file=sys.stderr)
         with threadpool_limits(1):
-            results[learner] = list(cross_validate(learner, tables, options.seed))
+            results[learner] = list(cross_validate(learner, tables, options.seed, options.large))
     if results:
         print(f"Tables: {len(tables)}. Machine: {hardware()}.")
         print_scores(results, options.per_table)

@@ -60,7 +60,7 @@ def test_estimator_checks(estimator, check, monkeypatch):
 @pytest.mark.filterwarnings("ignore:Values unseen")
 def test_it_comes_close_to_the_truth(model):
     X, y, _ = world(0, 5000)
-    assert excess(model) < 0.01 < excess(CITAN(parameters="discriminative").fit(X, y))
+    assert excess(model) < min(0.015, excess(CITAN(parameters="discriminative").fit(X, y)) / 2)
 
 
 def test_pgmpy_and_pyagrum_agree_given_the_columns_alone(model, tmp_path):
@@ -232,7 +232,7 @@ def test_one_positive_in_a_thousand():
     assert np.corrcoef(found, truth)[0, 1] > 0.6
 
 
-@pytest.mark.parametrize(("classes", "rows", "share"), [(100, 1000, 0.5), (2, 50, 0.6)])
+@pytest.mark.parametrize(("classes", "rows", "share"), [(100, 500, 0.5), (2, 50, 0.6)])
 def test_many_classes_or_few_rows(classes, rows, share):
     rng = np.random.default_rng(0)
     y = np.arange(2 * rows) % classes

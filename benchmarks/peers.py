@@ -1,0 +1,88 @@
+"""Other libraries' classifiers, each set up for a table of numbers, text and gaps."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+
+def one_hot(numbers: Any, classifier: Any) -> Pipeline:
+    columns = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    return make_pipeline(columns, classifier)
+
+
+def categories(X: pd.DataFrame) -> list[str]:
+    return list(X.select_dtypes(exclude="number"))
+
+
+def gaps_as_states(X: pd.DataFrame) -> pd.DataFrame:
+    return X.assign(**{c: X[c].astype(object).fillna("(gap)").astype(str) for c in categories(X)})
+
+
+def plain_catboost(**options: Any) -> Any:
+    from catboost import CatBoostClassifier
+
+    quiet = {"verbose": 0, "allow_writing_files": False}
+    return CatBoostClassifier(thread_count=1, random_seed=0, **quiet, **options)
+
+
+def catboost() -> Pipeline:
+    return one_hot("passthrough", plain_catboost())
+
+
+def forest() -> Pipeline:
+    return one_hot("passthrough", RandomForestClassifier(500, random_state=0))
+
+
+def logistic() -> Pipeline:
+    scaled = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    return one_hot(scaled, LogisticRegression(max_iter=2000))
+
+
+class NativeCatBoost:
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "NativeCatBoost":
+        self.model = plain_catboost(cat_features=categories(X), one_hot_max_size=64)
+        self.model.fit(gaps_as_states(X), y)
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(gaps_as_states(X))
+
+
+class LightGBM:
+    """A rate of 0.05, stopped after 50 idle rounds on 15% of the training rows."""
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "LightGBM":
+        import lightgbm
+
+        self.states = {name: pd.Index(gaps_as_states(X)[name].unique()) for name in categories(X)}
+        coded = self.coded(X)
+        train, held = train_test_split(range(len(y)), test_size=0.15, stratify=y, random_state=0)
+        self.model = lightgbm.LGBMClassifier(
+            n_estimators=5000, learning_rate=0.05, colsample_bytree=0.7, n_jobs=1, verbose=-1
+        ).fit(
+            coded[train],
+            y[train],
+            eval_set=[(coded[held], y[held])],
+            categorical_feature=[X.columns.get_loc(name) for name in self.states],
+            callbacks=[lightgbm.early_stopping(50, verbose=False)],
+        )
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(self.coded(X))
+
+    def coded(self, X: pd.DataFrame) -> np.ndarray:
+        X = gaps_as_states(X)
+        codes = {name: states.get_indexer(X[name]) for name, states in self.states.items()}
+        return X.assign(**codes).to_numpy(float)
