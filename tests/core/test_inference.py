@@ -39,6 +39,21 @@ def test_logarithms_give_what_products_give(seed, monkeypatch):
     np.testing.assert_allclose(log_joint(network, codes), products, atol=1e-12)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_only_the_rows_that_underflow_go_by_logarithms(seed, monkeypatch):
+    network = random_network(seed, 7)
+    codes, joint = random_codes(network, 0, rows=300, gaps=0.4), full_joint(network)
+    monkeypatch.setattr("pgm_tan._core.sweep.SAFE_PRODUCT", 0.02)
+    expected = [joint_of_row(joint, row) for row in codes.T]
+    np.testing.assert_allclose(np.exp(log_joint(network, codes)).T, expected, rtol=1e-12)
+
+
+def test_two_classes_keep_their_tiny_posteriors():
+    joint = np.array([[0.0, -700, -5000, -np.inf, -3], [-50, 0, 0, -1, -3]])
+    expected = [[1, np.exp(-50)], [np.exp(-700), 1], [0, 1], [0, 1], [0.5, 0.5]]
+    np.testing.assert_allclose(posteriors(joint), expected, rtol=1e-14)
+
+
 def test_a_missing_parent_of_many_states_is_summed_out():
     rng = np.random.default_rng(0)
     shapes = [(3000, 2), (3, (2, 3000)), (2, (2, 3))]
