@@ -73,7 +73,8 @@ class LightGBM:
         ).fit(
             coded[train],
             y[train],
-            eval_set=[(coded[held], y[held])],
+            eval_X=coded[held],
+            eval_y=y[held],
             categorical_feature=[X.columns.get_loc(name) for name in self.states],
             callbacks=[lightgbm.early_stopping(50, verbose=False)],
         )
