@@ -1,13 +1,15 @@
 """A network of any shape, as it was learned or drawn, with the class as its last node."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.elimination import Factor, sum_product
+from pgm_tan._core.drawing import draw_rows, shares
+from pgm_tan._core.elimination import Factor, elimination_order, sum_product
 from pgm_tan._core.folding import count_cells, fold, triangulate
 from pgm_tan._core.inference import log_joint
 from pgm_tan._core.marginals import family_marginals
@@ -16,6 +18,8 @@ from pgm_tan._core.rowwise import Plan, eliminate_rows, make_plan
 from pgm_tan._support.records import without_caches
 
 MAX_FOLDED_CELLS = 4_000_000
+MAX_MARGINAL_CELLS = 4_000_000  # summed for one exact marginal, of which each node needs its own
+_DRAWN_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +109,27 @@ class Dag:
         return sum_product([factor.given(observed) for factor in (*relevant, *likelihoods)], asked)
 
     def family_joints(self) -> list[Floats]:
-        """Compute the joint probability of each node and its parents, shaped like its table."""
+        """Compute the joint probability of each node and its parents, shaped like its table.
+
+        Where the parents' exact marginal is out of reach, it is that of rows drawn with a seed.
+        """
         if self.is_augmented and self.swept is not None:
             return [*family_marginals(self.swept), self.tables[-1]]
-        return [np.exp(self.log_marginal(family, {})) for family in families_of(self.parents)]
+        drawn = cache(lambda: draw_rows(self, _DRAWN_ROWS, np.random.default_rng(0)))
+
+        @cache
+        def marginal(nodes: tuple[int, ...]) -> Floats:
+            if self._cells_to_sum(nodes) <= MAX_MARGINAL_CELLS:
+                return np.exp(self.log_marginal(nodes, {}))
+            return shares(drawn(), nodes, self.n_states)
+
+        pairs = zip(self.parents, self.tables, strict=True)
+        return [np.expand_dims(marginal(group), -1) * table for group, table in pairs]
+
+    def _cells_to_sum(self, kept: Sequence[int]) -> int:
+        sizes = {node: self.n_states[node] for node in self._ancestry(kept)}
+        order = elimination_order((self.factors[node].nodes for node in sizes), sizes, kept)
+        return sum(math.prod(sizes[n] for n in (node, *others)) for node, others in order.items())
 
     def _ancestry(self, nodes: Iterable[int]) -> list[int]:
         found, latest = set[int](), set(nodes)

@@ -1,13 +1,19 @@
 """Random rows from a network."""
 
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.dag import Dag
 from pgm_tan._core.network import families_of, parents_first
 
+if TYPE_CHECKING:
+    from pgm_tan._core.dag import Dag
 
-def draw_rows(dag: Dag, n_rows: int, rng: np.random.Generator) -> Codes:
+
+def draw_rows(dag: "Dag", n_rows: int, rng: np.random.Generator) -> Codes:
     """Draw codes of shape (nodes, rows), the class last."""
     codes = np.empty((len(dag.parents), n_rows), np.min_scalar_type(max(dag.n_states)))
     for node in parents_first(dag.parents):
@@ -20,10 +26,13 @@ def draw_rows(dag: Dag, n_rows: int, rng: np.random.Generator) -> Codes:
     return codes
 
 
-def family_shares(dag: Dag, codes: Codes) -> list[Floats]:
+def shares(codes: Codes, nodes: Sequence[int], n_states: Sequence[int]) -> Floats:
+    """Find the share of drawn rows in each joint state of some nodes."""
+    shape = [n_states[node] for node in nodes]
+    cells = np.ravel_multi_index(tuple(codes[list(nodes)]), shape)
+    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape) / len(cells)
+
+
+def family_shares(dag: "Dag", codes: Codes) -> list[Floats]:
     """Estimate `Dag.family_joints` from drawn rows."""
-    shares = []
-    for family, table in zip(families_of(dag.parents), dag.tables, strict=True):
-        cells = np.ravel_multi_index(tuple(codes[list(family)]), table.shape)
-        shares.append(np.bincount(cells, minlength=table.size).reshape(table.shape) / len(cells))
-    return shares
+    return [shares(codes, family, dag.n_states) for family in families_of(dag.parents)]

@@ -96,9 +96,12 @@ def product(
     factors: Iterable[Factor], nodes: Sequence[int], n_states: Mapping[int, int] | Sequence[int]
 ) -> Floats:
     """Multiply factors into one table of logarithms over some nodes, which include all theirs."""
+    alike: dict[tuple[int, ...], Floats] = {}  # so that the whole table is passed over less often
+    for logs in (factor.spread_over(nodes) for factor in factors):
+        alike[logs.shape] = alike.get(logs.shape, 0.0) + logs
     total = np.zeros([n_states[node] for node in nodes])
-    for factor in factors:
-        total += factor.spread_over(nodes)
+    for logs in alike.values():
+        total += logs
     return total
 
 

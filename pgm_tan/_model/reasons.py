@@ -133,6 +133,6 @@ def require_swept(network: LabelledNetwork) -> Network:
     if network.dag.swept is None:
         raise ValueError(
             f"This needs the network triangulated, which would take over {MAX_FOLDED_CELLS:,} "
-            "cells. Use a graph with fewer arcs, or columns with fewer states."
+            "cells. Use fewer arcs or fewer states; or, to explain, method='shapley'."
         )
     return network.dag.swept

@@ -52,3 +52,13 @@ def test_thousands_of_nodes_do_not_underflow():
     row[-1] = 2  # so the class is two steps from a 0
     scores = rowwise.eliminate_rows(rowwise.make_plan(chain.factors), row[:, None])[:, 0]
     np.testing.assert_allclose(scores, np.log([0.41, 0.09]) + (count - 2) * np.log(0.1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("cells", "tolerance"), [(10**6, 1e-12), (0, 0.005)])
+def test_family_joints_are_exact_or_else_close(seed, cells, tolerance, monkeypatch):
+    monkeypatch.setattr("pgm_tan._core.dag.MAX_MARGINAL_CELLS", cells)
+    dag, joint, _ = any_dag(seed)
+    for node, found in enumerate(dag.family_joints()):
+        expected = np.einsum(joint, [7, *range(7)], [*dag.parents[node], node])
+        np.testing.assert_allclose(found, expected, atol=tolerance)
