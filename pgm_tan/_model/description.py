@@ -95,14 +95,7 @@ def _ranked(model: Model) -> dict[Hashable, float]:
 
 
 def _describe_arcs(network: LabelledNetwork) -> list[str]:
-    try:
-        strengths, target = network.strengths(), network.schema.target.name
-    except TooManyCells:
-        arcs = [
-            f"  {printable(network.name(a))} -> {printable(network.name(b))}"
-            for a, b in network.dag.arcs
-        ]
-        return [f"Arcs: {len(arcs)}, too tangled to measure", *arcs]
+    strengths, target = network.strengths(), network.schema.target.name
     from_class = {arc for arc in strengths if arc[0] == target}
     implied = from_class if len(from_class) == len(network.schema.observed) else set()
     others = {arc: strength for arc, strength in strengths.items() if arc not in implied}

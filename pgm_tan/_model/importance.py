@@ -42,7 +42,7 @@ def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator)
     rival = (own + rng.integers(1, max(2, n_classes), n_rows)) % n_classes
     if dag.is_augmented:
         terms = network.terms
-    else:  # exact marginals may be out of reach, and importances must never be
+    else:  # exact marginals may take seconds, and these rows are a sample anyway
         terms = split_into_terms(dag, schema.owners, family_shares(dag, codes))
     _hide_as_in_training(codes, schema, rng)
     values = np.zeros((len(schema.fields), n_rows))

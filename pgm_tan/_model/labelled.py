@@ -36,8 +36,8 @@ class LabelledNetwork:
             return split_into_terms(self.dag, self.schema.owners, self.dag.family_joints())
         except TooManyCells as error:
             raise TooManyCells(
-                f"{error} The network is too tangled for exact reasons and effects. Use a graph "
-                "with fewer arcs, or columns with fewer states."
+                f"{error} For reasons and effects, use a graph with fewer parents to a node, or "
+                "columns with fewer states."
             ) from None
 
     def name(self, node: int) -> Hashable:
