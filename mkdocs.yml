@@ -8,6 +8,7 @@ nav:
   - choosing.md
   - tables.md
   - files.md
+  - asking.md
   - pgmpy.md
   - evaluation.md
   - auc.md
