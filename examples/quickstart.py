@@ -1,4 +1,4 @@
-"""Fit the paper's four learners to an election survey, and ask pgmpy about one of the networks.
+"""Fit a boosted network and the paper's four learners to an election survey, and ask pgmpy.
 
     python examples/quickstart.py [--picture network.png]
 
@@ -9,13 +9,14 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
+from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from statsmodels.datasets import anes96
 
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, SuperParent, metrics, plots
 
 
-def ask_pgmpy(model: AUCSuperParent) -> None:
+def ask_pgmpy(model: BoostedNetwork) -> None:
     network = model.to_pgmpy()
     from pgmpy.inference import VariableElimination  # imported first, it would print a warning
 
@@ -26,28 +27,24 @@ def ask_pgmpy(model: AUCSuperParent) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--picture", type=Path, help="a file to draw the last network in")
+    parser.add_argument("--picture", type=Path, help="a file to draw the boosted network in")
     options = parser.parse_args(arguments)
 
     voters: pd.DataFrame = anes96.load_pandas().data
     X, y = voters.drop(columns=["vote", "logpopul"]), voters["vote"].map({0: "Clinton", 1: "Dole"})
     X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 
-    print("Fitting. The first run also compiles, which takes about 20 seconds.\n")
-    print(f"{'Learner':15} {'AUC':>5} Accuracy  Arcs")
-    for model in (BoostedNetwork(), NaiveBayes(), CITAN(), SuperParent(), AUCSuperParent()):
-        model.fit(X_train, y_train)
-        auc, accuracy = (
-            metrics.auc(y_test, model.predict_proba(X_test)),
-            model.score(X_test, y_test),
-        )
-        arcs = ", ".join(f"{parent}->{child}" for parent, child in model.arcs_) or "none"
-        print(f"{type(model).__name__:15} {auc:.3f} {accuracy:8.3f}  {arcs}")
+    print("Fitting. The first run also compiles, which takes up to half a minute.\n")
+    print(f"{'Learner':15} {'AUC':>5} Log loss  Arcs")
+    boosted = BoostedNetwork()
+    for model in (boosted, NaiveBayes(), CITAN(), SuperParent(), AUCSuperParent()):
+        proba = model.fit(X_train, y_train).predict_proba(X_test)
+        auc, loss = metrics.auc(y_test, proba), log_loss(y_test, proba)
+        print(f"{type(model).__name__:15} {auc:.3f} {loss:8.3f} {len(model.arcs_):5}")
 
-    model = AUCSuperParent().fit(X, y)
-    ask_pgmpy(model)
+    ask_pgmpy(boosted)
     if options.picture:
-        plots.network(model).figure.savefig(options.picture, dpi=130, bbox_inches="tight")
+        plots.network(boosted).figure.savefig(options.picture, dpi=130, bbox_inches="tight")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def test_four_learners_rank_well_and_pgmpy_answers(tmp_path, capsys):
+def test_five_learners_rank_well_and_pgmpy_answers(tmp_path, capsys):
     runpy.run_path(str(EXAMPLES / "quickstart.py"))["main"](["--picture", str(tmp_path / "n.png")])
     lines = capsys.readouterr().out.splitlines()
-    assert [float(line.split()[1]) > 0.9 for line in lines[3:7]] == [True] * 4
+    assert [float(line.split()[1]) > 0.9 for line in lines[3:8]] == [True] * 5
     answer = [float(line.split()[3]) for line in lines if line.startswith("| selfLR(")]
     assert len(answer) == 7 and sum(answer) == pytest.approx(1, abs=1e-3)
     assert (tmp_path / "n.png").read_bytes().startswith(b"\x89PNG")

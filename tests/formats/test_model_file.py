@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 from support import messy_table
 
-from pgm_tan import AODE, AUCSuperParent, Discretizer, NaiveBayes, SuperParent, load
+from pgm_tan import AODE, AUCSuperParent, Discretizer, NaiveBayes, SuperParent, evaluate, load
 
-VERSION_1 = Path(__file__).with_name("version-1")  # written once, and never to be regenerated
+# Written once, and never to be regenerated.
+VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{number}") for number in (1, 2))
 
 
 def reloaded(model, tmp_path):
@@ -43,6 +44,32 @@ def test_the_other_version_1_learners_open_whole(file, kind, chance):
     model, row = load(VERSION_1 / file), pd.DataFrame({"rooms": [1], "age": [20]})
     assert type(model).__name__ == kind and model.target_ == "buys"
     np.testing.assert_allclose(model.predict_proba(row), [[1 - chance, chance]], atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "chance"),
+    [  # as pgmpy found them from each network
+        ("boosted.json", "BoostedNetwork", 0.8771062463479395),
+        ("search.json", "HillClimbingTAN", 0.8664428630425712),
+        ("ensemble.json", "NetworkEnsemble", 0.6237546494164644),
+        ("imported.json", "PgmpyClassifier", 0.25 / (0.25 + 0.5)),
+    ],
+)
+def test_version_2_opens_whole(file, kind, chance, tmp_path):
+    model = load(VERSION_2 / file)
+    row = {"signed": "03/04/2024", "age": 61.5, "months": -7, "plan": "plus", "call": "no"}
+    assert type(model).__name__ == kind
+    assert model.predict_one(row)["yes"] == pytest.approx(chance, abs=1e-12)
+    assert reloaded(model, tmp_path).summary() == model.summary()
+
+
+def test_version_2_keeps_roles_options_and_training_counts():
+    model = load(VERSION_2 / "boosted.json")
+    assert (model.monotonic_cst, model.discretizer.special) == ({"months": 1}, {"months": [-7]})
+    assert "Left out: customer_id" in model.summary() and "plan -> age" in model.summary()
+    assert model.predict_one({"plan": "none given"}) == model.predict_one({"plan": None})
+    rows = pd.DataFrame({"signed": "03/04/2024", "age": 61.5, "months": 3, "plan": ["plus"] * 500})
+    assert (evaluate(model, rows).drift["psi"] > 1).all()
 
 
 def test_options_history_and_columns_are_kept(tmp_path):
@@ -145,7 +172,10 @@ def places(node):
 JUNK = [None, True, -1, 0, 7, 1e308, 10**400, "", "age", [], [[]], [0], {}, {"float": "nan"}]
 
 
-@given(st.sampled_from(sorted(VERSION_1.glob("*.json"))), st.randoms(use_true_random=False))
+@given(
+    st.sampled_from(sorted(VERSION_1.parent.glob("version-*/*.json"))),
+    st.randoms(use_true_random=False),
+)
 @settings(max_examples=400)
 def test_any_damage_gives_an_error_or_a_model_that_works(tmp_path, source, random):
     document = json.loads(source.read_text())
