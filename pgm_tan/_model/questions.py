@@ -16,7 +16,7 @@ from pgm_tan._data.schema import Schema
 from pgm_tan._model.evidence import Evidence, as_evidence, read_partial_evidence
 from pgm_tan._model.finest import finest, own_states, spread
 from pgm_tan._model.model import POOLINGS, Model, impossible
-from pgm_tan._support.limits import check_cells
+from pgm_tan._support.limits import TooManyCells, check_cells
 
 _ROUNDING, _DIGITS = 1e-12, 10
 
@@ -28,7 +28,10 @@ def next_questions(model: Model, values: Any, costs: Floats | None = None) -> pd
     evidence = [_read(network.schema, values) for network in model.networks]
     warn_of_unseen(evidence[0].unseen)
     unknown = _unknown_nodes(model.schema, evidence[0])
-    joints = _answer_joints(model, list(unknown.values()), evidence)
+    try:
+        joints = _answer_joints(model, list(unknown.values()), evidence)
+    except TooManyCells as error:
+        raise TooManyCells(f"{error} Give more evidence, or use a graph with fewer arcs.") from None
     worth = {"information": [_information(joint) for joint in joints]}
     if costs is not None:
         worth["saving"] = [_saving(joint, costs) for joint in joints]
