@@ -1,5 +1,6 @@
 import warnings
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import databases
@@ -10,7 +11,7 @@ import sqlglot
 from support import full_joint, joint_of_row, messy_table, random_codes, random_network
 
 import pgm_tan
-from pgm_tan import CITAN, Discretizer, NaiveBayes, PgmpyClassifier
+from pgm_tan import CITAN, KDB, BoostedNetwork, Discretizer, NaiveBayes, PgmpyClassifier
 from pgm_tan._cli import main
 from pgm_tan._core.network import Network
 from pgm_tan._data.bands import with_bands
@@ -88,11 +89,31 @@ def test_gaps_are_summed_out_as_by_enumeration(database, seed):
         CITAN(missing="state"),
         CITAN(alpha=1e-100, discretizer=Discretizer(method="frequency", n_bins=100)),
         PgmpyClassifier([("colour", "buys"), ("rooms", "buys"), ("buys", "income")]),
+        KDB(k=2),
     ],
-    ids=["naive", "gaps as states", "tiny chances", "a class with parents"],
+    ids=["naive", "gaps as states", "tiny chances", "a class with parents", "kdb"],
 )
 def test_learners(database, model):
     assert_agrees(database, model.fit(X, y), messy_table(1, rows=60, gaps=0.3)[0].assign(other=1))
+
+
+@cache
+def boosted(missing):
+    """Fit on a date and two numbers that act together, so that the network has bands."""
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, 800), "D")
+    table = pd.DataFrame({"a": rng.normal(size=800), "b": rng.normal(size=800), "day": days})
+    labels = (table["a"] * table["b"] + (days.day_of_week > 4) + rng.normal(size=800) / 4) > 0
+    table = table.assign(rooms=rng.integers(1, 5, 800)).mask(rng.random((800, 4)) < 0.15)
+    return BoostedNetwork(missing=missing).fit(table, labels), table[:80]
+
+
+@pytest.mark.parametrize("missing", ["marginalize", "state"])
+def test_a_boosted_network_with_dates(database, missing):
+    model, table = boosted(missing)
+    assert any(node.band for node in model_of(model).schema.nodes)
+    assert_agrees(database, model, table.assign(rooms=table["rooms"] * 1.5))
+    assert_agrees(database, model.with_prior({False: 0.99, True: 0.01}), table[:9])
 
 
 def test_a_model_file_of_version_1(database):

@@ -35,6 +35,8 @@ class Dialect:
     failure: str  # stops the query with a message, where a timestamp is expected
     spread: str  # the columns of a row that is held as one value
     fence: str  # keeps the planner from copying a step's work into each place that uses it
+    quick_code: str = "{}"  # a whole number in the type that is quickest to multiply
+    preamble: str = ""
     most_columns: int | None = None
     name_bytes: int | None = None  # longer names are cut short
     names_keep_case: bool = True
@@ -142,6 +144,7 @@ DUCKDB = Dialect(
     failure="ERROR({})",
     spread="{}.*",
     fence="",
+    quick_code="CAST({} AS DOUBLE)",  # integers are checked for overflow
     names_keep_case=False,
     casts_any_type=True,
 )
@@ -166,6 +169,7 @@ POSTGRES = Dialect(
     failure="CAST({} AS TIMESTAMP)",
     spread="({}).*",
     fence=" OFFSET 0",
+    preamble="/* First SET jit = off, or compiling this query can take minutes. */ ",
     most_columns=1664,
     name_bytes=63,
 )

@@ -42,7 +42,7 @@ def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:
     answers = dialect.spread.format("source") + "," + _listed(_answers(dialect, schema))
     # A step of its own, so that a WHERE or an ORDER BY can follow, and sees these columns alone.
     scored = f"{_STEP}scored AS (SELECT {answers}\nFROM {_STEP}{len(parts)})"
-    return "\n".join(["WITH", *named, scored, f"SELECT * FROM {_STEP}scored"])
+    return "\n".join([f"{dialect.preamble}WITH", *named, scored, f"SELECT * FROM {_STEP}scored"])
 
 
 def _coding_steps(dialect: Dialect, schema: Schema) -> list[Step]:
@@ -50,10 +50,8 @@ def _coding_steps(dialect: Dialect, schema: Schema) -> list[Step]:
     _require_distinct(dialect, schema.needed_names, "The columns")
     cells, coded = {}, {}
     for number, field in enumerate(schema.needed):
-        cell, value = (
-            Cell(dialect, f"{_ROW}.{dialect.identifier(str(field.name))}", field),
-            f"v{number}",
-        )
+        column, value = f"{_ROW}.{dialect.identifier(str(field.name))}", f"v{number}"
+        cell = Cell(dialect, column, field)
         for part, name in field.parts.items():
             if name not in schema.positions:
                 continue

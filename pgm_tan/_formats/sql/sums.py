@@ -1,8 +1,8 @@
 """The sweep of `pgm_tan._core.sweep` in SQL, over the columns ``x<node>`` that hold the codes.
 
 Each node adds some columns. ``t`` is its table of logarithms, flat, and ``k`` the row's cell there.
-``w`` is the number of states that the row leaves open. Where the node is missing and something
-below it is observed, ``m`` holds its sums, for each class and joint state of its missing parents.
+Where the node is missing and something below it is observed, ``m`` holds its sums, for each class
+and joint state of its missing parents. ``w`` is the number of states that a parent has left open.
 Arithmetic on NULL gives NULL, so a term that belongs elsewhere drops out by itself.
 """
 
@@ -36,9 +36,9 @@ class Sweep:
         heights, start = dict[int, int](), {}
         for node in reversed(self.network.order):
             heights[node] = max((heights[child] + 1 for child in self._children[node]), default=0)
-            start[f"k{node}"] = self._place(node, {})
-            if heights[node]:
-                start[f"w{node}"] = case((f"x{node} IS NULL", self._n_states(node)), otherwise=1)
+            family = (*self.network.parents[node], node)
+            codes = {member: self.dialect.quick_code.format(f"x{member}") for member in family}
+            start[f"k{node}"] = f"CAST({self._place(node, codes)} AS BIGINT)"
         sums = (
             {f"m{node}": self._sums(node) for node in heights if heights[node] == height}
             for height in range(1, max(heights.values()) + 1)
@@ -50,7 +50,7 @@ class Sweep:
         prior = self.dialect.literal(_logs(self.network.prior)[label])
         whole, holed = [prior], [prior]
         for node, table in enumerate(self.network.tables):
-            whole.append(f"t{node}[k{node} + {label * table[0].size}]")
+            whole.append(f"t{node}[k{node}{f' + {label * table[0].size}' * (label > 0)}]")
             summed = self._sum(node, str(label), self.network.parents[node])
             holed.append(first_of(whole[-1], summed, "0"))
         return first_of(added(whole), added(holed))  # the first is quicker, and NULL at any gap
@@ -62,14 +62,15 @@ class Sweep:
     def _sums(self, node: int) -> str:
         """Sum a node out of its own table, and out of each child whose latest gap it is."""
         parents, children = self.network.parents[node], self._children[node]
+        widths = {p: case((f"x{p} IS NULL", self._n_states(p)), otherwise=1) for p in parents}
         digits, rest = {}, "n"
         for parent in reversed(parents):
-            digits[f"i{parent}"] = f"MOD({rest}, w{parent})"
-            digits[f"x{parent}"] = f"COALESCE(x{parent}, MOD({rest}, w{parent}))"
-            rest += f" {self.dialect.quotient} w{parent}"
+            digits[f"w{parent}"], digit = widths[parent], f"MOD({rest}, {widths[parent]})"
+            digits[f"i{parent}"], digits[f"x{parent}"] = digit, first_of(f"x{parent}", digit)
+            rest += f" {self.dialect.quotient} {widths[parent]}"
         terms = [self._term(node, member) for member in (node, *children)]
         total = self.dialect.log_sum.format(count=self._n_states(node), body=added(terms))
-        count = " * ".join([str(len(self.network.prior)), *(f"w{parent}" for parent in parents)])
+        count = " * ".join([str(len(self.network.prior)), *widths.values()])
         below = [f"x{c}" for c in children] + [f"m{c}" for c in children if self._children[c]]
         needed = f"x{node} IS NULL AND ({_present(below, 'OR')})"
         return case((needed, self.dialect.over(count, {**digits, "c": rest}, total)))
@@ -83,7 +84,10 @@ class Sweep:
             return cell
         place, family = "s.c", self.network.parents[owner]
         for parent in (parent for parent in family if parent in states):
-            place = f"({place} * w{parent} + {'i' if parent == node else f's.i{parent}'})"
+            digit = (
+                f"{self._n_states(node)} + i" if parent == node else f"s.w{parent} + s.i{parent}"
+            )
+            place = f"({place} * {digit})"
         later = [parent for parent in family if parent not in states]
         return first_of(cell, self._sum(owner, place, later), "0")
 
