@@ -9,24 +9,16 @@ from pgm_tan._boosting.blending import Blend
 from pgm_tan._boosting.describing import conditional
 from pgm_tan._boosting.evidence import count_cells
 from pgm_tan._boosting.rows import Rows
-from pgm_tan._boosting.tables import arc_effects, odds_tables
+from pgm_tan._boosting.tables import Odds
 from pgm_tan._boosting.task import Boosted
 from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._core.elimination import Factor
 from pgm_tan._core.folding import fold
 from pgm_tan._core.network import Network, Parents, families_of, log_of
 
-_REPAIRS = 10
-
 
 def assemble(
-    rows: Rows,
-    kept: Ints,
-    chosen: Ints,
-    banding: Banding,
-    parents: Parents,
-    blend: Blend,
-    threads: int,
+    rows: Rows, kept: Ints, chosen: Ints, banding: Banding, parents: Parents, odds: Odds
 ) -> Boosted:
     """Make the network. ``banding`` and ``parents`` are of the ``chosen`` attributes."""
     n_nodes, families = len(rows.n_states), families_of(parents)
@@ -38,9 +30,8 @@ def assemble(
     target = n_nodes + len(banded)
 
     groups: list[tuple[int, ...]] = [()] * target
-    described = [conditional(rows.counts(node)) for node in range(n_nodes)] + [np.empty(0)] * len(
-        banded
-    )
+    described = [conditional(rows.counts(node)) for node in range(n_nodes)]
+    described += [np.empty(0)] * len(banded)
     for k in banded:
         groups[chosen[k]] = (stand_ins[k],)
         described[chosen[k]] = _within_bands(described[chosen[k]], banding.maps[k])
@@ -51,18 +42,17 @@ def assemble(
         )
     like = Network(np.ones(1), tuple(groups), tuple(table[None] for table in described))
 
-    tables = odds_tables(blend, banding, parents, threads)
+    blend, tables, effects = odds
     factors = [Factor((target,), blend.bias), *_curves(blend, target)]
     factors += map(Factor, families_of(like.parents), map(log_of, described))
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
         nodes = (target, *map(stand_ins.__getitem__, family))
         factors.append(Factor(nodes, table if k in joined else table[:, banding.maps[k]]))
     n_states = [*(table.shape[-1] for table in described), rows.n_classes]
-    effects = arc_effects(tables, banding, parents, rows.weights)
     return Boosted(
         tuple(kept.tolist()),
         {node: tuple(own.tolist()) for node, own in bands.items()},
-        fold(factors, n_states, like, _REPAIRS),
+        fold(factors, n_states, like, shares=np.exp(rows.log_prior())),
         {(stand_ins[parent], stand_ins[child]): size for (parent, child), size in effects.items()},
     )
 

@@ -12,7 +12,6 @@ from pgm_tan._core.arrays import Floats
 from pgm_tan._parameters.level_weights import log_loss
 
 _RIDGE = 20.0  # on the summed loss, towards the boosted scores as they are
-_SURENESS = 2.0  # standard errors by which a larger model has to win
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,17 @@ class Blend:
     weights: Floats
     losses: Floats  # of each held-out row
 
-    def beats(self, smaller: "Blend") -> bool:
-        """Tell whether this blend's held-out loss is lower by more than chance."""
-        gains, weights = smaller.losses - self.losses, self.boosted.held_weights
-        return bool((weights * gains).sum() > _SURENESS * np.sqrt((weights * gains**2).sum()))
+    def beats(self, other: "Blend", errors: float = 2.0) -> bool:
+        """Tell whether this blend's held-out loss is lower, by so many standard errors."""
+        gains, weights = other.losses - self.losses, self.boosted.held_weights
+        return bool((weights * gains).sum() > errors * np.sqrt((weights * gains**2).sum()))
 
 
 def blend(boosted: Sum, evidence: list[Evidence], rows: Rows) -> Blend:
-    """Minimise the held-out log loss. The scale stays positive, so directions hold."""
+    """Minimise the held-out log loss. The scale stays positive, so directions hold.
+
+    No weight is negative: counts that leave a row out lean against its class, which would leak it.
+    """
     log_prior, labels = rows.log_prior(), rows.labels[boosted.held].astype(np.int64)
     terms = np.array([boosted.held_scores - log_prior[:, None], *(e.scores for e in evidence)])
     terms -= terms.mean(axis=1, keepdims=True)

@@ -27,13 +27,10 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(rows: Rows, banding: Banding, parents: Parents, held: Ints) -> list[Evidence]:
-    """Make a sum over the attributes alone and, if there are arcs, some over the families."""
+    """Make one sum over the attributes alone or, if there are arcs, some over the families."""
     free = banding.nodes.directions == 0  # counts would not keep to a direction
-    counter = _Counter(rows, banding, held)
-    sums = counter.sums([(node,) for node in np.flatnonzero(free).tolist()], (_LONE_BLUR,))
-    if any(parents):
-        sums += counter.sums([f for f in families_of(parents) if free[list(f)].all()], _BLURS)
-    return sums
+    families = [family for family in families_of(parents) if free[list(family)].all()]
+    return _Counter(rows, banding, held).sums(families, _BLURS if any(parents) else (_LONE_BLUR,))
 
 
 def count_cells(banding: Banding, family: tuple[int, ...], rows: Rows) -> tuple[Floats, Ints]:

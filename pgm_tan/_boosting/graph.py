@@ -35,10 +35,15 @@ def choose_parents(
     pairs = np.argwhere(np.triu((values > 0) & ~terms.forbidden, 1))
     density = (values / np.outer(bits, bits))[tuple(pairs.T)]
     wanted = pairs[np.argsort(-density, kind="stable")].tolist()
+    # Before the cheap arcs take all the room, the best may each have their value's share of it.
+    dues = values[tuple(pairs.T)] / values[tuple(pairs.T)].sum() * budget
+    best_first = [(*pairs[k].tolist(), dues[k]) for k in np.argsort(-dues, kind="stable")]
     found: list[list[frozenset[int]]] = []
     for attempt in range(_MOST_ORDERS):
         graph = _Graph(_draw_order(values / bits, terms.required, attempt, rng), terms)
         if all(graph.add(a, b, math.inf) for a, b in np.argwhere(terms.required).tolist()):
+            for a, b, due in best_first[: len(values)]:
+                graph.add(a, b, min(due, budget - graph.spent))
             graph.fill(wanted, budget)
             found.append(graph.parents)
         if len(found) == _ORDERS:

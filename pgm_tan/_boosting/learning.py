@@ -4,9 +4,11 @@
 2. Scout for attributes that act together, and choose their bands and a chordal graph.
 3. Boost the curves again, along with trees that keep to that graph.
 4. Blend in the evidence of counts, and keep the trees only if they beat the curves alone.
-5. Fold it all into one network.
+5. Where a few arcs stand out, try trees on those alone.
+6. Fold it all into one network.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,18 +16,18 @@ import numpy as np
 from pgm_tan._boosting.assembly import assemble
 from pgm_tan._boosting.bags import Plan, Trainer, start_bags
 from pgm_tan._boosting.bands import Banding, finest_bands
-from pgm_tan._boosting.blending import blend
+from pgm_tan._boosting.blending import Blend, blend
 from pgm_tan._boosting.describing import pair_dependence
-from pgm_tan._boosting.evidence import gather_evidence
+from pgm_tan._boosting.evidence import Evidence, gather_evidence
 from pgm_tan._boosting.graph import Terms, choose_parents
 from pgm_tan._boosting.growing import Effort
 from pgm_tan._boosting.merging import merge_bands
 from pgm_tan._boosting.rows import Rows, merge_rows
 from pgm_tan._boosting.scouting import Findings, scout
 from pgm_tan._boosting.selection import best_columns, in_required_arcs, shortlist, without_cycles
-from pgm_tan._boosting.task import Boosted, Limits, Nodes
+from pgm_tan._boosting.tables import odds_of
+from pgm_tan._boosting.task import Boosted, Limits, Nodes, Pair
 from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
 
 CELLS_PER_CLASS, MOST_CELLS = 200_000, 2_000_000  # the default of ``max_cells``
@@ -33,6 +35,7 @@ _CELLS_PER_ROW = 50  # for each class; any more would stay empty
 _HEAD_START = 0.2  # the share of the curves' rounds that comes before any tree
 _EFFORT = Effort(depth=6, rows=2048, attributes=5, cuts=3)
 _ROUNDS, _CURVE_RATE, _LATER_CURVE_RATE, _TREE_RATES = 40, 0.3, 0.12, (0.07, 0.42)
+_STRONG_SHARE = 0.25  # of the largest effect
 _UNSEEN_SHARE, _DEPENDENCE_SHARE = 0.3, 0.3
 
 
@@ -69,26 +72,41 @@ def _learn(trainer: Trainer, nodes: Nodes, limits: Limits) -> Boosted:
     terms, dependence = _terms(banding, limits), pair_dependence(banding, rows.weights)
     parents = choose_parents(_arc_values(found, dependence), terms, budget, rng)
 
-    alone = ((),) * len(chosen)
-    best = blend(additive, gather_evidence(rows, banding, alone, additive.held), rows)
-    joint = trainer.run_to_best(start, _trees_plan(nodes, banding, parents, found))
-    larger = blend(joint, gather_evidence(rows, banding, parents, joint.held), rows)
-    if larger.beats(best):
-        best = larger
-    else:
-        parents = choose_parents(dependence, terms, budget / 4, rng)
-    return assemble(rows, nodes.positions, chosen, banding, parents, best, trainer.threads)
+    singly = gather_evidence(rows, banding, ((),) * len(chosen), additive.held)
+
+    def with_trees(arcs: list[Pair], evidence: list[Evidence]) -> Blend:
+        joint = trainer.run_to_best(start, _trees_plan(nodes, banding, arcs, found))
+        return blend(joint, evidence, rows)
+
+    arcs = [(parent, child) for child, group in enumerate(parents) for parent in group]
+    best = with_trees(arcs, singly + gather_evidence(rows, banding, parents, additive.held))
+    if not best.beats(curves_alone := blend(additive, singly, rows)):
+        best, parents = curves_alone, choose_parents(dependence, terms, budget / 4, rng)
+    odds = odds_of(best, banding, parents, trainer)
+    if (strong := _outstanding(odds.effects)) and (sparse := with_trees(strong, singly)).beats(
+        best, 0
+    ):
+        odds = odds_of(sparse, banding, parents, trainer)
+    return assemble(rows, nodes.positions, chosen, banding, parents, odds)
+
+
+def _outstanding(effects: Mapping[Pair, float]) -> list[Pair]:
+    """Give the strong arcs, if they are few. The effects of the others may then be mere noise."""
+    least = _STRONG_SHARE * max(effects.values(), default=0)
+    strong = [arc for arc, size in effects.items() if size > least]
+    return strong if len(strong) <= len(effects) / 3 else []
 
 
 def _curves_plan(nodes: Nodes) -> Plan:
     return Plan("Columns alone", _ROUNDS, max(10, len(nodes.columns)), _CURVE_RATE)
 
 
-def _trees_plan(nodes: Nodes, banding: Banding, parents: Parents, found: Findings) -> Plan:
-    joined = np.eye(len(parents), dtype=bool)
-    for child, group in enumerate(parents):
-        joined[child, list(group)] = joined[list(group), child] = True
-    ground = banding.ground(joined, np.sqrt(found.worth + found.worth.mean() / 20 + 1e-9))
+def _trees_plan(nodes: Nodes, banding: Banding, arcs: list[Pair], found: Findings) -> Plan:
+    joined = np.eye(len(banding.maps), dtype=bool)
+    for parent, child in arcs:
+        joined[parent, child] = joined[child, parent] = True
+    appeal = np.sqrt(found.worth + found.worth.mean() / 20 + 1e-9)
+    ground = banding.ground(joined, appeal * (joined.sum(axis=0) > 1))
     steps = max(10, len(nodes.columns) // 4)
     return Plan(
         "Columns together", _ROUNDS, steps, _LATER_CURVE_RATE, 25, _TREE_RATES, _EFFORT, ground

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.bags import Tree
+from pgm_tan._boosting.bags import Trainer, Tree
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
 from pgm_tan._boosting.task import Pair
@@ -17,8 +18,21 @@ from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 _MOST_ROWS = 1_000  # for measuring arcs; the rows are shuffled
 
 
-def odds_tables(blend: Blend, banding: Banding, parents: Parents, threads: int) -> list[Floats]:
-    """Add up all terms but the curves and the bias, each table of shape (classes, *bands)."""
+class Odds(NamedTuple):
+    """A blend, with all its terms but the curves and the bias as one table for each family."""
+
+    blend: Blend
+    tables: list[Floats]  # each (classes, *bands)
+    effects: dict[Pair, float]  # of the arcs that change the odds
+
+
+def odds_of(blend: Blend, banding: Banding, parents: Parents, trainer: Trainer) -> Odds:
+    """Add up a blend's trees and counts, and measure the arcs."""
+    tables = _tables(blend, banding, parents, trainer.threads)
+    return Odds(blend, tables, _arc_effects(tables, banding, parents, trainer.rows.weights))
+
+
+def _tables(blend: Blend, banding: Banding, parents: Parents, threads: int) -> list[Floats]:
     families, turns = families_of(parents), np.argsort(parents_first(parents)).tolist()
     trees: dict[int, list[Tree]] = defaultdict(list)
     for tree in blend.boosted.trees:
@@ -41,7 +55,7 @@ def odds_tables(blend: Blend, banding: Banding, parents: Parents, threads: int) 
     return thread_map(table_of, range(len(parents)), worthwhile(threads, steps))
 
 
-def arc_effects(
+def _arc_effects(
     tables: list[Floats], banding: Banding, parents: Parents, weights: Floats
 ) -> dict[Pair, float]:
     """Measure how far the log odds are from additive in the two ends of each arc.

@@ -8,7 +8,7 @@ the posterior of every complete row.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 from pgm_tan._support.limits import check_cells
 
 _SMALLEST = 1e-300
+_PRIOR_REPAIRS = 3
 
 
 class _Family(NamedTuple):
@@ -45,12 +46,14 @@ def fold(
     n_states: Sequence[int],
     like: Network | None = None,
     repairs: int = 10,
+    shares: Floats | None = None,
 ) -> Network:
     """Make the network whose joint distribution is the normalised product of some factors.
 
     ``n_states`` has the attributes and, as the last node, the class. Given ``like``, the network
     has its arcs, whose families must hold the factors. Each of ``repairs`` sweeps then brings the
-    marginal of every family's attributes closer to that of ``like``.
+    marginal of every family's attributes closer to that of ``like``. Given the classes' ``shares``,
+    the last few bring the prior closer to those instead.
     """
     target = len(n_states) - 1
     parents = triangulate([f.nodes for f in factors], n_states) if like is None else like.parents
@@ -64,8 +67,11 @@ def fold(
     if like is not None and parents:
         joints = zip(family_marginals(like), tree, strict=False)
         wanted = [joint.sum(axis=0).reshape(family.logs.shape[1:]) for joint, family in joints]
-        for _ in range(repairs):
-            _sweep(tree, tour, wanted)
+        for left in range(repairs, 0, -1):
+            if shares is None or left > _PRIOR_REPAIRS:
+                _sweep(tree, tour, lambda node: wanted[node])
+            else:
+                _sweep(tree, tour, lambda node: _mixed(tree[node], shares))
     top.chances[:] = np.exp(top.logs - top.logs.max())
     top.chances[:] /= top.chances.sum()
     *tables, prior = (
@@ -125,8 +131,15 @@ def _tour(tree: Sequence[_Family]) -> list[tuple[int, bool]]:
     return tour
 
 
+def _mixed(family: _Family, shares: Floats) -> Floats:
+    """The marginal that a family just entered would have, if the classes had these shares."""
+    return np.einsum("c,cp,cps->ps", shares, family.rests, family.chances)
+
+
 def _sweep(
-    tree: Sequence[_Family], tour: Sequence[tuple[int, bool]], wanted: Sequence[Floats] | None
+    tree: Sequence[_Family],
+    tour: Sequence[tuple[int, bool]],
+    wanted: Callable[[int], Floats] | None,
 ) -> None:
     """Tour the families: on the way down repair each, and on the way up normalise it.
 
@@ -142,7 +155,7 @@ def _sweep(
         if wanted is not None:
             _sum_onto(rests, upper_chances, contexts)
             if entering:
-                _repair(logs, chances, rests, wanted[node], log_prior, prior)
+                _repair(logs, chances, rests, wanted(node), log_prior, prior)
             else:
                 _hand_up(chances, rests, upper_chances, contexts)
         if not entering:

@@ -71,9 +71,9 @@ def test_the_graph_is_chordal_and_within_its_cells(seed):
 def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
     kept, assemble = {}, learning.assemble
 
-    def keeping(rows, positions, chosen, banding, parents, blend, threads):
-        kept.update(maps=banding.maps, blend=blend)
-        return assemble(rows, positions, chosen, banding, parents, blend, threads)
+    def keeping(rows, positions, chosen, banding, parents, odds):
+        kept.update(maps=banding.maps, blend=odds.blend)
+        return assemble(rows, positions, chosen, banding, parents, odds)
 
     monkeypatch.setattr(learning, "assemble", keeping)
     states = (3, 40, 4, 2)

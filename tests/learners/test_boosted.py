@@ -140,9 +140,8 @@ def test_an_additive_truth_has_no_arcs_that_change_the_odds(seed):
     assert model._model.networks[0].odds_arcs() == {}
 
 
-def test_the_strongest_arc_is_the_true_one(model):
-    effects = model._model.networks[0].odds_arcs()
-    assert set(max(effects, key=effects.get)) == {"age", "plan"}
+def test_only_the_true_arc_changes_the_odds(model):
+    assert list(map(set, model._model.networks[0].odds_arcs())) == [{"age", "plan"}]
 
 
 @pytest.mark.parametrize("cells", [500, 3000])
@@ -259,3 +258,10 @@ def test_whole_weights_equal_repeated_rows_in_any_order():
     weighted, repeated = BoostedNetwork().fit(X, y, weights), BoostedNetwork()
     repeated.fit(X.iloc[rows], y.iloc[rows])
     np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-9)
+
+
+def test_with_nothing_known_the_classes_have_their_shares():
+    X, y = messy_table(rows=600, classes=3, gaps=0)
+    kept = (y != "yes") | (np.arange(600) < 200)
+    prior = BoostedNetwork().fit(X[kept], y[kept]).query("buys")
+    np.testing.assert_allclose(prior, y[kept].value_counts(normalize=True)[prior.index], atol=3e-3)
