@@ -1,9 +1,9 @@
 """Time pgm_tan beside its peers on the same tables, and check that their answers agree.
 
-    python benchmarks/speed.py [--data FOLDER] [--rows N] [--rscript PATH]
+    python benchmarks/speed.py [--data FOLDER] [--rows N] [--rscript PATH] [--only PART]
 
-Each tool runs in a process of its own, one after another, so that its peak memory is its own.
-Times are of the public calls, from a DataFrame in memory.
+Each peer runs in a process of its own, one after another, so that its peak memory is its own.
+Times are of the public calls, from a DataFrame in memory, of the dtypes that suit the tool best.
 """
 
 import argparse
@@ -12,9 +12,12 @@ import shutil
 import subprocess
 import sys
 import tracemalloc
+from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -27,25 +30,28 @@ CHECKED = 200  # rows whose posteriors are compared
 UNSMOOTHED = 1e-12
 
 
-def ours(table: pd.DataFrame, learner: str = "CITAN") -> dict:
+def as_integers(table: pd.DataFrame) -> pd.DataFrame:
+    return table.apply(lambda column: column.cat.codes)
+
+
+def ours(table: pd.DataFrame, learner: type = pgm_tan.CITAN) -> dict:
     X, y = split(table)
-    model = getattr(pgm_tan, learner)()
+    found = {}
+    for suffix, model in (("", learner()), (" alone", learner(n_jobs=1))):
+        found["fit" + suffix] = seconds(lambda model=model: model.fit(X, y))
+        found["predict" + suffix] = seconds(lambda model=model: model.predict_proba(X))
+    for key, model in (("proba", learner()), ("unsmoothed", learner(alpha=UNSMOOTHED))):
+        found[key] = model.fit(X, y).predict_proba(X[:CHECKED])[:, 1].tolist()
+    return found
+
+
+def ours_to_pgmpy(table: pd.DataFrame) -> dict:
+    X, y = split(as_integers(table))
     return {
-        "fit": seconds(lambda: model.fit(X, y)),
-        "predict": seconds(lambda: model.predict_proba(X)),
-        "proba": model.predict_proba(X[:CHECKED])[:, 1].tolist(),
-        "unsmoothed": model.set_params(alpha=UNSMOOTHED)
-        .fit(X, y)
-        .predict_proba(X[:CHECKED])[:, 1]
-        .tolist(),
+        "fit": seconds(lambda: pgm_tan.CITAN().fit(X, y).to_pgmpy()),
+        "fit alone": seconds(lambda: pgm_tan.CITAN(n_jobs=1).fit(X, y).to_pgmpy()),
+        "proba": pgm_tan.CITAN().fit(X, y).predict_proba(X[:CHECKED])[:, 1].tolist(),
     }
-
-
-def ours_as_strings(table: pd.DataFrame) -> dict:
-    X, y = split(table.astype(str))
-    model = pgm_tan.CITAN()
-    fit = seconds(lambda: model.fit(X, y).to_pgmpy())
-    return {"fit": fit, "proba": model.predict_proba(X[:CHECKED])[:, 1].tolist()}
 
 
 def pgmpy_tan(table: pd.DataFrame) -> dict:
@@ -53,7 +59,7 @@ def pgmpy_tan(table: pd.DataFrame) -> dict:
     from pgmpy.models import DiscreteBayesianNetwork
     from pgmpy.parameter_estimator import DiscreteBayesianEstimator
 
-    table, networks = table.astype(str), []
+    table, networks = as_integers(table), []
 
     def learn() -> None:
         graph = TreeSearch(table, root_node="a0").estimate("tan", "y", show_progress=False)
@@ -61,18 +67,20 @@ def pgmpy_tan(table: pd.DataFrame) -> dict:
         networks.append(DiscreteBayesianNetwork(graph.edges()).fit(table, estimator=estimator))
 
     fit = seconds(learn, repeats=2)
-    proba = networks[0].predict_probability(split(table)[0][:CHECKED])["y_yes"]
+    proba = networks[0].predict_probability(split(table)[0][:CHECKED])["y_1"]
     return {"fit": fit, "proba": proba.tolist()}
 
 
 def pyagrum_tan(table: pd.DataFrame) -> dict:
     from pyagrum import getPosterior, skbn
 
-    X, y = split(table.astype(str))
+    X, y = split(as_integers(table))
     model = skbn.createBNClassifier(learningMethod="TAN", prior="Smoothing", priorWeight=1)
-    fit = seconds(lambda: model.fit(X, y), repeats=2)
-    network, rows = model.bn_, X[:CHECKED].to_dict("records")
-    proba = [getPosterior(network, target="y", evs=row)[{"y": "yes"}] for row in rows]
+    # It would also score every training row to choose a threshold, which no other tool here does.
+    with mock.patch(f"{type(model).__module__}.CThreshold", return_value=0.5):
+        fit = seconds(lambda: model.fit(X, y), repeats=2)
+    network, rows = model.bn_, X[:CHECKED].astype(str).to_dict("records")
+    proba = [getPosterior(network, target="y", evs=row)[{"y": "1"}] for row in rows]
     root = next(column for column in X if len(network.parents(column)) == 1)  # its own choice
     expected = pgm_tan.CITAN(root=root).fit(X, y).predict_proba(X[:CHECKED])[:, 1]
     return {"fit": fit, "proba": proba, "expected": expected.tolist()}
@@ -81,7 +89,7 @@ def pyagrum_tan(table: pd.DataFrame) -> dict:
 def sklearn_nb(table: pd.DataFrame) -> dict:
     from sklearn.naive_bayes import CategoricalNB
 
-    codes, y = split(table.apply(lambda column: column.cat.codes))
+    codes, y = split(as_integers(table))
     model = CategoricalNB(class_prior=(np.bincount(y) + 1) / (len(y) + 2))
     return {
         "fit": seconds(lambda: model.fit(codes, y)),
@@ -103,8 +111,8 @@ def first_calls(table: pd.DataFrame) -> dict:
 
 TOOLS = {
     "pgm_tan": ours,
-    "pgm_tan-nb": lambda table: ours(table, "NaiveBayes"),
-    "pgm_tan-strings": ours_as_strings,
+    "pgm_tan-nb": lambda table: ours(table, pgm_tan.NaiveBayes),
+    "pgm_tan-pgmpy": ours_to_pgmpy,
     "pgmpy": pgmpy_tan,
     "pyagrum": pyagrum_tan,
     "sklearn": sklearn_nb,
@@ -112,53 +120,64 @@ TOOLS = {
 }
 
 
-def measure(tool: str, rows: int, **environment: str) -> dict:
+def measure(tool: str, rows: int, states: int = 4, **environment: str) -> dict:
     command = [sys.executable, "-W", "ignore::FutureWarning", __file__, "--tool", tool]
-    return run_apart([*command, "--rows", str(rows)], **environment)
+    return run_apart([*command, "--rows", str(rows), "--states", str(states)], **environment)
 
 
-def bnlearn(rscript: str, rows: int) -> dict | None:
+def bnlearn(rscript: str, rows: int, states: int) -> dict | None:
     probe = [rscript, "-e", "library(bnlearn)"]
     if not shutil.which(rscript) or subprocess.run(probe, capture_output=True).returncode:
         return None
     with TemporaryDirectory() as folder:
-        tree_table(rows).to_csv(path := Path(folder, "table.csv"), index=False)
+        tree_table(rows, states=states).to_csv(path := Path(folder, "table.csv"), index=False)
         return run_apart([rscript, str(Path(__file__).with_name("bnlearn.R")), str(path)])
 
 
 def beside(
     title: str, call: str, mine: dict, name: str, peer: dict | None, key: str = "proba"
 ) -> list[str]:
+    line = [title, f"{mine[call]:.3f} s"]
     if peer is None:
-        return [title, f"{mine[call]:.3f} s", f"{name}: not installed, skipped", "", "", ""]
+        return [*line, f"{name}: not installed, skipped", "", "", "", ""]
     difference = np.abs(np.subtract(peer.get("expected", mine[key]), peer["proba"])).max()
     if difference > 1e-9:
         sys.exit(f"{name} and pgm_tan disagree by {difference:.2g} in: {title}")
-    ratio, memory = peer[call] / mine[call], f"{mine['peak']:.0f} / {peer['peak']:.0f}"
-    return [
-        title,
-        f"{mine[call]:.3f} s",
-        f"{name} {peer[call]:.2f} s",
-        f"{ratio:.0f}x",
-        memory,
-        f"{difference:.0e}",
-    ]
+    ratios = (f"{peer[call] / mine[own]:.0f}x" for own in (call, f"{call} alone"))
+    memory = f"{mine['peak']:.0f} / {peer['peak']:.0f}"
+    return [*line, f"{name} {peer[call]:.2f} s", *ratios, memory, f"{difference:.0e}"]
 
 
-def against_peers(rows: int, rscript: str) -> list[list[str]]:
-    tan, nb = measure("pgm_tan", rows), measure("pgm_tan-nb", rows)
-    in_r, sklearn = bnlearn(rscript, rows), measure("sklearn", rows)
-    strings, pgmpy = measure("pgm_tan-strings", rows // 10), measure("pgmpy", rows // 10)
-    pyagrum = measure("pyagrum", rows // 10) if find_spec("pyagrum") else None
-    small = f"`CITAN.fit` and `to_pgmpy`, {rows // 10:,} rows as strings"
-    return [
-        beside(f"`CITAN.fit`, {rows:,} rows", "fit", tan, "bnlearn", in_r, "unsmoothed"),
-        beside("`predict_proba` on the same", "predict", tan, "bnlearn", in_r, "unsmoothed"),
-        beside(small, "fit", strings, "pgmpy", pgmpy),
-        beside("The same", "fit", strings, "pyAgrum", pyagrum),
-        beside(f"`NaiveBayes.fit`, {rows:,} rows", "fit", nb, "`CategoricalNB`", sklearn),
-        beside("`predict_proba` on the same", "predict", nb, "`CategoricalNB`", sklearn),
-    ]
+def against_peers(rows: int, rscript: str) -> Iterator[list[str]]:
+    for states in (4, 13):
+        pair = measure("pgm_tan", rows, states), "bnlearn", bnlearn(rscript, rows, states)
+        yield beside(f"`CITAN.fit`, {rows:,} rows, {states} states", "fit", *pair, "unsmoothed")
+        yield beside("`predict_proba` on the same", "predict", *pair, "unsmoothed")
+    pair = measure("pgm_tan-nb", rows), "`CategoricalNB`", measure("sklearn", rows)
+    yield beside(f"`NaiveBayes.fit`, {rows:,} rows, 4 states", "fit", *pair)
+    yield beside("`predict_proba` on the same", "predict", *pair)
+    rows //= 10
+    mine, title = measure("pgm_tan-pgmpy", rows), f"`CITAN.fit` and `to_pgmpy`, {rows:,} rows"
+    yield beside(f"{title}, 4 states", "fit", mine, "pgmpy", measure("pgmpy", rows))
+    pyagrum = measure("pyagrum", rows) if find_spec("pyagrum") else None
+    yield beside("The same", "fit", mine, "pyAgrum", pyagrum)
+
+
+def against_sorting(rows: int) -> Iterator[list[str]]:
+    """Time work on floats over sorting each column once, which any exact cut needs."""
+    X, y = split(gaussian_table(rows, 20, 2))
+    columns = [X[name].to_numpy().copy() for name in X]
+    sorting = sum(seconds(partial(np.sort, column)) for column in columns)
+    yield ["`numpy.sort` of each column", f"{sorting:.3f} s", "", ""]
+    tan = pgm_tan.CITAN().fit(X, y)
+    jobs = {
+        "`CITAN.fit`": lambda n_jobs: pgm_tan.CITAN(n_jobs=n_jobs).fit(X, y),
+        "Its `predict_proba`": lambda n_jobs: tan.set_params(n_jobs=n_jobs).predict_proba(X),
+        "`AUCSuperParent.fit`": lambda n_jobs: pgm_tan.AUCSuperParent(n_jobs=n_jobs).fit(X, y),
+    }
+    for title, job in jobs.items():
+        times = [seconds(partial(job, n_jobs)) for n_jobs in (-1, 1)]
+        yield [title, f"{times[0]:.3f} s", *(f"{time / sorting:.1f}x" for time in times)]
 
 
 def searches(data: Path | None) -> list[list[str]]:
@@ -186,13 +205,16 @@ def gaps_and_memory(rows: int) -> list[list[str]]:
     X, y = split(tree_table(rows))
     model = pgm_tan.CITAN().fit(X, y)
     holed = X.mask(np.random.default_rng(1).random(X.shape) < 0.1)
-    ratio = seconds(lambda: model.predict_proba(holed)) / seconds(lambda: model.predict_proba(X))
+    gaps, whole = (seconds(partial(model.predict_proba, table)) for table in (holed, X))
     tracemalloc.start()
     model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return [
-        ["`predict_proba`, a tenth of the cells missing", f"{ratio:.1f}x the complete time"],
+        [
+            "`predict_proba`, a tenth of the cells missing",
+            f"{gaps:.3f} s, {gaps / whole:.1f}x the complete time",
+        ],
         ["Memory that `CITAN.fit` allocates", f"{peak / X.size:.2f}x its codes, at a byte a cell"],
     ]
 
@@ -209,17 +231,24 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="holds suite/kr.vs.kp.parquet, text/adult.data")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--rscript", default="Rscript", help="an R that has bnlearn")
+    parser.add_argument("--only", choices=["numbers", "categories", "others"], help="one part")
     parser.add_argument("--tool", choices=TOOLS, help=argparse.SUPPRESS)
+    parser.add_argument("--states", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.tool:
-        print(json.dumps(TOOLS[options.tool](tree_table(options.rows))))
+        print(json.dumps(TOOLS[options.tool](tree_table(options.rows, states=options.states))))
         return
     print(hardware())
-    own = [*searches(options.data), *gaps_and_memory(options.rows)]  # this also warms the cache
-    header = ["Work", "pgm_tan", "Peer", "Ratio", "Peak MB, ours / peer", "Largest difference"]
-    print_table(header, against_peers(options.rows, options.rscript))
-    print_table(["Work", "pgm_tan"], own)
-    print_table(["First call in a process", "Compiling", "From the cache"], compiling())
+    if options.only in (None, "numbers"):
+        header = ["Work on 20 columns of floats", "Time", "Over the sort", "With `n_jobs=1`"]
+        print_table(header, against_sorting(options.rows))
+    if options.only in (None, "categories"):
+        header = ["Work on 50 categorical columns", "pgm_tan", "Peer", "Faster", "With `n_jobs=1`"]
+        lines = against_peers(options.rows, options.rscript)
+        print_table([*header, "Peak MB, ours / peer", "Largest difference"], lines)
+    if options.only in (None, "others"):
+        print_table(["Work", "pgm_tan"], [*searches(options.data), *gaps_and_memory(options.rows)])
+        print_table(["First call in a process", "Compiling", "From the cache"], compiling())
 
 
 if __name__ == "__main__":
