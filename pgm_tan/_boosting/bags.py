@@ -95,8 +95,8 @@ class Bag:
         sums = self.fit.gradients(cells, curve.shape[1])
         step, gain = curve_step(sums, n_ordered, rate, seed)
         if direction := nodes.directions[node]:
-            ordered = (values[0, :n_ordered] for values in (step, curve, sums[1]))
-            step[0, :n_ordered] = monotone_step(*ordered, direction=direction)
+            own, bends = step[0, :n_ordered], sums[1, 0, :n_ordered]
+            own[:] = monotone_step(own, curve[0, :n_ordered], bends, direction)
         gains[node] = gain + 1e-9
         curve += step
         self.fit.move(cells, step)

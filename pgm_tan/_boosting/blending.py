@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from pgm_tan._boosting.bags import Sum
 from pgm_tan._boosting.evidence import Evidence
@@ -32,10 +32,7 @@ class Blend:
 
 
 def blend(boosted: Sum, evidence: list[Evidence], rows: Rows) -> Blend:
-    """Minimise the held-out log loss. The scale stays positive, so directions hold.
-
-    No weight is negative: counts that leave a row out lean against its class, which would leak it.
-    """
+    """Minimise the held-out log loss. The scale stays positive, so directions hold."""
     log_prior, labels = rows.log_prior(), rows.labels[boosted.held].astype(np.int64)
     terms = np.array([boosted.held_scores - log_prior[:, None], *(e.scores for e in evidence)])
     terms -= terms.mean(axis=1, keepdims=True)
@@ -52,7 +49,8 @@ def blend(boosted: Sum, evidence: list[Evidence], rows: Rows) -> Blend:
         moved = point - start
         return (loss + _RIDGE * (moved**2).sum() / 2) / total, (slopes + _RIDGE * moved) / total
 
-    bounds = [(0.1, None), *[(0, None)] * len(evidence), *[(None, None)] * rows.n_classes]
+    least = [0.1, *(each.least_weight for each in evidence), *[-np.inf] * rows.n_classes]
+    bounds = Bounds(least, np.inf)
     options = {"maxiter": 30, "ftol": 1e-6}
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     final = scores(best)

@@ -5,7 +5,7 @@ classes are many and far apart. A family's term is log P(class | family) - log P
 shrunk so that it is the same for all classes in a cell far from any row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Evidence(NamedTuple):
 
     tables: dict[tuple[int, ...], Floats]  # for some attributes, shape (classes, *their bands)
     scores: Floats  # (classes, rows)
+    # Counts that leave a row out lean against its class. In the small cells of joint tables, a
+    # negative weight would profit from that leak.
+    least_weight: float
 
 
 def gather_evidence(rows: Rows, banding: Banding, parents: Parents, held: Ints) -> list[Evidence]:
@@ -41,7 +44,7 @@ def count_cells(banding: Banding, family: tuple[int, ...], rows: Rows) -> tuple[
         cells *= n_bands
         cells += banding.codes[node]
     size = shape.prod()
-    counts = np.bincount(rows.labels * size + cells, rows.weights, rows.n_classes * size)
+    counts: Any = np.bincount(rows.labels * size + cells, rows.weights, rows.n_classes * size)
     return counts.reshape(-1, *shape), cells
 
 
@@ -57,10 +60,11 @@ class _Counter:
         self.shares = [(count + 0.5) / (count + 0.5).sum() for count in counts]
 
     def sums(self, families: list[tuple[int, ...]], blurs: tuple[float, ...]) -> list[Evidence]:
-        sums = [Evidence({}, np.zeros(self.own.shape)) for _ in blurs]
+        least = 0.0 if any(len(family) > 1 for family in families) else -np.inf
+        sums = [Evidence({}, np.zeros(self.own.shape), least) for _ in blurs]
         for family in families:
             counts, cells = count_cells(self.banding, family, self.rows)
-            for blur, (tables, scores) in zip(blurs, sums, strict=True):
+            for blur, (tables, scores, _) in zip(blurs, sums, strict=True):
                 tables[family], left_out = self._term(family, counts, cells[self.held], blur)
                 scores += left_out
         return sums

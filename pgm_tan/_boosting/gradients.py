@@ -7,13 +7,16 @@ tables have shape (scored classes, cells).
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgm_tan._boosting.rows import Rows
 from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, spans
+
+Singles: TypeAlias = NDArray[np.float32]
 
 _MOST_ROWS = 65_536  # in a part, which then stays in a core's cache
 _LANES = 4  # sums of one cell, so that a run of equal rows does not wait for each addition
@@ -21,13 +24,13 @@ _LONGEST_ODDS = 1e15  # within float32, and clear of its slow subnormals
 
 
 class Part(NamedTuple):
-    """Some consecutive rows, in float32."""
+    """Some consecutive rows."""
 
     span: slice
-    odds: Floats  # (scored classes, rows)
-    scales: Floats  # what turns a row's odds into probabilities
+    odds: Singles  # (scored classes, rows)
+    scales: Singles  # what turns a row's odds into probabilities
     labels: Codes  # the scored class of each row; a class without a score has none of those
-    weights: Floats  # 0 for a row that is held out
+    weights: Singles  # 0 for a row that is held out
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,10 @@ class Fit:
         n_parts = -(-len(weights) // _MOST_ROWS)
 
         def part(span: slice) -> Part:
-            ones = np.ones(span.stop - span.start, np.float32)
-            odds = np.outer(prior[unscored:] / scale, ones).astype(np.float32)
+            scales = np.full(span.stop - span.start, scale, np.float32)
+            odds = (prior[unscored:, None] / scales).astype(np.float32)
             labels = rows.labels[span] - np.uint16(unscored)
-            return Part(span, odds, ones * float(scale), labels, weights[span].astype(np.float32))
+            return Part(span, odds, scales, labels, weights[span].astype(np.float32))
 
         return cls(list(map(part, spans(len(weights), -(-len(weights) // n_parts)))))
 
@@ -87,14 +90,14 @@ class Fit:
 
 @bare_kernel
 def _sum_gradients(
-    odds: Floats,
-    scales: Floats,
+    odds: Singles,
+    scales: Singles,
     labels: Codes,
-    weights: Floats,
+    weights: Singles,
     cells: Codes,
     sums: Floats,
-    lanes: Floats,
-    scratch: Floats,
+    lanes: Singles,
+    scratch: Singles,
 ) -> None:
     n_cells, one = sums.shape[2], np.float32(1)
     n_lanes = lanes.shape[1] // n_cells
@@ -107,9 +110,9 @@ def _sum_gradients(
         for slot in range(lanes.shape[1]):
             lanes[0, slot] = lanes[1, slot] = 0
         for row in range(len(cells)):
-            slot = np.uint32(cells[row] * n_lanes + (row & (n_lanes - 1)))
-            lanes[0, slot] += scratch[0, row]
-            lanes[1, slot] += scratch[1, row]
+            lane = np.uint32(cells[row] * n_lanes + (row & (n_lanes - 1)))
+            lanes[0, lane] += scratch[0, row]
+            lanes[1, lane] += scratch[1, row]
         for cell in range(n_cells):
             slope = bend = 0.0
             for slot in range(cell * n_lanes, (cell + 1) * n_lanes):
@@ -118,7 +121,7 @@ def _sum_gradients(
 
 
 @bare_kernel
-def _move(odds: Floats, scales: Floats, cells: Codes, factors: Floats) -> None:
+def _move(odds: Singles, scales: Singles, cells: Codes, factors: Singles) -> None:
     least, most = np.float32(1 / _LONGEST_ODDS), np.float32(_LONGEST_ODDS)
     for row in range(len(cells)):
         scales[row] = len(odds) == 1

@@ -7,11 +7,11 @@ differ. All rows and classes then fit the leaves.
 
 # ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.gradients import Part
+from pgm_tan._boosting.gradients import Part, Singles
 from pgm_tan._core.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
@@ -48,7 +48,8 @@ def grow(part: Part, ground: Ground, effort: Effort, seed: int) -> Ints:
     splits, chances = np.zeros((effort.depth, 2), np.int64), np.array([ground.appeal] * 2)
     sums = np.empty((MOST_BANDS << effort.depth, 2), np.float32)
     line = np.empty(MOST_BANDS), np.empty(MOST_BANDS, np.int64)
-    return splits[: _grow(splits, *drawn, *ground[:4], chances, sums, *line, *effort[2:])]
+    arguments: tuple[Any, ...] = *drawn, *ground[:4], chances, sums, *line, *effort[2:]
+    return splits[: _grow(splits, *arguments)]
 
 
 def leaves_of(part: Part, ground: Ground, splits: Ints) -> Codes:
@@ -69,13 +70,13 @@ def _descend(leaves: Codes, bands: Codes, start: int, splits: Ints) -> None:
 
 @bare_kernel
 def _draw_rows(
-    odds: Floats,
-    scales: Floats,
+    odds: Singles,
+    scales: Singles,
     labels: Codes,
-    weights: Floats,
-    slopes: Floats,
+    weights: Singles,
+    slopes: Singles,
     rows: Codes,
-    gradients: Floats,
+    gradients: Singles,
     seed: int,
 ) -> int:
     """Choose a class with errors, and draw rows in proportion to their slopes in it.
@@ -86,10 +87,10 @@ def _draw_rows(
     np.random.seed(seed)
     label, worst, total = 0, -1.0, 1e-12
     for _ in range(30 if len(odds) > 1 else 0):
-        row = np.int64(np.random.random() * len(labels))
+        row = int(np.random.random() * len(labels))
         error = weights[row] * (1 - odds[labels[row], row] * scales[row]) * np.random.random()
         if error > worst:
-            label, worst = np.int64(labels[row]), error
+            label, worst = int(labels[row]), error
     for row in range(len(labels)):
         chance = odds[label, row] * scales[row]
         slopes[row] = weights[row] * (np.float32(labels[row] == np.uint16(label)) - chance)
@@ -116,14 +117,14 @@ def _draw_rows(
 def _grow(
     splits: Ints,
     rows: Codes,
-    gradients: Floats,
+    gradients: Singles,
     leaves: Codes,
     bands: Codes,
     n_bands: Ints,
     n_ordered: Ints,
     joined: Bools,
     chances: Floats,  # of each attribute that is allowed, and of each not yet tried at this level
-    sums: Floats,
+    sums: Singles,
     keys: Floats,
     order: Ints,
     attributes: int,
@@ -139,13 +140,13 @@ def _grow(
             for cell in range(width << level):
                 sums[cell, 0] = sums[cell, 1] = 0
             for k in range(len(rows)):
-                cell = np.uint32(np.uint32(np.uint32(bands[node, rows[k]]) << shift) + leaves[k])
-                sums[cell, 0] += gradients[k, 0]
-                sums[cell, 1] += gradients[k, 1]
-            leaf = np.int64(leaves[np.int64(np.random.random() * len(rows))])
+                own = np.uint32(np.uint32(np.uint32(bands[node, rows[k]]) << shift) + leaves[k])
+                sums[own, 0] += gradients[k, 0]
+                sums[own, 1] += gradients[k, 1]
+            leaf = int(leaves[int(np.random.random() * len(rows))])
             _line_up(order, keys, sums, width, n_leaves, leaf, n_ordered[node])
             for _ in range(cuts if width > 2 else 1):
-                cut = 1 + np.int64(np.random.random() * (width - 1))
+                cut = 1 + int(np.random.random() * (width - 1))
                 gain = _gain(sums, n_leaves, order, width, cut) * np.exp(np.random.random())
                 if gain > best:
                     best, splits[level, 0], splits[level, 1] = gain, node, 0
@@ -178,7 +179,7 @@ def _take_one(weights: Floats) -> int:
 
 @leaf_kernel
 def _line_up(
-    order: Ints, keys: Floats, sums: Floats, width: int, n_leaves: int, leaf: int, n_ordered: int
+    order: Ints, keys: Floats, sums: Singles, width: int, n_leaves: int, leaf: int, n_ordered: int
 ) -> None:
     """Order the bands for cutting: categories by their effect in one leaf, a gap at either end."""
     slope, bend = 0.0, _RIDGE
@@ -198,7 +199,7 @@ def _line_up(
 
 
 @leaf_kernel
-def _gain(sums: Floats, n_leaves: int, order: Ints, width: int, cut: int) -> float:
+def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int) -> float:
     """How far the two sides of a cut differ, summed over the leaves."""
     gain = 0.0
     for leaf in range(n_leaves):

@@ -49,7 +49,7 @@ def read_directions(option: Any, schema: Schema) -> dict[Hashable, int]:
 def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:
     if option is None or hasattr(option, "items"):
         return {} if option is None else dict(option.items())
-    if isinstance(option, str) or not np.iterable(option) or len(option) != len(names):
+    if np.shape(option) != (len(names),):
         raise ValueError(
             f"monotonic_cst must be a dict such as { {names[0]: 1}!r}, or a list with a direction "
             f"for each of the {len(names)} columns, not {option!r}."

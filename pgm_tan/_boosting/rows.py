@@ -25,7 +25,8 @@ class Rows:
 
     def counts(self, node: int) -> Floats:
         """The weight of each state of an attribute, without its gaps."""
-        return np.bincount(self.codes[node], self.weights, self.n_states[node] + 1)[:-1]
+        counts = np.bincount(self.codes[node], self.weights, self.n_states[node] + 1)
+        return counts[:-1].astype(np.float64, copy=False)
 
     def log_prior(self) -> Floats:
         """The logarithm of each class's share, with half an observation added."""
@@ -51,7 +52,7 @@ def merge_rows(sample: Sample, rng: np.random.Generator) -> Rows:
     return Rows(
         sample.codes.take(firsts, axis=1).astype(np.uint16, copy=False),
         sample.labels[firsts].astype(np.uint16),
-        np.bincount(merged, weights),
+        np.bincount(merged, weights).astype(np.float64, copy=False),
         np.bincount(merged, weights if whole else None).astype(np.int64),
         sample.n_states.astype(np.int64),
         sample.n_classes,

@@ -107,10 +107,10 @@ def _place(factors: Sequence[Factor], parents: Parents) -> list[list[Factor]]:
 def _family(node: int, parents: Parents, parts: Sequence[Floats]) -> _Family:
     """Set up one of the attributes' families, or the class's own, which comes last."""
     group = parents[node] if node < len(parents) else ()
-    above, contexts = len(parents), np.zeros(1, np.int64)
+    above, contexts = len(parents), np.array(0)
     if group:
         above = latest_parent(parents, node)
-        shape = parts[above].shape[1:]
+        shape: tuple[int, ...] = parts[above].shape[1:]
         states = dict(zip((*parents[above], above), np.indices(shape, sparse=True), strict=True))
         contexts = np.zeros(shape, np.int64)
         for parent in group:

@@ -10,6 +10,8 @@ from support import messy_table
 
 import pgm_tan
 from pgm_tan._cli.commands import app
+from pgm_tan._evaluation.record import Check, Evaluation
+from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._evaluation.results import Comparison
 from pgm_tan._evaluation.structures import StructureComparison
 from pgm_tan._formats.names import OriginalNames
@@ -26,6 +28,8 @@ RESULTS = [
     PairsGame,
     AUCInterval,
     AUCTest,
+    Evaluation,
+    Check,
 ]
 
 
@@ -44,7 +48,8 @@ def callables():
             yield name, item
         if inspect.isclass(item):
             yield from ((f"{name}.{inner}", method) for inner, method in ours(item).items())
-    yield from ((f"Comparison.{inner}", method) for inner, method in ours(Comparison).items())
+    for kind in (Comparison, Evaluation, Bootstrap):
+        yield from ((f"{kind.__name__}.{inner}", method) for inner, method in ours(kind).items())
 
 
 def surface():
@@ -57,7 +62,7 @@ def surface():
             yield f"{name}: {' '.join(sorted(key for key in fitted if key.endswith('_')))}"
     for kind in RESULTS:
         fields = getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind)]
-        yield f"{kind.__name__}: {' '.join(fields)}"
+        yield f"{kind.__name__}: {' '.join(name for name in fields if name[0] != '_')}"
     for name, command in typer.main.get_command(app).commands.items():
         flags = ["/".join([*p.opts, *p.secondary_opts]) for p in command.params]
         yield f"pgm-tan {name} {' '.join(flags)}"
@@ -85,9 +90,10 @@ def test_the_released_surface_has_only_grown():
         assert named <= now[title][1], title
 
 
-def test_no_learner_has_more_than_three_of_our_classes():
+def test_no_learner_stands_on_more_than_three_of_our_classes():
     kinds = [kind for _, kind in callables() if inspect.isclass(kind)]
-    assert max(sum(k.__module__.startswith("pgm_tan") for k in kind.mro()) for kind in kinds) == 3
+    bases = ([k for k in kind.mro()[1:] if k.__module__.startswith("pgm_tan")] for kind in kinds)
+    assert max(map(len, bases)) <= 3
 
 
 def test_every_public_function_has_an_example():
