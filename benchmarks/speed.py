@@ -61,12 +61,13 @@ def pgmpy_tan(table: pd.DataFrame) -> dict:
 
     table, networks = as_integers(table), []
 
-    def learn() -> None:
-        graph = TreeSearch(table, root_node="a0").estimate("tan", "y", show_progress=False)
+    def learn(n_jobs: int) -> None:
+        search = TreeSearch(table, root_node="a0", n_jobs=n_jobs)
+        graph = search.estimate("tan", "y", show_progress=False)
         estimator = DiscreteBayesianEstimator(prior_type="K2")
         networks.append(DiscreteBayesianNetwork(graph.edges()).fit(table, estimator=estimator))
 
-    fit = seconds(learn, repeats=2)
+    fit = min(seconds(partial(learn, n_jobs), repeats=2) for n_jobs in (1, -1))
     proba = networks[0].predict_probability(split(table)[0][:CHECKED])["y_1"]
     return {"fit": fit, "proba": proba.tolist()}
 
