@@ -14,6 +14,7 @@ nav:
   - auc.md
   - decisions.md
   - command-line.md
+  - serving.md
   - scale.md
   - methods.md
   - paper.md
