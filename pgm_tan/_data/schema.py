@@ -143,7 +143,7 @@ class Schema:
                 column, (low, high) = by_name[each.name], each.profile.span
                 numbers = column.take(slice(0, None, 1 + len(column) // _MOST_JUDGED)).numbers()
                 special = np.isin(numbers, each.profile.variable.special)
-                numbers = numbers[~np.isnan(numbers) & ~special]
+                numbers = numbers[np.isfinite(numbers) & ~special]
                 outside = np.count_nonzero((numbers < low) | (numbers > high))
                 if len(numbers) >= _FEWEST_JUDGED and outside > len(numbers) / 2:
                     now = f"{numbers.min():g} to {numbers.max():g}"

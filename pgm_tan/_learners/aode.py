@@ -1,9 +1,12 @@
 """Averaged one-dependence estimators."""
 
+from typing import NoReturn
+
 from pgm_tan._core.pairs import PairCounts, count_pairs
 from pgm_tan._core.sample import Sample
 from pgm_tan._data.training import Training
 from pgm_tan._learners import batches
+from pgm_tan._learners.base import Unavailable
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
 from pgm_tan._learners.pooled import PooledClassifier
@@ -80,3 +83,11 @@ class AODE(PooledClassifier):
 
         hubs = progress(attributes, "Members", "network", self.verbose)
         return Model.pool([member(hub) for hub in hubs], "probabilities")
+
+    @property
+    def explain(self) -> NoReturn:  # type: ignore[override]
+        """Absent, since a mean of probabilities has no log odds that add up."""
+        raise Unavailable(
+            "AODE averages its networks' probabilities, so it has no explain of its own. Each of "
+            "its members_ does: use model.members_[0].explain."
+        )

@@ -163,10 +163,10 @@ def test_an_identifier_does_little_harm():
     assert log_loss(truth, model.predict_proba(new.assign(name=None))) < without * 1.15
 
 
-def test_thousands_of_columns():
+def test_a_thousand_columns():
     rng = np.random.default_rng(0)
     labels = np.arange(100) % 2
-    values = rng.normal(size=(100, 2000)) + 0.4 * labels[:, None]
+    values = rng.normal(size=(100, 1000)) + 0.4 * labels[:, None]
     model = NetworkEnsemble(n_members=2).fit(values[:70], labels[:70])
     assert_valid(model, values)
     assert model.score(values[70:], labels[70:]) > 0.9

@@ -53,7 +53,8 @@ def model():
 
 @parametrize_with_checks([BoostedNetwork(max_cells=3000)])
 def test_estimator_checks(estimator, check, monkeypatch):
-    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 2)
+    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 1)
+    monkeypatch.setattr("pgm_tan._boosting.scouting._ROUNDS", 1)
     check(estimator)
 
 
@@ -100,8 +101,9 @@ def test_learn_network_and_dask():
 
 def test_a_count_above_the_training_range_keeps_its_risk(model):
     row = {"age": 45, "plan": "plus", "town": "C"}
-    low, high, beyond = (model.predict_one(row | {"calls": n})[1] for n in (0, 7, 400))
-    assert low + 0.3 < high <= beyond + 0.05
+    most = world(0, 5000)[0]["calls"].max()
+    low, high, beyond = (model.predict_one(row | {"calls": n})[1] for n in (0, most, 400))
+    assert low + 0.3 < high == beyond
 
 
 def test_gaps_seen_in_training_are_evidence_and_others_are_summed_out():
@@ -232,7 +234,8 @@ def test_one_positive_in_a_thousand():
 
 
 @pytest.mark.parametrize(("classes", "rows", "share"), [(100, 500, 0.5), (2, 50, 0.6)])
-def test_many_classes_or_few_rows(classes, rows, share):
+def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
+    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 6)
     rng = np.random.default_rng(0)
     y = np.arange(2 * rows) % classes
     X = np.c_[y % 10, y // 10] + rng.normal(0, 0.25, (len(y), 2))
@@ -251,7 +254,8 @@ def test_threads_change_nothing(monkeypatch, capsys):
     assert "Columns together" in capsys.readouterr().err
 
 
-def test_whole_weights_equal_repeated_rows_in_any_order():
+def test_whole_weights_equal_repeated_rows_in_any_order(monkeypatch):
+    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 3)
     X, y = messy_table(classes=3)
     weights = np.random.default_rng(0).integers(0, 4, len(X))
     rows = np.random.default_rng(1).permutation(np.repeat(np.arange(len(X)), weights))

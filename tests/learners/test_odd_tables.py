@@ -11,7 +11,9 @@ import pgm_tan
 from pgm_tan import (
     AODE,
     CITAN,
+    KDB,
     AUCSuperParent,
+    BoostedNetwork,
     Discretizer,
     NaiveBayes,
     NetworkEnsemble,
@@ -28,6 +30,8 @@ LEARNERS = [
     SuperParent(scoring="log_loss"),
     AUCSuperParent(),
     AODE(),
+    BoostedNetwork(),
+    KDB(),
     NetworkEnsemble(n_members=4),
     PgmpyClassifier([("c0", "class")]),
 ]
@@ -67,7 +71,8 @@ def assert_probabilities(proba):
     missing=st.sampled_from(["marginalize", "state"]),
     method=st.sampled_from(["mdl", "frequency", "width"]),
 )
-def test_odd_tables(learner, tmp_path, problem, missing, method):
+def test_odd_tables(learner, tmp_path, monkeypatch, problem, missing, method):
+    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 2)
     X, y, weights = problem
     model = clone(learner).set_params(
         missing=missing, discretizer=Discretizer(method=method), weights="frequency"
