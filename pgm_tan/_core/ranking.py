@@ -1,8 +1,8 @@
 """Hand and Till's AUC, shared by the metrics and the structure search.
 
 One class's scores are dealt into narrow buckets. That all but sorts them, and it places most rows
-of the other classes among them without a comparison. Two classes without weights go by numpy's
-sort instead where the scores are too few to repay compiling, or too many for the processor's cache.
+of the other classes among them without a comparison. Two classes without weights are sorted by
+numpy instead, where the scores are too few to repay compiling all that, or too many for the cache.
 """
 
 from dataclasses import dataclass
@@ -48,7 +48,9 @@ def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) 
     if truth.is_plain and (scores.size < _FEWEST_DEALT or n_rows > _MOST_DEALT):
         rivals = next(rows for other, rows in truth.members.items() if other != label)
         own, theirs = (np.sort(scores.take(rows, axis=1)) for rows in (members, rivals))
-        return np.array([_share_won(own[k], theirs[k], tolerance) for k in range(len(scores))])
+        half_losses = np.empty(len(scores))
+        _count_half_losses(half_losses, own, theirs, float(tolerance))
+        return 1.0 - half_losses / (2 * len(members) * len(rivals))
     lost, rows = np.empty(len(scores)), (members, truth.labels, truth.weights, truth.shares)
     places, starts = np.empty((3, n_rows), np.uint32), np.empty(2 * len(members) + 1024, np.uint32)
     ranked, below, passed = np.empty(len(members)), np.zeros(len(members) + 1), np.empty(n_rows)
@@ -61,12 +63,19 @@ def hand_till_auc(scores: Floats, truth: Truth, tolerance: float = 0.0) -> Float
     return np.mean([class_auc(scores[c], truth, c, tolerance) for c in truth.members], axis=0)
 
 
-def _share_won(own: Floats, rivals: Floats, tolerance: float) -> float:
-    """Compare two classes' sorted scores."""
-    beaten, upper = np.searchsorted(own, rivals - tolerance), rivals + tolerance
-    close = own.take(beaten, mode="clip") <= upper
-    tied = (np.searchsorted(own, upper[close], side="right") - beaten[close]).sum()
-    return 1.0 - (beaten.sum() + tied / 2) / (len(own) * len(rivals))
+@bare_kernel
+def _count_half_losses(counts: Floats, own: Floats, rivals: Floats, tolerance: float) -> None:
+    """Walk along two classes' sorted scores. A tie counts one, and a pair that is lost two."""
+    for k in range(len(counts)):
+        ranked, beaten, reached, count = own[k], 0, 0, 0
+        for rival in rivals[k]:
+            while beaten < len(ranked) and ranked[beaten] < rival - tolerance:
+                beaten += 1
+            reached = beaten if beaten > reached else reached
+            while reached < len(ranked) and ranked[reached] <= rival + tolerance:
+                reached += 1
+            count += beaten + reached
+        counts[k] = count
 
 
 @bare_kernel

@@ -61,7 +61,7 @@ def _look_up(
     members: Positions,
     strides: Ints,
 ) -> bool:
-    """Add four terms to a pass, which saves loading and storing totals. The first is the prior."""
+    """Add four terms of two classes to a pass, which saves loads. The first term is the prior."""
     nothing, parent_gaps = np.uint32(logs.shape[1] - 1), False  # that cell holds log 1
     for first in range(start, stop, cells.shape[1]):
         size = min(cells.shape[1], stop - first)
@@ -83,12 +83,14 @@ def _look_up(
                         line[row] = nothing if np.uint32(column[row]) == gap else line[row]
             for row in range(size if holed else 0):
                 line[row] = min(line[row], nothing)
-            for c in range(len(result) if term % 4 == 3 else 0):
-                total, table = result[c, first:], logs[c]
+            for c in range(0, len(result) if term % 4 == 3 else 0, 2):
+                d = min(c + 1, len(result) - 1)
+                total, twin, table, other = result[c, first:], result[d, first:], logs[c], logs[d]
                 for row in range(size):
-                    so_far = (total[row] if term > 3 else 0.0) + table[cells[0, row]]
-                    so_far = so_far + table[cells[1, row]] + table[cells[2, row]]
-                    total[row] = so_far + table[cells[3, row]]
+                    one, two = (total[row], twin[row]) if term > 3 else (0.0, 0.0)
+                    for k in range(4):
+                        one, two = one + table[cells[k, row]], two + other[cells[k, row]]
+                    total[row], twin[row] = one, two
     return parent_gaps
 
 
