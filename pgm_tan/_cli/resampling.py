@@ -7,7 +7,7 @@ from typing import Any
 from pgm_tan._cli import console, scoring
 from pgm_tan._cli.asking import beside
 from pgm_tan._cli.tables import reader_options
-from pgm_tan._cli.training import TrainingTable
+from pgm_tan._cli.training_table import TrainingTable
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._evaluation.resampling import bootstrap
 from pgm_tan._files.read import existing

@@ -1,0 +1,131 @@
+"""Reading a training table, with the roles that the flags give its columns."""
+
+import shlex
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pgm_tan._cli.flags import Columns, Reading, Splitting
+from pgm_tan._cli.tables import read_assignment, reader_options
+from pgm_tan._evaluation.splits import Split
+from pgm_tan._files.columns import narrowed, typed_table
+from pgm_tan._files.folders import open_folder
+from pgm_tan._files.read import read_sheet
+from pgm_tan._files.records import Options, Sheet
+from pgm_tan._files.stored import stored_sheet
+from pgm_tan._spelling.names import find_name, require_name
+from pgm_tan._spelling.numbers import is_gap_word
+from pgm_tan._support.messages import warn
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the flags name, as the file spells them."""
+
+    target: str
+    ignored: list[str]
+    kinds: dict[str, str]
+    special: dict[Hashable, list[str]]
+    splitting: Splitting
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    """The labelled rows, in a pandas or a Dask DataFrame, and what was left out."""
+
+    name: str
+    rows: Any
+    roles: Roles
+    reading: Reading
+    n_rows: int
+    n_unlabelled: int
+    unlabelled: Sequence[int] = ()  # their row numbers, which a folder does not have
+
+    def split(self, seed: int = 0, n_repeats: int = 1) -> Split:
+        """Tell how the rows are cut into folds."""
+        flags, order = asdict(self.roles.splitting), self.reading.date_order
+        return Split(**flags, n_repeats=n_repeats, seed=seed, date_order=order)
+
+
+def read_training(
+    path: Path, reading: Reading, columns: Columns, splitting: Splitting
+) -> TrainingTable:
+    """Read a file, or open a folder, keeping the rows that have a label."""
+    options = reader_options(reading)
+    if path.is_dir():
+        return _open_training(path, reading, columns, splitting)
+    sheet = read_sheet(path, options)
+    roles = _roles(columns, splitting, sheet)
+    rows = _labelled_rows(sheet, options, roles)
+    if rows.empty:
+        raise ValueError(f"Column {roles.target!r} has no labels, so there is nothing to learn.")
+    _warn_of_gap_classes(rows[roles.target], roles)
+    unlabelled = sheet.cells.index.difference(rows.index).tolist()
+    return TrainingTable(path.name, rows, roles, reading, len(rows), len(unlabelled), unlabelled)
+
+
+def _roles(columns: Columns, splitting: Splitting, sheet: Sheet) -> Roles:
+    def find(names: Sequence[str] | None) -> list[str]:
+        return list(dict.fromkeys(str(require_name(name, sheet.cells)) for name in names or ()))
+
+    if not sheet.named and find_name(columns.target, sheet.cells) is None:
+        raise ValueError(
+            f"The table has no header, so its columns are {sheet.cells.columns[0]} to "
+            f"{sheet.cells.columns[-1]}, and none is {columns.target!r}. Name them with --names, "
+            "or pass --header if the first row holds names."
+        )
+    (target,) = find([columns.target])
+    time, group = (name and find([name])[0] for name in (splitting.time, splitting.group))
+    ignored = [name for name in find(columns.ignore) if name not in (time, group)]
+    numeric, categorical = find(columns.numeric), find(columns.categorical)
+    named = pd.Index([*ignored, *numeric, *categorical, *{target}.difference(categorical)])
+    if named.has_duplicates:
+        raise ValueError(
+            f"Column {named[named.duplicated()][0]!r} is named by more than one of --target, "
+            "--ignore, --numeric and --categorical. Choose one."
+        )
+    if len(ignored) + 1 == sheet.cells.shape[1]:
+        raise ValueError(f"There is no column to learn from, besides the target {target!r}.")
+    kinds = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
+    special: dict[Hashable, list[str]] = {}
+    for text in columns.special or ():
+        name, codes = read_assignment(text, sheet.cells.columns, "--special")
+        special.setdefault(name, []).extend(codes.split(","))
+    kinds = dict.fromkeys(map(str, special), "numeric") | kinds
+    return Roles(target, ignored, kinds, special, replace(splitting, time=time, group=group))
+
+
+def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame:
+    used = replace(sheet, cells=sheet.cells.drop(columns=roles.ignored))
+    rows = typed_table(used, options, roles.kinds).dropna(subset=[roles.target])
+    rows[roles.target] = narrowed(rows[roles.target])
+    return rows
+
+
+def _warn_of_gap_classes(labels: pd.Series, roles: Roles) -> None:
+    """Point out a class such as NA. "None" is left alone, being the name of many a real class."""
+    for label in map(str, () if roles.target in roles.kinds else labels.unique()):
+        if is_gap_word(label) and label.lower() != "none":
+            warn(
+                f"{label!r} is a class of {roles.target!r}. If it marks rows with no label, pass "
+                f"--missing-value {shlex.quote(f'{roles.target}={label}')}; if not, --categorical."
+            )
+
+
+def _open_training(
+    folder: Path, reading: Reading, columns: Columns, splitting: Splitting
+) -> TrainingTable:
+    frame, options = open_folder(folder), reader_options(reading)
+    roles = _roles(columns, splitting, stored_sheet(frame._meta, options))
+    read = partial(_read_partition, options, roles)
+    rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)
+    n_rows = len(rows)
+    return TrainingTable(folder.name, rows, roles, reading, n_rows, len(frame) - n_rows)
+
+
+def _read_partition(options: Options, roles: Roles, part: pd.DataFrame) -> pd.DataFrame:
+    return _labelled_rows(stored_sheet(part, options), options, roles)
