@@ -66,23 +66,14 @@ def _look_up(
     for first in range(start, stop, cells.shape[1]):
         size = min(cells.shape[1], stop - first)
         for term in range(len(codes) // 4 * 4 + 4):
-            node, line = term - 1, cells[term % 4]
+            node, line = term - 1, cells[term % 4, :size]
             is_node = 0 <= node < len(codes)
             offset = np.uint32(offsets[node] if is_node else nothing - (term == 0))
             for row in range(size):
                 line[row] = offset
-            holed = False
-            for k in range(members.shape[1] if is_node else 0):
-                member, stride = members[node, k], np.uint32(strides[node, k])
-                column, gap = codes[member, first : first + size], np.uint32(n_states[member])
-                for row in range(size if stride else 0):
-                    line[row] += column[row] * stride
-                if stride and _has_gap(column, gap):
-                    holed, parent_gaps = True, parent_gaps | (k > 0)
-                    for row in range(size):
-                        line[row] = nothing if np.uint32(column[row]) == gap else line[row]
-            for row in range(size if holed else 0):
-                line[row] = min(line[row], nothing)
+            if is_node:
+                family = members[node], strides[node], n_states
+                parent_gaps |= _move_to_cells(line, codes, first, *family, nothing)
             for c in range(0, len(result) if term % 4 == 3 else 0, 2):
                 d = min(c + 1, len(result) - 1)
                 total, twin, table, other = result[c, first:], result[d, first:], logs[c], logs[d]
@@ -92,6 +83,32 @@ def _look_up(
                         one, two = one + table[cells[k, row]], two + other[cells[k, row]]
                     total[row], twin[row] = one, two
     return parent_gaps
+
+
+@leaf_kernel
+def _move_to_cells(
+    cells: Positions,
+    codes: Codes,
+    first: int,
+    family: Positions,
+    strides: Ints,
+    n_states: Ints,
+    nothing: np.uint32,
+) -> bool:
+    """Go from a table's start to each row's cell, or ``nothing``. Tell if a parent is missing."""
+    last_holed = -1
+    for k in range(len(family)):
+        column, gap = codes[family[k], first : first + len(cells)], np.uint32(n_states[family[k]])
+        stride = np.uint32(strides[k])
+        for row in range(len(cells) if stride else 0):
+            cells[row] += column[row] * stride
+        if stride and _has_gap(column, gap):
+            last_holed = k
+            for row in range(len(cells)):
+                cells[row] = nothing if np.uint32(column[row]) == gap else cells[row]
+    for row in range(len(cells) if last_holed >= 0 else 0):
+        cells[row] = min(cells[row], nothing)
+    return last_holed > 0
 
 
 @kernel
