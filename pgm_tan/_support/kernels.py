@@ -51,7 +51,9 @@ def bare_kernel(function: Function) -> Function:
 
 
 def _cached(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     with suppress(RuntimeError, OSError):
         compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
