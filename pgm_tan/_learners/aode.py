@@ -85,7 +85,7 @@ class AODE(PooledClassifier):
         return Model.pool([member(hub) for hub in hubs], "probabilities")
 
     @property
-    def explain(self) -> NoReturn:  # type: ignore[override]
+    def explain(self) -> NoReturn:
         """Absent, since a mean of probabilities has no log odds that add up."""
         raise Unavailable(
             "AODE averages its networks' probabilities, so it has no explain of its own. Each of "

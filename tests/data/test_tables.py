@@ -186,7 +186,7 @@ def test_limits_are_refused_before_allocating():
     ids = pd.Series(range(70_000)).astype(str)
     with pytest.raises(ValueError, match="'id' has 70,000 states"):
         NaiveBayes().fit(pd.DataFrame({"id": ids}), ids.index % 2)
-    wide = pd.DataFrame({f"c{j}": [*ids[:800]] * 3 for j in range(30)})
+    wide = pd.DataFrame({f"c{j}": [*ids[:700]] * 3 for j in range(30)})
     with pytest.raises(ValueError, match=r"limit is 250,000,000.*'c\d+' \(\d+\)"):
         CITAN().fit(wide, wide.index % 2)
 
