@@ -6,7 +6,6 @@ The data are from the 1996 American National Election Study, as statsmodels ship
 """
 
 import argparse
-import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -19,9 +18,7 @@ from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, SuperPare
 
 def ask_pgmpy(model: BoostedNetwork) -> None:
     network = model.to_pgmpy()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns of its own insides
-        from pgmpy.inference import VariableElimination
+    from pgmpy.inference import VariableElimination  # imported first, it would print a warning
 
     evidence = model.evidence({"vote": "Dole", "income": 20, "DoleLR": 6})
     print(f"\nOwn place from left (1) to right (7), given {evidence}:")

@@ -96,7 +96,9 @@ class Bag:
         step, gain = curve_step(sums, n_ordered, rate, seed)
         if direction := nodes.directions[node]:
             own, bends = step[0, :n_ordered], sums[1, 0, :n_ordered]
+            wanted = (bends * own**2).sum() + 1e-30
             own[:] = monotone_step(own, curve[0, :n_ordered], bends, direction)
+            gain *= min(1.0, (bends * own**2).sum() / wanted)  # what is ruled out earns no turns
         gains[node] = gain + 1e-9
         curve += step
         self.fit.move(cells, step)

@@ -35,7 +35,7 @@ class Banding:
         """Let trees grow on these bands."""
         appeal = np.where(self.n_bands > 1, appeal, 0.0)
         return Ground(
-            self.codes, self.n_bands, self.n_ordered, joined, appeal, self.nodes.directions
+            self.codes, self.n_bands, self.n_ordered, self.nodes.directions, joined, appeal
         )
 
     def merged(self, groups: Sequence[Ints]) -> "Banding":

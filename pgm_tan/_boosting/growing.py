@@ -25,9 +25,9 @@ class Ground(NamedTuple):
     bands: Codes  # (attributes, rows), uint8, without gaps
     n_bands: Ints
     n_ordered: Ints  # so many of the first bands have an order
+    directions: Ints
     joined: Bools  # (attributes, attributes), true on the diagonal
     appeal: Floats  # how often each attribute is tried
-    directions: Ints
 
 
 class Effort(NamedTuple):
@@ -48,7 +48,7 @@ def grow(part: Part, ground: Ground, effort: Effort, seed: int) -> Ints:
     splits, chances = np.zeros((effort.depth, 2), np.int64), np.array([ground.appeal] * 2)
     sums = np.empty((MOST_BANDS << effort.depth, 2), np.float32)
     line = np.empty(MOST_BANDS), np.empty(MOST_BANDS, np.int64)
-    arguments: tuple[Any, ...] = *drawn, *ground[:4], chances, sums, *line, *effort[2:]
+    arguments: tuple[Any, ...] = *drawn, *ground[:5], chances, sums, *line, *effort[2:]
     return splits[: _grow(splits, *arguments)]
 
 
@@ -122,6 +122,7 @@ def _grow(
     bands: Codes,
     n_bands: Ints,
     n_ordered: Ints,
+    directions: Ints,
     joined: Bools,
     chances: Floats,  # of each attribute that is allowed, and of each not yet tried at this level
     sums: Singles,
@@ -147,7 +148,8 @@ def _grow(
             _line_up(order, keys, sums, width, n_leaves, leaf, n_ordered[node])
             for _ in range(cuts if width > 2 else 1):
                 cut = 1 + int(np.random.random() * (width - 1))
-                gain = _gain(sums, n_leaves, order, width, cut) * np.exp(np.random.random())
+                gain = _gain(sums, n_leaves, order, width, cut, directions[node])
+                gain *= np.exp(np.random.random())
                 if gain > best:
                     best, splits[level, 0], splits[level, 1] = gain, node, 0
                     for k in range(cut, width):
@@ -199,8 +201,8 @@ def _line_up(
 
 
 @leaf_kernel
-def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int) -> float:
-    """How far the two sides of a cut differ, summed over the leaves."""
+def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int, direction: int) -> float:
+    """How far the two sides of a cut differ, summed over the leaves where they may."""
     gain = 0.0
     for leaf in range(n_leaves):
         slope = bend = low_slope = low_bend = 0.0
@@ -210,5 +212,6 @@ def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int) -> fl
             slope += sums[order[k] * n_leaves + leaf, 0]
             bend += sums[order[k] * n_leaves + leaf, 1]
         contrast = low_slope - low_bend * slope / (bend + 1e-30)
-        gain += contrast * contrast * (1 / (low_bend + _RIDGE) + 1 / (bend - low_bend + _RIDGE))
+        if contrast * direction <= 0:
+            gain += contrast**2 * (1 / (low_bend + _RIDGE) + 1 / (bend - low_bend + _RIDGE))
     return gain

@@ -38,7 +38,7 @@ def tree_step(sums: Floats, directions: Ints, rate: float) -> tuple[Floats, Floa
     Each level is shrunk towards the one above, so a leaf without rows takes its parent's value.
     """
     step, gains = np.zeros(sums.shape[1:]), np.empty(len(directions))
-    _fit_leaves(step, gains, sums, np.empty(sums.shape), rate)
+    _fit_leaves(step, gains, sums, np.empty(sums.shape), directions, rate)
     if np.count_nonzero(directions):
         _order_leaves(step[0], sums[1, 0], directions)
     return step, gains
@@ -96,7 +96,9 @@ def _fit_curve(
 
 
 @bare_kernel
-def _fit_leaves(step: Floats, gains: Floats, sums: Floats, pooled: Floats, rate: float) -> None:
+def _fit_leaves(
+    step: Floats, gains: Floats, sums: Floats, pooled: Floats, directions: Ints, rate: float
+) -> None:
     for level in range(len(gains)):
         half, last, signal, noise = 1 << level, (2 << level) - 1, 0.0, 0.0
         for c in range(len(step)):
@@ -109,7 +111,8 @@ def _fit_leaves(step: Floats, gains: Floats, sums: Floats, pooled: Floats, rate:
                 low, high = pooled[1, c, node], pooled[1, c, node + half]
                 crossed = pooled[0, c, node] * high - pooled[0, c, node + half] * low
                 contrast, spread = crossed / (low + high + 1e-12), low * high / (low + high + 1e-12)
-                signal += contrast * contrast / (spread + _TREE_RIDGE)
+                if contrast * directions[level] <= 0:  # else it asks for what may not be
+                    signal += contrast * contrast / (spread + _TREE_RIDGE)
                 noise += spread / (spread + _TREE_RIDGE)
         trust = _trust(signal, noise)
         for c in range(len(step)):

@@ -97,7 +97,8 @@ class Learning:
     min_gain: Annotated[float | None, flag("Searches: what an arc must gain.", "X")] = None
     max_arcs: Annotated[int | None, flag("Searches: the most arcs to add.", "N")] = None
     required_arc: Annotated[
-        list[str] | None, flag("An arc that the network must have. Repeatable.", "PARENT,CHILD")
+        list[str] | None,
+        flag("An arc to have; boosted may turn it round. Repeatable.", "PARENT,CHILD"),
     ] = None
     forbidden_arc: Annotated[
         list[str] | None, flag("Two columns that no arc may join. Repeatable.", "PARENT,CHILD")
@@ -110,7 +111,7 @@ class Learning:
     max_attributes: Annotated[int | None, flag("boosted: the most columns to keep.", "N")] = None
     monotonic_cst: Annotated[
         list[str] | None,
-        flag("boosted: the later class only rises (1) or falls (-1). Repeatable.", "COLUMN=1"),
+        flag("boosted: on full rows the later class only rises (1) or falls (-1).", "COLUMN=1"),
     ] = None
 
 

@@ -9,6 +9,7 @@ from pgm_tan._data.columns import as_number, is_number, plain
 from pgm_tan._spelling.text import tidy
 
 _TRUTH = {"true": 1, "false": 0}
+ANSWERS = {"yes": True, "no": False, "true": True, "false": False}
 
 
 class Matcher:
@@ -18,7 +19,7 @@ class Matcher:
     """
 
     def __init__(self, states: Sequence[Any]) -> None:
-        self.keys: list[Callable[[Any], Any]] = [plain, _tidied, _meaning]
+        self.keys: list[Callable[[Any], Any]] = [plain, _tidied, _meaning, _answer]
         if any(map(is_number, states)):
             self.keys.append(_amount)
         self.groups = [_grouped(states, key) for key in self.keys]
@@ -52,6 +53,12 @@ def _meaning(value: Any) -> Any:
             if (number := read(text)) == number and "_" not in text:
                 return number
     return _TRUTH.get(text, text)
+
+
+def _answer(value: Any) -> Any:
+    """Yes or no, of which many tools make booleans as they read a file."""
+    text = tidy(str(value)).casefold()
+    return ANSWERS.get(text, text)
 
 
 def _amount(value: Any) -> Any:

@@ -14,7 +14,7 @@ from pgm_tan._data.encoding import Strays, Unseen, encode
 from pgm_tan._data.fields import Field, read_parts
 from pgm_tan._data.frames import Table, select_columns
 from pgm_tan._data.variables import Variable
-from pgm_tan._support.messages import suggestion, unknown, warn
+from pgm_tan._support.messages import listing, suggestion, unknown, warn
 from pgm_tan._support.records import without_caches
 
 _FEWEST_JUDGED, _MOST_JUDGED = 5, 1000  # values by which a column is judged out of range
@@ -127,12 +127,12 @@ class Schema:
         return np.array(lines, self.code_type).T.copy(), [strays[j] for j in sorted(strays)]
 
     def warn_of_misspelt(self, row: Mapping[Any, Any]) -> None:
-        """Point out a key that is nearly the name of a column which the row lacks."""
+        """Point out keys that are nearly the names of absent columns, or that are all unknown."""
         if not row.keys() >= self._needed_set:
             known = {*self.names, self.target.name}
             spare = tuple(key for key in row if key not in known)
             absent = tuple(name for name in self.needed_names if name not in row)
-            if spare and (message := _misspelling(absent, spare)):
+            if spare and (message := _misspelling(absent, spare, len(absent) == len(self.needed))):
                 warn(message)
 
     def warn_of_strange_ranges(self, columns: Sequence[Column]) -> None:
@@ -168,8 +168,11 @@ class Schema:
 
 
 @lru_cache(maxsize=256)
-def _misspelling(absent: tuple[Hashable, ...], spare: tuple[Hashable, ...]) -> str:
-    for key in spare:
-        if hint := suggestion(key, absent):
-            return f"The row's key {key!r} is no column of the model, and is ignored.{hint}"
+def _misspelling(absent: tuple[Hashable, ...], spare: tuple[Hashable, ...], lacks_all: bool) -> str:
+    near = {key: hint for key in spare if (hint := suggestion(key, absent))}
+    for key, hint in near.items():
+        others = f" So are {listing(list(near)[1:])}." if len(near) > 1 else ""
+        return f"The row's key {key!r} is no column of the model, and is ignored.{others}{hint}"
+    if lacks_all:
+        return f"None of the row's keys is a column of the model, which reads {listing(absent)}."
     return ""

@@ -26,6 +26,7 @@ def describe(model: Model) -> dict[str, Any]:
     odds = None if model.is_pooled else model.network.odds_arcs()
     return {
         "learner": model.learner,
+        "options": model.options,
         "target": schema.target.name,
         "classes": model.classes.tolist(),
         "attributes": [

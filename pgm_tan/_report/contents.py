@@ -31,7 +31,7 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
         "classes": state_labels(schema.target),
         "learner": model.learner,
         "n_columns": len(schema.needed),
-        "n_rows": result.n_rows,
+        "n_rows": result.n_rows if result._split is None else int(result._folds["n_test"].sum()),
         "table_name": table_name and visible(table_name),
         "labelled": bool(result.metrics),
         "verdict": verdict(model, result, [each["name"] for each in ranked if each["share"]]),

@@ -70,6 +70,8 @@ def test_a_split_by_time_shows_what_shuffling_hides(run):
     assert float(shuffled.split("AUC: ")[1][:5]) > 0.65 and "--in-order" in shuffled
     assert "AUC: 0.500" in ordered and "no better than chance" in ordered
     assert "Column 'month' has drifted" in ordered
+    run(f"{FIT} --in-order --report page.html")
+    assert "judged by 1,000 rows" in Path("page.html").read_text("utf-8")  # five periods of six
 
 
 def test_a_page_says_where_its_figures_come_from(run, model, loans):

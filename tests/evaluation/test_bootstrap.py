@@ -12,7 +12,9 @@ SAME, LABELS = [["a"]] * 100, [1] * 30 + [0] * 70
 
 
 def interval(*data, learner=None, **options):
-    result = bootstrap(learner or NaiveBayes(alpha=1e-9), *data, n_resamples=80, n_jobs=1, **options)
+    result = bootstrap(
+        learner or NaiveBayes(alpha=1e-9), *data, n_resamples=80, n_jobs=1, **options
+    )
     return result.intervals([["a"]], confidence=0.8).loc[0, ["low_1", "p_1", "high_1"]].tolist()
 
 

@@ -178,6 +178,13 @@ def test_a_cell_means_what_it_does_in_python(database, values, options, missing)
     assert_agrees(database, model, pd.DataFrame({"x": [7, 1, 0, -9, 2.5, 99, 1200, np.inf, None]}))
 
 
+def test_booleans_find_yes_and_no(database):
+    model = telling(["Yes", "No", "No phone"])
+    assert_agrees(database, model, pd.DataFrame({"x": [True, False]}))
+    assert model.predict_one({"x": True}) == model.predict_one({"x": "Yes"})
+    assert model.predict_one({"x": False}) == model.predict_one({"x": "No"})
+
+
 @pytest.mark.parametrize("kind", ["SMALLINT", "DECIMAL(9, 2)", "REAL", "CHAR(5)"])
 def test_other_types_of_column(database, kind):
     for model in (telling([7, 1, 0]), telling([-3, 1.5, 3, 8, 99], discretizer=BINS)):

@@ -166,6 +166,12 @@ def test_max_attributes_keeps_columns_that_matter_only_together():
     np.testing.assert_array_equal(fewer, model.predict_proba(X))
 
 
+def test_a_column_earns_no_place_by_what_its_direction_rules_out():
+    X, y, _ = world(0, 1500, together=0)
+    model = BoostedNetwork(max_attributes=1, monotonic_cst={"calls": -1}).fit(X, y)
+    assert model.feature_importances_[X.columns.get_loc("calls")] == 0
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_directions_hold_even_against_the_data(seed):
     X, y, _ = world(seed, 1500)

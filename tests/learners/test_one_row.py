@@ -70,3 +70,11 @@ def test_no_row_stalls_after_the_first(tmp_path):
     CITAN().fit(*messy_table()).save(tmp_path / "model.json")
     command = [sys.executable, "-c", AFTER_ONE_CALL]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "0\n"
+
+
+def test_a_row_of_wrong_keys_is_pointed_out():
+    model = NaiveBayes().fit([{"Sky": "sun", "Wind": "low"}, {"Sky": "rain"}], ["go", "stay"])
+    with pytest.warns(UserWarning, match="'sky' is no column.*So are 'wind'"):
+        model.predict_one({"sky": "sun", "wind": "low"})
+    with pytest.warns(UserWarning, match="None of the row's keys.*'Sky', 'Wind'"):
+        model.predict_one({"day": {"Sky": "sun"}})

@@ -13,6 +13,7 @@ from typing import Any
 from pgm_tan._data.columns import as_number, is_number
 from pgm_tan._data.dates import split_day
 from pgm_tan._data.fields import Field
+from pgm_tan._data.matching import ANSWERS
 from pgm_tan._data.variables import Variable
 from pgm_tan._formats.sql.cells import Cell
 from pgm_tan._formats.sql.dialects import Dialect, case, first_of
@@ -93,7 +94,7 @@ class _Keys:
 
     @cached_property
     def folded(self) -> dict[str, int]:
-        words = {word: self.variable.code(word) for word in (*GAP_WORDS, "true", "false")}
+        words = {word: self.variable.code(word) for word in (*GAP_WORDS, *ANSWERS)}
         known: Any = {word: code for word, code in words.items() if code not in self._gap_codes}
         return known | self._unless_shared(_fold)
 
