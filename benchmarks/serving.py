@@ -58,11 +58,14 @@ def commands(rows: int, folder: Path) -> Iterator[Line]:
     peer = "importing", took(sys.executable, "-c", "import pandas, numba, pyarrow")
     for line in ("predict model.json small.csv", "query model.json bad --given age=37"):
         yield f"`pgm-tan {line.split()[0]}`, small", took(*COMMAND, *line.split()), *peer
-    ours = took(*COMMAND, "predict", "model.json", "large.csv", "-o", "out.csv")
+    predict = [*COMMAND, "predict", "model.json", "large.csv", "-o", "out.csv"]
+    took(*predict, repeats=1)  # large tables have kernels of their own to compile
+    ours = took(*predict)
     peer = "pandas", took(sys.executable, "-c", COPY_WITH_PANDAS)
     yield f"`pgm-tan predict`, {rows:,} rows", ours, *peer
     start = [sys.executable, Path(__file__).resolve().parents[1] / "examples" / "quickstart.py"]
-    cold, warm = (took(*start, repeats=n, NUMBA_CACHE_DIR=str(folder / "cache")) for n in (1, 2))
+    caches = [str(folder / f"cache {number}") for number in range(2)]
+    cold, warm = (min(took(*start, repeats=1, NUMBA_CACHE_DIR=c) for c in caches) for _ in range(2))
     yield "The quick start, cold cache", cold, "warm cache", warm
 
 

@@ -11,7 +11,7 @@ from pgm_tan._core.bundles import count_in_bundles, most_slots
 from pgm_tan._core.counts import FamilyCounts, count_singles
 from pgm_tan._core.network import Parents
 from pgm_tan._core.sample import Sample
-from pgm_tan._support.kernels import kernel, thread_map, worthwhile
+from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 
 # Bit planes cost states squared for 64 rows; adding rows one by one costs the same for any states.
@@ -101,12 +101,12 @@ def _count_by_rows(cells: Floats, offsets: Ints, sample: Sample, done: Bools, th
         later = np.arange(first + 1, sample.n_attributes)
         later = later[offsets[first, later] >= 0]
         partners = later[~done[later]] if done[first] else later
-        _scatter_pairs(cells, offsets[first], *rows, first, partners)
+        _scatter_pairs(cells, offsets[first], *rows, first, partners, np.empty(16384, np.uint32))
 
     thread_map(count_partners, range(sample.n_attributes - 1), threads)
 
 
-@kernel
+@bare_kernel
 def _scatter_pairs(
     cells: Floats,
     offsets: Ints,
@@ -116,14 +116,16 @@ def _scatter_pairs(
     n_states: Ints,
     first: int,
     partners: Ints,
+    lines: Codes,
 ) -> None:
     """Add each row's weight to the tables of one attribute with each of its partners."""
-    for start in range(0, len(labels), 16384):
-        block = slice(start, start + 16384)
-        lines = (labels[block] * (n_states[first] + 1) + codes[first, block]).astype(np.uint32)
-        block_weights = weights[block]
-        for second in partners:
-            table, column = cells[offsets[second] :], codes[second, block]
-            slots = np.uint32(n_states[second] + 1)
-            for row in range(len(lines)):
+    for start in range(0, len(labels), len(lines)):
+        classes, block_weights = labels[start : start + len(lines)], weights[start:]
+        own = codes[first, start:]
+        for row in range(len(classes)):
+            lines[row] = classes[row] * (n_states[first] + 1) + own[row]
+        for k in range(len(partners)):
+            table, column = cells[offsets[partners[k]] :], codes[partners[k], start:]
+            slots = np.uint32(n_states[partners[k]] + 1)
+            for row in range(len(classes)):
                 table[lines[row] * slots + column[row]] += block_weights[row]

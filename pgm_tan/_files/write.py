@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pgm_tan._spelling.text import characters_in
 from pgm_tan._support.atomic import replacing
 from pgm_tan._support.messages import printable
 
@@ -102,10 +103,14 @@ def _spelt(value: object) -> str:
 
 
 def _guarded(texts: pa.Array, separator: str) -> pa.Array:
-    if (risky := pc.match_substring_regex(texts, _FORMULA)).true_count:
-        risky = pc.and_not(risky, pc.match_substring_regex(texts, _HARMLESS))
-        texts = pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
-    if (loose := pc.match_substring_regex(texts, f'["\r\n{separator}]')).true_count:
+    if characters_in(texts, "-+=@\t\r"):
+        risky = pc.match_substring_regex(texts, _FORMULA)
+        suspects = texts.filter(risky)
+        harmless = pc.match_substring_regex(suspects, _HARMLESS)
+        defused = pc.if_else(harmless, suspects, pc.binary_join_element_wise("'", suspects, ""))
+        texts = pc.replace_with_mask(texts, risky.fill_null(False), defused)
+    if characters_in(texts, f'"\r\n{separator}'):
+        loose = pc.match_substring_regex(texts, f'["\r\n{separator}]')
         inner = pc.replace_substring(pc.replace_substring(texts, '"', '""'), "\r", "\n")
         texts = pc.if_else(loose, pc.binary_join_element_wise('"', inner, '"', ""), texts)
     return texts

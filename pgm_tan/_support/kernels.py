@@ -5,9 +5,10 @@ on each other, so no result depends on their number. A kernel calls only kernels
 file, because numba's cache does not notice a change in another one.
 """
 
-from collections.abc import Callable, Iterable
+import gc
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -54,9 +55,22 @@ def _cached(function: Function, **options: bool) -> Function:
     compiled = numba.njit(
         function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
     )
+    compiled.compile = _collector_paused()(compiled.compile)
     with suppress(RuntimeError, OSError):
         compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare the compiler a sixth of its time, in which Python would search its many objects."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def leaf_kernel(function: Function) -> Function:
