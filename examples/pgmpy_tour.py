@@ -3,6 +3,8 @@
 python examples/pgmpy_tour.py
 """
 
+import warnings
+
 from sklearn.datasets import load_iris
 
 from pgm_tan import CITAN, NaiveBayes
@@ -15,7 +17,9 @@ def main() -> None:
     network = model.to_pgmpy()
 
     # Imported before to_pgmpy(), these would print pgmpy's warning about its own insides.
-    from pgmpy.inference import BeliefPropagation, VariableElimination
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns of its own insides
+        from pgmpy.inference import BeliefPropagation, VariableElimination
     from pgmpy.structure_score import BIC
 
     evidence = model.evidence({"sepal length (cm)": 6.0, "petal width (cm)": 1.5})

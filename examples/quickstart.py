@@ -6,6 +6,7 @@ The data are from the 1996 American National Election Study, as statsmodels ship
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +19,9 @@ from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, SuperPare
 
 def ask_pgmpy(model: BoostedNetwork) -> None:
     network = model.to_pgmpy()
-    from pgmpy.inference import VariableElimination  # imported first, it would print a warning
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns of its own insides
+        from pgmpy.inference import VariableElimination
 
     evidence = model.evidence({"vote": "Dole", "income": 20, "DoleLR": 6})
     print(f"\nOwn place from left (1) to right (7), given {evidence}:")

@@ -9,7 +9,6 @@ from pgm_tan._core.dag import Dag
 from pgm_tan._data.columns import plain
 from pgm_tan._data.variables import Variable
 from pgm_tan._formats.nodes import Node, Nodes, check_nodes
-from pgm_tan._support.quiet_pgmpy import import_pgmpy
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 def as_pgmpy(variables: Sequence[Variable], dag: Dag) -> "DiscreteBayesianNetwork":
     """Build a pgmpy network that shares nothing with ours."""
-    import_pgmpy()
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 

@@ -1,6 +1,9 @@
 """A graph from one of pgmpy's structure learners, or from the user's own hand."""
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import networkx as nx
@@ -13,12 +16,11 @@ from pgm_tan._core.sample import Sample
 from pgm_tan._data.variables import unused
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing, unknown
-from pgm_tan._support.quiet_pgmpy import import_pgmpy
 
 
 def discover_parents(structure: Any, sample: Sample, names: Sequence[Hashable]) -> Parents:
     """Find every node's parents. The class is the last node, and comes first among parents."""
-    import_pgmpy()
+    _import_learners()
     if isinstance(structure, str):
         if structure not in _NAMED:
             raise unknown("structure", structure, _NAMED)
@@ -32,6 +34,14 @@ def discover_parents(structure: Any, sample: Sample, names: Sequence[Hashable]) 
         nodes = _as_text(names)
         graph = _run(structure, _complete_table(sample, nodes))
     return _parents(graph, nodes)
+
+
+@cache
+def _import_learners() -> None:
+    """Import the part of pgmpy that warns of its own deprecated insides, which we never use."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        import_module("pgmpy.estimators")
 
 
 def _as_text(names: Sequence[Hashable]) -> list[Hashable]:

@@ -67,3 +67,8 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
     blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(copy / "py.typed"))
     lines = run(COUNT_COMPILING, tmp_path, **blocked)
     assert Path(lines[0]).parent.samefile(copy) and lines[1:] == ["stay", "True"]
+
+
+def test_a_network_needs_none_of_pgmpys_deprecated_learners(tmp_path):
+    code = "import sys, pgm_tan\npgm_tan.CITAN().fit([[0, 0], [1, 1]], [0, 1]).to_pgmpy()\n"
+    assert run(code + "print('pgmpy.estimators' in sys.modules)", tmp_path) == ["False"]
