@@ -3,6 +3,7 @@
 Usage: python benchmarks/serving.py [ROWS]
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import lightgbm
 from common import gaussian_table, hardware, print_table, seconds, split
 from reading import mixed_table
 
+import pgm_tan
 from pgm_tan import CITAN, BoostedNetwork
 
 Line = tuple[str, float, str, float]  # our job and its seconds, then the peer's
@@ -50,6 +52,7 @@ def commands(rows: int, folder: Path) -> Iterator[Line]:
         options = {"cwd": folder, "env": os.environ | environment, "capture_output": True}
         return seconds(lambda: subprocess.run(command, check=True, **options), repeats)
 
+    compileall.compile_dir(pgm_tan.__path__[0], quiet=1)  # as pip does, but not for a checkout
     table = mixed_table(rows)
     table.to_csv(folder / "large.csv", index=False)
     table[:2000].to_csv(folder / "small.csv", index=False)

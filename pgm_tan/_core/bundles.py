@@ -85,10 +85,12 @@ def _bundle(sample: Sample, members: list[int]) -> _Bundle:
 
 def _count(labels: np.ndarray, n_classes: int, one: _Bundle, other: _Bundle) -> Positions:
     """Count two bundles with the class, shape (classes, *one's slots, *the other's slots)."""
-    table = np.zeros((n_classes, *one.slots, *other.slots), np.uint32)
     sizes = math.prod(one.slots), math.prod(other.slots)
-    _tally(table.reshape(-1), np.empty(1024, np.uint32), labels, one.codes, other.codes, *sizes)
-    return table
+    table = np.zeros(n_classes * math.prod(sizes), np.uint32)
+    low_bytes = np.zeros(len(table), np.uint8)
+    _tally(table, low_bytes, np.empty(256, np.uint32), labels, one.codes, other.codes, *sizes)
+    table += low_bytes
+    return table.reshape(n_classes, *one.slots, *other.slots)
 
 
 def _margin(table: Positions, *axes: int) -> Positions:
@@ -100,6 +102,7 @@ def _margin(table: Positions, *axes: int) -> Positions:
 @bare_kernel
 def _tally(
     table: Positions,
+    low_bytes: np.ndarray,
     cells: Positions,
     labels: np.ndarray,
     firsts: np.ndarray,
@@ -107,10 +110,16 @@ def _tally(
     height: int,
     width: int,
 ) -> None:
-    """Number a block's cells in one loop, which vectorises, and count them in another."""
+    """Number a block's cells in one loop, which vectorises, and count them in another.
+
+    Counting in single bytes keeps more cells in the fastest cache; the table takes the carries.
+    """
     for start in range(0, len(labels), len(cells)):
         classes, above, beside = labels[start : start + len(cells)], firsts[start:], seconds[start:]
         for row in range(len(classes)):
             cells[row] = (classes[row] * height + above[row]) * width + beside[row]
         for row in range(len(classes)):
-            table[cells[row]] += 1
+            cell = cells[row]
+            low_bytes[cell] += 1
+            if low_bytes[cell] == 0:
+                table[cell] += 256
