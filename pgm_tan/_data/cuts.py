@@ -31,6 +31,11 @@ class SortedColumn:
         weights = np.ones(len(rows)) if weights is None else weights.take(rows)
         return cls(values, narrow.take(rows).astype(np.int64), weights)
 
+    def between(self, start: int, stop: int) -> "SortedColumn":
+        """Some consecutive rows."""
+        rows = slice(start, stop)
+        return SortedColumn(self.values[rows], self.labels[rows], self.weights[rows])
+
     def boundaries(self) -> Ints:
         """The rows whose value is above that of the row before, which is where a cut can be."""
         return np.flatnonzero(self.values[1:] > self.values[:-1]) + 1

@@ -106,6 +106,13 @@ def test_a_count_above_the_training_range_keeps_its_risk(model):
     assert low + 0.3 < high == beyond
 
 
+def test_a_threshold_between_two_quantiles_is_found():
+    X = pd.DataFrame({"amount": np.arange(6400)})  # a hundred values to a quantile
+    model = BoostedNetwork().fit(X, X["amount"] >= 3250)
+    below, above = model.predict_proba(pd.DataFrame({"amount": [3249, 3250]}))[:, 1]
+    assert below < 0.2 < 0.8 < above
+
+
 def test_gaps_seen_in_training_are_evidence_and_others_are_summed_out():
     X, y, _ = world(0, 1500)
     X["age"] = X["age"].mask((y == 1) & (np.arange(len(y)) % 2 == 0))
