@@ -4,7 +4,7 @@
 2. Scout for attributes that act together, and choose their bands and a chordal graph.
 3. Boost the curves again, along with trees that keep to that graph.
 4. Blend in the evidence of counts, and keep the trees only if they beat the curves alone.
-5. Where a few arcs stand out, try trees on those alone.
+5. Where a few arcs stand out, keep trees on those alone, unless they are clearly worse.
 6. Fold it all into one network.
 """
 
@@ -83,10 +83,10 @@ def _learn(trainer: Trainer, nodes: Nodes, limits: Limits) -> Boosted:
     if not best.beats(curves_alone := blend(additive, singly, rows)):
         best, parents = curves_alone, choose_parents(dependence, terms, budget / 4, rng)
     odds = odds_of(best, banding, parents, trainer)
-    if (strong := _outstanding(odds.effects)) and (sparse := with_trees(strong, singly)).beats(
-        best, 0
-    ):
-        odds = odds_of(sparse, banding, parents, trainer)
+    if strong := _outstanding(odds.effects):
+        sparse = with_trees(strong, singly)
+        if not best.beats(sparse, errors=1):
+            odds = odds_of(sparse, banding, parents, trainer)
     return assemble(rows, nodes.positions, chosen, banding, parents, odds)
 
 

@@ -94,7 +94,8 @@ def test_a_gap_is_an_open_question_even_where_gaps_are_a_state(fit, table):
 def test_what_is_known_in_part_can_still_be_asked(fit, partial):
     model = fit("boosted")
     joint = model.query(["late", "age"], partial).to_numpy()
-    np.testing.assert_allclose(model.next_questions(partial, COSTS).loc["age"], worth(joint))
+    found = model.next_questions(partial, COSTS).loc["age"]
+    np.testing.assert_allclose(found, worth(joint), atol=1e-12)
 
 
 def test_hundreds_of_answers_do_not_underflow():

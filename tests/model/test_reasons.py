@@ -76,7 +76,7 @@ def test_the_order_of_the_columns_decides_nothing(table):
 
 
 def test_what_cannot_be_explained_says_why(fit, table):
-    with pytest.raises(ValueError, match="averages probabilities"):
+    with pytest.raises(ValueError, match="averages its networks' probabilities"):
         fit("aode").explain(table[0], method="shapley")
     with pytest.raises(ValueError, match="Did you mean 'shapley'"):
         fit("tan").explain(table[0], method="shap")
