@@ -17,7 +17,7 @@ from common import watching_memory
 
 from pgm_tan import read_table
 from pgm_tan._files.read import read_sheet
-from pgm_tan._files.records import Options
+from pgm_tan._files.sheet import Options
 from pgm_tan._files.write import write_table
 
 

@@ -6,8 +6,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.network import Network
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import ChordalNetwork
 
 
 def messy_table(seed=0, rows=200, classes=2, gaps=0.1):
@@ -64,7 +64,7 @@ def random_network(seed, attributes=5, most_parents=3):
         for j in range(attributes)
     )
     groups = tuple(parents[j] for j in range(attributes))
-    return Network(rng.dirichlet(np.ones(classes)), groups, tables)
+    return ChordalNetwork(rng.dirichlet(np.ones(classes)), groups, tables)
 
 
 def random_codes(network, seed, rows=30, gaps=0.4):

@@ -11,10 +11,10 @@ from pgm_tan._boosting.evidence import count_cells
 from pgm_tan._boosting.rows import Rows
 from pgm_tan._boosting.tables import Odds
 from pgm_tan._boosting.task import Boosted
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.elimination import Factor
-from pgm_tan._core.folding import fold
-from pgm_tan._core.network import Network, Parents, families_of, log_of
+from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, log_of
+from pgm_tan._inference.elimination import Factor
+from pgm_tan._inference.folding import fold
+from pgm_tan._support.arrays import Floats, Ints
 
 
 def assemble(
@@ -40,7 +40,7 @@ def assemble(
         described[stand_ins[k]] = conditional(
             count_cells(banding, families[k], rows)[0].sum(axis=0)
         )
-    like = Network(np.ones(1), tuple(groups), tuple(table[None] for table in described))
+    like = ChordalNetwork(np.ones(1), tuple(groups), tuple(table[None] for table in described))
 
     blend, tables, effects = odds
     factors = [Factor((target,), blend.bias), *_curves(blend, target)]

@@ -12,7 +12,7 @@ from pgm_tan._boosting.growing import Effort, Ground, grow, leaves_of
 from pgm_tan._boosting.rows import Rows, held_out_weights
 from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
 from pgm_tan._boosting.task import Nodes
-from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.progress import progress

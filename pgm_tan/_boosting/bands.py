@@ -9,7 +9,7 @@ import numpy as np
 from pgm_tan._boosting.growing import MOST_BANDS, Ground
 from pgm_tan._boosting.rows import Rows
 from pgm_tan._boosting.task import Nodes
-from pgm_tan._core.arrays import Bools, Codes, Floats, Ints
+from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from scipy.optimize import Bounds, minimize
 from pgm_tan._boosting.bags import Sum
 from pgm_tan._boosting.evidence import Evidence
 from pgm_tan._boosting.rows import Rows
-from pgm_tan._core.arrays import Floats
 from pgm_tan._parameters.level_weights import log_loss
+from pgm_tan._support.arrays import Floats
 
 _RIDGE = 20.0  # on the summed loss, towards the boosted scores as they are
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from pgm_tan._boosting.bands import Banding
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 
 _MOST_ROWS = 8_000  # for measuring pairs; the rows are shuffled
 _STRENGTH = 10.0  # imagined rows behind the estimate with one parent fewer

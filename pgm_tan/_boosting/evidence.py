@@ -11,8 +11,8 @@ import numpy as np
 
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.rows import Rows
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.network import Parents, families_of
+from pgm_tan._inference.chordal import Parents, families_of
+from pgm_tan._support.arrays import Floats, Ints
 
 # What a row counts for in another category, or a quarter of the rows further along an order.
 _BLURS, _LONE_BLUR = (0.001, 0.05), 0.2

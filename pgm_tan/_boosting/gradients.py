@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgm_tan._boosting.rows import Rows
-from pgm_tan._core.arrays import Codes, Floats, Ints
+from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, spans
 
 Singles: TypeAlias = NDArray[np.float32]

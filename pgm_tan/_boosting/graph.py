@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Bools, Floats, Ints
-from pgm_tan._core.network import Parents
+from pgm_tan._inference.chordal import Parents
+from pgm_tan._support.arrays import Bools, Floats, Ints
 
 _ORDERS, _MOST_ORDERS = 8, 200
 _SHARES = (1 / 64, 1 / 16, 1 / 4, 1)  # of the budget that one arc may take, in successive passes

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm_tan._boosting.gradients import Part, Singles
-from pgm_tan._core.arrays import Bools, Codes, Floats, Ints
+from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 MOST_BANDS = 32  # the bits of a mask

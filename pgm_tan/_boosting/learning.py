@@ -27,8 +27,8 @@ from pgm_tan._boosting.scouting import Findings, scout
 from pgm_tan._boosting.selection import best_columns, in_required_arcs, shortlist, without_cycles
 from pgm_tan._boosting.tables import odds_of
 from pgm_tan._boosting.task import Boosted, Limits, Nodes, Pair
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
+from pgm_tan._support.arrays import Floats, Ints
 
 CELLS_PER_CLASS, MOST_CELLS = 200_000, 2_000_000  # the default of ``max_cells``
 _CELLS_PER_ROW = 50  # for each class; any more would stay empty

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.scouting import Findings
-from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._support.arrays import Floats, Ints
 
 _GIVEN_UP = 0.02  # the share of the interactions' gain that merging may lose
 # Scouts see few of the splits that are worth making. So this share of an attribute's gain, and a

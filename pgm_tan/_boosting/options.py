@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._boosting.task import Nodes
-from pgm_tan._data.frames import position_of
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
+from pgm_tan._tables.frames import position_of
 
 
 def read_nodes(schema: Schema, directions: Mapping[Hashable, int]) -> Nodes:

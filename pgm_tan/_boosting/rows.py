@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
+from pgm_tan._support.arrays import Codes, Floats, Ints
 
 
 @dataclass(frozen=True)

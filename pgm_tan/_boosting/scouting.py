@@ -9,7 +9,7 @@ import numpy as np
 from pgm_tan._boosting.bags import Bag, Plan, Trainer
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.growing import Effort
-from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._support.arrays import Floats, Ints
 
 _EFFORT = Effort(depth=4, rows=4096, attributes=12, cuts=6)
 _SCOUTS, _ROUNDS = 2, 4

@@ -7,7 +7,7 @@ from pgm_tan._boosting.bands import finest_bands
 from pgm_tan._boosting.rows import Rows
 from pgm_tan._boosting.scouting import scout
 from pgm_tan._boosting.task import Limits, Nodes
-from pgm_tan._core.arrays import Bools, Ints
+from pgm_tan._support.arrays import Bools, Ints
 
 _MOST_JOINED = 64  # the cells would not stretch to arcs among more attributes
 

@@ -5,7 +5,7 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 _CURVE_RIDGE, _TREE_RIDGE = 5.0, 3.0

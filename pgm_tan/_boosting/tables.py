@@ -10,9 +10,9 @@ from pgm_tan._boosting.bags import Trainer, Tree
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
 from pgm_tan._boosting.task import Pair
-from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.elimination import Factor
-from pgm_tan._core.network import Parents, families_of, parents_first
+from pgm_tan._inference.chordal import Parents, families_of, parents_first
+from pgm_tan._inference.elimination import Factor
+from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 
 _MOST_ROWS = 1_000  # for measuring arcs; the rows are shuffled

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from pgm_tan._core.arrays import Bools, Ints
-from pgm_tan._core.network import Network
+from pgm_tan._inference.chordal import ChordalNetwork
 from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._support.arrays import Bools, Ints
 
 Pair = tuple[int, int]
 
@@ -40,7 +40,7 @@ class Boosted:
 
     kept: tuple[int, ...]  # positions in the sample
     bands: Mapping[int, tuple[int, ...]]  # for a position in the network, each state's band
-    network: Network
+    network: ChordalNetwork
     # For each arc (parent, child) that changes the odds, the root mean square of that change in
     # nats. The other arcs only describe how the attributes go together.
     effects: Mapping[Pair, float] = field(default_factory=dict)

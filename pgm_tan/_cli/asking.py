@@ -11,14 +11,14 @@ from pgm_tan._cli import console
 from pgm_tan._cli.flags import Known
 from pgm_tan._cli.inspecting import variable_names
 from pgm_tan._cli.tables import read_assignment
-from pgm_tan._data.columns import as_number
-from pgm_tan._data.variables import unused
 from pgm_tan._formats.model_file import write_model
 from pgm_tan._model import prior, queries, questions, reasons
 from pgm_tan._model.model import Model
-from pgm_tan._scoring.sources import Part, Source
+from pgm_tan._prediction.sources import Part, Source
+from pgm_tan._schema.variables import unused
 from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._spelling.text import tidy
+from pgm_tan._tables.columns import as_number
 
 
 def query(model: Model, variables: Sequence[str], known: Known, as_json: bool) -> None:
@@ -35,7 +35,7 @@ def next_questions(model: Model, known: Known, costs: Path | None, as_json: bool
     """Print the unknown columns, the one most worth asking about first."""
     matrix = None
     if costs is not None:
-        from pgm_tan._scoring.cost_matrix import cost_matrix  # which brings scikit-learn along
+        from pgm_tan._prediction.cost_matrix import cost_matrix  # which brings scikit-learn along
 
         matrix = cost_matrix(costs, model)
     ranking = questions.next_questions(model, _read_known(known, model), matrix)

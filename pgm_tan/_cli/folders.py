@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from pgm_tan._data.partitioned import require_dask
+from pgm_tan._tables.frames import require_dask
 
 
 def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:

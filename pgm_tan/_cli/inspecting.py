@@ -112,7 +112,7 @@ def variable_names(model: Model) -> list[Hashable]:
 
 def _draw(path: Path, member: int | None, subject: Subject, reading: Reading) -> Any:
     from pgm_tan import plots
-    from pgm_tan._scoring.sources import Part, open_source
+    from pgm_tan._prediction.sources import Part, open_source
 
     if subject == Subject():
         return plots.network(load_network(path, member))

@@ -16,8 +16,8 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.splits import Split
 from pgm_tan._evaluation.wording import out_of_fold_text
 from pgm_tan._model.model import Model
+from pgm_tan._prediction.sources import Source
 from pgm_tan._report.page import write_report
-from pgm_tan._scoring.sources import Source
 from pgm_tan._support.options import require_number
 
 

@@ -4,17 +4,17 @@ from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from pgm_tan._binning.binning import SUPERVISED
 from pgm_tan._cli.flags import Learning
 from pgm_tan._cli.tables import read_assignment
 from pgm_tan._cli.telling import read_arc
 from pgm_tan._cli.training_table import TrainingTable
-from pgm_tan._data.binning import SUPERVISED
-from pgm_tan._data.columns import plain
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._learners.short_names import LEARNERS
 from pgm_tan._spelling.names import require_name
 from pgm_tan._support.messages import listing
+from pgm_tan._tables.columns import plain
 
 
 def make_learners(

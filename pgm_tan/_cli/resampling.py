@@ -11,7 +11,7 @@ from pgm_tan._cli.training_table import TrainingTable
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._evaluation.resampling import bootstrap
 from pgm_tan._files.read import existing
-from pgm_tan._scoring.sources import open_source
+from pgm_tan._prediction.sources import open_source
 from pgm_tan._support.options import require_number
 
 

@@ -13,8 +13,8 @@ from pgm_tan._cli.tables import reader_options
 from pgm_tan._files.read import existing
 from pgm_tan._files.write import write_csv, write_json_lines, write_table
 from pgm_tan._formats.model_file import read_model, reporting_damage
-from pgm_tan._scoring.sources import Source, open_source
-from pgm_tan._scoring.target import with_target
+from pgm_tan._prediction.sources import Source, open_source
+from pgm_tan._prediction.target import with_target
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import warn
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 
 from pgm_tan._cli.flags import Reading
-from pgm_tan._files.records import Options
+from pgm_tan._files.sheet import Options
 from pgm_tan._spelling.names import require_name, split_assignment
 from pgm_tan._spelling.text import tidy
 

@@ -17,7 +17,7 @@ from pgm_tan._formats.model_file import write_model
 from pgm_tan._learners.base import model_of
 from pgm_tan._learners.searching import SearchClassifier, fit_in_groups
 from pgm_tan._model.description import describe, summary
-from pgm_tan._scoring.known import remembering
+from pgm_tan._prediction.file_columns import remembering
 from pgm_tan._support.messages import listing, printable
 
 

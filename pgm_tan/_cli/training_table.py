@@ -12,10 +12,10 @@ import pandas as pd
 from pgm_tan._cli.flags import Columns, Reading, Splitting
 from pgm_tan._cli.tables import read_assignment, reader_options
 from pgm_tan._evaluation.splits import Split
-from pgm_tan._files.columns import narrowed, typed_table
+from pgm_tan._files.column_types import narrowed, typed_table
 from pgm_tan._files.folders import open_folder
 from pgm_tan._files.read import read_sheet
-from pgm_tan._files.records import Options, Sheet
+from pgm_tan._files.sheet import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._spelling.numbers import is_gap_word

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._data.frames import Table
 from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.drift import drift_table, score_shift
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.tallies import Tally, tally, total
 from pgm_tan._learners.base import model_of
 from pgm_tan._model.model import Model
-from pgm_tan._scoring.sources import Part, Source, open_source
-from pgm_tan._scoring.target import positive_or_rarest, with_target
+from pgm_tan._prediction.sources import Part, Source, open_source
+from pgm_tan._prediction.target import positive_or_rarest, with_target
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing
+from pgm_tan._tables.frames import Table
 from pgm_tan.decisions import gains
 
 

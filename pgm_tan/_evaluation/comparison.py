@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from pgm_tan._data.frames import as_pandas
 from pgm_tan._evaluation.folds import Outcome, Table, run_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
 from pgm_tan._evaluation.splits import Fold, Split
@@ -18,6 +17,7 @@ from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._support.messages import listing, unknown, warn
 from pgm_tan._support.progress import progress
+from pgm_tan._tables.frames import as_pandas
 from pgm_tan.metrics._inputs import read_classes
 
 _COLUMNS = ["table", "learner", "repeat", "fold", "n_train", "n_test", *METRICS]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from pgm_tan._core.arrays import Floats, Ints
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan.metrics._calibration import Reliability, reliability
 from pgm_tan.metrics._inputs import Scored
 

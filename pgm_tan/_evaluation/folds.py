@@ -10,12 +10,12 @@ import pandas as pd
 from numba.core.event import install_recorder
 from sklearn.base import clone
 
-from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._evaluation.figures import losses
 from pgm_tan._evaluation.listening import listening
 from pgm_tan._evaluation.splits import Fold
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.searching import fit_in_groups
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan.metrics._auc import multiclass_auc
 
 _MOST_SECONDS_REDONE = 20  # beyond this, a learner's imports hardly count

@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.stats import t as student
 from sklearn.base import clone
 
-from pgm_tan._core.arrays import Floats, Ints
 from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.assessment import judged, with_drift
 from pgm_tan._evaluation.folds import by_class
@@ -19,7 +18,8 @@ from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._evaluation.tallies import tally
 from pgm_tan._learners.base import Classifier, model_of
 from pgm_tan._learners.searching import fit_in_groups
-from pgm_tan._scoring.target import positive_or_rarest
+from pgm_tan._prediction.target import positive_or_rarest
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.progress import progress
 
 

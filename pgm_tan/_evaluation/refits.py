@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._data.frames import Table, select_columns
-from pgm_tan._data.schema import Schema
 from pgm_tan._evaluation.listening import listening
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._model.model import Model
+from pgm_tan._schema.schema import Schema
 from pgm_tan._support.kernels import spans
 from pgm_tan._support.options import require_number
+from pgm_tan._tables.frames import Table, select_columns
 
 _CELLS_AT_ONCE = 20_000_000
 

@@ -15,11 +15,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._data.frames import Table, as_frame
-from pgm_tan._data.groups import number_groups
-from pgm_tan._data.labels import as_series
-from pgm_tan._data.weights import read_weights
 from pgm_tan._evaluation.listening import listening
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._learners.base import Classifier
@@ -27,10 +22,15 @@ from pgm_tan._learners.fitting import scaled_weights
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._model.model import Model
 from pgm_tan._model.prior import prior_of
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._support.progress import progress
+from pgm_tan._tables.frames import Table, as_frame
+from pgm_tan._tables.labels import as_series
+from pgm_tan._tables.weights import read_weights
+from pgm_tan._training.groups import number_groups
 
 MAX_RESAMPLES = 10_000
 _OTHER_PRIOR = 0.25  # in logarithms, which chance in a fit does not reach

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 
 # Differences are rounded here first, so that sums taken in another order still tie.
 DECIMALS = 12

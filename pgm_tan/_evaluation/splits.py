@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, check_cv
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._data.columns import read_column
-from pgm_tan._data.dates import day_numbers, read_days, shown_order
-from pgm_tan._data.roles import role_of
+from pgm_tan._binning.roles import role_of
 from pgm_tan._evaluation.listening import listening
+from pgm_tan._schema.date_parts import day_numbers, read_days, shown_order
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
+from pgm_tan._tables.columns import read_column
 from pgm_tan.metrics._inputs import require_count
 
 

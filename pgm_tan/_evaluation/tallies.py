@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.inference import posteriors
-from pgm_tan._data.columns import Column, read_column
-from pgm_tan._data.dates import day_numbers
-from pgm_tan._data.encoding import encode
-from pgm_tan._data.fields import Field
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
+from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.model import Model, require_possible
+from pgm_tan._schema.date_parts import day_numbers
+from pgm_tan._schema.encoding import encode
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import MAX_CELLS
+from pgm_tan._tables.columns import Column, read_column
 
 _MOST_STRAYS = 5
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from pgm_tan._files.grid import gathered
 from pgm_tan._files.layout import checked_names
-from pgm_tan._files.records import TEXT, Options, Sheet, check_size, located
-from pgm_tan._files.text import lines
+from pgm_tan._files.lines import lines
+from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, located
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing
 

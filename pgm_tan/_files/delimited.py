@@ -18,8 +18,8 @@ import pyarrow.csv
 
 from pgm_tan._files.grid import Grid, Row, gathered, make_grid
 from pgm_tan._files.layout import RaggedRowError, arrange
-from pgm_tan._files.records import Options, Sheet, check_size
-from pgm_tan._files.text import count_lines, lines
+from pgm_tan._files.lines import count_lines, lines
+from pgm_tan._files.sheet import Options, Sheet, check_size
 
 # The comma comes last because it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"

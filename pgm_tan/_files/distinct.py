@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._core.arrays import Bools, Ints
-from pgm_tan._files.records import located
+from pgm_tan._files.sheet import located
 from pgm_tan._spelling.text import tidy_all, without_nulls
+from pgm_tan._support.arrays import Bools, Ints
 
 _PROBE_ROWS = 2000
 

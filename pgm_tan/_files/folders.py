@@ -14,6 +14,7 @@ import pyarrow as pa
 from pgm_tan._files.read import PARQUET_SUFFIXES
 from pgm_tan._files.stored import as_frame, read_row_groups, reading_parquet
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._tables.frames import require_dask
 
 _PARTITION_BYTES = 2**27
 _ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -30,8 +31,6 @@ class _Part:
 
 def open_folder(folder: Path) -> Any:
     """Open a folder as a lazy Dask DataFrame, with every column of every file."""
-    from pgm_tan._data.partitioned import require_dask
-
     folder = folder.expanduser().resolve()
     paths, dask_frames = _parquet_files(folder), require_dask()
     import dask

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._core.arrays import Bools, Ints
-from pgm_tan._files.records import TEXT, check_size
+from pgm_tan._files.sheet import TEXT, check_size
 from pgm_tan._spelling.text import without_nulls
+from pgm_tan._support.arrays import Bools, Ints
 
 Row = tuple[int, Sequence[str]]
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgm_tan._files.grid import Grid
-from pgm_tan._files.records import Options, Sheet, located, option
+from pgm_tan._files.sheet import Options, Sheet, located, option
 from pgm_tan._spelling.numbers import is_gap_word
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing, warn

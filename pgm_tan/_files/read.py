@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._files.arff import is_arff, read_arff
-from pgm_tan._files.columns import typed_table
+from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.delimited import read_delimited
-from pgm_tan._files.records import EVERY_COLUMN, Options, Sheet
+from pgm_tan._files.lines import read_text
+from pgm_tan._files.sheet import EVERY_COLUMN, Options, Sheet
 from pgm_tan._files.statistical import READERS, read_statistical
 from pgm_tan._files.stored import read_parquet
-from pgm_tan._files.text import read_text
 from pgm_tan._spelling.names import split_assignment
 from pgm_tan._support.messages import suggestion, unknown, warn
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from pgm_tan._files.columns import narrowed
-from pgm_tan._files.records import TEXT, Options, Sheet, check_size, reporting_damage
+from pgm_tan._files.column_types import narrowed
+from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, reporting_damage
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._spelling.numbers import read_numbers
 

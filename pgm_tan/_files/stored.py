@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgm_tan._files.layout import checked_names
-from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, reporting_damage
+from pgm_tan._files.sheet import Options, Sheet, check_bytes, check_size, reporting_damage
 
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _NULLABLE = ("Int", "UInt", "Float", "boolean")

@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from pgm_tan._files.grid import gathered, make_grid
 from pgm_tan._files.layout import arrange
 from pgm_tan._files.marks import shown_mark
-from pgm_tan._files.records import Options, Sheet, check_bytes, check_size, option, reporting_damage
+from pgm_tan._files.sheet import Options, Sheet, check_bytes, check_size, option, reporting_damage
 from pgm_tan._spelling.text import tidy_all
 from pgm_tan._support.messages import listing, unknown, warn
 

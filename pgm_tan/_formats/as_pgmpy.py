@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_tan._core.dag import Dag
-from pgm_tan._data.columns import plain
-from pgm_tan._data.variables import Variable
 from pgm_tan._formats.nodes import Node, Nodes, check_nodes
+from pgm_tan._inference.dag import Dag
+from pgm_tan._schema.variables import Variable
+from pgm_tan._tables.columns import plain
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

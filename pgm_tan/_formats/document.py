@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from graphlib import CycleError
 from typing import Any
 
-from pgm_tan._core.dag import Dag
-from pgm_tan._core.network import parents_first
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
 from pgm_tan._formats import parts
 from pgm_tan._formats.json_values import read_value, write_value
 from pgm_tan._formats.parts import are_positions, require
+from pgm_tan._inference.chordal import parents_first
+from pgm_tan._inference.dag import Dag
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import POOLINGS, Histogram, Model, Step
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 
 
 def write_document(model: Model) -> dict[str, Any]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.dag import Dag
-from pgm_tan._data.variables import Variable, unused
 from pgm_tan._formats.as_pgmpy import as_pgmpy
-from pgm_tan._formats.names import OriginalNames, with_safe_names
+from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
+from pgm_tan._inference.dag import Dag
 from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._schema.variables import Variable, unused
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.atomic import replacing
 
 if TYPE_CHECKING:

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.dag import Dag
-from pgm_tan._data.columns import in_order, is_gap
-from pgm_tan._data.fields import Field
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Band, Variable
+from pgm_tan._inference.dag import Dag
 from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Band, Variable
 from pgm_tan._spelling.names import require_name
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
+from pgm_tan._tables.columns import in_order, is_gap
 
 _ROUNDING = 0.0101  # by which a row may miss a sum of 1, as 0.33, 0.33, 0.33 does
 _BAND_NAME = re.compile(r".*[ _]band[_\d]*", re.DOTALL)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._data.dates import PARTS
-from pgm_tan._data.fields import Field, Profile
-from pgm_tan._data.variables import Band, Variable
 from pgm_tan._formats.json_values import read_value, write_value
+from pgm_tan._schema.date_parts import PARTS
+from pgm_tan._schema.fields import Field, Profile
+from pgm_tan._schema.variables import Band, Variable
 from pgm_tan._spelling.dates import ORDERS
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import check_cells
 
 _DAYS = 3e6  # no date lies further from 1970

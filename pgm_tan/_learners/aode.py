@@ -2,9 +2,8 @@
 
 from typing import NoReturn
 
-from pgm_tan._core.pairs import PairCounts, count_pairs
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.training import Training
+from pgm_tan._counting.pairs import PairCounts, count_pairs
+from pgm_tan._counting.sample import Sample
 from pgm_tan._learners import batches
 from pgm_tan._learners.base import Unavailable
 from pgm_tan._learners.discretizer import Discretizer
@@ -13,6 +12,7 @@ from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
 from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._support.progress import progress
+from pgm_tan._training.training import Training
 
 MAX_COLUMNS = 1_000  # there is a table for every ordered pair
 

@@ -15,25 +15,25 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pgm_tan._core.counts import count_singles
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.binning import Binning
-from pgm_tan._data.frames import Table, is_partitioned
-from pgm_tan._data.labels import warn_of_unknown_labels
-from pgm_tan._data.training import Tally, Training
-from pgm_tan._files.records import Options
+from pgm_tan._binning.binning import Binning
+from pgm_tan._counting.counts import count_singles
+from pgm_tan._counting.sample import Sample
+from pgm_tan._files.sheet import Options
 from pgm_tan._formats.export import WRITERS
 from pgm_tan._formats.model_file import write_model
 from pgm_tan._learners.discretizer import Discretizer, name_columns
 from pgm_tan._learners.fitting import check_shared_options, fit_model
-from pgm_tan._learners.options import write_option
+from pgm_tan._learners.saved_options import write_option
 from pgm_tan._model import description, questions, reasons
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
 from pgm_tan._model.prior import with_prior
-from pgm_tan._scoring import known, sources, table
-from pgm_tan._scoring.cost_matrix import cost_matrix
+from pgm_tan._prediction import file_columns, scored_table, sources
+from pgm_tan._prediction.cost_matrix import cost_matrix
 from pgm_tan._support.kernels import count_threads
+from pgm_tan._tables.frames import Table, is_partitioned
+from pgm_tan._tables.labels import warn_of_unknown_labels
+from pgm_tan._training.training import Tally, Training
 
 Fitted = TypeVar("Fitted", bound="Classifier")
 
@@ -215,7 +215,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         1  rain  0.33    0.67      stay     1
         """
         source = sources.open_source(self._fitted, data, threads=count_threads(self.n_jobs))
-        return table.whole(source, table.Request(top, top_rows, positive, costs, reasons))
+        return scored_table.whole(
+            source, scored_table.Request(top, top_rows, positive, costs, reasons)
+        )
 
     def read_table(self, path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         r"""Read a file as this model knows its columns, so that a state ``007`` stays one.
@@ -242,7 +244,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             id  fee
         0  007  1.5
         """
-        return known.read_for(self._fitted, path, Options(**options))
+        return file_columns.read_for(self._fitted, path, Options(**options))
 
     def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Give the share of rows whose class is predicted, with a warning of unknown labels.

@@ -11,19 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._data.binning import Binning
-from pgm_tan._data.encoding import warn_of_unseen
-from pgm_tan._data.frames import Table
-from pgm_tan._data.labels import read_labels
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.survey import Survey
-from pgm_tan._data.training import Training, read_rows
-from pgm_tan._data.variables import Variable
+from pgm_tan._binning.binning import Binning
+from pgm_tan._binning.survey import Survey
+from pgm_tan._counting.counts import FamilyCounts
 from pgm_tan._learners.base import Classifier, Fitted, Unavailable
 from pgm_tan._learners.fitting import fit_model, learn, scaled_weights
+from pgm_tan._schema.encoding import warn_of_unseen
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._tables.frames import Table
+from pgm_tan._tables.labels import read_labels
+from pgm_tan._training.training import Training, read_rows
 
 
 class _UnlessDiscriminative:

@@ -7,21 +7,21 @@ from functools import partial
 import numpy as np
 from sklearn.utils import check_random_state
 
+from pgm_tan._binning.binning import Binning
+from pgm_tan._binning.fine_cuts import fine_cuts
 from pgm_tan._boosting.learning import learn_boosted
 from pgm_tan._boosting.options import read_directions, read_nodes
 from pgm_tan._boosting.task import Limits
-from pgm_tan._core.dag import Dag
-from pgm_tan._data.bands import with_bands
-from pgm_tan._data.binning import Binning
-from pgm_tan._data.fine_cuts import fine_cuts
-from pgm_tan._data.training import Training
+from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
+from pgm_tan._schema.band_nodes import with_bands
 from pgm_tan._structure.arc_rules import read_arc_rules
 from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number, require_seed
+from pgm_tan._training.training import Training
 
 
 class BoostedNetwork(NetworkClassifier):

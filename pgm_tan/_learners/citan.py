@@ -3,8 +3,7 @@
 from collections.abc import Collection, Hashable
 from typing import Any
 
-from pgm_tan._core.pairs import count_pairs
-from pgm_tan._data.training import Training
+from pgm_tan._counting.pairs import count_pairs
 from pgm_tan._learners import batches
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
@@ -13,6 +12,7 @@ from pgm_tan._model.model import Model
 from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.spanning import PENALTIES, spanning_parents
 from pgm_tan._support.options import require_choice
+from pgm_tan._training.training import Training
 
 
 class CITAN(NetworkClassifier):

@@ -12,13 +12,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pgm_tan._data.binning import SUPERVISED, resolve_binning
-from pgm_tan._data.columns import read_column
-from pgm_tan._data.encoding import Strays, decode, encode, warn_of_unseen
-from pgm_tan._data.frames import Table, as_frame, select_columns
-from pgm_tan._data.roles import role_of, with_spelt_numbers
-from pgm_tan._data.training import read_training_rows
+from pgm_tan._binning.binning import SUPERVISED, resolve_binning
+from pgm_tan._binning.roles import role_of, with_spelt_numbers
 from pgm_tan._model.description import cut_points
+from pgm_tan._schema.encoding import Strays, decode, encode, warn_of_unseen
+from pgm_tan._tables.columns import read_column
+from pgm_tan._tables.frames import Table, as_frame, select_columns
+from pgm_tan._training.training import read_training_rows
 
 
 def name_columns(estimator: Any, names: Sequence[Hashable], by_name: bool) -> None:

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.random_cuts import draw_cutting
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.training import Training
-from pgm_tan._data.variables import Variable
+from pgm_tan._counting.sample import Sample
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
 from pgm_tan._parameters.discriminative import Draft, draft_network, finish_together
 from pgm_tan._parameters.distinct import distinct_rows
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.random_parents import random_parents
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._support.progress import progress
+from pgm_tan._training.random_cuts import draw_cutting
+from pgm_tan._training.training import Training
 
 MAX_MEMBERS = 1_000
 

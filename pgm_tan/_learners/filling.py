@@ -1,11 +1,11 @@
 """From the parents that a learner chose to its model."""
 
-from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.network import Parents
-from pgm_tan._data.training import Training
+from pgm_tan._counting.counts import FamilyCounts
+from pgm_tan._inference.chordal import Parents
 from pgm_tan._model.model import Model
 from pgm_tan._parameters.discriminative import discriminative_network
 from pgm_tan._parameters.smoothing import counted_network
+from pgm_tan._training.training import Training
 
 
 def fill_tables(

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_tan._core.pairs import PairCounts
-from pgm_tan._data.binning import resolve_binning
-from pgm_tan._data.frames import Table, as_frame, is_partitioned
-from pgm_tan._data.labels import check_classes, warn_of_class_among_columns
-from pgm_tan._data.partitioned import prepare_partitioned
-from pgm_tan._data.training import Tally, Training, prepare, read_training_rows
-from pgm_tan._data.weights import relative_weights, warn_of_relative_weights
+from pgm_tan._binning.binning import resolve_binning
+from pgm_tan._counting.pairs import PairCounts
 from pgm_tan._learners.discretizer import Discretizer
-from pgm_tan._learners.options import Described
-from pgm_tan._model.scores import with_training_scores
+from pgm_tan._learners.saved_options import Described
+from pgm_tan._model.training_scores import with_training_scores
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.options import require_choice, require_number
+from pgm_tan._tables.frames import Table, as_frame, is_partitioned
+from pgm_tan._tables.labels import check_classes, warn_of_class_among_columns
+from pgm_tan._tables.weights import relative_weights, warn_of_relative_weights
+from pgm_tan._training.partitioned import prepare_partitioned
+from pgm_tan._training.training import Tally, Training, prepare, read_training_rows
 
 if TYPE_CHECKING:
     from pgm_tan._learners.base import Classifier

@@ -3,10 +3,9 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from pgm_tan._core.dag import Dag
-from pgm_tan._data.training import Training
 from pgm_tan._formats.as_pgmpy import nodes_of
 from pgm_tan._formats.nodes import Nodes, with_class
+from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.base import adopted
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
@@ -15,6 +14,7 @@ from pgm_tan._model.model import Model
 from pgm_tan._parameters.smoothing import general_tables
 from pgm_tan._structure.discovery import discover_parents
 from pgm_tan._support.messages import warn
+from pgm_tan._training.training import Training
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from pgm_tan._core.dag import Dag
-from pgm_tan._core.pairs import count_pairs
-from pgm_tan._data.training import Training
+from pgm_tan._counting.pairs import count_pairs
+from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.labelled import LabelledNetwork
@@ -15,6 +14,7 @@ from pgm_tan._structure.arc_rules import read_arc_rules
 from pgm_tan._structure.k_dependence import k_dependence_parents
 from pgm_tan._structure.large_tables import forbid_large_tables, warn_of_large_tables
 from pgm_tan._support.options import require_number
+from pgm_tan._training.training import Training
 
 
 class KDB(NetworkClassifier):

@@ -1,11 +1,11 @@
 """Naive Bayes."""
 
-from pgm_tan._data.training import Training
 from pgm_tan._learners import batches
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model
+from pgm_tan._training.training import Training
 
 
 class NaiveBayes(NetworkClassifier):

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.base import clone
 
-from pgm_tan._data.frames import Table, split_target
 from pgm_tan._formats.model_file import read_model, reporting_damage
 from pgm_tan._formats.reading import read_nodes
 from pgm_tan._learners.base import adopted
 from pgm_tan._learners.general import from_nodes
-from pgm_tan._learners.options import read_option
 from pgm_tan._learners.pooled import Member, PooledClassifier
+from pgm_tan._learners.saved_options import read_option
 from pgm_tan._learners.short_names import LEARNERS
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import unknown
+from pgm_tan._tables.frames import Table, split_target
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

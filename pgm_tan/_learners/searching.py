@@ -10,12 +10,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.frames import Table
-from pgm_tan._data.groups import grouped_splits
-from pgm_tan._data.splits import read_splits
-from pgm_tan._data.training import Training
+from pgm_tan._counting.sample import Sample
 from pgm_tan._learners.base import adopted
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
@@ -27,9 +22,14 @@ from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.holdout import Holdout, cross_validated, leave_one_out
 from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.scores import SCORES, Score, of_posteriors
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing
 from pgm_tan._support.options import require_choice, require_number
 from pgm_tan._support.progress import progress
+from pgm_tan._tables.frames import Table
+from pgm_tan._training.cv import read_splits
+from pgm_tan._training.groups import grouped_splits
+from pgm_tan._training.training import Training
 
 Fitted = TypeVar("Fitted", bound="SearchClassifier")
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pgm_tan._data.encoding import warn_of_unseen
-from pgm_tan._data.frames import Table
-from pgm_tan._data.variables import Variable
 from pgm_tan._formats.as_pgmpy import as_pgmpy
 from pgm_tan._formats.export import export
-from pgm_tan._formats.names import OriginalNames, with_safe_names
+from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
 from pgm_tan._learners.base import Classifier
 from pgm_tan._model import description, queries
 from pgm_tan._model.evidence import read_evidence
 from pgm_tan._model.model import Model
+from pgm_tan._schema.encoding import warn_of_unseen
+from pgm_tan._schema.variables import Variable
+from pgm_tan._tables.frames import Table
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from pgm_tan._data.dates import as_timestamp
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
 from pgm_tan._model.importance import ranked_importances
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import states_index
+from pgm_tan._schema.date_parts import as_timestamp
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import printable
 

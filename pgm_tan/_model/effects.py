@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._data.variables import Variable
 from pgm_tan._model.finest import finest, own_states, spread
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import states_index
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.elimination import Factor
-from pgm_tan._core.network import log_of
-from pgm_tan._data.columns import is_number
-from pgm_tan._data.encoding import Strays, Unseen
-from pgm_tan._data.fields import Field
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
+from pgm_tan._inference.chordal import log_of
+from pgm_tan._inference.elimination import Factor
 from pgm_tan._model.ranges import read_range, shares_within, turns_within
+from pgm_tan._schema.encoding import Strays, Unseen
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 from pgm_tan._support.messages import unknown
 from pgm_tan._support.options import require_number
+from pgm_tan._tables.columns import is_number
 
 
 class Evidence(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
 from pgm_tan._model.model import Model
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats, Ints
 
 
 def finest(model: Model, nodes: Sequence[int]) -> tuple[Variable, ...]:

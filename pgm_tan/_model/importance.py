@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.drawing import draw_rows, family_shares
-from pgm_tan._core.shapley import add_shapley_values, split_into_terms
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import count_states
+from pgm_tan._inference.sampling import draw_rows, family_shares
+from pgm_tan._inference.shapley import add_shapley_values, split_into_terms
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import count_states
+from pgm_tan._support.arrays import Codes, Floats
 
 _ROWS = 10_000  # drawn from all the networks together
 _FEWEST_ROWS = 200  # from each of them

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from pgm_tan._core.dag import Dag
-from pgm_tan._core.marginals import parent_information
-from pgm_tan._core.shapley import Term, split_into_terms
-from pgm_tan._data.schema import Schema
+from pgm_tan._inference.dag import Dag
+from pgm_tan._inference.marginals import parent_information
+from pgm_tan._inference.shapley import Term, split_into_terms
+from pgm_tan._schema.schema import Schema
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.records import without_caches
 

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Codes, Floats
-from pgm_tan._core.dag import Dag
-from pgm_tan._core.inference import log_posteriors, posteriors
-from pgm_tan._core.network import Network
-from pgm_tan._data.columns import Column
-from pgm_tan._data.encoding import Unseen, warn_of_unseen
-from pgm_tan._data.frames import Table
-from pgm_tan._data.labels import label_array
-from pgm_tan._data.schema import Schema
+from pgm_tan._inference.chordal import ChordalNetwork
+from pgm_tan._inference.dag import Dag
+from pgm_tan._inference.posteriors import log_posteriors, posteriors
 from pgm_tan._model.labelled import Arc, LabelledNetwork
+from pgm_tan._schema.encoding import Unseen, warn_of_unseen
+from pgm_tan._schema.schema import Schema
+from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.records import without_caches
+from pgm_tan._tables.columns import Column
+from pgm_tan._tables.frames import Table
+from pgm_tan._tables.labels import label_array
 
 _FEW_ROWS = 4  # up to here, going value by value is quicker than setting up whole columns
 
@@ -60,7 +60,7 @@ class Model:
     __getstate__ = without_caches
 
     @classmethod
-    def of(cls, schema: Schema, network: Network) -> "Model":
+    def of(cls, schema: Schema, network: ChordalNetwork) -> "Model":
         """Make the model of one network over a schema's nodes."""
         return cls((LabelledNetwork(schema, Dag.of(network)),))
 

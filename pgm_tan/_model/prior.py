@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.dag import Dag
-from pgm_tan._core.inference import posteriors
-from pgm_tan._data.variables import Variable
+from pgm_tan._inference.dag import Dag
+from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import POOLINGS, Histogram, Model
-from pgm_tan._model.reasons import require_swept
+from pgm_tan._model.reasons import require_chordal
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing, unknown
 from pgm_tan._support.options import require_number
 
@@ -57,7 +57,7 @@ def _read_prior(given: Any, target: Variable) -> Floats:
 def _replace_prior(network: LabelledNetwork, prior: Floats) -> LabelledNetwork:
     dag = network.dag
     if dag.parents[dag.target]:  # the class has no prior of its own until its arcs are turned
-        dag = Dag.of(require_swept(network))
+        dag = Dag.of(require_chordal(network))
     return replace(network, dag=replace(dag, tables=(*dag.tables[:-1], prior)))
 
 

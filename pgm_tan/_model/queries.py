@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._data.encoding import decode, warn_of_unseen
-from pgm_tan._data.frames import Table
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
 from pgm_tan._model.evidence import read_partial_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, impossible
+from pgm_tan._schema.encoding import decode, warn_of_unseen
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 from pgm_tan._support.messages import listing
+from pgm_tan._tables.frames import Table
 
 MAX_JOINT_STATES = 50_000_000
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.conditioning import class_conditionals
-from pgm_tan._core.marginals import entropy
-from pgm_tan._core.network import log_of
-from pgm_tan._data.columns import is_gap
-from pgm_tan._data.encoding import warn_of_unseen
-from pgm_tan._data.schema import Schema
+from pgm_tan._inference.chordal import log_of
+from pgm_tan._inference.conditioning import class_conditionals
+from pgm_tan._inference.marginals import entropy
 from pgm_tan._model.evidence import Evidence, as_evidence, read_partial_evidence
 from pgm_tan._model.finest import finest, own_states, spread
 from pgm_tan._model.model import POOLINGS, Model, impossible
+from pgm_tan._schema.encoding import warn_of_unseen
+from pgm_tan._schema.schema import Schema
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells, check_cells
+from pgm_tan._tables.columns import is_gap
 
 _ROUNDING, _DIGITS = 1e-12, 10
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Bools, Floats
-from pgm_tan._data.columns import Numbers, as_number
-from pgm_tan._data.dates import read_day, split_days
-from pgm_tan._data.encoding import encode
-from pgm_tan._data.fields import Field
-from pgm_tan._data.variables import Variable
+from pgm_tan._schema.date_parts import read_day, split_days
+from pgm_tan._schema.encoding import encode
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._tables.columns import Numbers, as_number
 
 _HOURS_OF_A_YEAR = np.arange(366 * 24) / 24  # in days
 _MILLISECOND = 1 / 86_400_000  # to which dates are read

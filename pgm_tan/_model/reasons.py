@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.dag import MAX_FOLDED_CELLS
-from pgm_tan._core.explanation import weights_of_evidence
-from pgm_tan._core.network import Network, log_of
-from pgm_tan._core.shapley import add_shapley_values
-from pgm_tan._data.columns import Column
-from pgm_tan._data.encoding import warn_of_unseen
-from pgm_tan._data.frames import Table
-from pgm_tan._data.variables import Variable, unused
+from pgm_tan._inference.chordal import ChordalNetwork, log_of
+from pgm_tan._inference.dag import MAX_FOLDED_CELLS
+from pgm_tan._inference.explanation import weights_of_evidence
+from pgm_tan._inference.shapley import add_shapley_values
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
+from pgm_tan._schema.encoding import warn_of_unseen
+from pgm_tan._schema.variables import Variable, unused
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
 from pgm_tan._support.options import require_choice
+from pgm_tan._tables.columns import Column
+from pgm_tan._tables.frames import Table
 
 METHODS = ("sequential", "shapley")
 
@@ -82,9 +82,9 @@ def shapley_terms(
 def _sequential_terms(model: Model, columns: Sequence[Column], first: Ints, second: Ints) -> Floats:
     terms = np.zeros((1 + len(model.schema.fields), len(first)))
     for network in model.networks:
-        swept, (codes, _) = require_swept(network), network.schema.encode(columns)
-        terms[0] += log_of(swept.prior[first]) - log_of(swept.prior[second])
-        weights = weights_of_evidence(swept, codes, first, second)
+        chordal, (codes, _) = require_chordal(network), network.schema.encode(columns)
+        terms[0] += log_of(chordal.prior[first]) - log_of(chordal.prior[second])
+        weights = weights_of_evidence(chordal, codes, first, second)
         for owner, own in zip(network.schema.owners, weights, strict=True):
             terms[1 + owner] += own
     return terms / len(model.networks)
@@ -128,11 +128,11 @@ def class_number(target: Variable, label: Any) -> int | None:
     return number
 
 
-def require_swept(network: LabelledNetwork) -> Network:
+def require_chordal(network: LabelledNetwork) -> ChordalNetwork:
     """Give the form of a network that reasons are read from."""
-    if network.dag.swept is None:
+    if network.dag.chordal is None:
         raise ValueError(
             f"This needs the network triangulated, which would take over {MAX_FOLDED_CELLS:,} "
             "cells. Use fewer arcs or fewer states; or, to explain, method='shapley'."
         )
-    return network.dag.swept
+    return network.dag.chordal

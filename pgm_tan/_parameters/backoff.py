@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
 from pgm_tan._parameters.smoothing import smooth
+from pgm_tan._support.arrays import Codes, Floats, Ints
 
 STRENGTH = 5.0  # imagined rows behind the coarser estimate, for each unit of alpha
 _SMALLEST = 1e-300

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.network import Parents, families_of
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import Parents, families_of
 from pgm_tan._parameters.level_weights import log_loss
+from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel, thread_map, worthwhile
 
 # Each round's ridge, and its stride: the multiple of its own step that a network takes. The pool

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.elimination import Factor
-from pgm_tan._core.folding import fold
-from pgm_tan._core.network import Network, Parents, families_of
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.counts import FamilyCounts
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
+from pgm_tan._inference.elimination import Factor
+from pgm_tan._inference.folding import fold
 from pgm_tan._parameters.backoff import estimates, levels_of
 from pgm_tan._parameters.cell_weights import cell_weights
 from pgm_tan._parameters.distinct import distinct_rows
 from pgm_tan._parameters.level_weights import fit_level_weights, gather_terms
 from pgm_tan._parameters.smoothing import smooth
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
 
 
@@ -23,7 +23,7 @@ from pgm_tan._support.kernels import thread_map, worthwhile
 class Draft:
     """A network whose levels are weighted, but whose factors are not yet probabilities."""
 
-    unweighted: Network  # of the back-off estimates
+    unweighted: ChordalNetwork  # of the back-off estimates
     bias: Floats  # (classes,)
     factors: tuple[Floats, ...]  # logarithms, shaped like the tables
     sample: Sample
@@ -32,7 +32,7 @@ class Draft:
 
 def discriminative_network(
     parents: Parents, counts: FamilyCounts, sample: Sample, alpha: float
-) -> Network:
+) -> ChordalNetwork:
     """Fill a network's tables from counts, weighted to suit some or all of the counted rows."""
     return finish_together([draft_network(parents, counts, distinct_rows(sample), alpha)], 1)[0]
 
@@ -47,17 +47,17 @@ def draft_network(parents: Parents, counts: FamilyCounts, sample: Sample, alpha:
         chain = estimates(own, alpha)
         tables.append(chain[-1])
         factors.append(_weighted_factor(chain, weights))
-    unweighted = Network(prior, parents, tuple(tables))
+    unweighted = ChordalNetwork(prior, parents, tuple(tables))
     return Draft(unweighted, fitted.bias, tuple(factors), sample, fitted.scores)
 
 
-def finish_together(drafts: Sequence[Draft], threads: int) -> list[Network]:
+def finish_together(drafts: Sequence[Draft], threads: int) -> list[ChordalNetwork]:
     """Boost the cells of drafts of the same rows for their mean score, then make them networks."""
     scores = sum((draft.scores for draft in drafts), np.zeros(1)) / len(drafts)
     parents = [draft.unweighted.parents for draft in drafts]
     boosts = cell_weights(parents, [draft.sample for draft in drafts], scores, threads)
 
-    def finish(number: int) -> Network:
+    def finish(number: int) -> ChordalNetwork:
         draft = drafts[number]
         target, like = draft.sample.n_attributes, draft.unweighted
         parts = zip(families_of(like.parents), draft.factors, boosts[number], strict=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
 
 
 def distinct_rows(sample: Sample) -> Sample:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from pgm_tan._core.arrays import Codes, Floats, Ints
-from pgm_tan._core.network import Parents, families_of
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import Parents, families_of
 from pgm_tan._parameters.backoff import Level, left_out_terms
+from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel
 from pgm_tan._support.limits import check_cells
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.network import Network, Parents, families_of
+from pgm_tan._counting.counts import FamilyCounts
+from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
+from pgm_tan._support.arrays import Floats
 
 
 def smooth(counts: Floats, alpha: float) -> Floats:
@@ -33,14 +33,14 @@ def spread_gaps(counts: Floats, shares: Sequence[Floats]) -> Floats:
     return counts
 
 
-def counted_network(parents: Parents, counts: FamilyCounts, alpha: float) -> Network:
+def counted_network(parents: Parents, counts: FamilyCounts, alpha: float) -> ChordalNetwork:
     """Fill every table, the class prior too, with smoothed frequencies."""
     shares = {p: state_given_class(counts.single(p), alpha) for p in set().union(*parents)}
     tables = (
         smooth(spread_gaps(family[..., :-1], [shares[parent] for parent in group]), alpha)
         for group, family in zip(parents, counts.tables, strict=True)
     )
-    return Network(smooth(counts.classes, alpha), parents, tuple(tables))
+    return ChordalNetwork(smooth(counts.classes, alpha), parents, tuple(tables))
 
 
 def general_tables(

@@ -9,13 +9,13 @@ from pgm_tan._evaluation.figures import Curves
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
-from pgm_tan._report.columns import column_effects, column_importances
-from pgm_tan._report.drift import drift
-from pgm_tan._report.network import live_network, why_not_live
+from pgm_tan._report.drift_table import drift
+from pgm_tan._report.live_network import live_network, why_not_live
+from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.origin import origin
 from pgm_tan._report.verdict import verdict
+from pgm_tan._views.captions import state_labels, visible
 from pgm_tan._views.diagram import diagram
-from pgm_tan._views.labels import state_labels, visible
 from pgm_tan._views.links import links_of
 
 

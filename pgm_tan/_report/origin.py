@@ -4,7 +4,7 @@ from typing import Any
 
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.model import Model
-from pgm_tan._views.labels import counted, in_words, visible
+from pgm_tan._views.captions import counted, in_words, visible
 
 _MOST_NAMED = 30
 _LONGEST_OPTION = 300

@@ -5,7 +5,6 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-from pgm_tan._data.frames import Table
 from pgm_tan._evaluation.assessment import evaluate
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._learners.base import model_of
@@ -13,6 +12,7 @@ from pgm_tan._model.model import Model
 from pgm_tan._report.contents import contents
 from pgm_tan._report.render import render_page
 from pgm_tan._support.atomic import replacing
+from pgm_tan._tables.frames import Table
 
 
 def report(

@@ -9,7 +9,7 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.model import Model
 from pgm_tan._report.origin import training_rows
 from pgm_tan._support.messages import printable
-from pgm_tan._views.labels import figure, in_words, visible
+from pgm_tan._views.captions import figure, in_words, visible
 
 _MOST_ALIKE = 2
 _ALARMS = {  # the checks that decide the headline, the gravest first

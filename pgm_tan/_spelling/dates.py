@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._core.arrays import Floats
 from pgm_tan._spelling.text import Texts, matches, tidy_all
+from pgm_tan._support.arrays import Floats
 
 ORDERS = ("ymd", "dmy", "mdy")
 

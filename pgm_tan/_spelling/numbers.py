@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._core.arrays import Bools, Floats, Ints
 from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, swapped, tidy_all
+from pgm_tan._support.arrays import Bools, Floats, Ints
 
 GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 OTHER_MARK = {".": ",", ",": "."}

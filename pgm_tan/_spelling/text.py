@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._core.arrays import Bools
+from pgm_tan._support.arrays import Bools
 
 Texts: TypeAlias = Sequence[str] | pa.Array
 

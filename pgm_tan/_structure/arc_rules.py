@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._core.arrays import Bools
-from pgm_tan._core.network import Parents
-from pgm_tan._data.frames import position_of
-from pgm_tan._data.schema import Schema
+from pgm_tan._inference.chordal import Parents
+from pgm_tan._schema.schema import Schema
+from pgm_tan._support.arrays import Bools
 from pgm_tan._support.messages import listing
+from pgm_tan._tables.frames import position_of
 
 Arc = tuple[int, int]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.network import Parents
+from pgm_tan._inference.chordal import Parents
+from pgm_tan._support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from pgm_tan._core.network import Parents
-from pgm_tan._core.sample import Sample
-from pgm_tan._data.variables import unused
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import Parents
+from pgm_tan._schema.variables import unused
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing, unknown
 

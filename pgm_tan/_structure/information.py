@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from pgm_tan._core.arrays import Bools, Floats, Ints
-from pgm_tan._core.counts import FamilyCounts
-from pgm_tan._core.pairs import PairCounts
+from pgm_tan._counting.counts import FamilyCounts
+from pgm_tan._counting.pairs import PairCounts
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._core.arc_size import MAX_ARC_CELLS, small_pairs
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import count_states
+from pgm_tan._counting.arc_size import MAX_ARC_CELLS, small_pairs
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import count_states
 from pgm_tan._structure.arc_rules import ArcRules, read_arc_rules
 from pgm_tan._support.messages import listing, warn
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.network import Parents, parents_first
-from pgm_tan._core.pairs import PairCounts, count_pairs
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.pairs import PairCounts, count_pairs
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import Parents, parents_first
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.information import pair_information
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import kernel
 
 MOST_PARENTS = 3

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._core.arrays import Bools, Floats, Ints
-from pgm_tan._core.inference import posteriors
-from pgm_tan._core.ranking import Truth, class_auc, hand_till_auc
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._structure.screening import Bounds, auc_bounds
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, kernel
 
 # Log odds this close are equal but for rounding, which must not decide a tie.

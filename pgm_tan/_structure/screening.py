@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats, Positions
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.sample import Sample
+from pgm_tan._support.arrays import Floats, Positions
 from pgm_tan._support.kernels import bare_kernel
 
 # From log joints and a change to them, both (classes, rows), to the least and the greatest score.

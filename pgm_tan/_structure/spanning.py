@@ -3,12 +3,12 @@
 import networkx as nx
 import numpy as np
 
-from pgm_tan._core.arrays import Bools, Floats
-from pgm_tan._core.network import Parents
-from pgm_tan._core.pairs import PairCounts
+from pgm_tan._counting.pairs import PairCounts
+from pgm_tan._inference.chordal import Parents
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.branching import heaviest_branching
 from pgm_tan._structure.information import is_constant, pair_information
+from pgm_tan._support.arrays import Bools, Floats
 
 PENALTIES = ("bic", "aic")
 _EDGES_PER_NODE_AT_ONCE = 8

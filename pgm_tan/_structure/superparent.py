@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgm_tan._core.arrays import Bools, Floats
 from pgm_tan._structure.greedy import Search, Step
+from pgm_tan._support.arrays import Bools, Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 

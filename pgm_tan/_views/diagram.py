@@ -10,9 +10,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
 from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._views.labels import visible
+from pgm_tan._support.arrays import Floats
+from pgm_tan._views.captions import visible
 from pgm_tan._views.links import Link, class_links
 
 _MOST_NODES, _ARCS_PER_NODE, _MOST_LETTERS = 80, 2, 26

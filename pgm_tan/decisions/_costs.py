@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing
 from pgm_tan.metrics._inputs import read_amounts, read_numbers, sort_classes
 

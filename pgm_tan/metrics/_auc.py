@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from pgm_tan._core.arrays import Floats, Ints
-from pgm_tan._core.ranking import Truth, class_auc, hand_till_auc
+from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan.metrics._inputs import Labels, read_scored, require_count
 
 MAX_PAIRS = 10_000_000

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 from pgm_tan.metrics._inputs import Labels, Ranking, read_scored
 from pgm_tan.metrics._roc import read_rivals
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._core.arrays import Bools, Floats, Ints
-from pgm_tan._data.weights import read_weights
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import listing, unknown
+from pgm_tan._tables.weights import read_weights
 
 Labels: TypeAlias = Iterable[Hashable] | None
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 from pgm_tan.metrics._inputs import Labels, Ranking, read_scored
 
 _ROUNDING = 1e-10

@@ -10,7 +10,7 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import printable
 from pgm_tan.plots._style import GREY, INK, axes, literal
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from pgm_tan._core.arrays import Floats
+from pgm_tan._support.arrays import Floats
 from pgm_tan.decisions._marketing import gain_points, profit_curve
 from pgm_tan.metrics import _calibration
 from pgm_tan.metrics._inputs import Labels, read_scored

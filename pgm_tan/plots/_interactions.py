@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
-from pgm_tan._core.arrays import Floats
 from pgm_tan._model.importance import ranked_importances
 from pgm_tan._model.labelled import Arc
 from pgm_tan._model.model import Model
+from pgm_tan._support.arrays import Floats
 from pgm_tan.plots._boxes import DARK_GREY, LINE, box_size, draw_box, frame, write
 from pgm_tan.plots._style import BLUE
 

@@ -14,7 +14,7 @@ from pgm_tan._boosting.graph import Terms, choose_parents
 from pgm_tan._boosting.rows import held_out_weights, merge_rows
 from pgm_tan._boosting.steps import tree_step
 from pgm_tan._boosting.task import Limits, Nodes
-from pgm_tan._core.network import families_of, parents_are_joined
+from pgm_tan._inference.chordal import families_of, parents_are_joined
 
 
 @pytest.mark.parametrize("classes", [2, 4])

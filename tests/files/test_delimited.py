@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from pgm_tan import read_table
-from pgm_tan._files import records
+from pgm_tan._files import sheet
 from pgm_tan._files.read import read_sheet
 
 CLEAN = "age,rate,city,class\n34,1.5,Zürich,good\n45,-0.25,Rome,bad\n29,,Rome,good\n51,12,?,bad\n"
@@ -241,10 +241,10 @@ def test_bad_options(read, options, message):
 
 
 def test_limits_apply_to_unpacked_bytes_and_to_cells(read, monkeypatch):
-    monkeypatch.setattr(records, "MAX_BYTES", 1000)
+    monkeypatch.setattr(sheet, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="limit of 1,000 bytes"):
         read(gzip.compress(CLEAN.encode() * 100), "table.csv.gz")
-    monkeypatch.setattr(records, "MAX_CELLS", 10)
+    monkeypatch.setattr(sheet, "MAX_CELLS", 10)
     with pytest.raises(ValueError, match="limit is 10 cells"):
         read(CLEAN)
 
@@ -345,7 +345,7 @@ def test_a_bare_na_among_quoted_text_is_reported(read):
 def test_an_empty_row_is_reported_when_scoring(tmp_path):
     (tmp_path / "new.csv").write_text("\n" + CLEAN.replace("29,", ",,,\n29,") + "\n\n")
     with pytest.warns(UserWarning, match=r"empty.*: 5\.$"):
-        read_sheet(tmp_path / "new.csv", records.Options(scoring=True))
+        read_sheet(tmp_path / "new.csv", sheet.Options(scoring=True))
 
 
 def test_rows_that_come_again_are_no_headings(read):

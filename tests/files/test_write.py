@@ -13,7 +13,7 @@ import pytest
 from pgm_tan._files import excel
 from pgm_tan._files.folders import open_folder
 from pgm_tan._files.read import read_sheet
-from pgm_tan._files.records import Options
+from pgm_tan._files.sheet import Options
 from pgm_tan._files.write import write_csv, write_json_lines, write_table
 
 MOMENT = datetime.datetime(2024, 1, 31, 10, 20, 30)

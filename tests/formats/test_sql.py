@@ -13,13 +13,13 @@ from support import full_joint, joint_of_row, messy_table, random_codes, random_
 import pgm_tan
 from pgm_tan import CITAN, KDB, BoostedNetwork, Discretizer, NaiveBayes, PgmpyClassifier
 from pgm_tan._cli import main
-from pgm_tan._core.network import Network
-from pgm_tan._data.bands import with_bands
-from pgm_tan._data.fields import Field
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import Variable
+from pgm_tan._inference.chordal import ChordalNetwork
 from pgm_tan._learners.base import adopted, model_of
 from pgm_tan._model.model import Model
+from pgm_tan._schema.band_nodes import with_bands
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
 
 X, y = messy_table(rows=150, classes=3, gaps=0.2)
 
@@ -131,14 +131,14 @@ def test_bands_and_a_column_without_a_node(database):
     rng, groups = np.random.default_rng(0), [0, 0, 1, 1]
     within = rng.random((3, 2, 4)) * (np.arange(2)[:, None] == groups)
     tables = within / within.sum(axis=2, keepdims=True), rng.dirichlet([1, 1], 3)
-    network = Network(np.full(3, 1 / 3), ((1,), ()), tables)
+    network = ChordalNetwork(np.full(3, 1 / 3), ((1,), ()), tables)
     banded = adopted(NaiveBayes(), Model.of(with_bands(model.schema, {0: groups}), network))
     assert_agrees(database, banded, X[["rooms"]][:30])
 
 
 def test_a_row_that_is_ruled_out_gets_nulls(database):
     first, same = np.array([[1, 0, 0], [0.5, 0.5, 0]]), np.array([np.eye(3)] * 2)
-    model = classifier_of(Network(np.array([0.5, 0.5]), ((), (0,)), (first, same)))
+    model = classifier_of(ChordalNetwork(np.array([0.5, 0.5]), ((), (0,)), (first, same)))
     rows = pd.DataFrame({"a0": [0, None, 0, None], "a1": [0, 1, 1, 2]})
     found = scored(database, model, rows)[["p_0", "predicted"]].astype(float)
     np.testing.assert_allclose(found, [[2 / 3, 0], [0, 1], [np.nan] * 2, [np.nan] * 2])
@@ -146,7 +146,9 @@ def test_a_row_that_is_ruled_out_gets_nulls(database):
 
 def test_many_children_do_not_underflow(database):
     child = np.array([[[1e-9, 1], [2e-9, 1]], [[2e-9, 1], [2e-9, 1]]])
-    network = Network(np.full(2, 0.5), ((), *[(0,)] * 60), (np.full((2, 2), 0.5), *[child] * 60))
+    network = ChordalNetwork(
+        np.full(2, 0.5), ((), *[(0,)] * 60), (np.full((2, 2), 0.5), *[child] * 60)
+    )
     rows = pd.DataFrame([[np.nan, *[0] * 60]]).add_prefix("a")
     assert scored(database, classifier_of(network), rows)["p_0"][0] == pytest.approx(1 / 3)
 
@@ -276,6 +278,6 @@ def test_refusals(columns, table, dialect, message):
 
 
 def test_a_network_too_dense_to_sweep_is_refused(monkeypatch):
-    monkeypatch.setattr("pgm_tan._core.dag.MAX_FOLDED_CELLS", 10)
+    monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", 10)
     with pytest.raises(ValueError, match="too dense for SQL"):
         PgmpyClassifier([("colour", "buys"), ("rooms", "buys")]).fit(X, y).to_sql("t")

@@ -83,7 +83,7 @@ def copies():
 @pytest.mark.parametrize("folded", [0, 1000])
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "predict_table", "explain"])
 def test_an_impossible_row_is_named_even_outside_the_blanket(folded, method, monkeypatch):
-    monkeypatch.setattr("pgm_tan._core.dag.MAX_FOLDED_CELLS", folded)
+    monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", folded)
     rows = pd.DataFrame({"a": [0, 1, 1, 0, None], "b": [0, 1, 0, 0, 1]}, list("vwxyz"))
     with pytest.raises(ValueError, match="Row 'x' is impossible"):
         getattr(from_pgmpy(copies(), "c"), method)(rows)
@@ -127,7 +127,7 @@ def test_a_drawn_graph_predicts_and_explains_gaps_in_bulk(monkeypatch):
     arcs = [("colour", "buys"), ("rooms", "buys"), ("buys", "income"), ("size", "income")]
     model = PgmpyClassifier([*arcs, ("owner", "size"), ("owner", "colour")]).fit(X, y)
     expected = pgmpy_posteriors(model, X[:30])
-    monkeypatch.delattr("pgm_tan._core.dag.Dag.log_marginal")  # which goes one row at a time
+    monkeypatch.delattr("pgm_tan._inference.dag.Dag.log_marginal")  # which goes one row at a time
     np.testing.assert_allclose(model.predict_proba(X)[:30], expected)
     terms = model.explain(X, label="yes", against="no")
     np.testing.assert_allclose(terms.sum(axis=1)[:30], np.log(expected[:, 2] / expected[:, 1]))
@@ -141,7 +141,7 @@ def test_a_graph_too_large_to_fold_predicts_and_has_shapley_values():
     X = pd.DataFrame({name: rng.integers(0, 9, 400) for name in dict.fromkeys(np.ravel(arcs))})
     X = X.rename(columns=str)
     model = PgmpyClassifier([*arcs, ("class", "ab"), ("c", "class")]).fit(X, X["ab"].to_numpy() % 2)
-    assert model_of(model).network.dag.swept is None
+    assert model_of(model).network.dag.chordal is None
     rows = X[:12].mask(rng.random((12, 28)) < 0.3)
     expected = pgmpy_posteriors(model, rows)
     np.testing.assert_allclose(model.predict_proba(rows), expected)

@@ -22,7 +22,7 @@ def test_a_query_of_the_class_is_predict_proba(model):
 
 def test_a_joint_query_of_attributes_equals_enumeration(model):
     answer = model.query(["size", "colour"], {"buys": "yes", "rooms": 2.0})
-    expected = full_joint(model._model.network.dag.swept)[2, :, 1].sum(axis=(1, 2)).T
+    expected = full_joint(model._model.network.dag.chordal)[2, :, 1].sum(axis=(1, 2)).T
     assert answer.index.names == ["size", "colour"] and answer.index[1] == ("S", "green")
     np.testing.assert_allclose(answer, expected.ravel() / expected.sum())
 

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from support import messy_table
 
 from pgm_tan import AODE, CITAN, AUCSuperParent, Discretizer, NaiveBayes, PgmpyClassifier
-from pgm_tan._data import partitioned
+from pgm_tan._training import partitioned
 
 X, y = messy_table(rows=600, classes=3)
 TABLE = X.assign(buys=y, weight=np.arange(600) % 3).reset_index(drop=True)

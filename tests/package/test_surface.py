@@ -14,7 +14,7 @@ from pgm_tan._evaluation.record import Check, Evaluation
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._evaluation.results import Comparison
 from pgm_tan._evaluation.structures import StructureComparison
-from pgm_tan._formats.names import OriginalNames
+from pgm_tan._formats.safe_names import OriginalNames
 from pgm_tan.decisions._marketing import ProfitCurve
 from pgm_tan.metrics._auc import PairsGame
 from pgm_tan.metrics._delong import AUCInterval, AUCTest

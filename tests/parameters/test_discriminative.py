@@ -6,10 +6,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from support import random_sample
 
-from pgm_tan._core.counts import count_families
-from pgm_tan._core.inference import log_joint
-from pgm_tan._core.network import families_of
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.counts import count_families
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import families_of
+from pgm_tan._inference.posteriors import log_joint
 from pgm_tan._parameters import cell_weights, level_weights
 from pgm_tan._parameters.backoff import left_out_terms, levels_of
 from pgm_tan._parameters.discriminative import discriminative_network

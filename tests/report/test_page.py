@@ -56,7 +56,7 @@ def test_an_ensemble_says_why_it_has_no_network(write, learner):
 
 
 def test_a_network_that_is_too_large_says_so(write, monkeypatch):
-    monkeypatch.setattr("pgm_tan._report.network.MAX_LIVE_CELLS", 5)
+    monkeypatch.setattr("pgm_tan._report.live_network.MAX_LIVE_CELLS", 5)
     assert "a page holds at most 5." in write(fitted(NaiveBayes(), LOANS), LOANS)
 
 

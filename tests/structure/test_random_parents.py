@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import mutual_info_score
 from support import graph_of, random_sample
 
-from pgm_tan._core.network import parents_are_joined
-from pgm_tan._core.pairs import count_pairs
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.pairs import count_pairs
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import parents_are_joined
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.random_parents import MOST_CELLS, class_information, random_parents
 

@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pgm_tan import AUCSuperParent, HillClimbingTAN
-from pgm_tan._core.ranking import Truth, class_auc
-from pgm_tan._core.sample import Sample
+from pgm_tan._counting.ranking import Truth, class_auc
+from pgm_tan._counting.sample import Sample
 from pgm_tan._structure import screening
 
 MARGINS = {

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import mutual_info_score
 from support import graph_of, random_sample
 
-from pgm_tan._core.pairs import count_pairs
+from pgm_tan._counting.pairs import count_pairs
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.branching import heaviest_branching
 from pgm_tan._structure.information import pair_information

@@ -49,7 +49,7 @@ def predict(
     """Add each class's probability and the predicted class to a table."""
     from pgm_tan._cli import folders, scoring
     from pgm_tan._files.write import OUTPUT_SUFFIXES
-    from pgm_tan._scoring.table import Request, scored
+    from pgm_tan._prediction.scored_table import Request, scored
 
     check_output(output, model, data, costs, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
     with folders.cluster(scheduler, data):

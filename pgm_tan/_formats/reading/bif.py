@@ -5,28 +5,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
 from pgm_tan._formats.nodes import Nodes, States, table_shape
-from pgm_tan._formats.reading import text
+from pgm_tan._formats.reading import syntax
+from pgm_tan._support.arrays import Floats
 
 
 def read_bif(content: bytes) -> Nodes:
     """Read every variable and table, passing over properties."""
     variables, tables = [], []
-    for head, body in text.blocks(text.without_comments(content, r"//[^\n]*|/\*.*?\*/")):
+    for head, body in syntax.blocks(syntax.without_comments(content, r"//[^\n]*|/\*.*?\*/")):
         if found := re.fullmatch(r'variable\s*"?(.+?)"?', head):
             variables.append((found[1], _states(found[1], body)))
         elif found := re.fullmatch(r"probability\s*\((.*)\)", head, re.DOTALL):
-            tables.append((text.family(found[1]), body))
+            tables.append((syntax.family(found[1]), body))
         elif not head.startswith("network"):
-            raise text.unexpected(head)
-    return text.assemble(variables, tables, _table)
+            raise syntax.unexpected(head)
+    return syntax.assemble(variables, tables, _table)
 
 
 def _states(name: str, body: str) -> list[str]:
-    for statement in text.statements(body):
+    for statement in syntax.statements(body):
         if found := re.fullmatch(r"(?s)type\s+discrete\s*\[\s*(\d+)\s*\]\s*\{(.*)\}", statement):
-            if len(states := text.words(found[2])) != int(found[1]):
+            if len(states := syntax.words(found[2])) != int(found[1]):
                 raise ValueError(f"{name!r} declares {found[1]} states, but lists {len(states)}")
             return states
     raise ValueError(f"{name!r} is not a discrete variable with a list of states")
@@ -37,23 +37,23 @@ def _table(body: str, name: str, parents: Sequence[str], states: States) -> Floa
     *above, own = shape = table_shape(name, parents, states)
     table, default = np.full(shape, np.nan), np.full(own, np.nan)
     places = [{state: k for k, state in enumerate(states[parent])} for parent in parents]
-    for statement in text.statements(body):
+    for statement in syntax.statements(body):
         if statement.startswith("("):
             given, _, row = statement[1:].rpartition(")")
             if not np.isnan(table[cell := _row(given, places, name)]).all():
-                raise ValueError(f"the table of {name!r} has two rows for {text.words(given)}")
-            table[cell] = text.numbers(row, [own], name)
+                raise ValueError(f"the table of {name!r} has two rows for {syntax.words(given)}")
+            table[cell] = syntax.numbers(row, [own], name)
         elif statement.startswith("table"):  # in which the node's own state changes slowest
-            table = np.moveaxis(text.numbers(statement[5:], [own, *above], name), 0, -1)
+            table = np.moveaxis(syntax.numbers(statement[5:], [own, *above], name), 0, -1)
         elif statement.startswith("default"):
-            default = text.numbers(statement[7:], [own], name)
+            default = syntax.numbers(statement[7:], [own], name)
         elif not statement.startswith("property"):
-            raise text.unexpected(statement)
+            raise syntax.unexpected(statement)
     return np.where(np.isnan(table).all(axis=-1, keepdims=True), default, table)
 
 
 def _row(given: str, places: Sequence[dict[str, int]], name: str) -> tuple[int, ...]:
-    labels = [given.strip()] if len(places) == 1 and '"' not in given else text.words(given)
+    labels = [given.strip()] if len(places) == 1 and '"' not in given else syntax.words(given)
     try:
         return tuple(known[label] for known, label in zip(places, labels, strict=True))
     except (KeyError, ValueError):

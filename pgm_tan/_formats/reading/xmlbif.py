@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from pgm_tan._formats.nodes import Nodes
-from pgm_tan._formats.reading import text
+from pgm_tan._formats.reading import syntax
 
 
 def read_xmlbif(content: bytes) -> Nodes:
@@ -22,7 +22,7 @@ def read_xmlbif(content: bytes) -> Nodes:
         ([_one(table, "FOR"), *_all(table, "GIVEN")], _one(table, "TABLE"))
         for table in root.iterfind("NETWORK/DEFINITION")
     ]
-    return text.assemble(variables, tables, text.row_by_row)
+    return syntax.assemble(variables, tables, syntax.row_by_row)
 
 
 def _all(element: ElementTree.Element, tag: str) -> list[str]:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pgm_tan._data.columns import as_number
-from pgm_tan._data.fields import Field
 from pgm_tan._formats.sql.dialects import Dialect, case, first_of
+from pgm_tan._schema.fields import Field
+from pgm_tan._tables.columns import as_number
 
 _UNIT = r"[$€£¥₹\x25]"  # a percent sign would be a placeholder to some drivers
 _GROUPED = "[1-9][0-9]{0,2}([, '][0-9]{3})+|[1-9][0-9]?([, '][0-9]{2})+[, '][0-9]{3}"

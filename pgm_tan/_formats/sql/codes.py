@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pgm_tan._data.columns import as_number, is_number
-from pgm_tan._data.dates import split_day
-from pgm_tan._data.fields import Field
-from pgm_tan._data.matching import ANSWERS
-from pgm_tan._data.variables import Variable
 from pgm_tan._formats.sql.cells import Cell
 from pgm_tan._formats.sql.dialects import Dialect, case, first_of
+from pgm_tan._schema.date_parts import split_day
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.matching import ANSWERS
+from pgm_tan._schema.variables import Variable
 from pgm_tan._spelling.numbers import GAP_WORDS
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.kernels import spans
+from pgm_tan._tables.columns import as_number, is_number
 
 _BRANCHES = 9
 _SUMMED_OUT = -1  # ends a search, which NULL would not, and then becomes NULL

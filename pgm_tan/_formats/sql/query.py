@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from pgm_tan._core.dag import MAX_FOLDED_CELLS
-from pgm_tan._data.schema import Schema
-from pgm_tan._data.variables import unused
 from pgm_tan._formats.sql import codes
 from pgm_tan._formats.sql.cells import Cell
 from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Step, added, case
 from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
+from pgm_tan._inference.dag import MAX_FOLDED_CELLS
 from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import unused
 from pgm_tan._support.options import require_choice
 
 _ROW = "pgm_tan_row"  # a row of the user's table travels as one value, so no name of its can clash
@@ -20,12 +20,12 @@ _STEP = "pgm_tan_"
 def to_sql(network: LabelledNetwork, table: str | Sequence[str], dialect: str) -> str:
     """Write the SELECT that adds ``p_<class>`` and ``predicted`` to a table's columns."""
     require_choice("dialect", dialect, tuple(DIALECTS))
-    if network.dag.swept is None:
+    if network.dag.chordal is None:
         raise ValueError(
             "This network's arcs are too dense for SQL: summing gaps out would take tables of over "
             f"{MAX_FOLDED_CELLS:,} cells. Use fewer arcs or states, or score with predict_proba."
         )
-    return _query(network.schema, Sweep(DIALECTS[dialect], network.dag.swept), table)
+    return _query(network.schema, Sweep(DIALECTS[dialect], network.dag.chordal), table)
 
 
 def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""The sweep of `pgm_tan._core.sweep` in SQL, over the columns ``x<node>`` that hold the codes.
+"""The sweep of `pgm_tan._inference.sweep` in SQL, over the columns ``x<node>`` that hold the codes.
 
 Each node adds some columns. ``t`` is its table of logarithms, flat, and ``k`` the row's cell there.
 Where the node is missing and something below it is observed, ``m`` holds its sums, for each class
@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm_tan._core.arrays import Floats
-from pgm_tan._core.network import Network, children_of, log_of
 from pgm_tan._formats.sql.dialects import Dialect, Step, added, case, first_of
+from pgm_tan._inference.chordal import ChordalNetwork, children_of, log_of
+from pgm_tan._support.arrays import Floats
 
 LOG_OF_ZERO = -1e30  # finite, so that a difference of two is no NaN
 
@@ -24,7 +24,7 @@ class Sweep:
     """The expressions that lead from a row's codes to its log joint with each class."""
 
     dialect: Dialect
-    network: Network
+    network: ChordalNetwork
 
     def tables(self) -> Step:
         """Write the tables, which are the same for every row."""

@@ -1,0 +1,166 @@
+"""The user's choices about columns, checked and applied to make variables."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pgm_tan._binning.auc_cuts import auc_cuts
+from pgm_tan._binning.cuts import SortedColumn, frequency_cuts, mdl_cuts, width_cuts
+from pgm_tan._binning.survey import Survey, survey
+from pgm_tan._schema.date_parts import day_numbers, read_day
+from pgm_tan._schema.variables import Variable, binned, categorical, counted
+from pgm_tan._spelling.dates import ORDERS
+from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.kernels import thread_map, worthwhile
+from pgm_tan._support.limits import MAX_STATES
+from pgm_tan._support.messages import unknown
+from pgm_tan._support.options import require_choice, require_number
+from pgm_tan._tables.columns import Column, as_number, marks_gap, plain
+from pgm_tan._tables.frames import position_of
+
+# From a column's numbers, with NaN at gaps, and the rows' labels and weights, to its cuts.
+Cutter: TypeAlias = Callable[[Floats, Ints, Floats | None], Floats]
+
+METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
+    "mdl": lambda column, _: mdl_cuts(column),
+    "auc": lambda column, _: auc_cuts(column),
+    "frequency": frequency_cuts,
+    "width": width_cuts,
+}
+SUPERVISED = ("mdl", "auc")
+KINDS = ("numeric", "categorical")
+
+
+@dataclass(frozen=True)
+class Binning:
+    """A `Discretizer`'s options by the columns' names, and what a learner adds to them."""
+
+    method: str = "mdl"
+    n_bins: int = 5
+    cuts: Mapping[Hashable, Any] = field(default_factory=dict)  # the user's own
+    kinds: Mapping[Hashable, str] = field(default_factory=dict)  # elsewhere the values decide
+    special: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)
+    date_order: str | None = None
+    dated: frozenset[Hashable] = frozenset()  # the columns of days since 1970
+    n_columns: int = 1
+    gaps_as_state: bool = False
+    cutter: Cutter | None = None  # a learner's own, in place of ``method``
+    orders_counts: bool = False  # whether a few whole numbers have an order too
+
+    def survey(self, columns: Sequence[Column], threads: int = 1) -> list[Survey]:
+        """Survey each column."""
+
+        def look(column: Column) -> Survey:
+            kind, special = self.kinds.get(column.name), self.special.get(column.name, ())
+            return survey(column, kind, special, lambda: self.numbers(column))
+
+        return thread_map(look, columns, worthwhile(threads, sum(map(len, columns)) / 4))
+
+    def numbers(self, column: Column) -> Floats:
+        """Read a numeric column, with NaN at gaps."""
+        return day_numbers(column) if column.name in self.dated else column.numbers()
+
+    def amounts(self, column: Column) -> Floats:
+        """Read what is to be cut of a numeric column: NaN at gaps and at special codes."""
+        numbers, special = self.numbers(column), self.special.get(column.name)
+        return np.where(np.isin(numbers, special), np.nan, numbers) if special else numbers
+
+    def variables(
+        self,
+        surveys: Sequence[Survey],
+        columns: Sequence[Column],
+        labels: Ints,
+        weights: Floats | None,
+        threads: int = 1,
+    ) -> tuple[Variable, ...]:
+        """Make variables with the states of the surveys and cuts learned from the columns."""
+
+        def variable(j: int) -> Variable:
+            found, name = surveys[j], surveys[j].name
+            gap_state = self.gaps_as_state and found.n_gaps > 0
+            if self.orders_counts and found.is_count and name not in self.kinds:
+                return counted(name, found.states, gap_state)
+            if found.seen is not None:
+                return categorical(name, found.states, found.seen, gap_state)
+            _require_numbers(found, columns[j])
+            special = self.special.get(name, ())
+            cuts = self._cuts(columns[j], labels, weights)
+            unseen = (len(cuts) + 1 + k for k, s in enumerate(special) if s not in found.special)
+            made = binned(name, cuts, gap_state, special, name in self.dated)
+            return replace(made, unseen=frozenset(unseen))
+
+        steps = 50 * len(labels) * sum(found.seen is None for found in surveys)
+        return tuple(thread_map(variable, range(len(surveys)), worthwhile(threads, steps)))
+
+    def _cuts(self, column: Column, labels: Ints, weights: Floats | None) -> Floats:
+        name = column.name
+        if name in self.cuts:
+            order = (self.date_order or "ymd") if name in self.dated else None
+            points = np.array(_numbers(self.cuts[name], name, "cuts", order), float)
+            return np.unique(points[np.isfinite(points)])  # the end bins reach infinity anyway
+        if self.cutter is not None:
+            return self.cutter(self.amounts(column), labels, weights)
+        column_in_order = SortedColumn.of(self.amounts(column), labels, weights)
+        return METHODS[self.method](column_in_order, self.n_bins)
+
+
+def resolve_binning(
+    names: Sequence[Hashable],
+    *,
+    method: str,
+    n_bins: int,
+    cuts: Any,
+    kinds: Any,
+    special: Any,
+    date_order: Any,
+) -> Binning:
+    """Check a `Discretizer`'s options against a table's column names."""
+    require_choice("method", method, tuple(METHODS))
+    require_number("n_bins", n_bins, whole=True, at_least=2, at_most=MAX_STATES - 1)
+    require_choice("date_order", date_order, (None, *ORDERS))
+    cuts, kinds = _by_name(cuts, names, "cuts"), _by_name(kinds, names, "kinds")
+    special = {
+        name: tuple(dict.fromkeys(map(plain, _numbers(codes, name, "special codes"))))
+        for name, codes in _by_name(special, names, "special").items()
+    }
+    for name, kind in kinds.items():
+        if kind not in KINDS:
+            raise unknown(f"kind for column {name!r}:", kind, KINDS)
+        if kind == "categorical" and (name in cuts or name in special):
+            other = "cuts" if name in cuts else "special codes"
+            raise ValueError(f"Column {name!r} is categorical and has {other}. Choose one of them.")
+    kinds |= dict.fromkeys([*cuts, *special], "numeric")
+    return Binning(method, n_bins, cuts, kinds, special, date_order, n_columns=len(names))
+
+
+def _require_numbers(found: Survey, column: Column) -> None:
+    """Refuse a numeric column that has nothing but words, which cannot be a few stray cells."""
+    if found.low > found.high and not found.special:
+        column = column.categories()
+        values = (column.values[code] for code in column.present())
+        for word in (v for v in values if np.isnan(as_number(v)) and not marks_gap(v, True)):
+            raise ValueError(
+                f"Column {found.name!r} is numeric, but holds {word!r} and no numbers. Check that "
+                "it is the right column."
+            )
+
+
+def _by_name(option: Any, names: Sequence[Hashable], title: str) -> dict[Hashable, Any]:
+    if option is None:
+        return {}
+    if not isinstance(option, Mapping):
+        raise TypeError(f"{title} must be a dict with columns as keys, not {option!r}.")
+    return {names[position_of(column, names, title)]: value for column, value in option.items()}
+
+
+def _numbers(given: Any, name: Hashable, title: str, date_order: str | None = None) -> list[float]:
+    """Read a list of numbers or, with an order, of dates."""
+    read = as_number if date_order is None else lambda value: read_day(value, name, date_order)
+    listed = np.iterable(given) and not isinstance(given, str | Mapping)
+    numbers: list[Any] = [read(value) for value in given] if listed else [None]
+    if not all(type(number) is float and number == number for number in numbers):
+        what = "numbers" if date_order is None else "dates"
+        raise ValueError(f"The {title} of column {name!r} must be a list of {what}, not {given!r}.")
+    return numbers

@@ -1,0 +1,187 @@
+"""Fayyad and Irani's splits of sorted rows, found exactly without trying most of them.
+
+A split's *cost* is the class entropy of its two sides, in nats, times their weights. From the
+classes in a block of rows follows a bound on the cost of any split within it, and only blocks that
+could hold the best one are gone through row by row.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+
+_FEWEST_IN_BLOCK = 64
+_ROUNDING = 1e-10  # entropies this close are equal, and the first split wins
+
+
+class _Stretch(NamedTuple):
+    """Consecutive rows in blocks, of which the two at the ends may be short."""
+
+    edges: Ints  # (blocks + 1,)
+    counts: Floats  # (classes, blocks)
+    totals: list[float]  # of the classes that it has
+
+    @classmethod
+    def of(cls, edges: Ints, counts: Floats) -> "_Stretch":
+        totals = [total for total in counts.sum(axis=1).tolist() if total]
+        return cls(edges, np.ascontiguousarray(counts), totals)
+
+
+def mdl_splits(values: Floats, labels: Ints, weights: Floats) -> list[int]:
+    """List the rows before which to cut, in no order."""
+    n_classes = int(labels.max(initial=0)) + 1
+    edges = np.r_[0 : len(values) : _block_size(n_classes), len(values)]
+    splits, pending = [], [_Stretch.of(edges, _count(edges, n_classes, labels, weights))]
+    while pending:
+        stretch = pending.pop()
+        if (found := _best_split(stretch, values, labels, weights)) is not None:
+            left, right = _halves(stretch, found, labels, weights)
+            if _pays(stretch.totals, left.totals, right.totals):
+                splits.append(found)
+                pending += [left, right]
+    return splits
+
+
+def _best_split(stretch: _Stretch, values: Floats, labels: Ints, weights: Floats) -> int | None:
+    """Find the split of least cost, unless it is plain that none pays."""
+    edges, counts, totals = stretch
+    if len(totals) < 2:
+        return None
+    # Before each block's first row: the classes' weights on both sides, then their sum.
+    sides = np.zeros((2, counts.shape[1], len(counts) + 1))
+    at_firsts, floors = np.empty((2, counts.shape[1]))
+    ceiling = _bound_blocks(sides, at_firsts, floors, counts, edges, values)
+    ceiling, slack = min(ceiling, _cost(totals) - _least_price(totals)), _ROUNDING * sum(totals)
+    blocks = np.flatnonzero(floors <= ceiling + 2 * slack)
+    if not len(blocks):
+        return None
+    costs = np.full((len(blocks), _block_size(len(counts))), np.inf)
+    _try_rows(costs, blocks, edges, at_firsts, sides, values, labels, weights)
+    block, row = divmod(int((costs <= costs.min() + slack).argmax()), costs.shape[1])
+    return int(edges[blocks[block]]) + row
+
+
+def _halves(stretch: _Stretch, row: int, labels: Ints, weights: Floats) -> list[_Stretch]:
+    """Split before a row. Its block is counted anew, so that an absent class is exactly zero."""
+    edges, counts, _ = stretch
+    block = int(edges.searchsorted(row, side="right")) - 1
+    if row > edges[block]:
+        edges = np.concatenate([edges[: block + 1], [row], edges[block + 1 :]])
+        parts = _count(edges[block : block + 3], len(counts), labels, weights)
+        counts = np.concatenate([counts[:, :block], parts, counts[:, block + 1 :]], axis=1)
+        block += 1
+    lower = _Stretch.of(edges[: block + 1], counts[:, :block])
+    return [lower, _Stretch.of(edges[block:], counts[:, block:])]
+
+
+def _pays(whole: list[float], left: list[float], right: list[float]) -> bool:
+    """Tell whether a split saves more than it takes to describe it and its sides' classes."""
+    saving = _cost(whole) - _cost(left) - _cost(right)
+    return saving > _least_price(whole) + _class_price(left) + _class_price(right)
+
+
+def _least_price(totals: list[float]) -> float:
+    """The part of a split's description that does not depend on where it is."""
+    patterns = math.log(3 ** len(totals) - 2)
+    return math.log(max(sum(totals) - 1, 1)) + patterns - _class_price(totals)
+
+
+def _class_price(totals: list[float]) -> float:
+    return len(totals) * _cost(totals) / sum(totals)
+
+
+def _cost(totals: list[float]) -> float:
+    whole = math.log(sum(totals))
+    return sum(total * (whole - math.log(total)) for total in totals)
+
+
+def _block_size(n_classes: int) -> int:
+    return max(_FEWEST_IN_BLOCK, n_classes)
+
+
+def _count(edges: Ints, n_classes: int, labels: Ints, weights: Floats) -> Floats:
+    counts = np.zeros((n_classes, len(edges) - 1))
+    _tally(counts, edges, labels, weights)
+    return counts
+
+
+@bare_kernel
+def _tally(counts: Floats, edges: Ints, labels: Ints, weights: Floats) -> None:
+    for block in range(len(edges) - 1):
+        for row in range(np.uint64(edges[block]), np.uint64(edges[block + 1])):
+            counts[np.uint64(labels[row]), block] += weights[row]
+
+
+@bare_kernel
+def _bound_blocks(
+    sides: Floats, at_firsts: Floats, floors: Floats, counts: Floats, edges: Ints, values: Floats
+) -> float:
+    """Fill in the cost before each block and the least within it; return that of some split.
+
+    A unit of weight costs -log of its class's share of a side, and the block limits both shares.
+    """
+    left, right, (n_classes, n_blocks), ceiling = sides[0], sides[1], counts.shape, np.inf
+    for c in range(n_classes):
+        before = after = 0.0
+        for b in range(n_blocks):
+            back = n_blocks - 1 - b
+            after += counts[c, back]
+            left[b, c], right[back, c] = before, after
+            left[b, n_classes] += before
+            right[back, n_classes] += after
+            before += counts[c, b]
+    for b in range(n_blocks):
+        cost, fall = _x_log_x(left[b, n_classes]) + _x_log_x(right[b, n_classes]), 0.0
+        for c in range(n_classes):
+            cost -= _x_log_x(left[b, c]) + _x_log_x(right[b, c])
+            most_on_left = (left[b, c] + counts[c, b]) / left[b, n_classes]
+            least_on_right = (right[b, c] - counts[c, b]) / right[b, n_classes]
+            if counts[c, b] and least_on_right < most_on_left:
+                fall -= counts[c, b] * np.log(least_on_right / most_on_left)
+        previous = values[edges[b] - (b > 0)]
+        at_firsts[b], floors[b] = (
+            cost,
+            cost - fall if previous < values[edges[b + 1] - 1] else np.inf,
+        )
+        if previous < values[edges[b]] and cost < ceiling:
+            ceiling = cost
+    return ceiling
+
+
+@bare_kernel
+def _try_rows(
+    costs: Floats,
+    blocks: Ints,
+    edges: Ints,
+    at_firsts: Floats,
+    sides: Floats,
+    values: Floats,
+    labels: Ints,
+    weights: Floats,
+) -> None:
+    """Fill in the cost of each split in some blocks, by moving row after row to the left."""
+    for i in range(len(blocks)):
+        b = blocks[i]
+        left, right, cost = sides[0, b], sides[1, b], at_firsts[b]
+        for row in range(edges[b], edges[b + 1]):
+            if row > edges[0] and values[row] > values[row - 1]:
+                costs[i, row - edges[b]] = cost
+            cost += _move(left, right, len(left) - 1, weights[row])
+            cost -= _move(left, right, labels[row], weights[row])
+
+
+@leaf_kernel
+def _move(left: Floats, right: Floats, k: int, weight: float) -> float:
+    """Move some weight, and give the change in x log x over both sides."""
+    before = _x_log_x(left[k]) + _x_log_x(right[k])
+    left[k] += weight
+    right[k] -= weight
+    return _x_log_x(left[k]) + _x_log_x(right[k]) - before
+
+
+@leaf_kernel
+def _x_log_x(x: float) -> float:
+    return x * np.log(x) if x > 0 else 0.0

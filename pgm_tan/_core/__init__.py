@@ -1,1 +1,0 @@
-"""Counts, the network record and inference, on arrays of small integers."""

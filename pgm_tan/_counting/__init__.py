@@ -1,0 +1,1 @@
+"""Encoded rows, and counts of them."""

@@ -1,1 +1,0 @@
-"""From raw values to codes: columns, variables, cut points and labels."""

@@ -1,0 +1,165 @@
+"""From a sheet's cells to typed columns, with a word on whatever is doubtful."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgm_tan._files.distinct import Distinct
+from pgm_tan._files.marks import check_mark, shown_mark
+from pgm_tan._files.sheet import Options, Sheet, kind_option, option
+from pgm_tan._spelling import numbers
+from pgm_tan._spelling.text import Texts, lookalikes, matches
+from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._support.messages import listing, unknown, warn
+
+KINDS = ("numeric", "categorical", "text")
+
+
+def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.DataFrame:
+    """Give each column its type, keeping the rows' numbers as the index."""
+    _check_kinds(kinds, sheet.cells.columns)
+    settled, columns, texts = {**sheet.kinds, **kinds}, {}, {}
+    for name, cells in sheet.cells.items():
+        kind, markers = kinds.get(name), options.markers(name)
+        if _is_text(cells, kind == "numeric" or (kind == "text" and not options.scoring)):
+            is_state = kind == "text" and "?" in options.known_states
+            texts[name] = Distinct.of(cells, ["", "" if is_state else "?", *markers])
+        else:
+            columns[name] = _stored_column(cells, kind, markers)
+    candidates = {name for name in texts if settled.get(name) in (None, "numeric")}
+    shown = options.decimal or (sheet.decimal if sheet.decimal in ".," else None)
+    shown = shown or shown_mark([texts[name].texts for name in candidates], sheet.decimal)
+    known = options.known_decimal
+    shown = shown or (known if sheet.decimal != "usual" else None)
+    for name in list(texts):
+        kind, mark, column = settled.get(name), shown or ".", texts.pop(name)
+        column = column.without(_equal_as_numbers(column.texts, options.markers(name), mark))
+        if (values := _numbers(column, kind, mark)) is None:
+            columns[name] = _text_column(column, kind, options.scoring)
+            continue
+        if options.decimal is None and (shown is None or shown != known):
+            check_mark(column, shown, sheet.decimal)
+        columns[name] = _numeric_column(column, values, kind)
+    return pd.DataFrame({name: columns[name] for name in sheet.cells}, copy=False)
+
+
+def narrowed(column: pd.Series) -> pd.Series:
+    """Turn a column with no gaps into plain integers or booleans, if it holds only those."""
+    if column.dtype == "boolean" and not column.hasnans:
+        return column.astype(bool)
+    if column.dtype == "float64" and _are_whole(column.to_numpy()):
+        return column.astype("int64")
+    return column
+
+
+def _are_whole(values: Floats) -> bool:
+    return all(((np.rint(v) == v) & (abs(v) < 2**53)).all() for v in (values[:100], values))
+
+
+def _check_kinds(kinds: Mapping[str, str], columns: pd.Index) -> None:
+    for name, kind in kinds.items():
+        if name not in columns:
+            raise unknown("column", name, columns)
+        if kind not in KINDS:
+            raise unknown("kind", kind, KINDS)
+
+
+def _is_text(cells: pd.Series, despite_categories: bool) -> bool:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return despite_categories and pd.api.types.is_string_dtype(cells.cat.categories)
+    return pd.api.types.infer_dtype(cells) == "string"
+
+
+def _equal_as_numbers(texts: Texts, markers: Sequence[str], mark: str) -> Bools:
+    """Find the other spellings of markers that are numbers. A code such as 007 is not one."""
+    values = np.fmin(numbers.read_numbers(markers), numbers.read_numbers(markers, mark))
+    if np.isnan(values).all():
+        return np.zeros(len(texts), bool)
+    return np.isin(numbers.read_numbers(texts, mark), values) & ~matches(texts, r"0\d+")
+
+
+def _stored_column(cells: pd.Series, kind: str | None, markers: Sequence[str]) -> pd.Series:
+    """Adjust a column whose type came with the file."""
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        cells = pa.array(cells).to_pandas().set_axis(cells.index)
+    if pd.api.types.infer_dtype(cells) == "decimal":
+        cells = cells.astype(float)
+    gaps = [*markers, *(value for value in numbers.read_numbers(markers) if value == value)]
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.cat.remove_categories(cells.cat.categories[cells.cat.categories.isin(gaps)])
+        return pd.to_numeric(cells.astype(object)) if kind == "numeric" else cells
+    if gaps and pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+        cells = cells.mask(cells.isin(gaps))
+    return cells.astype("category") if kind == "categorical" else cells
+
+
+def _numbers(column: Distinct, kind: str | None, mark: str) -> Floats | None:
+    """Return the texts' values if the column is numeric, and warn if it only just is not."""
+    if kind == "numeric" or (kind is None and not len(column.texts)):
+        return numbers.read_numbers(column.texts, mark)
+    texts = column.texts[: numbers.SAMPLE_TEXTS]
+    if kind is not None or matches(texts, "[A-Za-z].*").all():
+        return None
+    if (values := numbers.numbers_held(column.texts, column.counts, mark)) is not None:
+        return values
+    rows = column.counts[: len(texts)]
+    values, other = numbers.read_numbers(texts, mark), numbers.OTHER_MARK[mark]
+    bad, good = numbers.strays(texts, values), ~np.isnan(values) & ~matches(texts, r"0\d+|\d{16,}")
+    varied = numbers.are_measurements(texts.filter(good), rows[good].sum())
+    if len(texts) > numbers.FEW_VALUES and numbers.holds_numbers(texts, rows, other):
+        remedy = f"A file has one decimal mark; for {other!r}, pass {option('decimal', other)}"
+    elif varied and rows[good].sum() >= rows[bad].sum() > 0:
+        remedy = f"To read numbers, pass {kind_option(column.name, 'numeric')}"
+    else:
+        return None
+    shown = column.located(np.pad(bad, (0, len(column.texts) - len(bad))), 3)
+    warn(f"Column {column.name!r} mixes numbers with text, such as {shown}, and is text. {remedy}.")
+    return None
+
+
+def _numeric_column(column: Distinct, values: Floats, kind: str | None) -> pd.Series:
+    bad = numbers.strays(column.texts, values)
+    if np.isnan(values).all() and column.counts[bad].sum() > numbers.FEW_VALUES:
+        raise ValueError(
+            f"Column {column.name!r} has no numbers, though it should: {column.located(bad)}. "
+            "Check that it is the right column, and the decimal mark."
+        )
+    if bad.any():
+        override = kind_option(column.name, "categorical")
+        otherwise = "" if kind else f", or keep every value as a state with {override}"
+        warn(
+            f"Column {column.name!r} holds numbers, so these cells were read as gaps: "
+            f"{column.located(bad, 10)}. Correct them, or declare a gap with "
+            f"{option('missing_values', str(column.texts[bad.argmax()])[:40])}{otherwise}."
+        )
+    if (column.codes < 0).any():
+        values = np.append(values, np.nan)[column.codes]
+    else:
+        values = values.astype(np.int64) if _are_whole(values) else values
+        values = values if len(values) == len(column.codes) else values[column.codes]
+    return pd.Series(values, column.rows, copy=False)
+
+
+def _text_column(column: Distinct, kind: str | None, scoring: bool) -> pd.Series:
+    texts = column.texts
+    if kind is None and len(texts) < 50 and matches(texts, "(?i:true|false)").all():
+        truths = column.spread(pc.equal(pc.ascii_lower(texts), "true"))
+        return narrowed(pd.Series(pd.BooleanDtype().__from_arrow__(truths), column.rows))
+    compared = kind != "text" and len(texts) <= numbers.SAMPLE_TEXTS
+    if compared and (alike := lookalikes(sorted(texts.to_pylist()))):
+        groups = "; ".join(listing(group, 5) for group in alike[:5])
+        warn(
+            f"Column {column.name!r} has values that differ only in letter case or punctuation, "
+            f"and they stay separate states: {groups}. If they mean the same, spell them the same."
+        )
+    if kind != "categorical" and not scoring:
+        cells = (column.verbatim or column.spread(texts)).to_pandas().set_axis(column.rows)
+        return cells.where(column.codes >= 0) if cells.dtype == object else cells  # NaN, not None
+    states = sorted(texts.unique().to_pylist())
+    if matches(texts, r"-?[0-9]+(?:\.[0-9]+)?").all():
+        states.sort(key=float)
+    places = column.spread(pc.index_in(texts, pa.array(states, texts.type))).fill_null(-1)
+    return pd.Series(pd.Categorical.from_codes(places.to_numpy(), states), column.rows)

@@ -1,0 +1,1 @@
+"""Networks as arrays, and exact inference in them."""

@@ -1,0 +1,111 @@
+"""Variable elimination in logarithms, for any question about any product of factors."""
+
+import heapq
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_tan._support.arrays import Floats
+from pgm_tan._support.limits import check_cells
+
+_HOPELESS_BITS = 40  # no table this large will be made, so the arcs it would add are not counted
+
+
+class Factor(NamedTuple):
+    """A table of logarithms with an axis for each of some nodes. A zero is ``-inf``."""
+
+    nodes: tuple[int, ...]
+    logs: Floats
+
+    def given(self, observed: Mapping[int, int]) -> "Factor":
+        """Fix the observed nodes at their states."""
+        cell = tuple(observed.get(node, slice(None)) for node in self.nodes)
+        return Factor(
+            tuple(n for n in self.nodes if n not in observed), np.asarray(self.logs[cell])
+        )
+
+    def spread_over(self, nodes: Sequence[int]) -> Floats:
+        """View the table with an axis for each of more nodes, of length 1 for those it lacks."""
+        own = self.logs.transpose([self.nodes.index(node) for node in nodes if node in self.nodes])
+        return own[tuple(slice(None) if node in self.nodes else None for node in nodes)]
+
+
+def elimination_order(
+    groups: Iterable[Iterable[int]], n_states: Mapping[int, int], kept: Collection[int] = ()
+) -> dict[int, tuple[int, ...]]:
+    """Remove the nodes of ``n_states`` one by one, giving each one's neighbours at that time.
+
+    The nodes of a group are joined, and removing a node joins its neighbours. The next to go is
+    the one that adds the least, counted in pairs of states, so a chordal graph gains no arc.
+    networkx's heuristics count nodes instead, and would join two columns of thousands of states.
+    """
+    around: dict[int, set[int]] = {node: set() for node in n_states}
+    for group in groups:
+        _join(around, group)
+    bits = {node: math.log2(max(2, count)) for node, count in n_states.items()}
+
+    def cost(node: int) -> tuple[float, float, int]:
+        size = round(bits[node] + sum(map(bits.__getitem__, around[node])), 6)
+        if size > _HOPELESS_BITS:
+            return math.inf, size, -node
+        added = (pair for pair in combinations(around[node], 2) if pair[0] not in around[pair[1]])
+        return sum(n_states[a] * n_states[b] for a, b in added), size, -node
+
+    costs = {node: cost(node) for node in around if node not in kept}
+    queue, order = sorted(costs.values()), {}
+    while costs:
+        best = heapq.heappop(queue)
+        if costs.get(node := -best[-1]) != best:
+            continue
+        del costs[node]
+        order[node] = tuple(sorted(neighbours := around.pop(node)))
+        for neighbour in neighbours:
+            around[neighbour].remove(node)
+        _join(around, neighbours)
+        changed = neighbours.union(*(around[n] for n in neighbours)) if best[0] else neighbours
+        for other in changed & costs.keys():
+            costs[other] = cost(other)
+            heapq.heappush(queue, costs[other])
+    return order
+
+
+def sum_product(factors: Sequence[Factor], kept: Sequence[int]) -> Floats:
+    """Sum all but some nodes out of a product. The result has an axis for each of those."""
+    n_states = {n: size for f in factors for n, size in zip(f.nodes, f.logs.shape, strict=True)}
+    order = elimination_order((factor.nodes for factor in factors), n_states, kept)
+    for nodes in (kept, *((node, *others) for node, others in order.items())):
+        check_cells(math.prod(n_states[node] for node in nodes), "An exact answer")
+    turn = {node: number for number, node in enumerate(order)}
+    buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
+
+    def file(factor: Factor) -> None:
+        buckets[min((turn[n] for n in factor.nodes if n in turn), default=-1)].append(factor)
+
+    for factor in factors:
+        file(factor)
+    for bucket, (node, others) in zip(buckets, order.items(), strict=False):
+        file(Factor(others, np.logaddexp.reduce(product(bucket, (node, *others), n_states))))
+        bucket.clear()
+    return product(buckets[-1], kept, n_states)
+
+
+def product(
+    factors: Iterable[Factor], nodes: Sequence[int], n_states: Mapping[int, int] | Sequence[int]
+) -> Floats:
+    """Multiply factors into one table of logarithms over some nodes, which include all theirs."""
+    alike: dict[tuple[int, ...], Floats] = {}  # so that the whole table is passed over less often
+    for logs in (factor.spread_over(nodes) for factor in factors):
+        alike[logs.shape] = alike.get(logs.shape, 0.0) + logs
+    total = np.zeros([n_states[node] for node in nodes])
+    for logs in alike.values():
+        total += logs
+    return total
+
+
+def _join(around: dict[int, set[int]], group: Iterable[int]) -> None:
+    for first, second in combinations(group, 2):
+        around[first].add(second)
+        around[second].add(first)

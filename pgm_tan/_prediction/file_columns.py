@@ -1,0 +1,170 @@
+"""Reading a file's columns as a model knows them."""
+
+import os
+from collections.abc import Hashable
+from dataclasses import asdict, replace
+from typing import Any
+
+import pandas as pd
+
+from pgm_tan._files.column_types import typed_table
+from pgm_tan._files.read import read_sheet
+from pgm_tan._files.sheet import Options, Sheet
+from pgm_tan._model.model import Model
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.names import find_name
+from pgm_tan._support.messages import listing, suggestion, warn
+
+_LAYOUT = ("encoding", "separator", "decimal", "header", "names", "skip_rows", "sheet")
+
+
+def remembering(model: Model, options: Options, date_order: str | None = None) -> Model:
+    """Add to a model the options with which a file was read."""
+
+    def field(each: Field) -> Field:
+        markers = tuple(dict.fromkeys([*each.missing, *options.markers(str(each.name))]))
+        order = each.date_order and (date_order or each.date_order)
+        return replace(each, missing=markers, date_order=order)
+
+    fields, layout = (
+        tuple(map(field, model.schema.fields)),
+        {**model.schema.layout, **_given(options)},
+    )
+    return model.with_schemas(lambda schema: replace(schema, fields=fields, layout=layout))
+
+
+def read_known(
+    path: str | os.PathLike[str], options: Options, schema: Schema
+) -> tuple[Sheet, pd.DataFrame]:
+    """Read a file's cells, and the model's columns among them.
+
+    The training file's layout is assumed only if this file cannot be read without it, since it
+    would garble a file that was saved in another way.
+    """
+    states = {str(state) for variable in schema.variables for state in variable.states}
+    known_states = frozenset(states - {str(name) for name in (*schema.names, schema.target.name)})
+    options = replace(
+        options, known_states=known_states, known_decimal=schema.layout.get("decimal")
+    )
+
+    def read(chosen: Options) -> tuple[Sheet, pd.DataFrame]:
+        sheet = _named_like(read_sheet(path, chosen), schema)
+        return sheet, known_columns(sheet, chosen, schema)
+
+    try:
+        return read(options)
+    except ValueError as error:
+        remembered = {name: schema.layout[name] for name in _LAYOUT if name in schema.layout}
+        if remembered.keys() <= _given(options).keys():
+            raise
+        try:
+            return read(replace(options, **(remembered | _given(options))))
+        except (TypeError, ValueError):
+            raise error from None
+
+
+def read_for(model: Model, path: str | os.PathLike[str], options: Options) -> pd.DataFrame:
+    """Read a whole file, with the model's columns under its names and in its states."""
+    schema = remembering(model, options).schema
+    sheet, known = read_known(path, options, schema)
+    own = {typed: name for name, typed in _locate(sheet, schema).items()}
+    table = sheet.cells.rename(columns=own)
+    for name, cells in known.items():
+        table[name] = _as_states(cells, schema)
+    return (table if schema.by_name else table.reindex(columns=schema.names)).reset_index(drop=True)
+
+
+def known_columns(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFrame:
+    """Give the model's columns under its names, then the class if it is there.
+
+    Only numbers are read here, since their decimal mark is the file's. Every other cell goes to
+    the schema as it was typed, and so means what it would in a DataFrame.
+    """
+    found = _locate(sheet, schema)
+    cells = sheet.cells[list(found.values())].set_axis(list(map(str, found)), axis=1)
+    _warn_of_empty_states(cells, sheet, schema)
+    nodes = (node for node in schema.observed if node.name in found and not node.dated)
+    if kinds := {str(node.name): "numeric" for node in nodes if node.holds_numbers}:
+        marked = {str(field.name): field.missing for field in schema.fields}
+        numbers = replace(sheet, cells=cells[list(kinds)])
+        cells[list(kinds)] = typed_table(numbers, replace(options, missing_values=marked), kinds)
+    return cells.set_axis(pd.Index(list(found), tupleize_cols=False), axis=1)
+
+
+def _warn_of_empty_states(cells: pd.DataFrame, sheet: Sheet, schema: Schema) -> None:
+    """Text files write an empty text and a gap alike, and training may have had both."""
+    if "stored" in sheet.kinds.values():
+        return
+    for field in schema.needed:
+        doubtful = field.profile and field.profile.gaps and "" in field.profile.variable.states
+        if doubtful and (cells[str(field.name)] == "").any():
+            warn(
+                f"In training, column {field.name!r} had both gaps and empty texts, which this "
+                "file cannot tell apart. Its empty cells are taken as empty texts. Write ? for a "
+                "gap, or use Parquet."
+            )
+
+
+def _locate(sheet: Sheet, schema: Schema) -> dict[Hashable, str]:
+    """Find the file's name for each needed column, and for the class if it is there."""
+    found: dict[Hashable, Any] = {
+        name: name if name in sheet.cells else find_name(name, sheet.cells)
+        for name in (*schema.needed_names, schema.target.name)
+    }
+    if absent := [name for name in schema.needed_names if found[name] is None]:
+        spare = sheet.cells.columns.difference(list(filter(None, found.values())), sort=False)
+        raise ValueError(
+            f"The table lacks columns that the model needs: {listing(absent)}."
+            f"{suggestion(absent[0], spare)} If they go by other names, rename them with --names. "
+            "Otherwise add them, empty if their values are not known."
+        )
+    target = found.pop(schema.target.name)
+    return found if target in (None, *found.values()) else found | {schema.target.name: target}
+
+
+def _given(options: Options) -> dict[str, Any]:
+    chosen, default = asdict(options), asdict(Options())
+    return {name: chosen[name] for name in _LAYOUT if chosen[name] != default[name]}
+
+
+def _as_states(cells: pd.Series, schema: Schema) -> pd.Series:
+    """Spell each text as the state that it means, and a gap as a missing value."""
+    field = next(
+        (each for each in schema.needed if each.name == cells.name), Field.plain(cells.name)
+    )
+    if field.date_order or schema.variables[schema.positions[field.name]].cuts is not None:
+        return cells
+    variable = schema.variables[schema.positions[field.name]]
+    states = [*variable.states[: variable.code_of_missing], None]
+
+    def meant(cell: Any) -> Any:
+        code = variable.code(field.read_value(cell)[field.name])
+        return cell if code is None else states[code]
+
+    codes, distinct = pd.factorize(cells)
+    values = pd.Series([*map(meant, distinct), None], dtype=object)
+    return values.take(codes).set_axis(cells.index).infer_objects()
+
+
+def _named_like(sheet: Sheet, schema: Schema) -> Sheet:
+    """Name the columns of a file with no header: the model's, with or without the class."""
+    if sheet.named or set(map(str, schema.needed_names)) <= set(sheet.cells):
+        return sheet
+    names = list(map(str, schema.names))
+    if sheet.cells.shape[1] == len(names) + 1:
+        ends = [at for at in (len(names), 0) if _holds(sheet.cells.iloc[:, at], schema.target)]
+        if len(ends) == 1:
+            names.insert(ends[0], str(schema.target.name))
+    if sheet.cells.shape[1] != len(names):
+        raise ValueError(
+            f"The table has no header, and it is not clear which of its {sheet.cells.shape[1]} "
+            f"columns are the model's {len(names)}: {listing(names)}. Name them all with --names, "
+            "or pass --header if the first row holds names."
+        )
+    return replace(sheet, cells=sheet.cells.set_axis(names, axis=1))
+
+
+def _holds(cells: pd.Series, variable: Variable) -> bool:
+    return all(variable.code(cell) is not None for cell in cells.unique())

@@ -1,0 +1,131 @@
+"""The scored, ranked and costed table."""
+
+import math
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._model.model import Model
+from pgm_tan._model.reasons import require_additive
+from pgm_tan._prediction.sources import Part, Source
+from pgm_tan._prediction.target import positive_class
+from pgm_tan._prediction.top_reasons import strongest_reasons
+from pgm_tan._schema.variables import unused
+from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.messages import warn
+from pgm_tan._support.options import require_number
+
+MAX_REASONS = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to add to the probabilities; `Classifier.predict_table` documents the fields."""
+
+    top: float | None = None
+    top_rows: int | None = None
+    positive: Any = None
+    costs: Any = None
+    reasons: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None and self.top_rows is not None:
+            raise ValueError("Give top (--top) or top_rows (--top-rows), not both.")
+        if self.top is not None:
+            require_number("top, a share of the rows,", self.top, at_least=1e-12, at_most=1)
+        if self.top_rows is not None:
+            require_number("top_rows (--top-rows)", self.top_rows, whole=True, at_least=1)
+        if self.reasons is not None:
+            require_number(
+                "reasons (--reasons)", self.reasons, whole=True, at_least=1, at_most=MAX_REASONS
+            )
+        if self.positive is not None and not self.ranks and self.reasons is None:
+            raise ValueError(
+                "positive (--positive) names the class to rank by, or to give reasons for. Add "
+                "--top, as in --top 10%, or --reasons; in Python, top=0.1 or top_rows=500."
+            )
+
+    @property
+    def ranks(self) -> bool:
+        """Whether only the best rows are wanted."""
+        return self.top is not None or self.top_rows is not None
+
+    def count(self, n_rows: int) -> int:
+        """The number of rows to keep. A share is rounded up to a whole row."""
+        return self.top_rows or max(1, math.ceil(round((self.top or 1) * n_rows, 6)))
+
+
+class _Scored(NamedTuple):
+    table: pd.DataFrame
+    proba: Floats
+
+
+def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
+    """Add the model's answers to each part. With a ranking, each part is in order of rank."""
+    target = source.model.schema.target
+    column = positive_class(target, request.positive) if request.ranks else None
+    if column is not None:
+        request = replace(request, positive=target.states[column])
+    if request.reasons:
+        require_additive(source.model)
+    if isinstance(request.costs, str | os.PathLike):
+        from pgm_tan._prediction.costs import read_costs
+
+        request = replace(request, costs=read_costs(request.costs, target))
+    score = partial(_score, source.model, source.threads, request)
+    parts = source.each(score)
+    if column is None:
+        return (part.table for part in parts)
+    scores = np.concatenate([part.proba[:, column].copy() for part in parts])
+    again = parts if isinstance(parts, list) else source.each(score)  # a folder is not held
+    return _ranked((part.table for part in again), _ranks(scores, request.count(len(scores))))
+
+
+def whole(source: Source, request: Request) -> pd.DataFrame:
+    """Give `scored` as one table. A file's rows are counted from 0."""
+    table = pd.concat(scored(source, request))
+    table = table.iloc[np.argsort(table.iloc[:, -1].to_numpy())] if request.ranks else table
+    return table if source.options is None else table.reset_index(drop=True)
+
+
+def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
+    proba, classes = model.predict_proba(part.known, threads), model.classes
+    added = {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
+    labels = pd.Index(classes, tupleize_cols=False)
+    added["predicted"] = pd.Categorical.from_codes(proba.argmax(axis=1), labels)
+    if (costs := request.costs) is not None:
+        from pgm_tan import decisions  # which brings scikit-learn along
+
+        added["decision"] = decisions.decide(proba, costs, labels=classes)
+        expected = decisions.expected_costs(proba, costs, labels=classes)
+        added["expected_cost"] = expected.min(axis=1).to_numpy()
+    if request.reasons:
+        added |= strongest_reasons(model, part.known, request.reasons, request.positive, threads)
+    return _Scored(_beside(part.cells, added), proba)
+
+
+def _beside(table: pd.DataFrame, added: dict[Any, Any]) -> pd.DataFrame:
+    """Add columns, never in place of one that the table has."""
+    new: dict[Hashable, Any] = {unused(name, table.columns): added[name] for name in added}
+    return pd.concat([table, pd.DataFrame(new, table.index)], axis=1)
+
+
+def _ranks(scores: Floats, count: int) -> Ints:
+    """Rank the top rows from 1, and give the others 0."""
+    kept = np.argsort(-scores, kind="stable")[:count]
+    ranks = np.zeros(len(scores), np.int64)
+    ranks[kept] = np.arange(1, len(kept) + 1)
+    if n_tied := np.count_nonzero(scores[ranks == 0] == scores[kept[-1:]]):
+        warn(f"The last row kept ties with {n_tied:,} left out. Earlier rows were preferred.")
+    return ranks
+
+
+def _ranked(parts: Iterable[pd.DataFrame], ranks: Ints) -> Iterator[pd.DataFrame]:
+    for part in parts:
+        own, ranks = ranks[: len(part)], ranks[len(part) :]
+        yield _beside(part, {"rank": own}).iloc[np.argsort(own)[np.count_nonzero(own == 0) :]]

@@ -1,0 +1,108 @@
+"""New rows for a model, in one part or in many."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+
+from pgm_tan._files.sheet import Options
+from pgm_tan._files.stored import stored_sheet
+from pgm_tan._model.model import Model
+from pgm_tan._prediction.file_columns import known_columns, read_known, remembering
+from pgm_tan._schema.schema import Schema
+from pgm_tan._tables.frames import Table, as_frame, is_partitioned, select_columns
+
+Result = TypeVar("Result")
+
+
+class Part(NamedTuple):
+    """Some rows as they were given, and the same rows for the model's schema."""
+
+    cells: pd.DataFrame
+    known: pd.DataFrame  # with the class column too, where the rows have it
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model with its input: one part in memory, or the partitions of a Dask DataFrame."""
+
+    model: Model
+    rows: Any
+    threads: int = 1
+    options: Options | None = None  # if the rows come from a file or a folder
+
+    def each(self, function: Callable[[Part], Result]) -> Iterable[Result]:
+        """Apply a function to every part that has rows, in order."""
+        if isinstance(self.rows, Part):
+            return [function(self.rows)]
+        on_partition = partial(_on_partition, function, self.model.schema, self.options)
+        return (result for some in _each_partition(self.rows, on_partition) for result in some)
+
+
+def open_source(
+    model: Model,
+    data: Table,
+    options: Options | None = None,
+    date_order: str | None = None,
+    threads: int = 1,
+) -> Source:
+    """Take a table of any kind, or the path of a file or of a folder of Parquet files."""
+    if is_partitioned(data):
+        return Source(model, data)
+    if not isinstance(data, str | os.PathLike):
+        frame, named = as_frame(data)
+        known = frame if named else _by_position(model, data)
+        return Source(model, Part(_with_exact_integers(frame, data), known), threads)
+    options = replace(options or Options(), scoring=True)
+    # A file's columns go by name, even for a model that was fitted on an array.
+    model = remembering(model, options, date_order).with_schemas(partial(replace, by_name=True))
+    if not Path(data).expanduser().is_dir():
+        sheet, known = read_known(data, options, model.schema)
+        return Source(model, Part(sheet.cells, known), threads, options)
+    from pgm_tan._files.folders import open_folder
+
+    if not len(frame := open_folder(Path(data))):
+        raise ValueError("The table has no rows.")
+    return Source(model, frame, 1, options)
+
+
+def _with_exact_integers(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
+    """Restore the whole numbers that a gap turned into floats on their way to pandas."""
+    if isinstance(data, pd.DataFrame) or not hasattr(data, "__arrow_c_stream__"):
+        return frame
+    table = pa.table(data)
+    exact = [
+        f.name for f in table.schema if pa.types.is_integer(f.type) and table[f.name].null_count
+    ]
+    return frame.assign(**{name: pd.arrays.ArrowExtensionArray(table[name]) for name in exact})
+
+
+def _by_position(model: Model, array: Table) -> pd.DataFrame:
+    schema = model.schema
+    return select_columns(array, schema.names, schema.names, schema.by_name, model.learner)
+
+
+def _on_partition(
+    function: Callable[[Part], Result], schema: Schema, options: Options | None, rows: pd.DataFrame
+) -> list[Result]:
+    if not len(rows):
+        return []
+    if options is None:
+        return [function(Part(rows, rows))]
+    sheet = stored_sheet(rows, options)
+    return [function(Part(sheet.cells, known_columns(sheet, options, schema)))]
+
+
+def _each_partition(frame: Any, function: Callable[[pd.DataFrame], Result]) -> Iterator[Result]:
+    """Yield a function of each partition in order, with only a few in memory at a time."""
+    import dask
+
+    tasks = list(map(dask.delayed(function), frame.to_delayed()))
+    at_once = min(os.cpu_count() or 1, 8)
+    for start in range(0, len(tasks), at_once):
+        yield from dask.compute(*tasks[start : start + at_once])

@@ -1,0 +1,112 @@
+"""A network as plain data, for the page's own inference."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from pgm_tan._model.evidence import read_evidence
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import Model
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats
+from pgm_tan._views.captions import counted, edge_labels, shows_bounds, state_labels, visible
+from pgm_tan._views.links import Link, class_links
+
+MAX_LIVE_CELLS = 25_000_000
+
+# Of a float's eight bytes, these hold its whole range and all but 2e-9 of its value.
+_KEPT_BYTES = 5
+# A moment in each month, weekday and hour. 2001 began on a Monday.
+_TURNS = {
+    "time": [],
+    "month": [datetime(2001, month, 1) for month in range(1, 13)],
+    "weekday": [datetime(2001, 1, day) for day in range(1, 8)],
+    "hour": [datetime(2001, 1, 1, hour) for hour in range(24)],
+}
+
+
+def why_not_live(model: Model) -> str | None:
+    """Say why a page cannot hold a model's network, if it cannot."""
+    if model.is_pooled:
+        return (
+            f"This {model.learner} pools {counted(len(model.networks), 'network')}, so there is no "
+            "one network to show. For a single network that is about as accurate, fit "
+            "BoostedNetwork (--learner boosted)."
+        )
+    if (cells := sum(table.size for table in model.network.dag.tables)) > MAX_LIVE_CELLS:
+        return (
+            f"The network's tables have {cells:,} cells, and a page holds at most "
+            f"{MAX_LIVE_CELLS:,}. Group the values of its largest columns, or ask pgm-tan query."
+        )
+    return None
+
+
+def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, Any]:
+    """Give the tables, a card for each node but the bands, and the arcs between the cards."""
+    schema, dag, at_class = network.schema, network.dag, class_links(network)
+    n_cards = len(schema.observed)
+    return {
+        "sizes": dag.n_states,
+        "parents": [list(map(int, group)) for group in dag.parents],
+        "packed": pack(dag.tables),
+        "cards": [_column_card(schema, node) for node in range(n_cards)],
+        "target": _card(schema.target, dag.target),
+        "links": [link._asdict() for link in links],
+        "drawn": min(len(links), n_cards),  # more arrows than cards would be a thicket
+        "classLinks": [link._asdict() for link in at_class],
+        "augmented": sum(link.parent == dag.target for link in at_class) == n_cards,
+    }
+
+
+def pack(tables: Sequence[Floats]) -> str:
+    """Round probabilities to their highest bytes, and deflate those one place after another."""
+    dropped = 8 - _KEPT_BYTES
+    bits = np.concatenate([table.ravel() for table in tables]).astype("<f8").view("<u8")
+    bits += np.uint64(1 << (8 * dropped - 1))
+    planes = bits.view(np.uint8).reshape(-1, 8)[:, dropped:].T
+    return base64.b64encode(zlib.compress(planes.tobytes())).decode()
+
+
+def _card(variable: Variable, node: int) -> dict[str, Any]:
+    return {
+        "node": node,
+        "name": visible(variable.name),
+        "labels": state_labels(variable),
+        "unseen": sorted(variable.unseen),
+        "gap": variable.code_of_missing if variable.gap_state else None,
+        "cuts": variable.cuts,
+        "edges": edge_labels(variable) if shows_bounds(variable) else None,
+        "special": list(map(float, variable.special)),
+    }
+
+
+def _column_card(schema: Schema, node: int) -> dict[str, Any]:
+    column, variable = schema.owners[node], schema.nodes[node]
+    field = schema.fields[column]
+    first = schema.owners.index(column) == node  # where a date has several cards, one takes it
+    return _card(variable, node) | {
+        "column": column,
+        "marks": field.missing if first else (),
+        "parts": _date_parts(schema, field) if field.date_order and first else None,
+    }
+
+
+def _date_parts(schema: Schema, field: Field) -> list[dict[str, Any]]:
+    """Tell which state of each of a date's nodes a moment has."""
+    nodes = {k: schema.positions[n] for k, n in field.parts.items() if n in schema.positions}
+    return [
+        {
+            "kind": kind,
+            "node": node,
+            "cuts": schema.nodes[node].cuts,
+            "gap": _card(schema.nodes[node], node)["gap"],
+            "states": [read_evidence(schema, {field.name: at})[0].get(node) for at in _TURNS[kind]],
+        }
+        for kind, node in nodes.items()
+    ]

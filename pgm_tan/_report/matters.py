@@ -1,0 +1,82 @@
+"""What matters: each column's importance, and its effect beside what the rows show."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.effects import effect
+from pgm_tan._model.model import Model
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import GAP_LABEL, Variable
+from pgm_tan._support.arrays import Floats
+from pgm_tan._support.limits import TooManyCells
+from pgm_tan._views.captions import edge_labels, shows_bounds, state_labels, visible
+
+_MOST_BINS = 6  # beyond these, a curve
+_MOST_LINES = 11  # beyond these, the rarer categories share a line
+
+
+def column_importances(schema: Schema, shares: Sequence[float]) -> list[dict[str, Any]]:
+    """List the columns that have a node, the most important first."""
+    used = sorted(sorted(set(schema.owners)), key=lambda column: -shares[column])
+    return [{"name": visible(schema.names[column]), "share": shares[column]} for column in used]
+
+
+def column_effects(
+    model: Model, result: Evaluation, shares: Sequence[float]
+) -> list[dict[str, Any]]:
+    """Describe each node but the bands, those of the most important columns first."""
+    schema = model.schema
+    nodes = sorted(range(len(schema.observed)), key=lambda node: -shares[schema.owners[node]])
+    variables = [schema.nodes[node] for node in nodes]
+    variables = [v for v in variables if model.is_pooled or len(v.states) > 1]
+    try:
+        effects = [_log_odds(model, variable) for variable in variables]
+    except TooManyCells:  # a tangled network has no exact marginals to average over
+        effects = [np.empty((0, 0))] * len(variables)
+    pairs = zip(variables, effects, strict=True)
+    return [_describe(variable, result._states[variable.name], own) for variable, own in pairs]
+
+
+def _log_odds(model: Model, variable: Variable) -> Floats:
+    """Give the effects by the states that rows were counted in. An ensemble's own are finer."""
+    (finest,), log_odds, shares = effect(model, [variable.name])
+    if finest.cuts == variable.cuts:
+        return log_odds.to_numpy()
+    bins = np.searchsorted(variable.cuts or (), [*(finest.cuts or ()), np.inf])
+    states = np.r_[bins, variable.n_ordered : len(variable.states)]
+    totals = log_odds.mul(shares, axis=0).groupby(states).sum()
+    return totals.div(shares.groupby(states).sum(), axis=0).to_numpy()
+
+
+def _describe(variable: Variable, counts: np.ndarray, effects: Floats) -> dict[str, Any]:
+    """Give a curve's ``bins`` and a table's ``lines``. Counts are as in `Evaluation._states`."""
+    n_values, rows = variable.code_of_missing, counts.sum(axis=1)
+    labels = [*state_labels(variable)[:n_values], GAP_LABEL, "unseen in training"]
+
+    def line(states: Sequence[int], label: str | None = None) -> dict[str, Any]:
+        known = label is None and states[0] < len(effects) and states[0] not in variable.unseen
+        return {
+            "label": labels[states[0]] if label is None else label,
+            "rows": int(rows[states].sum()),
+            "counts": counts[states, :-2].sum(axis=0).tolist(),
+            "effects": effects[states[0]].round(2).tolist() if known else None,
+        }
+
+    n_bins = variable.n_ordered if variable.n_ordered > _MOST_BINS else 0
+    commonest = n_bins + np.argsort(-rows[n_bins:n_values], kind="stable")
+    if variable.cuts is None and len(commonest) > _MOST_LINES + 1:
+        rest = commonest[_MOST_LINES:].tolist()
+        lines = [*(line([s]) for s in commonest[:_MOST_LINES]), line(rest, f"{len(rest):,} others")]
+    else:
+        lines = [line([state]) for state in range(n_bins, n_values)]
+    extra = [s for s in (n_values, n_values + 1) if rows[s] or s < len(variable.states)]
+    return {
+        "name": visible(variable.name),
+        "cuts": variable.cuts if n_bins else None,
+        "dates": edge_labels(variable) if variable.dated and shows_bounds(variable) else None,
+        "bins": [line([state]) for state in range(n_bins)],
+        "lines": [*lines, *(line([state]) for state in extra)],
+    }

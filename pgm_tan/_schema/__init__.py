@@ -1,0 +1,1 @@
+"""From raw values to codes: fields, variables and their states."""

@@ -1,0 +1,137 @@
+"""A column of dates as the columns that a network learns from: time, month, weekday and hour."""
+
+import datetime
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._spelling.dates import date_order, read_dates
+from pgm_tan._support.arrays import Floats
+from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_gap, plain
+
+DATE_TYPES = (datetime.date, np.datetime64, pd.Period)
+PARTS = ("time", "month", "weekday", "hour")
+
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
+_EPOCH, _DAY = np.datetime64(0, "us"), np.timedelta64(1, "D")
+
+
+def shown_order(column: Column, fallback: str | None) -> str:
+    """Give the order of day and month that a column's texts show, or else the fallback."""
+    texts = [] if isinstance(column, Numbers) else [v for v in column.values if type(v) is str]
+    try:
+        shown = date_order(texts, column.name) if texts else "ymd"
+    except ValueError:
+        if fallback in (None, "ymd"):
+            raise
+        shown = "ymd"
+    return fallback or shown if shown == "ymd" else shown
+
+
+def read_days(column: Column, order: str) -> Column:
+    """Turn dates into days since 1970 on the wall clock. Any other value stays, as text."""
+    if isinstance(column, Dates):
+        return Numbers(column.name, pd.Series(_days(_typed_moments(column.series))))
+    column = column.categories()
+    values = np.fromiter(column.values, object, len(column.values))
+    typed = np.array([isinstance(value, DATE_TYPES) for value in values], bool)
+    days, texts = np.empty(len(values)), [str(value) for value in values[~typed]]
+    days[typed] = _days(np.array([_moment(value) for value in values[typed]], "M8[us]"))
+    days[~typed] = _days(read_dates(texts, shown_order(column, order)))
+    read = (day if day == day else str(v) for day, v in zip(days.tolist(), values, strict=True))
+    return replace(column, values=tuple(read), declared=False)
+
+
+def read_day(value: Any, name: Hashable, order: str) -> Any:
+    """Do what `read_days` does for one value, and quickly for the usual ones."""
+    if is_gap(value):
+        return None
+    if isinstance(value, DATE_TYPES):
+        return float(_days(_moment(value)))
+    if isinstance(value, str) and _ISO.fullmatch(value):
+        day = float(_days(read_dates([value], order))[0])
+        return day if day == day else value
+    alone = Categories(name, np.zeros(1, np.int8), (plain(value),), declared=False)
+    return read_days(alone, order).categories().values[0]
+
+
+def day_numbers(time: Column) -> Floats:
+    """Give the days of a column from `read_days`, with NaN for whatever was no date."""
+    if isinstance(time, Numbers):
+        return time.numbers()
+    return np.array([*(v if type(v) is float else np.nan for v in time.values), np.nan])[time.codes]
+
+
+def split_days(time: Column, names: Mapping[str, Hashable]) -> list[Column]:
+    """Make a column for each of some parts, from a column of `read_days`."""
+    days = day_numbers(time)
+    known = ~np.isnan(days)
+
+    def part(kind: str) -> Column:
+        if kind == "time":
+            return time
+        states, codes = _cycle(kind, _moments(np.where(known, days, 0.0)))
+        return Categories(names[kind], np.where(known, codes, -1).astype(np.int8), states, True)
+
+    return [part(kind) for kind in names]
+
+
+def split_day(day: Any, names: Mapping[str, Hashable]) -> dict[Hashable, Any]:
+    """Do what `split_days` does for one value from `read_day`."""
+    values = dict.fromkeys(names.values()) | {names["time"]: day}
+    for kind in names.keys() - {"time"} if type(day) is float else ():
+        states, code = _cycle(kind, _moments(np.float64(day)))
+        values[names[kind]] = states[code]
+    return values
+
+
+def write_days(days: Sequence[float]) -> list[str]:
+    """Write cuts as the last day, or where that is too coarse the last moment, of their bins."""
+    whole = all(2 * day % 1 == 0 for day in days)  # as between dates without a time of day
+    for unit in ("D", "m", "s", "us")[not whole :]:
+        texts = np.datetime_as_string(_moments(np.array(days)).astype(f"M8[{unit}]")).tolist()
+        if len(set(texts)) == len(texts):
+            break
+    return [text.replace("T", " ") for text in texts]
+
+
+def as_timestamp(day: float) -> pd.Timestamp:
+    """Turn days since 1970 back into a date."""
+    return pd.Timestamp(_moments(np.float64(day)))
+
+
+def _cycle(kind: str, moments: Any) -> tuple[tuple[Any, ...], Any]:
+    states, unit, shift = {
+        "month": (_MONTHS, "M", 0),
+        "weekday": (_WEEKDAYS, "D", 3),  # 1970 began on a Thursday
+        "hour": (tuple(range(24)), "h", 0),
+    }[kind]
+    return states, (moments.astype(f"M8[{unit}]").astype(np.int64) + shift) % len(states)
+
+
+def _days(moments: Any) -> Any:
+    return (moments - _EPOCH) / _DAY
+
+
+def _moments(days: Any) -> Any:
+    """Undo `_days`, to the millisecond, which a float holds for any century."""
+    return _EPOCH + np.rint(days * 86_400_000).astype(np.int64).astype("m8[ms]")
+
+
+def _moment(value: Any) -> np.datetime64:
+    stamp = value.to_timestamp() if isinstance(value, pd.Period) else pd.Timestamp(value)
+    return stamp.tz_localize(None).to_datetime64().astype("M8[us]")
+
+
+def _typed_moments(series: pd.Series) -> np.ndarray:
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    elif isinstance(series.dtype, pd.ArrowDtype):
+        series = series.array.__arrow_array__().to_pandas(date_as_object=False)
+    return series.dt.tz_localize(None).to_numpy().astype("M8[us]")

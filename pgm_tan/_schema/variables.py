@@ -1,0 +1,195 @@
+"""A node of a network, and the code that it gives to a value."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._schema.date_parts import write_days
+from pgm_tan._schema.matching import Matcher
+from pgm_tan._support.arrays import Ints
+from pgm_tan._support.limits import MAX_STATES
+from pgm_tan._support.records import without_caches
+from pgm_tan._tables.columns import as_number, is_gap, marks_gap, not_plain
+
+GAP_LABEL = "missing"
+_NUMBERS = (float, int)
+
+
+class Band(NamedTuple):
+    """How a node groups the states of a finer one, which comes before it in the schema."""
+
+    fine: int
+    groups: tuple[int, ...]  # for each of the finer node's states
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A node's states. Its codes number them, and ``len(states)`` is the code of a gap.
+
+    A numeric node's states are its bins, then its special numbers, then any state for gaps.
+    """
+
+    name: Hashable
+    states: tuple[Any, ...]
+    cuts: tuple[float, ...] | None = None  # if numeric: a value equal to a cut is in the lower bin
+    gap_state: bool = False  # the last state stands for gaps, which are then not summed out
+    unseen: frozenset[int] = frozenset()  # states that no training row has, read as gaps
+    special: tuple[float, ...] = ()  # numbers that are codes, not amounts
+    dated: bool = False  # the numbers are days since 1970
+    band: Band | None = None
+
+    __getstate__ = without_caches
+
+    def __post_init__(self) -> None:
+        check_name(self.name)
+        check_states(self.name, len(self.states))
+
+    @property
+    def kind(self) -> str:
+        """One of "categorical", "numeric" and "date"."""
+        return "categorical" if self.cuts is None else "date" if self.dated else "numeric"
+
+    @property
+    def n_ordered(self) -> int:
+        """How many of the first states have an order."""
+        return 0 if self.cuts is None else len(self.cuts) + 1
+
+    @property
+    def code_of_missing(self) -> int:
+        """The code of a row that has no value."""
+        return len(self.states) - self.gap_state
+
+    @property
+    def code_of_unseen(self) -> int:
+        """The code of a value that fits no state. Among numbers, a word is a gap like any other."""
+        return len(self.states) if self.cuts is None else self.code_of_missing
+
+    def code(self, value: Any) -> int | None:
+        """Give a raw value's code, or None if training had nothing like it."""
+        if self.cuts is not None and isinstance(value, _NUMBERS) and abs(value) < 1e300:
+            return self._bin(value) if self.special else bisect_left(self.cuts, value)
+        try:
+            return self._seen[value]
+        except KeyError:
+            pass
+        except TypeError:
+            raise not_plain(self.name) from None
+        if is_gap(value):
+            return self.code_of_missing
+        if self.cuts is None:
+            if (state := self.find(value)) is not None:
+                return None if state in self.unseen else state
+        elif not self.dated and (number := as_number(value)) == number:
+            return self._bin(number)
+        return self.code_of_missing if marks_gap(value, self.holds_numbers) else None
+
+    def find(self, value: Any) -> int | None:
+        """Find the one state that a value can mean, even a state without training rows."""
+        return self._matcher.find(value)
+
+    def recut(self, cuts: Iterable[float]) -> "Variable":
+        """Make the same column's variable with other bins."""
+        special = () if self.cuts is None else self.special
+        fresh = binned(self.name, cuts, self.gap_state, special, self.dated)
+        shift = fresh.n_ordered - self.n_ordered
+        return replace(fresh, unseen=frozenset(code + shift for code in self.unseen if special))
+
+    @cached_property
+    def holds_numbers(self) -> bool:
+        """Whether the column is one of numbers, binned or each a state."""
+        values = self.states[: self.code_of_missing]
+        return self.cuts is not None or all(type(value) in (int, float) for value in values)
+
+    def _bin(self, number: float) -> int | None:
+        if number in self.special:
+            code = self.n_ordered + self.special.index(number)
+            return None if code in self.unseen else code
+        return bisect_left(self.cuts or (), number)
+
+    @cached_property
+    def _seen(self) -> dict[Any, int]:
+        codes = {state: code for code, state in enumerate(self.states) if code not in self.unseen}
+        return {None: self.code_of_missing, **codes}
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.states)
+
+
+def check_name(name: Hashable) -> None:
+    """Refuse a name that stands for a gap."""
+    if pd.isna(name) is True:
+        raise ValueError(f"A column is named {name!r}, which no node can be. Rename it.")
+
+
+def check_states(name: Hashable, count: int) -> None:
+    """Refuse a column with more states than its codes can number."""
+    if count > MAX_STATES:
+        raise ValueError(
+            f"Column {name!r} has {count:,} states or more; the limit is {MAX_STATES:,}. Drop it "
+            "if it is an identifier, or else group its values."
+        )
+
+
+def binned(
+    name: Hashable,
+    cuts: Iterable[float],
+    gap_state: bool,
+    special: Sequence[float] = (),
+    dated: bool = False,
+) -> Variable:
+    """Make a numeric column's variable, whose states show their bounds."""
+    cuts = tuple(map(float, cuts))
+    check_states(name, len(cuts) + 1)
+    bounds = pairwise(["-inf", *(write_days if dated else _readable)(cuts), "inf"])
+    labels = [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in bounds]
+    states = (*labels, *special, *[GAP_LABEL] * gap_state)
+    return Variable(name, states, cuts, gap_state, special=tuple(special), dated=dated)
+
+
+def counted(name: Hashable, values: Sequence[int], gap_state: bool) -> Variable:
+    """Make the variable of a few rising whole numbers, in which any other goes to the nearest."""
+    cuts = tuple(low / 2 + high / 2 for low, high in pairwise(values))
+    return Variable(name, (*values, *[GAP_LABEL] * gap_state), cuts, gap_state)
+
+
+def categorical(
+    name: Hashable, states: Sequence[Any], seen: Collection[Any], gap_state: bool
+) -> Variable:
+    """Make any other column's variable. A column without any value still gets one state."""
+    unseen = frozenset(code for code, state in enumerate(states) if state not in seen)
+    if gap_state:
+        return Variable(name, (*states, unused(GAP_LABEL, states)), None, True, unseen)
+    if not states:
+        return Variable(name, (GAP_LABEL,), unseen=frozenset({0}))
+    return Variable(name, tuple(states), unseen=unseen)
+
+
+def unused(name: Hashable, taken: Collection[Hashable]) -> Hashable:
+    """Add underscores to a name until it is not taken."""
+    while name in taken:
+        name = f"{name}_"
+    return name
+
+
+def count_states(variables: Sequence[Variable]) -> Ints:
+    """The number of states of each variable."""
+    return np.array([len(variable.states) for variable in variables], np.int64)
+
+
+def _readable(cuts: Sequence[float]) -> list[str]:
+    """Write cuts to six digits, or as many more as keep a decimal place and tell them apart."""
+    for digits in range(6, 18):
+        texts = [
+            f"{cut:.{max(digits, len(f'{abs(cut):.0f}') + 1) if abs(cut) < 1e15 else digits}g}"
+            for cut in cuts
+        ]
+        if len(set(texts)) == len(texts):
+            break
+    return texts

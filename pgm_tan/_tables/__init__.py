@@ -1,0 +1,1 @@
+"""Tables, labels and weights as users hand them in, checked and read as columns."""

@@ -1,0 +1,123 @@
+"""Class labels of any type, as class numbers."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._support.arrays import Ints
+from pgm_tan._support.messages import listing, warn
+from pgm_tan._tables.columns import in_order, is_number
+from pgm_tan._tables.frames import as_pandas
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row's class, as an index into the sorted classes."""
+
+    name: Hashable
+    classes: np.ndarray
+    codes: Ints
+
+    def among(self, classes: np.ndarray) -> Ints:
+        """Number the rows by other classes, which must include all of these."""
+        places = {label: place for place, label in enumerate(classes.tolist())}
+        new = [label for label in self.classes.tolist() if label not in places]
+        if new:
+            raise ValueError(
+                f"y holds {listing(new)}, but the classes are {listing(places)}. "
+                "Name every class in classes= in the first call to partial_fit."
+            )
+        return np.array([places[label] for label in self.classes.tolist()], np.int64)[self.codes]
+
+
+def as_series(y: Any, n_rows: int) -> pd.Series:
+    """Check that there is one label a row. They are matched by position, whatever the index."""
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if isinstance(y, str):
+        raise TypeError(
+            f"y must hold the labels, not name them: fit(data.drop(columns={y!r}), data[{y!r}])."
+        )
+    y = as_pandas(y)
+    if not isinstance(y, pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray):
+        plain_list = isinstance(y, list | tuple) and not any(isinstance(v, list) for v in y[:1])
+        y = pd.Series(y) if plain_list else np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected. Pass its one column."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
+    if y.shape != (n_rows,):
+        raise ValueError(
+            f"y should be a 1d array with a label for each of the {n_rows} rows of X, "
+            f"but has shape {y.shape}."
+        )
+    return pd.Series(y, copy=False)
+
+
+def read_labels(y: pd.Series) -> Labels:
+    """Find the classes that some row has, refusing missing and continuous labels."""
+    name = "class" if y.name is None else y.name
+    try:
+        codes, distinct = pd.factorize(y)
+    except TypeError:
+        raise TypeError(f"The labels in {name!r} are lists or the like. Give one a row.") from None
+    values = distinct.tolist()
+    if codes.min(initial=0) < 0 or any(value != value for value in values):
+        raise ValueError(
+            f"The class column {name!r} has missing labels (NaN). Drop those rows, or give them "
+            "a label."
+        )
+    fractions = [value for value in values if is_number(value) and value % 1 != 0]
+    if fractions and not isinstance(y.dtype, pd.CategoricalDtype):
+        raise ValueError(
+            f"Unknown label type: the class column {name!r} is continuous, with values such as "
+            f"{listing(fractions[:3])}. Bin it into classes, for example with pandas.cut."
+        )
+    unsorted = Labels(name, _objects(values), codes)
+    classes = label_array(in_order(values))
+    return Labels(name, classes, unsorted.among(classes))
+
+
+def label_array(labels: Sequence[Any]) -> np.ndarray:
+    """Make an array of labels: of numbers or of booleans if they all are, else of objects."""
+    classes = _objects(labels)
+    typed = pd.Series(classes, dtype=object).infer_objects()
+    return typed.to_numpy(copy=True) if typed.dtype.kind in "biuf" else classes
+
+
+def warn_of_class_among_columns(frame: pd.DataFrame, y: Any) -> None:
+    """Point out a table that still holds the answer."""
+    if isinstance(y, pd.Series) and y.name in frame.columns and y.equals(frame[y.name]):
+        warn(f"X still has the class column {y.name!r}, which gives the answer away. Drop it.")
+
+
+def warn_of_unknown_labels(y: Any, classes: np.ndarray) -> None:
+    """Point out true labels that a model could never predict."""
+    known = set(classes.tolist())
+    labels = pd.unique(np.asarray(as_pandas(y), dtype=object).ravel())
+    if new := [label for label in labels if label not in known]:
+        warn(
+            f"y holds {listing(new, 5)}, but the model's classes are {listing(classes.tolist())}. "
+            "Those rows count as wrong: check their spelling."
+        )
+
+
+def check_classes(classes: np.ndarray, name: Hashable, n_rows: int) -> None:
+    """Refuse one class alone, and point out labels that hardly ever repeat."""
+    if n_rows > 20 and 0.9 * n_rows < len(classes) <= n_rows:
+        warn(f"Nearly every row has a class of its own in {name!r}. Is that the right column?")
+    if len(classes) < 2:
+        raise ValueError(
+            f"The class column {name!r} has only one class, {listing(classes.tolist())}. "
+            "Add rows of another class."
+        )
+
+
+def _objects(values: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))

@@ -1,0 +1,1 @@
+"""A training table, in memory or partitioned, prepared once for every learner."""

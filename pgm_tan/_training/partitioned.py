@@ -1,0 +1,168 @@
+"""Training tables that are Dask DataFrames: read where they lie, and merged in a tree."""
+
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._binning.binning import Binning
+from pgm_tan._binning.roles import choose_fields
+from pgm_tan._binning.survey import Survey
+from pgm_tan._counting.sample import Sample
+from pgm_tan._schema.fields import Field
+from pgm_tan._schema.schema import Schema
+from pgm_tan._support.arrays import Floats
+from pgm_tan._tables.columns import in_order
+from pgm_tan._tables.frames import as_frame, require_dask
+from pgm_tan._tables.labels import label_array
+from pgm_tan._training.training import (
+    Counts,
+    Rows,
+    Training,
+    encode_rows,
+    read_rows,
+    read_training_rows,
+)
+
+SAMPLE_ROWS = 200_000
+_BRANCHES = 4  # parts that one task merges
+
+
+@dataclass(frozen=True)
+class PartitionedTraining(Training):
+    """A sample of the rows in memory, and a way to count all of them."""
+
+    table: Any = None  # the attributes, then the labels, then any weights
+
+    def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
+        """Count each partition, and add the counts up."""
+        count_part = partial(_count, count, self.schema, self.classes)
+        return _map_and_merge(self.table, count_part, operator.add)
+
+
+@dataclass(frozen=True)
+class _Overview:
+    """What some partitions hold, with a uniform sample of their rows in their order."""
+
+    surveys: list[Survey]
+    classes: frozenset[Any]
+    rows: pd.DataFrame
+    tickets: Floats  # one random number a row: the rows with the lowest are the sample
+
+
+def prepare_partitioned(
+    X: Any, y: Any, sample_weight: Any, binning: Binning, threads: int
+) -> PartitionedTraining:
+    """Take the fields from the first rows, the states from all, and the cuts from a sample."""
+    names = list(as_frame(X._meta)[0].columns)
+    table = _join(X, y, sample_weight)
+    first = read_training_rows(*_split(_first_rows(table, len(names)), names), threads)
+    fields, binning = choose_fields(first.columns, binning)
+    look = partial(_overview, fields, binning, SAMPLE_ROWS)
+    seen = _map_and_merge(table, look, partial(_merge, binning, SAMPLE_ROWS))
+    frame, labels, weights = _split(seen.rows, names)
+    rows = read_rows(frame, labels.rename(y.name), weights, threads).through(fields)
+    classes = label_array(in_order(seen.classes))
+    training = encode_rows(rows, fields, seen.surveys, classes, binning, True, threads)
+    return PartitionedTraining(**vars(training), table=table)
+
+
+def _first_rows(table: Any, width: int) -> pd.DataFrame:
+    """Gather partitions, twice as many each time, until they hold enough rows that count."""
+    from dask import compute
+
+    pending, parts = list(table.to_delayed()), list[pd.DataFrame]()
+    while pending and sum(map(len, parts)) < SAMPLE_ROWS:
+        batch, pending = pending[: len(parts) + 1], pending[len(parts) + 1 :]
+        parts += compute(*(part.pipe(_weighty_head, width, SAMPLE_ROWS) for part in batch))
+    return pd.concat([part for part in parts if len(part)] or parts).head(SAMPLE_ROWS)
+
+
+def _weighty_head(part: pd.DataFrame, width: int, size: int) -> pd.DataFrame:
+    weighted = part.shape[1] > width + 1
+    return (part[part.iloc[:, -1] != 0] if weighted else part).head(size)
+
+
+def _join(X: Any, y: Any, sample_weight: Any) -> Any:
+    """Put labels and weights beside the attributes, so that a partition is read only once."""
+    extras = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
+    for title, series in extras.items():
+        if not isinstance(series, require_dask().Series) or series.npartitions != X.npartitions:
+            raise TypeError(
+                f"With a Dask X, {title} must be a Dask Series with the same partitions. "
+                "Take both from one Dask DataFrame."
+            )
+    parts = [X, *extras.values()]
+    meta = _side_by_side(*(part._meta for part in parts))
+    return X.map_partitions(_side_by_side, *parts[1:], meta=meta, enforce_metadata=False)
+
+
+def _side_by_side(*parts: Any) -> pd.DataFrame:
+    if len({len(part) for part in parts}) > 1:
+        raise ValueError("A partition of X and y differ in length. Take both from one DataFrame.")
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1, ignore_index=True)
+
+
+def _split(part: pd.DataFrame, names: list[Hashable]) -> tuple[pd.DataFrame, pd.Series, Any]:
+    width = len(names)
+    frame = part.iloc[:, :width].set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    weights = part.iloc[:, -1] if part.shape[1] > width + 1 else None
+    return frame, part.iloc[:, width].rename("y"), weights
+
+
+def _map_and_merge(table: Any, function: Callable[..., Any], merge: Callable[..., Any]) -> Any:
+    """Apply a function to each partition and its number, and merge the results in order."""
+    from dask import delayed
+
+    apply, merge_all = delayed(function), delayed(partial(_merge_all, merge))
+    level = [apply(part, number) for number, part in enumerate(table.to_delayed())]
+    while len(level) > 1:
+        level = [merge_all(*level[i : i + _BRANCHES]) for i in range(0, len(level), _BRANCHES)]
+    return level[0].compute()
+
+
+def _merge_all(merge: Callable[..., Any], *results: Any) -> Any:
+    return reduce(merge, results)
+
+
+def _read_part(part: pd.DataFrame, fields: Sequence[Field]) -> Rows:
+    return read_rows(*_split(part, [field.name for field in fields]), threads=1).through(fields)
+
+
+def _overview(
+    fields: Sequence[Field], binning: Binning, size: int, part: pd.DataFrame, number: int
+) -> _Overview:
+    rows = _read_part(part, fields)
+    part = part if rows.kept is None else part.iloc[rows.kept]
+    tickets = np.random.default_rng(number).random(len(part))
+    classes = frozenset(rows.labels.classes.tolist())
+    return _Overview(binning.survey(rows.columns), classes, *_draw(part, tickets, size))
+
+
+def _merge(binning: Binning, size: int, first: _Overview, second: _Overview) -> _Overview:
+    kinds = [binning.kinds.get(found.name) for found in first.surveys]
+    surveys = list(map(Survey.merge, first.surveys, second.surveys, kinds))
+    rows = pd.concat([part.rows for part in (first, second) if len(part.rows)] or [first.rows])
+    tickets = np.concatenate([first.tickets, second.tickets])
+    return _Overview(surveys, first.classes | second.classes, *_draw(rows, tickets, size))
+
+
+def _draw(rows: pd.DataFrame, tickets: Floats, size: int) -> tuple[pd.DataFrame, Floats]:
+    if len(rows) <= size:
+        return rows, tickets
+    drawn = np.sort(np.argpartition(tickets, size)[:size])
+    return rows.iloc[drawn], tickets[drawn]
+
+
+def _count(
+    count: Callable[[Sample, int], Counts],
+    schema: Schema,
+    classes: np.ndarray,
+    part: pd.DataFrame,
+    _: int,
+) -> Counts:
+    return count(_read_part(part, schema.fields).encode(schema.nodes, classes)[0], 1)

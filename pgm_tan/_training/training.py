@@ -1,0 +1,168 @@
+"""A training table, checked, encoded and counted once for every learner."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pgm_tan._binning.binning import Binning
+from pgm_tan._binning.roles import choose_fields
+from pgm_tan._binning.survey import Survey
+from pgm_tan._counting.counts import FamilyCounts, count_groups
+from pgm_tan._counting.pairs import PairCounts
+from pgm_tan._counting.sample import Sample
+from pgm_tan._inference.chordal import Parents, families_of
+from pgm_tan._schema.encoding import Unseen, encode, warn_of_unseen
+from pgm_tan._schema.fields import Field, Profile, read_parts
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable, count_states, unused
+from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._tables.columns import Column, read_columns
+from pgm_tan._tables.frames import position_of, require_rows_and_columns
+from pgm_tan._tables.labels import Labels, as_series, read_labels
+from pgm_tan._tables.weights import read_weights
+
+Counts = TypeVar("Counts")
+Tally: TypeAlias = FamilyCounts | PairCounts  # of every attribute with the class, and perhaps more
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The labelled rows of a table. Those of zero weight are gone, as if never given."""
+
+    columns: list[Column]
+    labels: Labels
+    weights: Floats | None
+    kept: Bools | None  # which of the table's rows these are, if any are gone
+
+    def through(self, fields: Sequence[Field]) -> "Rows":
+        """Replace the input columns by their parts."""
+        return replace(self, columns=read_parts(fields, self.columns))
+
+    def encode(
+        self, variables: Sequence[Variable], classes: np.ndarray, threads: int = 1
+    ) -> tuple[Sample, Unseen]:
+        """Encode the rows with given variables and classes."""
+        codes, unseen = encode(variables, self.columns, threads)
+        labels = self.labels.codes if classes is self.labels.classes else self.labels.among(classes)
+        return Sample(codes, labels, self.weights, count_states(variables), len(classes)), unseen
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a learner needs. For a partitioned table, ``rows`` and ``sample`` are a subset.
+
+    ``rows.columns``, ``surveys`` and the sample's attributes are in the order of the nodes.
+    """
+
+    schema: Schema
+    classes: np.ndarray
+    binning: Binning
+    surveys: list[Survey]
+    rows: Rows
+    sample: Sample
+    threads: int
+    counts: Any = None  # the learner's `Tally` of every row, once `counted`
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The attributes."""
+        return self.schema.nodes
+
+    def node_of(self, column: Any, option: str) -> int:
+        """Find the attribute that an option gives by name, or by its column's position."""
+        schema = self.schema
+        if column not in schema.positions or column == schema.target.name:
+            column = schema.names[position_of(column, schema.names, option)]
+        return schema.position(column)
+
+    def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
+        """Count every row of the table, given a function of some rows and a number of threads."""
+        return count(self.sample, self.threads)
+
+    def count(self, families: Sequence[Sequence[int]]) -> FamilyCounts:
+        """Count every row of the table over some groups of attributes, each with the class."""
+        return self.total(partial(count_groups, families))
+
+    def count_families(self, parents: Parents) -> FamilyCounts:
+        """Count every row of the table over each attribute and its parents."""
+        return self.count(families_of(parents))
+
+    def counted(self, counts: Tally) -> "Training":
+        """Keep the counts of all rows so far, and note each column's in the schema."""
+        singles = counts.singles
+
+        def profiled(field: Field) -> Field:
+            if not field.parts:
+                return field
+            j = self.schema.positions[field.name]
+            profile = _profile(self.variables[j], singles.single(j), self.surveys[j], field.profile)
+            return replace(field, profile=profile)
+
+        schema = replace(self.schema, fields=tuple(map(profiled, self.schema.fields)))
+        return replace(self, schema=schema, counts=counts)
+
+
+def read_rows(frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, threads: int) -> Rows:
+    """Read a table with its labels and weights."""
+    labels, weights = as_series(y, len(frame)), read_weights(sample_weight, len(frame))
+    kept = None
+    if weights is not None and not weights.all():
+        kept = weights > 0
+        frame, labels, weights = frame.iloc[kept], labels.iloc[kept], weights[kept]
+    if weights is not None and (weights == 1).all():
+        weights = None
+    return Rows(read_columns(frame, threads), read_labels(labels), weights, kept)
+
+
+def read_training_rows(
+    frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, threads: int
+) -> Rows:
+    """Read a table that has to hold something to learn from."""
+    require_rows_and_columns(frame)
+    rows = read_rows(frame, y, sample_weight, threads)
+    if not len(rows.labels.codes):
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    return rows
+
+
+def prepare(rows: Rows, classes: Any, binning: Binning, by_name: bool, threads: int) -> Training:
+    """Choose the fields of a table in memory, learn its variables, and encode it."""
+    fields, binning = choose_fields(rows.columns, binning)
+    rows = rows.through(fields)
+    classes = rows.labels.classes if classes is None else classes
+    surveys = binning.survey(rows.columns, threads)
+    return encode_rows(rows, fields, surveys, classes, binning, by_name, threads)
+
+
+def encode_rows(
+    rows: Rows,
+    fields: Sequence[Field],
+    surveys: list[Survey],
+    classes: np.ndarray,
+    binning: Binning,
+    by_name: bool,
+    threads: int,
+) -> Training:
+    """Learn the variables of rows that have been through their fields, and encode them."""
+    nodes = binning.variables(surveys, rows.columns, rows.labels.codes, rows.weights, threads)
+    names = {field.name for field in fields} | {node.name for node in nodes}
+    target = Variable(unused(rows.labels.name, names), tuple(classes.tolist()))
+    sample, unseen = rows.encode(nodes, classes, threads)
+    warn_of_unseen(unseen)
+    schema = Schema(tuple(fields), nodes, target, by_name)
+    return Training(schema, classes, binning, surveys, rows, sample, threads)
+
+
+def _profile(variable: Variable, single: Floats, found: Survey, earlier: Profile | None) -> Profile:
+    low, high = (earlier and earlier.span) or (found.low, found.high)
+    low, high = min(low, found.low), max(high, found.high)
+    counts, n_values = single.sum(axis=0), variable.code_of_missing
+    span = (low, high) if variable.cuts is not None and low <= high else None
+    return Profile(
+        variable, tuple(counts[:n_values].tolist()), counts[n_values:].sum().item(), span
+    )
