@@ -90,7 +90,8 @@ def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = F
     found = checks.of_answers(result, counted.truth, counted.proba) + checks.of_rows(
         result, counted
     )
-    return replace(result, checks=(*found, *result.checks))
+    found += result.checks
+    return replace(result, checks=(*found, *checks.of_population(model, counted, found)))
 
 
 def judged(model: Model, counted: Tally, positive: int, truth: Ints, proba: Floats) -> Evaluation:

@@ -4,7 +4,7 @@ A check speaks only if the fault is both large enough to matter and too large fo
 """
 
 import shlex
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,12 @@ from scipy.stats import chi2, chi2_contingency
 
 from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
+from pgm_tan._evaluation.population import class_errors, pair_errors
 from pgm_tan._evaluation.record import Check, Evaluation
 from pgm_tan._evaluation.tallies import Tally
 from pgm_tan._model.model import Model
 from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import listing
 from pgm_tan.metrics._auc import multiclass_auc
 
@@ -27,6 +29,9 @@ LEAKING_AUC = 0.95
 FEW_ROWS = 30
 OVERCONFIDENT_SLOPE = 0.8
 SHIFTED_ODDS = 1.5
+CLASS_ERROR = 0.1
+PAIR_ERROR = 0.2
+_DRAWN_ROWS = 50_000  # which give a pair error to within 0.01
 _BEYOND_CHANCE = float(chi2.isf(RARE_CHANCE, 1))  # for a squared z, or twice a log likelihood ratio
 _MOST_FITTED_CELLS = 200_000
 _BLOCKS = 5
@@ -62,6 +67,23 @@ def of_drift(model: Model, drift: pd.DataFrame, score: Shift) -> list[Check]:
         *_drifted_score(score),
         *(check for name, line in columns for check in _drifted_column(name, line)),
         *_no_counts(model, drift),
+    ]
+
+
+def of_population(model: Model, counted: Tally, found: Sequence[Check]) -> list[Check]:
+    """Check what a network says of one column or two, unless the rows are known to have moved."""
+    if counted.groups is None or any(c.name in ("score_drift", "shifted_rate") for c in found):
+        return []
+    try:
+        classes = class_errors(model, counted.groups)
+    except TooManyCells:  # nor can such a network be asked about one column
+        return []
+    pairs = pair_errors(model, counted.groups, _DRAWN_ROWS)
+    drifted = [check.column for check in found if check.name == "drift"]
+    steady = ~(pairs["column"].isin(drifted) | pairs["other"].isin(drifted))
+    return [
+        *_class_error(model, classes[~classes["column"].isin(drifted)]),
+        *_pair_error(model, pairs[steady]),
     ]
 
 
@@ -198,6 +220,56 @@ def _unknown_labels(counted: Tally) -> Iterator[Check]:
             f"the model's classes: {listing(counted.strays)}.",
             "Spell the labels as in training, or refit with the new class.",
         )
+
+
+def _class_error(model: Model, errors: pd.DataFrame) -> Iterator[Check]:
+    """Set the network against the labels, since its own mean is also off if it is overconfident."""
+    said, gap = errors["network"], errors["observed"] - errors["network"]
+    beyond_chance = errors["rows"] * gap**2 > _beyond_chance(1, len(errors)) * said * (1 - said)
+    # On new rows the labels may have changed. They have not if whole rows predict the gap too.
+    foreseen = (errors["predicted"] - said) * np.sign(gap) > CLASS_ERROR / 2
+    own_fault = foreseen | (errors["drift"] < _ROUNDING).all()
+    if (speaks := (gap.abs() > CLASS_ERROR) & beyond_chance & own_fault).any():
+        worst = errors.loc[gap[speaks].abs().idxmax()]
+        yield Check(
+            "class_error",
+            "Told only that {node!r} is {group}, the network gives {label!r} a probability of "
+            "{network:.0%}, but among such rows its share is {observed:.0%}.".format(**worst),
+            _population_remedy(model),
+            worst["column"],
+        )
+
+
+def _pair_error(model: Model, errors: pd.DataFrame) -> Iterator[Check]:
+    # Total variation is at most half the root of chi-square over the rows.
+    chance = np.sqrt(_beyond_chance(errors["cells"] - 1, len(errors)) / errors["rows"]) / 2
+    if (speaks := errors["error"] - errors["drift"] > np.maximum(PAIR_ERROR, chance)).any():
+        worst = errors.loc[errors["error"][speaks].idxmax()]
+        yield Check(
+            "pair_error",
+            "The network misplaces {error:.0%} of the rows in how {column!r} and {other!r} go "
+            "together. It expects {network:.0%} to have {group} with {other_group}, but "
+            "{observed:.0%} do.".format(**worst),
+            _population_remedy(model, worst["column"], worst["other"]),
+            worst["column"],
+        )
+
+
+def _beyond_chance(freedom: Any, n_tests: int) -> Any:
+    return chi2.isf(RARE_CHANCE / max(n_tests, 1), np.maximum(freedom, 1))
+
+
+def _population_remedy(model: Model, *pair: Hashable) -> str:
+    if model.options.get("parameters") == "discriminative":
+        change = "use --learner boosted, since discriminative tables do not describe the columns"
+    elif model.learner == "BoostedNetwork":
+        change = f"raise max_cells, or put {pair} in required_arcs" if pair else "raise max_cells"
+    else:
+        change = "use --learner kdb or boosted, or lower --alpha"
+    return (
+        "Whole rows may still be scored well, but queries and rows with gaps rest on this. "
+        f"For those, {change}."
+    )
 
 
 def _drifted_score(score: Shift) -> Iterator[Check]:

@@ -45,6 +45,7 @@ def evaluate_out_of_fold(
     metrics = result.metrics | _mean_auc(table)
     result = replace(result, metrics=metrics, _split=split.words, _folds=table)
     found = checks.of_answers(result, truth, proba) + checks.of_rows(result, counted)
+    found += checks.of_population(model, counted, found)
     if not split.by_time:
         return replace(result, checks=(*checks.of_order(labels, counted.truth), *found))
     past = model_of(refitted)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm_tan._evaluation.population import GroupCounts, count_groups
 from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.model import Model, require_possible
 from pgm_tan._schema.date_parts import day_numbers
@@ -36,6 +37,7 @@ class Tally:
     strays: tuple[Any, ...]  # some of the labels that are no class
     truth: Ints
     proba: Floats  # (labelled rows, classes)
+    groups: GroupCounts | None  # of the labelled rows, for a single network
 
 
 def tally(model: Model, rows: pd.DataFrame, threads: int = 1) -> Tally:
@@ -62,6 +64,7 @@ def tally(model: Model, rows: pd.DataFrame, threads: int = 1) -> Tally:
         strays=strays,
         truth=labels[labels < n_classes],
         proba=proba[labels < n_classes],
+        groups=count_groups(model, columns, labels, proba),
     )
 
 
@@ -85,10 +88,10 @@ def total(tallies: Iterable[Tally]) -> Tally:
 def read_truth(schema: Schema, rows: pd.DataFrame) -> tuple[Ints, tuple[Any, ...]]:
     """Give each row's column in a table of counts, and some of the labels that are no class."""
     target = schema.target
-    if target.name not in rows.columns:
+    if target.name not in (names := schema.own_names(rows.columns)):
         return np.full(len(rows), len(target.states)), ()
     field = replace(Field.plain(target.name), missing=schema.needed[0].missing)
-    (column,) = field.read(read_column(target.name, rows[target.name]))
+    (column,) = field.read(read_column(target.name, rows.iloc[:, names.index(target.name)]))
     places, strays = _places(target, column)
     return places, tuple(strays[:_MOST_STRAYS])
 
@@ -128,4 +131,5 @@ def _add_counts(one: Tally, other: Tally) -> Tally:
         outside=one.outside + other.outside,
         scores=[first + second for first, second in zip(one.scores, other.scores, strict=True)],
         strays=tuple(dict.fromkeys(one.strays + other.strays))[:_MOST_STRAYS],
+        groups=one.groups.plus(other.groups) if one.groups else other.groups,
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_tan._formats.nodes import Node, Nodes, check_nodes
+from pgm_tan._formats.nodes import NOTE_KEY, Node, Nodes, check_nodes
 from pgm_tan._inference.dag import Dag
 from pgm_tan._schema.variables import Variable
 from pgm_tan._tables.columns import plain
@@ -14,13 +14,27 @@ if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 
-def as_pgmpy(variables: Sequence[Variable], dag: Dag) -> "DiscreteBayesianNetwork":
+class _NotedStates(list[Any]):
+    """States with the network's note. pgmpy's ``copy`` drops attributes, but keeps these lists."""
+
+    def __init__(self, states: Sequence[Any] = (), note: str | None = None) -> None:
+        super().__init__(states)
+        self.note = note
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # so that a pickled network opens without this package
+
+
+def as_pgmpy(
+    variables: Sequence[Variable], dag: Dag, note: str | None = None
+) -> "DiscreteBayesianNetwork":
     """Build a pgmpy network that shares nothing with ours."""
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
     names, nodes = [variable.name for variable in variables], [dag.target, *range(dag.target)]
     network = DiscreteBayesianNetwork()
+    network.graph.update({NOTE_KEY: note} if note else {})
     network.add_nodes_from([names[node] for node in nodes])
     network.add_edges_from([(names[parent], names[child]) for parent, child in dag.arcs])
     for node in nodes:
@@ -31,7 +45,7 @@ def as_pgmpy(variables: Sequence[Variable], dag: Dag) -> "DiscreteBayesianNetwor
             table.reshape(-1, table.shape[-1]).T.copy(),
             evidence=[names[parent] for parent in group] or None,
             evidence_card=list(table.shape[:-1]) or None,
-            state_names={names[i]: list(variables[i].states) for i in (node, *group)},
+            state_names={names[i]: _NotedStates(variables[i].states, note) for i in (node, *group)},
         )
         network.cpds.append(cpd)  # add_cpds would take time quadratic in the nodes
     return network
@@ -57,6 +71,13 @@ def nodes_of(network: Any) -> Nodes:
             "them from data with PgmpyClassifier(network)."
         ) from None
     return nodes
+
+
+def note_of(network: "DiscreteBayesianNetwork") -> str | None:
+    """Find the note of a network that we built, of a copy, or of one that pgmpy read as XMLBIF."""
+    notes = [properties.get(NOTE_KEY) for properties in (network.graph, *network.nodes.values())]
+    notes += [getattr(s, "note", None) for cpd in network.cpds for s in cpd.state_names.values()]
+    return next(filter(None, notes), None)
 
 
 def _node(cpd: Any) -> Node:

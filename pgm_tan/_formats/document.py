@@ -7,6 +7,7 @@ from typing import Any
 from pgm_tan._formats import parts
 from pgm_tan._formats.json_values import read_value, write_value
 from pgm_tan._formats.parts import are_positions, require
+from pgm_tan._formats.safe_names import with_aliases
 from pgm_tan._inference.chordal import parents_first
 from pgm_tan._inference.dag import Dag
 from pgm_tan._model.labelled import LabelledNetwork
@@ -17,15 +18,11 @@ from pgm_tan._schema.variables import Variable
 
 def write_document(model: Model) -> dict[str, Any]:
     """Turn a model into JSON data."""
-    schema = model.schema
-    nodes = {node.name: node for node in schema.nodes}
     return {
         "learner": model.learner,
         "options": model.options,
         "pooling": model.pooling,
-        "columns_by_name": schema.by_name,
-        "layout": schema.layout,
-        "columns": [parts.write_field(field, nodes) for field in schema.fields],
+        **write_schema(model.schema),
         "history": [[write_value(value) for value in step] for step in model.history],
         "scores": model.scores and [histogram._asdict() for histogram in model.scores],
         "networks": [_write_network(network) for network in model.networks],
@@ -35,7 +32,11 @@ def write_document(model: Model) -> dict[str, Any]:
 def read_document(document: dict[str, Any]) -> Model:
     """Undo `write_document`."""
     require(len(document["networks"]) > 0, "it has no network")
-    schema = _read_schema(document)
+    schema = read_schema(document)
+    # A network of ours that came back knows its training columns, but not the scores of its tables.
+    brought_back = document["learner"] == "PgmpyClassifier" and document["scores"] is None
+    if brought_back and any(field.profile for field in schema.fields):
+        schema = with_aliases(schema)
     networks = tuple(_read_network(network, schema) for network in document["networks"])
     pooling, options = document["pooling"], document["options"]
     require(pooling in POOLINGS, f"its pooling {pooling!r} is unknown")
@@ -68,7 +69,18 @@ def _write_network(network: LabelledNetwork) -> dict[str, Any]:
     }
 
 
-def _read_schema(document: dict[str, Any]) -> Schema:
+def write_schema(schema: Schema) -> dict[str, Any]:
+    """Turn the columns into JSON data. The nodes are written with each network."""
+    nodes = {node.name: node for node in schema.nodes}
+    return {
+        "columns_by_name": schema.by_name,
+        "layout": schema.layout,
+        "columns": [parts.write_field(field, nodes) for field in schema.fields],
+    }
+
+
+def read_schema(document: dict[str, Any]) -> Schema:
+    """Undo `write_schema`, with the nodes of the first network."""
     *nodes, target = _read_variables(document["networks"][0])
     by_name, layout = document["columns_by_name"], document["layout"]
     require(type(by_name) is bool, "columns_by_name is not true or false")

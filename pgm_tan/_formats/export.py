@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pgm_tan._formats.as_pgmpy import as_pgmpy
+from pgm_tan._formats.nodes import NOTE_KEY
 from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
+from pgm_tan._formats.schema_note import write_note
 from pgm_tan._inference.dag import Dag
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._schema.variables import Variable, unused
@@ -30,33 +32,38 @@ def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNa
     parts = (renamed, network.dag)
     model = as_pgmpy(*(parts if WRITERS[extension] is _xmlbif else _with_two_states(*parts)))
     model.name = "classifier"
+    note = write_note(network.schema, safe_names=True)
     with replacing(path) as draft:
-        draft.write_text(WRITERS[extension](model), encoding="utf-8")
+        draft.write_text(
+            WRITERS[extension](model, note and f"{NOTE_KEY} = {note}"), encoding="utf-8"
+        )
     return original
 
 
-def _bif(model: "DiscreteBayesianNetwork") -> str:
+def _bif(model: "DiscreteBayesianNetwork", note: str | None) -> str:
     from pgmpy.readwrite import BIFWriter
 
-    return str(BIFWriter(model))
+    return (f"// {note}\n" if note else "") + str(BIFWriter(model))
 
 
-def _xmlbif(model: "DiscreteBayesianNetwork") -> str:
+def _xmlbif(model: "DiscreteBayesianNetwork", note: str | None) -> str:
     from pgmpy.readwrite import XMLBIFWriter
 
     writer = XMLBIFWriter(model)
-    for name, empty in writer.properties.items():  # Weka fails on a property without text
-        writer.variables[name].remove(empty)
+    writer.properties[next(iter(model))].text = note  # on a node, where pgmpy's reader keeps it
+    for name, element in writer.properties.items():
+        if not element.text:  # Weka fails on a property without text
+            writer.variables[name].remove(element)
     return str(writer)
 
 
-def _net(model: "DiscreteBayesianNetwork") -> str:
+def _net(model: "DiscreteBayesianNetwork", note: str | None) -> str:
     from pgmpy.readwrite import NETWriter
 
     # Left alone, the writer rounds to eight decimals, which makes rare states impossible.
     writer = NETWriter(model)
     writer.net_cpd = lambda name: _nested(np.moveaxis(writer.tables[name], 0, -1))
-    return str(writer)
+    return (f"% {note}\n" if note else "") + str(writer)
 
 
 def _nested(table: Floats) -> str:

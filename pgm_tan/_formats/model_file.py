@@ -16,7 +16,7 @@ from pgm_tan._support.atomic import replacing
 FORMAT = "pgm-tan model"
 VERSION = 2
 
-_WRONG_SHAPES = (
+WRONG_SHAPES = (
     ArithmeticError,
     AttributeError,
     LookupError,
@@ -72,7 +72,7 @@ def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
     """Turn whatever a file of the wrong shape provokes into one kind of error."""
     try:
         yield
-    except _WRONG_SHAPES as error:
+    except WRONG_SHAPES as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(
             f"The model file {path} is damaged or inconsistent: {cause}. "

@@ -21,6 +21,7 @@ from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
 from pgm_tan._tables.columns import in_order, is_gap
 
+NOTE_KEY = "pgm_tan_schema"  # under which a network carries its note: see schema_note.py
 _ROUNDING = 0.0101  # by which a row may miss a sum of 1, as 0.33, 0.33, 0.33 does
 _BAND_NAME = re.compile(r".*[ _]band[_\d]*", re.DOTALL)
 
@@ -36,6 +37,7 @@ class Node:
 
 Nodes = Mapping[Hashable, Node]
 States = Mapping[Any, Sequence[Any]]
+Bands = Mapping[Hashable, tuple[Hashable, tuple[int, ...]]]  # each one's finer node, and its groups
 
 
 def table_shape(name: Hashable, parents: Sequence[Hashable], states: States) -> tuple[int, ...]:
@@ -68,7 +70,7 @@ def check_nodes(nodes: Nodes) -> None:
         raise ValueError(f"the arcs {listing(pairwise(error.args[1]))} form a cycle") from None
 
 
-def with_class(nodes: Nodes, target: Hashable) -> LabelledNetwork:
+def with_class(nodes: Nodes, target: Hashable, bands: Bands | None = None) -> LabelledNetwork:
     """Make one of some checked nodes the class, and read each of the others from a column."""
     target = target if target in nodes else require_name(target, nodes, "target")
     if len(nodes) < 2 or len(nodes[target].states) < 2:
@@ -76,7 +78,7 @@ def with_class(nodes: Nodes, target: Hashable) -> LabelledNetwork:
             f"The target {target!r} needs two states or more, and another variable to be "
             "predicted from. Choose another target or network."
         )
-    bands = _find_bands(nodes, target)
+    bands = _find_bands(nodes, target) if bands is None else bands
     columns = [name for name in nodes if name != target and name not in bands]
     places = {name: place for place, name in enumerate([*columns, *bands, target])}
     classes = tuple(in_order(nodes[target].states))  # as scikit-learn's metrics assume
@@ -105,7 +107,7 @@ def _normalised(table: Floats) -> Floats:
     return table / np.where(abs(totals - 1) < 1e-13, 1.0, totals)
 
 
-def _find_bands(nodes: Nodes, target: Hashable) -> dict[Hashable, tuple[Hashable, tuple[int, ...]]]:
+def _find_bands(nodes: Nodes, target: Hashable) -> Bands:
     """Know an exported band by its name and by a leaf that fixes it. It then needs no column."""
     bands, with_children = {}, {parent for node in nodes.values() for parent in node.parents}
     for name, node in nodes.items():

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anyascii import anyascii
 
+from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 
 _KEYWORDS = re.compile(
@@ -64,6 +66,14 @@ def with_safe_names(variables: Sequence[Variable]) -> tuple[list[Variable], Orig
         },
     )
     return [Variable(name, tuple(safe)) for name, safe in zip(names, states, strict=True)], original
+
+
+def with_aliases(schema: Schema) -> Schema:
+    """Have a schema read its nodes' states under their safe names too."""
+    pairs = list(zip(schema.variables, with_safe_names(schema.variables)[0], strict=True))
+    *nodes, target = (replace(own, aliases=safe.states) for own, safe in pairs)
+    aliases = {safe.name: own.name for own, safe in pairs}
+    return replace(schema, nodes=tuple(nodes), target=target, aliases=aliases)
 
 
 def _distinct(values: Sequence[Any], spell: Callable[[Any], str]) -> list[str]:

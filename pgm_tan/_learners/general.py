@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from pgm_tan._formats.as_pgmpy import nodes_of
-from pgm_tan._formats.nodes import Nodes, with_class
+from pgm_tan._formats.as_pgmpy import nodes_of, note_of
+from pgm_tan._formats.nodes import Nodes
+from pgm_tan._formats.schema_note import restore
 from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.base import adopted
 from pgm_tan._learners.discretizer import Discretizer
@@ -79,7 +80,8 @@ def from_pgmpy(network: "DiscreteBayesianNetwork", target: Hashable) -> PgmpyCla
     ----------
     network : DiscreteBayesianNetwork
         With a table for every node. It is copied. Zeros are allowed, and a row that they rule
-        out is an error that names it.
+        out is an error that names it. A network from ``to_pgmpy``, even with edited tables, gets
+        its cuts, bands and names back, and so reads raw rows.
     target : node
         The class. Each other node is a column, with gaps where its state is not known.
 
@@ -102,12 +104,12 @@ def from_pgmpy(network: "DiscreteBayesianNetwork", target: Hashable) -> PgmpyCla
     array([[0.846, 0.154],
            [0.99 , 0.01 ]])
     """
-    return from_nodes(nodes_of(network), target)
+    return from_nodes(nodes_of(network), note_of(network), target)
 
 
-def from_nodes(nodes: Nodes, target: Hashable) -> PgmpyClassifier:
+def from_nodes(nodes: Nodes, note: str | None, target: Hashable) -> PgmpyClassifier:
     """Make the fitted classifier of a network from elsewhere."""
-    network = with_class(nodes, target)
+    network = restore(nodes, note, target)
     named = dict.fromkeys((network.name(a), network.name(b)) for a, b in network.dag.arcs)
     arcs = [(parent, child) for parent, child in named if parent != child]
     if not any(network.schema.target.name in arc for arc in arcs):

@@ -87,7 +87,7 @@ def load(path: str | os.PathLike[str], target: Hashable | None = None) -> Any:
     path : str or path
         A model file; or a network in .bif (BIF), .xmlbif, .xml or .bifxml (XMLBIF) or .net (Hugin).
     target : str, optional
-        For a network, the variable that is the class.
+        For a network, the variable that is the class: in an export of ours, by either name.
 
     Returns
     -------
@@ -105,7 +105,7 @@ def load(path: str | os.PathLike[str], target: Hashable | None = None) -> Any:
     NaiveBayes(alpha=0.5)
     """
     if target is not None:
-        return from_nodes(read_nodes(path), target)
+        return from_nodes(*read_nodes(path), target)
     model = read_model(path)
     classes: list[Any] = [Member, *(type(make()) for make in LEARNERS.values())]
     kinds = {kind.__name__: kind for kind in classes} | {NetworkClassifier.__name__: Member}

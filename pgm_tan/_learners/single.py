@@ -9,6 +9,7 @@ import pandas as pd
 from pgm_tan._formats.as_pgmpy import as_pgmpy
 from pgm_tan._formats.export import export
 from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
+from pgm_tan._formats.schema_note import write_note
 from pgm_tan._learners.base import Classifier
 from pgm_tan._model import description, queries
 from pgm_tan._model.evidence import read_evidence
@@ -51,7 +52,8 @@ class NetworkClassifier(Classifier):
         >>> model.to_pgmpy(safe_names=True).states
         {'class': ['le_50K', 'gt_50K'], 'x0': ['rain', 'sun']}
         """
-        return as_pgmpy(self._variables(safe_names), self._fitted.network.dag)
+        note = write_note(self._fitted.schema, safe_names)
+        return as_pgmpy(self._variables(safe_names), self._fitted.network.dag, note)
 
     def export(self, path: str | os.PathLike[str]) -> OriginalNames:
         """Write the network for other tools, renaming whatever their formats cannot hold.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgm_tan._inference.chordal import log_of
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._model.ranges import read_range, shares_within, turns_within
+from pgm_tan._model.ranges import read_range, shares_within, turns_within, warn_of_coarse_bins
 from pgm_tan._schema.encoding import Strays, Unseen
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
@@ -74,6 +74,7 @@ def as_evidence(values: Any) -> Mapping[Any, Any]:
 
 
 def _field_of(schema: Schema, name: Hashable) -> Field | None:
+    name = schema.aliases.get(name, name)
     return schema.fields[schema.names.index(name)] if name in schema.names else None
 
 
@@ -103,11 +104,14 @@ def _range_factors(schema: Schema, name: Hashable, given: slice | pd.Interval) -
     if not (first.holds_numbers or date_order):
         raise ValueError(f"{name!r} has no order, so it has no range. Give a list of its states.")
     wanted = read_range(given, name, date_order)
-    kinds = {part: kind for kind, part in field.parts.items()} if field else {name: "value"}
+    kinds = {part: kind for kind, part in field.parts.items()} if field else {first.name: "value"}
     for node in _nodes_of(schema, name):
         variable = schema.variables[node]
         if (kind := kinds[variable.name]) in ("value", "time"):
-            yield Factor((node,), log_of(shares_within(wanted, variable, field)))
+            shares = shares_within(wanted, variable, field)
+            if field and len(_nodes_of(schema, name)) == 1:  # a date's other parts narrow it down
+                warn_of_coarse_bins(shares, variable, field)
+            yield Factor((node,), log_of(shares))
         else:
             yield Factor((node,), log_of(turns_within(wanted, variable, kind)))
 

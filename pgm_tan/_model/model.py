@@ -133,9 +133,8 @@ class Model:
         frame = schema.select(X, self.learner)
         if 0 < len(frame) <= _FEW_ROWS:
             rows = frame.to_numpy(object).tolist()
-            scores = self._score_rows(
-                [dict(zip(schema.needed_names, r, strict=True)) for r in rows]
-            )
+            names = frame.columns.tolist()
+            scores = self._score_rows([dict(zip(names, r, strict=True)) for r in rows])
         else:
             columns = schema.read(frame, threads)
             scores, unseen = self.score_columns(columns, threads)

@@ -11,10 +11,13 @@ from pgm_tan._schema.encoding import encode
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.columns import Numbers, as_number
 
 _HOURS_OF_A_YEAR = np.arange(366 * 24) / 24  # in days
 _MILLISECOND = 1 / 86_400_000  # to which dates are read
+_SMALL_PART = 1 / 6  # of the bins that a range touches
+_COARSE_BIN = 0.2  # of the training rows
 
 
 class Range(NamedTuple):
@@ -70,6 +73,27 @@ def shares_within(wanted: Range, variable: Variable, field: Field | None) -> Flo
             shares = wanted.holds(np.array(bins)) * 1.0
         shares = shares if shares.any() else touched * 1.0  # a point, or beyond all training
     return np.pad(shares, (0, len(variable.states) - len(shares)))
+
+
+def warn_of_coarse_bins(shares: Floats, variable: Variable, field: Field) -> None:
+    """Point out a range that is a small part of large bins, whose answer it gets.
+
+    A column without cuts has no effect, so that no range of it can mislead.
+    """
+    if not (variable.cuts and field.profile and field.profile.variable == variable):
+        return
+    touched, counts = np.flatnonzero(shares), np.array(field.profile.counts)
+    rows = counts[touched]
+    if (
+        rows @ shares[touched] < _SMALL_PART * rows.sum()
+        and rows.max() > _COARSE_BIN * counts.sum()
+    ):
+        warn(
+            f"The range of {variable.name!r} is a small part of "
+            f"{listing(variable.states[k] for k in touched)}, and the model tells no values apart "
+            "within a bin, so the answer is that for all of it. For a closer one, fit with finer "
+            "cuts, as BoostedNetwork does."
+        )
 
 
 def turns_within(wanted: Range, variable: Variable, kind: str) -> Floats:

@@ -109,9 +109,10 @@ def _warn_of_empty_states(cells: pd.DataFrame, sheet: Sheet, schema: Schema) -> 
 
 def _locate(sheet: Sheet, schema: Schema) -> dict[Hashable, str]:
     """Find the file's name for each needed column, and for the class if it is there."""
+    typed = dict(zip(schema.own_names(sheet.cells), sheet.cells, strict=True))
     found: dict[Hashable, Any] = {
-        name: name if name in sheet.cells else find_name(name, sheet.cells)
-        for name in (*schema.needed_names, schema.target.name)
+        name: typed[name] if name in typed else find_name(name, sheet.cells)
+        for name in (*schema.needed_names, *schema.parts_among(typed), schema.target.name)
     }
     if absent := [name for name in schema.needed_names if found[name] is None]:
         spare = sheet.cells.columns.difference(list(filter(None, found.values())), sort=False)

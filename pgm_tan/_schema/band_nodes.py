@@ -19,13 +19,14 @@ def with_bands(schema: Schema, groups: Mapping[int, Sequence[int]]) -> Schema:
             members[group].append(state)
         labels: list[object] = []
         for states in members:
-            labels.append(unused(_label(variable, states), labels))
+            labels.append(unused(group_label(variable, states), labels))
         bands.append(Variable(unused(f"{variable.name} band", taken), tuple(labels), band=band))
         taken.add(bands[-1].name)
     return schema.with_nodes([*schema.nodes, *bands])
 
 
-def _label(variable: Variable, states: list[int]) -> str:
+def group_label(variable: Variable, states: list[int]) -> str:
+    """Name some of a variable's states together."""
     texts = [printable(variable.states[state]) for state in states]
     if len(states) > 1 and states[-1] < variable.n_ordered:
         if isinstance(variable.states[0], str):  # bins, which show their bounds

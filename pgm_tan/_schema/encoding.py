@@ -68,6 +68,11 @@ def _remedy(strays: Strays) -> str:
     name, kind = strays.variable.name, strays.variable.kind
     if kind != "categorical":
         return f" Column {name!r} {'holds dates' if kind == 'date' else 'is numeric'}."
+    if strays.variable.has_lost_cuts:
+        return (
+            f" The states of {name!r} name bins, but their cuts are not known. Give states, as "
+            "from discretize(), or bring the network back straight from to_pgmpy() or export()."
+        )
     if strays.variable.holds_numbers and any(type(v) in (int, float) for v in strays.values):
         return (
             " If numbers have an order, a new one can count as its neighbours do: fit with "

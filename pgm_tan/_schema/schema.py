@@ -1,6 +1,6 @@
 """The one way from raw values to codes, for a table, a file, a partition or a single row."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -15,7 +15,7 @@ from pgm_tan._support.arrays import Codes
 from pgm_tan._support.messages import listing, suggestion, unknown, warn
 from pgm_tan._support.records import without_caches
 from pgm_tan._tables.columns import Column, read_columns
-from pgm_tan._tables.frames import Table, select_columns
+from pgm_tan._tables.frames import Table, as_frame, select_columns
 
 _FEWEST_JUDGED, _MOST_JUDGED = 5, 1000  # values by which a column is judged out of range
 
@@ -29,6 +29,8 @@ class Schema:
     target: Variable
     by_name: bool  # whether training had names; otherwise columns go by position
     layout: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
+    # The safe names of a network that came back, which then also takes a column for every node.
+    aliases: Mapping[Any, Hashable] = field(default_factory=dict, compare=False)
 
     __getstate__ = without_caches
 
@@ -80,7 +82,7 @@ class Schema:
 
     def position(self, name: Hashable) -> int:
         """Find a variable by name."""
-        if name in self.positions:
+        if (name := self.aliases.get(name, name)) in self.positions:
             return self.positions[name]
         if name in self.names:
             raise ValueError(f"Column {name!r} was left out of the model, so it has no node.")
@@ -92,11 +94,26 @@ class Schema:
 
     def select(self, X: Table, owner: str) -> pd.DataFrame:
         """Find the needed columns in a table."""
-        return select_columns(X, self.names, self.needed_names, self.by_name, owner)
+        needed, by_name = self.needed_names, self.by_name
+        if self.aliases and (table := as_frame(X))[1]:
+            X = table[0].set_axis(pd.Index(self.own_names(table[0]), tupleize_cols=False), axis=1)
+            needed, by_name = needed + self.parts_among(X), by_name or set(needed) <= set(X)
+        return select_columns(X, self.names, needed, by_name, owner)
+
+    def own_names(self, keys: Collection[Any]) -> list[Hashable]:
+        """Replace each alias by its name, unless that is there too."""
+        names = [self.aliases.get(key, key) for key in keys]
+        return [key if name in keys else name for key, name in zip(keys, names, strict=True)]
+
+    def parts_among(self, keys: Collection[Any]) -> list[Hashable]:
+        """List the parts of dates that are given beside the columns, and so are not derived."""
+        parts = (node.name for node in self.observed if node.name not in self._needed_set)
+        return [name for name in parts if name in keys] if self.aliases else []
 
     def read(self, frame: pd.DataFrame, threads: int = 1) -> list[Column]:
         """Read the needed columns into the columns of their parts."""
-        return read_parts(self.needed, read_columns(frame, threads))
+        columns, n_needed = read_columns(frame, threads), len(self.needed)
+        return read_parts(self.needed, columns[:n_needed]) + columns[n_needed:]
 
     def encode(self, columns: Sequence[Column], threads: int = 1) -> tuple[Codes, Unseen]:
         """Turn what `read` gives into codes of shape (attributes, rows)."""
@@ -104,12 +121,14 @@ class Schema:
 
     def read_row(self, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
         """Do what `read` does for one row. An absent key is a gap."""
+        if self.aliases:
+            row = dict(zip(self.own_names(row), row.values(), strict=True))
         if not self._unplain:
             return row
         values = dict(row)
         for each in self._unplain:
             values |= each.read_value(row.get(each.name))
-        return values
+        return values | {name: row[name] for name in self.parts_among(row)}
 
     def encode_rows(self, rows: Sequence[Mapping[Any, Any]]) -> tuple[Codes, Unseen]:
         """Do what `encode` does for a few rows from `read_row`."""
@@ -129,7 +148,7 @@ class Schema:
     def warn_of_misspelt(self, row: Mapping[Any, Any]) -> None:
         """Point out keys that are nearly the names of absent columns, or that are all unknown."""
         if not row.keys() >= self._needed_set:
-            known = {*self.names, self.target.name}
+            known = {*self.names, self.target.name, *self.aliases, *self.aliases.values()}
             spare = tuple(key for key in row if key not in known)
             absent = tuple(name for name in self.needed_names if name not in row)
             if spare and (message := _misspelling(absent, spare, len(absent) == len(self.needed))):

@@ -1,8 +1,9 @@
 """A node of a network, and the code that it gives to a value."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from pgm_tan._tables.columns import as_number, is_gap, marks_gap, not_plain
 
 GAP_LABEL = "missing"
 _NUMBERS = (float, int)
+_FIRST_BIN = re.compile(r"\(-inf, .*\]|le_(minus_)?\d\w*")  # as `binned` and an export spell it
 
 
 class Band(NamedTuple):
@@ -43,6 +45,7 @@ class Variable:
     special: tuple[float, ...] = ()  # numbers that are codes, not amounts
     dated: bool = False  # the numbers are days since 1970
     band: Band | None = None
+    aliases: tuple[str, ...] = field(default=(), compare=False)  # another name for each state
 
     __getstate__ = without_caches
 
@@ -70,6 +73,11 @@ class Variable:
         """The code of a value that fits no state. Among numbers, a word is a gap like any other."""
         return len(self.states) if self.cuts is None else self.code_of_missing
 
+    @property
+    def has_lost_cuts(self) -> bool:
+        """Whether the states are bins by their names alone, as in a network that lost its note."""
+        return self.cuts is None and bool(_FIRST_BIN.fullmatch(str(self.states[0])))
+
     def code(self, value: Any) -> int | None:
         """Give a raw value's code, or None if training had nothing like it."""
         if self.cuts is not None and isinstance(value, _NUMBERS) and abs(value) < 1e300:
@@ -91,7 +99,9 @@ class Variable:
 
     def find(self, value: Any) -> int | None:
         """Find the one state that a value can mean, even a state without training rows."""
-        return self._matcher.find(value)
+        state = self._matcher.find(value)
+        is_alias = state is None and isinstance(value, str) and value in self.aliases
+        return self.aliases.index(value) if is_alias else state
 
     def recut(self, cuts: Iterable[float]) -> "Variable":
         """Make the same column's variable with other bins."""
@@ -115,7 +125,8 @@ class Variable:
     @cached_property
     def _seen(self) -> dict[Any, int]:
         codes = {state: code for code, state in enumerate(self.states) if code not in self.unseen}
-        return {None: self.code_of_missing, **codes}
+        aliases = {name: code for code, name in enumerate(self.aliases) if code not in self.unseen}
+        return {None: self.code_of_missing, **aliases, **codes}
 
     @cached_property
     def _matcher(self) -> Matcher:

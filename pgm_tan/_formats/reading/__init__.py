@@ -5,10 +5,11 @@ default row, a Hugin state with a space in it.
 """
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
-from pgm_tan._formats.nodes import Nodes, check_nodes
+from pgm_tan._formats.nodes import NOTE_KEY, Nodes, check_nodes
 from pgm_tan._formats.reading.bif import read_bif
 from pgm_tan._formats.reading.hugin import read_hugin
 from pgm_tan._formats.reading.xmlbif import read_xmlbif
@@ -22,8 +23,8 @@ READERS: dict[str, Callable[[bytes], Nodes]] = {
 }
 
 
-def read_nodes(path: str | os.PathLike[str]) -> Nodes:
-    """Read a network in the format that the path's extension names."""
+def read_nodes(path: str | os.PathLike[str]) -> tuple[Nodes, str | None]:
+    """Read a network in the format that the path's extension names, and its note if it has one."""
     extension = Path(path).suffix.lower()
     if extension not in READERS:
         raise ValueError(
@@ -41,4 +42,5 @@ def read_nodes(path: str | os.PathLike[str]) -> Nodes:
             f"Cannot read the network {path}: {str(error).rstrip('.')}. Correct the file, or "
             "export it again."
         ) from None
-    return nodes
+    note = re.search(rf"{NOTE_KEY} = (\w+)".encode(), content)
+    return nodes, note[1].decode() if note else None
