@@ -1,72 +1,139 @@
-"""Folding the curves and the families' tables into one network, with a node for each band."""
+"""From a blend to a network: its `Terms`, a node for each band, and the population."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
+from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
-from pgm_tan._boosting.describing import conditional
-from pgm_tan._boosting.evidence import count_cells
-from pgm_tan._boosting.rows import Rows
-from pgm_tan._boosting.tables import Odds
-from pgm_tan._boosting.task import Boosted
-from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, log_of
+from pgm_tan._boosting.trees import Tree, sum_trees
+from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, parents_first
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import fold
+from pgm_tan._parameters.population import conditional, fit_population
+from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.kernels import thread_map, worthwhile
+
+Pair = tuple[int, int]
+
+_MOST_ROWS = 1_000  # for measuring arcs; the rows are shuffled
+
+
+@dataclass(frozen=True)
+class BandedNetwork:
+    """A learned network, whose attributes are the kept ones and then their bands."""
+
+    kept: tuple[int, ...]  # positions in the sample
+    bands: Mapping[int, tuple[int, ...]]  # for a position in the network, each state's band
+    network: ChordalNetwork
+    # For each arc (parent, child) that changes the odds, the root mean square of that change in
+    # nats. The other arcs only describe how the attributes go together.
+    effects: Mapping[Pair, float]
+
+
+def family_tables(blend: Blend, banding: Banding, parents: Parents, threads: int) -> list[Floats]:
+    """Add up a blend's trees and counts as one table for each family, shape (classes, *bands)."""
+    families, turns = families_of(parents), np.argsort(parents_first(parents)).tolist()
+    trees: dict[int, list[Tree]] = defaultdict(list)
+    for tree in blend.boosted.trees:  # each lies in the family of its latest attribute
+        trees[max(tree.splits[:, 0].tolist(), key=turns.__getitem__, default=0)].append(tree)
+
+    def table_of(node: int) -> Floats:
+        family, shape = families[node], banding.n_bands[list(families[node])]
+        table = sum_trees(trees.get(node, ()), family, shape, len(blend.bias))
+        table *= blend.scale / blend.boosted.n_bags
+        for weight, counted in zip(blend.weights, blend.counted, strict=True):
+            for group in {family, (node,)} & counted.tables.keys():
+                term = Factor((-1, *group), counted.tables[group])
+                table += weight * term.spread_over((-1, *family))
+        return table - table.mean(axis=0)
+
+    steps = 1_000 * len(blend.boosted.trees)
+    return thread_map(table_of, range(len(parents)), worthwhile(threads, steps))
+
+
+def arc_effects(
+    tables: list[Floats], banding: Banding, parents: Parents, weights: Floats
+) -> dict[Pair, float]:
+    """Measure how far the log odds are from additive in the two ends of each arc.
+
+    That is the second difference, as the two take the values of other rows, in root mean square.
+    """
+    own, weights = banding.codes[:, :_MOST_ROWS].astype(np.int64), weights[:_MOST_ROWS]
+    shifts = np.array([np.roll(column, 1 + node) - column for node, column in enumerate(own)])
+    differences: dict[frozenset[int], Floats] = defaultdict(lambda: np.zeros(()))
+    for family, table in zip(families_of(parents), tables, strict=True):
+        cells, logs = (
+            np.ravel_multi_index(tuple(own[list(family)]), table.shape[1:]),
+            table.reshape(len(table), -1),
+        )
+        strides = np.cumprod([1, *table.shape[:1:-1]])[::-1]
+        moves = dict(zip(family, shifts[list(family)] * strides[:, None], strict=True))
+        for a, b in combinations(family, 2):
+            both, neither = logs[:, cells + moves[a] + moves[b]], logs[:, cells]
+            change = both - logs[:, cells + moves[a]] - logs[:, cells + moves[b]] + neither
+            differences[frozenset((a, b))] = differences[frozenset((a, b))] + change
+    # Two centred classes each show half of the change in their log odds, and a second difference
+    # has four times the variance of the interaction itself.
+    arcs = [(parent, child) for child, group in enumerate(parents) for parent in group]
+    squares = ((differences[frozenset(arc)] ** 2).mean(axis=0) for arc in arcs)
+    sizes = [float(np.sqrt(np.average(square, weights=weights))) for square in squares]
+    return {arc: size for arc, size in zip(arcs, sizes, strict=True) if size > 1e-9}
 
 
 def assemble(
-    rows: Rows, kept: Ints, chosen: Ints, banding: Banding, parents: Parents, odds: Odds
-) -> Boosted:
-    """Make the network. ``banding`` and ``parents`` are of the ``chosen`` attributes."""
-    n_nodes, families = len(rows.n_states), families_of(parents)
+    booster: Booster,
+    banding: Banding,
+    parents: Parents,
+    blend: Blend,
+    tables: list[Floats],
+    effects: Mapping[Pair, float],
+) -> BandedNetwork:
+    """Make the network. In joint tables a band stands for its attribute, which hangs below it."""
+    rows, chosen, families = booster.rows, banding.chosen.tolist(), families_of(parents)
+    n_attributes = len(rows.n_states)
     joined = {member for family in families if len(family) > 1 for member in family}
     banded = [k for k in sorted(joined) if banding.n_bands[k] < len(banding.maps[k])]
-    bands = {int(chosen[k]): banding.maps[k] for k in banded}
-    # In joint tables a band stands for its attribute.
-    stand_ins = dict(enumerate(chosen.tolist())) | {k: n_nodes + i for i, k in enumerate(banded)}
-    target = n_nodes + len(banded)
+    nodes = dict(enumerate(chosen)) | {k: n_attributes + i for i, k in enumerate(banded)}
 
-    groups: list[tuple[int, ...]] = [()] * target
-    described = [conditional(rows.counts(node)) for node in range(n_nodes)]
+    groups: list[tuple[int, ...]] = [()] * (n_attributes + len(banded))
+    described = [conditional(rows.counts(node)) for node in range(n_attributes)]
     described += [np.empty(0)] * len(banded)
     for k in banded:
-        groups[chosen[k]] = (stand_ins[k],)
+        groups[chosen[k]] = (nodes[k],)
         described[chosen[k]] = _within_bands(described[chosen[k]], banding.maps[k])
     for k in joined:
-        groups[stand_ins[k]] = tuple(stand_ins[parent] for parent in parents[k])
-        described[stand_ins[k]] = conditional(
-            count_cells(banding, families[k], rows)[0].sum(axis=0)
-        )
-    like = ChordalNetwork(np.ones(1), tuple(groups), tuple(table[None] for table in described))
+        groups[nodes[k]] = tuple(nodes[parent] for parent in parents[k])
+        described[nodes[k]] = conditional(banding.count(families[k], rows)[0].sum(axis=0))
+    reference = ChordalNetwork(np.ones(1), tuple(groups), tuple(t[None] for t in described))
 
-    blend, tables, effects = odds
-    factors = [Factor((target,), blend.bias), *_curves(blend, target)]
-    factors += map(Factor, families_of(like.parents), map(log_of, described))
+    terms = _curve_terms(blend)
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
-        nodes = (target, *map(stand_ins.__getitem__, family))
-        factors.append(Factor(nodes, table if k in joined else table[:, banding.maps[k]]))
-    n_states = [*(table.shape[-1] for table in described), rows.n_classes]
-    return Boosted(
-        tuple(kept.tolist()),
-        {node: tuple(own.tolist()) for node, own in bands.items()},
-        fold(factors, n_states, like, shares=np.exp(rows.log_prior())),
-        {(stand_ins[parent], stand_ins[child]): size for (parent, child), size in effects.items()},
+        terms.append(
+            (tuple(nodes[n] for n in family), table if k in joined else table[:, banding.maps[k]])
+        )
+    return BandedNetwork(
+        tuple(booster.attributes.positions.tolist()),
+        {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded},
+        fit_population(Terms(blend.bias, terms), reference, np.exp(rows.log_prior())),
+        {(nodes[parent], nodes[child]): size for (parent, child), size in effects.items()},
     )
 
 
-def _within_bands(chances: Floats, bands: Ints) -> Floats:
+def _within_bands(shares: Floats, bands: Ints) -> Floats:
     """Turn P(state) into P(state | band), shape (bands, states)."""
-    table = (bands == np.arange(bands.max() + 1)[:, None]) * chances
+    table = (bands == np.arange(bands.max() + 1)[:, None]) * shares
     return table / table.sum(axis=1, keepdims=True)
 
 
-def _curves(blend: Blend, target: int) -> Sequence[Factor]:
-    factors = []
+def _curve_terms(blend: Blend) -> list[tuple[tuple[int, ...], Floats]]:
+    terms: list[tuple[tuple[int, ...], Floats]] = []
     for node, curve in enumerate(blend.boosted.curves):
         logs = np.zeros((len(blend.bias), curve.shape[1]))
         logs[-len(curve) :] = blend.scale * curve
-        factors.append(Factor((target, node), logs - logs.mean(axis=0)))
-    return factors
+        terms.append(((node,), logs - logs.mean(axis=0)))
+    return terms

@@ -1,59 +1,44 @@
-"""Boosting several bags side by side, until the rows that they hold out stop gaining."""
+"""Boosting several bags side by side, until the rows that they hold out stop gaining.
+
+A bag is one boosted model: a curve for each attribute, which is its main effect, and some trees.
+Each bag holds out another fold of the rows. The model is the mean of the bags.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import repeat
-from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.gradients import Fit
-from pgm_tan._boosting.growing import Effort, Ground, grow, leaves_of
-from pgm_tan._boosting.rows import Rows, held_out_weights
+from pgm_tan._boosting.constraints import Attributes
+from pgm_tan._boosting.settings import Settings, TreeShape
 from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
-from pgm_tan._boosting.task import Nodes
-from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._boosting.trees import Candidates, Tree, grow, leaves_of
+from pgm_tan._counting.distinct_rows import DistinctRows, held_out_weights
+from pgm_tan._parameters.newton import RowOdds
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.progress import progress
 
-_LEAST_GAIN = 2e-4  # of the loss, for each round
 _MOST_HELD_SCORES = 500_000  # for each bag
-_ANY_SHARE = 0.2  # of the gains, shared out among all curves, since a gain can come back
-
-
-class Curves(NamedTuple):
-    """The effect of each attribute alone, with a slot for its gaps after its states."""
-
-    scores: Floats  # (scored classes, slots of all attributes)
-    gains: Floats  # of each attribute's latest step
-    starts: Ints  # (attributes + 1,)
-    nodes: Nodes
-
-
-class Tree(NamedTuple):
-    """An oblivious tree. Bit k of a leaf's number tells its side of split k."""
-
-    splits: Ints  # (levels, 2): an attribute, and the mask of its bands on the upper side
-    values: Floats  # (scored classes, leaves)
-    gains: Floats  # (levels,)
+_BATCHES, _TREES_PER_BATCH = 5, 5  # in a round with trees; the curves' steps come between batches
 
 
 @dataclass(frozen=True)
-class Plan:
+class Stage:
     """What each round of one stage does."""
 
     title: str
     rounds: int
     curve_steps: int = 0
     curve_rate: float = 0.0
-    trees: int = 0
+    candidates: Candidates | None = None  # without them there are no trees
+    tree_shape: TreeShape = TreeShape(0, 0, 0, 0)  # noqa: RUF009
     tree_rates: tuple[float, float] = (0.0, 0.0)  # in the first round, and at most
-    effort: Effort = Effort(0, 0, 0, 0)  # noqa: RUF009
-    ground: Ground | None = None
 
     def tree_rate(self, round_: int) -> float:
-        """Rise steadily: a noisy table stops while steps are small, and a rich one gets far."""
+        """Rise by a fifth of the first rate in each round."""
         first, most = self.tree_rates
         return min(most, first * (1 + round_ / 5))
 
@@ -62,147 +47,175 @@ class Plan:
 class Bag:
     """One boosted model in training. Its arrays and its list change in place."""
 
-    fit: Fit
-    curves: Curves
+    odds: RowOdds
+    curves: list[Floats]  # each (scored classes, states + 1): the last is for gaps
+    gains: Floats  # of each curve's latest step
     trees: list[Tree]
-    held: Ints  # the rows that judge it
+    held: Ints  # the rows that it holds out
     held_weights: Floats
 
-    def fork(self) -> "Bag":
+    def copy(self) -> "Bag":
         """Make a copy that can be trained apart."""
-        curves = self.curves._replace(
-            scores=self.curves.scores.copy(), gains=self.curves.gains.copy()
-        )
-        return replace(self, fit=self.fit.copy(), curves=curves, trees=list(self.trees))
-
-    def train(self, codes: Codes, plan: Plan, round_: int, rng: np.random.Generator) -> None:
-        """Do one round, with the curves' steps spread among the trees."""
-        for draws in np.array_split(rng.random(plan.curve_steps), max(1, plan.trees // 5)):
-            seeds = iter(rng.integers(2**31, size=len(draws) + 5).tolist())
-            for draw in draws.tolist():
-                self._step_curve(codes, draw, plan.curve_rate, next(seeds))
-            if plan.ground is not None:
-                for seed in seeds:
-                    self._step_tree(plan.ground, plan.effort, plan.tree_rate(round_), seed)
-
-    def _step_curve(self, codes: Codes, draw: float, rate: float, seed: int) -> None:
-        """Step one attribute, chosen in proportion to its latest gain by a draw in [0, 1)."""
-        scores, gains, starts, nodes = self.curves
-        ends = (gains + _ANY_SHARE * gains.sum() / len(gains)).cumsum()
-        node = ends.searchsorted(draw * ends[-1])
-        curve, n_ordered = scores[:, starts[node] : starts[node + 1]], nodes.n_ordered[node]
-        cells = [codes[node, part.span] for part in self.fit.parts]
-        sums = self.fit.gradients(cells, curve.shape[1])
-        step, gain = curve_step(sums, n_ordered, rate, seed)
-        if direction := nodes.directions[node]:
-            own, bends = step[0, :n_ordered], sums[1, 0, :n_ordered]
-            wanted = (bends * own**2).sum() + 1e-30
-            own[:] = monotone_step(own, curve[0, :n_ordered], bends, direction)
-            gain *= min(1.0, (bends * own**2).sum() / wanted)  # what is ruled out earns no turns
-        gains[node] = gain + 1e-9
-        curve += step
-        self.fit.move(cells, step)
-
-    def _step_tree(self, ground: Ground, effort: Effort, rate: float, seed: int) -> None:
-        parts = self.fit.parts
-        splits = grow(parts[seed % len(parts)], ground, effort, seed)
-        leaves = list(self.fit.each(leaves_of, parts, repeat(ground), repeat(splits)))
-        sums = self.fit.gradients(leaves, 1 << len(splits))
-        step, gains = tree_step(sums, ground.directions[splits[:, 0]], rate)
-        self.fit.move(leaves, step)
-        self.trees.append(Tree(splits, step, gains))
+        own = self.odds.copy(), [c.copy() for c in self.curves], self.gains.copy(), list(self.trees)
+        return Bag(*own, self.held, self.held_weights)
 
 
 @dataclass(frozen=True)
-class Sum:
-    """The bags at one time: their terms, and how they do on the rows that they hold out."""
+class Snapshot:
+    """The mean of the bags after some rounds, and how it does on held-out rows."""
 
     n_bags: int
     rounds: int
-    curves: list[Floats]  # the bags' mean for each attribute, shape (scored classes, states)
+    curves: list[Floats]  # each (scored classes, states)
     trees: list[Tree]  # of all bags, so each counts for one in ``n_bags``
     held: Ints
     held_weights: Floats
-    held_scores: Floats  # (classes, held rows): log probabilities
+    held_scores: Floats  # (classes, held rows): log probabilities, each by the row's own bag
 
-    def loss(self, rows: Rows) -> float:
-        """The summed log loss of the held rows."""
+    @classmethod
+    def of(cls, bags: list[Bag], rounds: int) -> "Snapshot":
+        """Average some bags."""
+        return cls(
+            len(bags),
+            rounds,
+            [sum(own)[:, :-1] / len(bags) for own in zip(*(b.curves for b in bags), strict=True)],
+            [tree for bag in bags for tree in bag.trees],
+            np.concatenate([bag.held for bag in bags]),
+            np.concatenate([bag.held_weights for bag in bags]),
+            np.log(np.hstack([bag.odds.probabilities(bag.held) for bag in bags])),
+        )
+
+    def loss(self, rows: DistinctRows) -> float:
+        """The summed log loss of the held-out rows."""
         own = self.held_scores[rows.labels[self.held], np.arange(len(self.held))]
         return -float((own * self.held_weights).sum())
 
 
-def start_bags(rows: Rows, nodes: Nodes) -> list[Bag]:
-    """Make bags that predict the prior."""
-    folds, n_rows = held_out_weights(rows), len(rows.labels)
-    check_cells(len(folds) * rows.n_classes * n_rows, "Boosting so many rows and classes")
-    starts = np.cumsum([0, *(rows.n_states + 1)])
-    n_scored = 1 if rows.n_classes == 2 else rows.n_classes
-    check_cells(3 * len(folds) * n_scored * starts[-1], "Boosting so many states and classes")
-
-    def bag(fold: Floats) -> Bag:
-        # An attribute not yet tried has a gain beyond any real one.
-        gains = np.where(rows.n_states > 1, rows.weights.sum(), 1e-9)
-        curves = Curves(np.zeros((n_scored, starts[-1])), gains, starts, nodes)
-        held = np.flatnonzero(fold)[: _MOST_HELD_SCORES // rows.n_classes]
-        return Bag(Fit.of_prior(rows, rows.weights - fold), curves, [], held, fold[held])
-
-    return [bag(fold) for fold in folds]
-
-
 @dataclass(frozen=True)
-class Trainer:
+class Booster:
     """Runs stages of boosting. Each bag draws from a generator of its own, whatever the threads."""
 
-    rows: Rows
+    rows: DistinctRows
+    attributes: Attributes
+    settings: Settings
     rng: np.random.Generator
-    threads: int
-    verbose: int
+    threads: int = 1
+    verbose: int = 0
 
-    def run(self, start: list[Bag], plan: Plan) -> list[Bag]:
-        """Train copies of some bags for all the rounds of a plan."""
-        bags = [bag.fork() for bag in start]
-        for round_ in progress(range(plan.rounds), plan.title, "round", self.verbose):
-            self._round(bags, plan, round_)
+    def take(self, kept: Ints) -> "Booster":
+        """Select attributes by position."""
+        if len(kept) == len(self.attributes.positions):
+            return self
+        return replace(
+            self, rows=self.rows.take_attributes(kept), attributes=self.attributes.take(kept)
+        )
+
+    def new_bags(self) -> list[Bag]:
+        """Make bags that predict the prior."""
+        rows, folds = self.rows, held_out_weights(self.rows)
+        n_scored = 1 if rows.n_classes == 2 else rows.n_classes
+        n_slots = (rows.n_states + 1).sum()
+        check_cells(
+            len(folds) * rows.n_classes * len(rows.labels), "Boosting so many rows and classes"
+        )
+        check_cells(3 * len(folds) * n_scored * n_slots, "Boosting so many states and classes")
+
+        def bag(fold: Floats) -> Bag:
+            curves = [np.zeros((n_scored, n_states + 1)) for n_states in rows.n_states]
+            # An attribute not yet tried has a gain beyond any real one.
+            gains = np.where(rows.n_states > 1, rows.weights.sum(), 1e-9)
+            held = np.flatnonzero(fold)[: _MOST_HELD_SCORES // rows.n_classes]
+            odds = RowOdds.of_prior(rows, rows.weights - fold)
+            return Bag(odds, curves, gains, [], held, fold[held])
+
+        return [bag(fold) for fold in folds]
+
+    def main_effects_stage(self) -> Stage:
+        """The stage of curves alone."""
+        steps = max(10, len(self.rows.n_states))
+        return Stage("Columns alone", self.settings.rounds, steps, self.settings.curve_rate)
+
+    def trees_stage(self, candidates: Candidates) -> Stage:
+        """The stage of curves and trees together."""
+        own, steps = self.settings, max(10, len(self.rows.n_states) // 4)
+        trees = candidates, own.tree_shape, own.tree_rates
+        return Stage("Columns together", own.rounds, steps, own.curve_rate_with_trees, *trees)
+
+    def run(self, start: list[Bag], stage: Stage) -> list[Bag]:
+        """Train copies of some bags for all the rounds of a stage."""
+        bags = [bag.copy() for bag in start]
+        for round_ in progress(range(stage.rounds), stage.title, "round", self.verbose):
+            self._train_all(bags, stage, round_)
         return bags
 
-    def run_to_best(self, start: list[Bag], plan: Plan) -> Sum:
+    def run_to_best(self, start: list[Bag], stage: Stage) -> Snapshot:
         """Train copies of some bags until their held-out loss stops falling."""
-        bags = [bag.fork() for bag in start]
-        best = _add_up(bags, 0)
-        mark, marked = best.loss(self.rows), 0
-        least = mark
-        for done in progress(range(1, plan.rounds + 1), plan.title, "round", self.verbose):
-            self._round(bags, plan, done - 1)
-            latest = _add_up(bags, done)
+        bags = [bag.copy() for bag in start]
+        best = Snapshot.of(bags, 0)
+        least = last_loss = best.loss(self.rows)
+        last_round = 0  # the last that gained enough, down to ``last_loss``
+        for done in progress(range(1, stage.rounds + 1), stage.title, "round", self.verbose):
+            self._train_all(bags, stage, done - 1)
+            latest = Snapshot.of(bags, done)
             if (loss := latest.loss(self.rows)) < least:
                 best, least = latest, loss
-            if loss < mark * (1 - _LEAST_GAIN * (done - marked)):
-                mark, marked = loss, done
-            if done >= 1.15 * marked + 3:
+            if loss < last_loss * (1 - self.settings.least_gain * (done - last_round)):
+                last_loss, last_round = loss, done
+            if done >= 1.15 * last_round + 3:  # patience grows with the rounds
                 break
         return best
 
-    def _round(self, bags: list[Bag], plan: Plan, round_: int) -> None:
+    def _train_all(self, bags: list[Bag], stage: Stage, round_: int) -> None:
         threads = worthwhile(self.threads, 50 * self.rows.n_classes * len(self.rows.labels))
-        spare = min(threads // len(bags), len(bags[0].fit.parts))
+        spare = min(threads // len(bags), len(bags[0].odds.blocks))
 
         def train(job: tuple[Bag, np.random.Generator]) -> None:
             bag, rng = job
             with ThreadPoolExecutor(max(1, spare)) as pool:
-                fit = replace(bag.fit, each=pool.map) if spare > 1 else bag.fit
-                replace(bag, fit=fit).train(self.rows.codes, plan, round_, rng)
+                odds = replace(bag.odds, each=pool.map) if spare > 1 else bag.odds
+                self._train(replace(bag, odds=odds), stage, round_, rng)
 
         thread_map(train, zip(bags, self.rng.spawn(len(bags)), strict=True), threads)
 
+    def _train(self, bag: Bag, stage: Stage, round_: int, rng: np.random.Generator) -> None:
+        """Do one round in one bag."""
+        n_batches = 1 if stage.candidates is None else _BATCHES
+        for draws in np.array_split(rng.random(stage.curve_steps), n_batches):
+            seeds = iter(rng.integers(2**31, size=len(draws) + _TREES_PER_BATCH).tolist())
+            for draw in draws.tolist():
+                self._step_curve(bag, draw, stage.curve_rate, next(seeds))
+            if stage.candidates is not None:
+                for seed in seeds:
+                    self._add_tree(
+                        bag, stage.candidates, stage.tree_shape, stage.tree_rate(round_), seed
+                    )
 
-def _add_up(bags: list[Bag], rounds: int) -> Sum:
-    scores, starts = np.mean([bag.curves.scores for bag in bags], axis=0), bags[0].curves.starts
-    return Sum(
-        len(bags),
-        rounds,
-        [curve[:, :-1] for curve in np.split(scores, starts[1:-1], axis=1)],
-        [tree for bag in bags for tree in bag.trees],
-        np.concatenate([bag.held for bag in bags]),
-        np.concatenate([bag.held_weights for bag in bags]),
-        np.log(np.hstack([bag.fit.chances(bag.held) for bag in bags])),
-    )
+    def _step_curve(self, bag: Bag, draw: float, rate: float, seed: int) -> None:
+        """Step one attribute, chosen in proportion to its latest gain by a draw in [0, 1)."""
+        gains = bag.gains
+        ends = (gains + self.settings.exploration * gains.sum() / len(gains)).cumsum()
+        node = ends.searchsorted(draw * ends[-1])
+        curve, n_ordered = bag.curves[node], self.attributes.n_ordered[node]
+        cells = [self.rows.codes[node, block.span] for block in bag.odds.blocks]
+        sums = bag.odds.histogram(cells, curve.shape[1])
+        step, gain = curve_step(sums, n_ordered, rate, self.settings, seed)
+        if direction := self.attributes.directions[node]:
+            own, hessians = step[0, :n_ordered], sums[1, 0, :n_ordered]
+            wanted = (hessians * own**2).sum() + 1e-30
+            own[:] = monotone_step(own, curve[0, :n_ordered], hessians, direction)
+            gain *= min(1.0, (hessians * own**2).sum() / wanted)  # what is ruled out earns no turns
+        gains[node] = gain + 1e-9
+        curve += step
+        bag.odds.add(cells, step)
+
+    def _add_tree(
+        self, bag: Bag, candidates: Candidates, shape: TreeShape, rate: float, seed: int
+    ) -> None:
+        blocks = bag.odds.blocks
+        splits = grow(blocks[seed % len(blocks)], candidates, shape, seed)
+        leaves = list(bag.odds.each(leaves_of, blocks, repeat(candidates), repeat(splits)))
+        sums = bag.odds.histogram(leaves, 1 << len(splits))
+        directions = candidates.directions[splits[:, 0]]
+        step, gains = tree_step(sums, directions, rate, self.settings.tree_ridge)
+        bag.odds.add(leaves, step)
+        bag.trees.append(Tree(splits, step, gains))

@@ -1,22 +1,34 @@
-"""Bands: the few groups of an attribute's states that take part in joint tables."""
+"""Bands: the few groups of an attribute's states that take part in joint tables.
 
-from collections.abc import Sequence
+They start as fine as a tree can tell apart, and are merged where the screening trees seldom split,
+so that a table can hold more attributes. Merging follows Ward (1963): each band is a point, whose
+coordinates are its sides of the splits, each scaled by the split's gain.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.growing import MOST_BANDS, Ground
-from pgm_tan._boosting.rows import Rows
-from pgm_tan._boosting.task import Nodes
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.constraints import Attributes
+from pgm_tan._boosting.interactions import Interactions
+from pgm_tan._boosting.settings import Settings
+from pgm_tan._boosting.trees import MOST_BANDS, Candidates
+from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._support.arrays import Codes, Floats, Ints
+
+_FEWEST_MERGED = 5  # with fewer states, a band's own node would cost more than it saves
 
 
 @dataclass(frozen=True)
 class Banding:
     """Some attributes, each with the band of each of its states, and the rows in those bands."""
 
-    nodes: Nodes
+    chosen: Ints  # their positions among the booster's attributes
+    attributes: Attributes
     maps: list[Ints]
     codes: Codes  # (attributes, rows), uint8, without gaps
 
@@ -28,36 +40,86 @@ class Banding:
     @cached_property
     def n_ordered(self) -> Ints:
         """How many of each attribute's first bands have an order."""
-        pairs = zip(self.maps, self.nodes.n_ordered, strict=True)
+        pairs = zip(self.maps, self.attributes.n_ordered, strict=True)
         return np.array([bands[k - 1] + 1 if k else 0 for bands, k in pairs], np.int64)
 
-    def ground(self, joined: Bools, appeal: Floats) -> Ground:
-        """Let trees grow on these bands."""
-        appeal = np.where(self.n_bands > 1, appeal, 0.0)
-        return Ground(
-            self.codes, self.n_bands, self.n_ordered, self.nodes.directions, joined, appeal
-        )
+    def candidates(
+        self, arcs: Iterable[tuple[int, int]] | None = None, gains: Floats | None = None
+    ) -> Candidates:
+        """Offer the bands to trees: all alike, or along some arcs and by their screened gains."""
+        joined = np.eye(len(self.maps), dtype=bool) | (arcs is None)
+        for parent, child in arcs or ():
+            joined[parent, child] = joined[child, parent] = True
+        priorities = (self.n_bands > 1) * 1.0
+        if gains is not None:
+            priorities *= np.sqrt(gains + gains.mean() / 20 + 1e-9) * (joined.sum(axis=0) > 1)
+        directions = self.attributes.directions
+        return Candidates(self.codes, self.n_bands, self.n_ordered, directions, joined, priorities)
+
+    def count(self, family: Sequence[int], rows: DistinctRows) -> tuple[Floats, Ints]:
+        """Count a family with the class, shape (classes, *bands), and give each row's cell."""
+        shape = self.n_bands[list(family)]
+        cells = np.zeros(len(rows.labels), np.int64)
+        for node, n_bands in zip(family, shape, strict=True):
+            cells *= n_bands
+            cells += self.codes[node]
+        size = shape.prod()
+        counts: Any = np.bincount(rows.labels * size + cells, rows.weights, rows.n_classes * size)
+        return counts.reshape(-1, *shape), cells
 
     def merged(self, groups: Sequence[Ints]) -> "Banding":
         """Merge bands, given the new band of each old one."""
         maps = [new[old] for new, old in zip(groups, self.maps, strict=True)]
         codes = [new.astype(np.uint8)[old] for new, old in zip(groups, self.codes, strict=True)]
-        return Banding(self.nodes, maps, np.array(codes))
+        return Banding(self.chosen, self.attributes, maps, np.array(codes))
 
 
-def finest_bands(rows: Rows, nodes: Nodes, chosen: Ints, rng: np.random.Generator) -> Banding:
+class _Merge(NamedTuple):
+    """One step of Ward's merging."""
+
+    cost: float  # of the dearest merge so far
+    groups: Ints  # the merged band of each of the finest
+
+
+def finest_bands(booster: Booster, chosen: Ints) -> Banding:
     """Give some attributes as many bands as a tree can tell apart.
 
     A gap that is no state takes a random band, which is what summing it out does on average.
     """
+    rows, attributes = booster.rows, booster.attributes
     maps, codes = [], np.empty((len(chosen), len(rows.labels)), np.uint8)
     for node, column in zip(chosen, codes, strict=True):
         counts = rows.counts(node) + 1e-12
-        maps.append(_finest(counts, nodes.n_ordered[node], nodes.gap_state[node]))
+        maps.append(_finest(counts, attributes.n_ordered[node], attributes.gap_state[node]))
         column[:] = np.r_[maps[-1], 0].astype(np.uint8)[rows.codes[node]]
         gaps = np.flatnonzero(rows.codes[node] == len(counts))
-        column[gaps] = rng.choice(maps[-1], len(gaps), p=counts / counts.sum())
-    return Banding(nodes.take(chosen), maps, codes)
+        column[gaps] = booster.rng.choice(maps[-1], len(gaps), p=counts / counts.sum())
+    return Banding(chosen, attributes.take(chosen), maps, codes)
+
+
+def merge_bands(
+    banding: Banding, weights: Floats, found: Interactions, budget: float, settings: Settings
+) -> Banding:
+    """Make the cheapest merges of all attributes, and any more that ``budget`` cells call for."""
+    floor = settings.floor_gain * found.totals.mean()
+    merges = [
+        _merges(banding, node, weights, found, settings.spread_gain, floor)
+        for node in range(len(banding.maps))
+    ]
+    costs = np.sort([merge.cost for own in merges for merge in own])
+    dearest = costs[costs.cumsum() <= settings.merging_loss * found.totals.sum()][-1]
+    # A table of three attributes has to fit, and so do those of the attributes under their bands.
+    roots = np.sqrt([len(bands) for bands in banding.maps])
+    limits = np.minimum(np.cbrt(budget / 2), budget / (2 * roots * roots.sum()))
+    chosen = []
+    for own, bands, limit in zip(merges, banding.maps, limits, strict=True):
+        groups = [merge.groups for merge in own if merge.cost <= dearest][-1]
+        if len(bands) < _FEWEST_MERGED or groups.max() + 1 > 0.75 * len(bands):
+            groups = own[0].groups
+        if groups.max() + 1 > limit and len(bands) >= _FEWEST_MERGED:
+            groups = next((s.groups for s in own if s.groups.max() + 1 <= limit), own[-1].groups)
+        chosen.append(groups)
+    return banding.merged(chosen)
 
 
 def _finest(counts: Floats, n_ordered: int, gap_state: bool) -> Ints:
@@ -77,3 +139,41 @@ def _finest(counts: Floats, n_ordered: int, gap_state: bool) -> Ints:
     mass = np.minimum(counts[:n_ordered], counts.sum() / MOST_BANDS)
     quantiles = (mass.cumsum() - mass / 2) / (mass.sum() * (1 + 1e-9)) * (MOST_BANDS - room)
     return np.unique(np.r_[quantiles.astype(np.int64), MOST_BANDS + bands], return_inverse=True)[1]
+
+
+def _merges(
+    banding: Banding, node: int, weights: Floats, found: Interactions, spread: float, floor: float
+) -> list[_Merge]:
+    """List the merges of one attribute's bands, from none to the last."""
+    n_bands, n_ordered = banding.n_bands[node], banding.n_ordered[node]
+    shares = np.bincount(banding.codes[node], weights, n_bands) / weights.sum() + 1e-9
+    plain = [(1 << k) - 1 if k < n_ordered else 1 << k for k in range(min(n_ordered, 1), n_bands)]
+    masks, gains = found.splits_of(node)
+    sides = (np.r_[masks, np.array(plain, np.int64)] >> np.arange(n_bands)[:, None]) & 1
+    upper = shares @ sides
+    variances = np.abs(upper * (1 - upper))
+    even = variances[len(masks) :].copy()
+    if n_ordered:
+        even *= np.r_[shares[1:n_ordered] + shares[: n_ordered - 1], shares[n_ordered:]]
+    even *= (spread * gains.sum() + floor) / (even.sum() + 1e-30)
+    points = sides * np.sqrt(np.r_[(1 - spread) * gains, even] / (variances + 1e-3))
+    free = n_ordered or n_bands - banding.attributes.gap_state[node]
+    return _ward(points @ points.T, shares, free, n_ordered > 0)
+
+
+def _ward(products: Floats, shares: Floats, n_free: int, ordered: bool) -> list[_Merge]:
+    """Merge points by Ward's rule, given their inner products. Only the first ``n_free`` merge."""
+    merges = [_Merge(0.0, np.arange(len(shares)))]
+    while len(shares) > 2 and n_free > 1 + ordered:
+        norms, free = np.diag(products)[:n_free], shares[:n_free]
+        distances = np.maximum(norms[:, None] + norms - 2 * products[:n_free, :n_free], 1e-12)
+        allowed = np.eye(n_free, k=1, dtype=bool) if ordered else ~np.tri(n_free, dtype=bool)
+        costs = np.where(allowed, distances / (1 / free[:, None] + 1 / free), np.inf)
+        low, high = divmod(int(costs.argmin()), n_free)
+        groups = np.r_[:high, low, high : len(shares) - 1]
+        members = np.eye(len(shares) - 1)[groups].T * shares
+        shares, n_free = members.sum(axis=1), n_free - 1
+        means = members / shares[:, None]
+        products = means @ products @ means.T
+        merges.append(_Merge(max(costs[low, high], merges[-1].cost), groups[merges[-1].groups]))
+    return merges

@@ -7,18 +7,26 @@ one by one, best first, each at its exact cost. A few orders are tried.
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
+from scipy.special import entr
 
+from pgm_tan._boosting.bands import Banding
+from pgm_tan._boosting.constraints import Limits
+from pgm_tan._boosting.interactions import Interactions
+from pgm_tan._boosting.settings import Settings
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import Parents
 from pgm_tan._support.arrays import Bools, Floats, Ints
 
-_ORDERS, _MOST_ORDERS = 8, 200
+_MOST_ORDERS = 200  # of which few may allow the required arcs
+_MOST_ROWS = 8_000  # for measuring pairs; the rows are shuffled
 _SHARES = (1 / 64, 1 / 16, 1 / 4, 1)  # of the budget that one arc may take, in successive passes
 
 
 @dataclass(frozen=True)
-class Terms:
+class ArcCosts:
     """What arcs cost, and which are a must or are ruled out. Cells are counted for one class."""
 
     n_bands: Ints
@@ -26,13 +34,56 @@ class Terms:
     required: Bools  # (attributes, attributes), symmetric
     forbidden: Bools
 
+    @classmethod
+    def of(cls, banding: Banding, limits: Limits) -> "ArcCosts":
+        """Price the arcs among some banded attributes."""
+        n_bands, n_states = banding.n_bands, np.array([len(bands) for bands in banding.maps])
+        entry_costs = np.where(n_bands < n_states, n_states * n_bands + n_bands - n_states, 0)
+        positions = banding.attributes.positions
+        required = np.zeros((len(positions), len(positions)), bool)
+        for first, second in np.searchsorted(positions, limits.arcs.required):
+            required[first, second] = required[second, first] = True
+        return cls(n_bands, entry_costs, required, ~limits.arcs.allowed(positions.tolist()))
+
+
+def cell_budget(rows: DistinctRows, limits: Limits, settings: Settings) -> float:
+    """The cells, for one class, that arcs may add to the attributes' own tables."""
+    cells = limits.max_cells or min(settings.cells_per_class * rows.n_classes, settings.most_cells)
+    spare = cells // rows.n_classes - 1 - int(rows.n_states.sum())
+    return max(0, min(spare, settings.cells_per_row * rows.n_classes * int(rows.copies.sum())))
+
+
+def mutual_information(banding: Banding, weights: Floats) -> Floats:
+    """Each pair's mutual information in nats, less twice what chance gives, and at least 0."""
+    codes, weights = banding.codes[:, :_MOST_ROWS].astype(np.int64), weights[:_MOST_ROWS]
+    n_bands, total = banding.n_bands, weights.sum()
+    alone = [entr(np.bincount(column, weights) / total).sum() for column in codes]
+    nats = np.zeros((len(codes), len(codes)))
+    for a, b in combinations(range(len(codes)), 2):
+        both = entr(np.bincount(codes[a] * n_bands[b] + codes[b], weights) / total).sum()
+        chance = ((n_bands[a] - 1) * (n_bands[b] - 1) + 4) / total
+        nats[a, b] = nats[b, a] = max(0.0, alone[a] + alone[b] - both - chance)
+    return nats
+
+
+def arc_values(found: Interactions, dependence: Floats, settings: Settings) -> Floats:
+    """Value each pair for both halves of the model, shape (attributes, attributes)."""
+    total, strong = found.totals.sum() + 1e-9, dependence**2
+    values = (
+        found.pairs / total
+        + settings.unscreened_weight * (np.outer(found.totals, found.totals) / total**2)
+        + settings.dependence_weight * strong / (strong.sum() + 1e-9)
+    )
+    np.fill_diagonal(values, 0)
+    return values
+
 
 def choose_parents(
-    values: Floats, terms: Terms, budget: float, rng: np.random.Generator
+    values: Floats, costs: ArcCosts, budget: float, orders: int, rng: np.random.Generator
 ) -> Parents:
     """Add arcs of positive value for ``budget`` cells at most. Parents come most valuable first."""
-    bits = np.log2(np.maximum(terms.n_bands, 2))
-    pairs = np.argwhere(np.triu((values > 0) & ~terms.forbidden, 1))
+    bits = np.log2(np.maximum(costs.n_bands, 2))
+    pairs = np.argwhere(np.triu((values > 0) & ~costs.forbidden, 1))
     density = (values / np.outer(bits, bits))[tuple(pairs.T)]
     wanted = pairs[np.argsort(-density, kind="stable")].tolist()
     # Before the cheap arcs take all the room, the best may each have their value's share of it.
@@ -40,13 +91,13 @@ def choose_parents(
     best_first = [(*pairs[k].tolist(), dues[k]) for k in np.argsort(-dues, kind="stable")]
     found: list[list[frozenset[int]]] = []
     for attempt in range(_MOST_ORDERS):
-        graph = _Graph(_draw_order(values / bits, terms.required, attempt, rng), terms)
-        if all(graph.add(a, b, math.inf) for a, b in np.argwhere(terms.required).tolist()):
+        graph = _Graph(_draw_order(values / bits, costs.required, attempt, rng), costs)
+        if all(graph.add(a, b, math.inf) for a, b in np.argwhere(costs.required).tolist()):
             for a, b, due in best_first[: len(values)]:
                 graph.add(a, b, min(due, budget - graph.spent))
             graph.fill(wanted, budget)
             found.append(graph.parents)
-        if len(found) == _ORDERS:
+        if len(found) == orders:
             break
     if not found:
         raise ValueError(
@@ -79,11 +130,11 @@ def _draw_order(
 class _Graph:
     """A chordal graph that grows."""
 
-    def __init__(self, ranks: list[int], terms: Terms) -> None:
+    def __init__(self, ranks: list[int], costs: ArcCosts) -> None:
         self.ranks = ranks
-        self.n_bands: list[int] = terms.n_bands.tolist()
-        self.entry_costs: list[int] = terms.entry_costs.tolist()
-        self.forbidden = [set(np.flatnonzero(row).tolist()) for row in terms.forbidden]
+        self.n_bands: list[int] = costs.n_bands.tolist()
+        self.entry_costs: list[int] = costs.entry_costs.tolist()
+        self.forbidden = [set(np.flatnonzero(row).tolist()) for row in costs.forbidden]
         self.parents: list[frozenset[int]] = [frozenset()] * len(ranks)
         self.sizes = list(self.n_bands)
         self.spent = 0

@@ -1,53 +1,58 @@
-"""From the gradients in some cells to a step for each: of a curve, or of a tree's leaves."""
+"""From a histogram of gradients to a step for each cell: of a curve, or of a tree's leaves.
+
+A cell with gradient G and hessian H gets the Newton step G / (H + ridge). The steps of a partition
+are then shrunk together by `_shrinkage`, so that one which fits only noise hardly moves. Histograms
+have shape (2, scored classes, cells): the gradients, then the hessians.
+"""
 
 # ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from pgm_tan._boosting.settings import Settings
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
-_CURVE_RIDGE, _TREE_RIDGE = 5.0, 3.0
 _LONGEST_STEP = 3.0  # in nats; where the loss is nearly flat, Newton's step overshoots
-_PARTITIONS = 6  # tried on one histogram, since that costs nothing beside a pass over the rows
-_OCTAVES = 4.0  # a partition has between 1 and 2 ** _OCTAVES cuts
-_NOISE_SHARE = 0.5  # of the gain that noise would have, which is not credited to a split
 
 
-def curve_step(sums: Floats, n_ordered: int, rate: float, seed: int) -> tuple[Floats, float]:
+def curve_step(
+    sums: Floats, n_ordered: int, rate: float, settings: Settings, seed: int
+) -> tuple[Floats, float]:
     """Take Newton steps over random partitions of the states, which add up to a smooth curve.
 
     The result has the step and its gain. The last cell is that of gaps which will be summed out,
     so it moves as the mean does.
     """
     step, groups = np.zeros(sums.shape[1:]), np.empty(sums.shape[2] - 1, np.int64)
-    gain = _fit_curve(step, sums, np.empty(sums.shape), groups, n_ordered, rate, seed)
+    options = rate, settings.curve_ridge, settings.partitions, settings.most_cuts
+    gain = _fit_curve(step, sums, np.empty(sums.shape), groups, n_ordered, *options, seed)
     return step, gain
 
 
-def monotone_step(step: Floats, scores: Floats, bends: Floats, direction: int) -> Floats:
+def monotone_step(step: Floats, scores: Floats, hessians: Floats, direction: int) -> Floats:
     """Find the nearest step after which some ordered scores are monotone."""
-    ends = isotonic_regression(scores + step, weights=bends + 1e-6, increasing=direction > 0)
+    ends = isotonic_regression(scores + step, weights=hessians + 1e-6, increasing=direction > 0)
     return ends.x - scores
 
 
-def tree_step(sums: Floats, directions: Ints, rate: float) -> tuple[Floats, Floats]:
+def tree_step(sums: Floats, directions: Ints, rate: float, ridge: float) -> tuple[Floats, Floats]:
     """Fit the leaves of a tree, given each level's direction, and measure each level's gain.
 
     Each level is shrunk towards the one above, so a leaf without rows takes its parent's value.
     """
     step, gains = np.zeros(sums.shape[1:]), np.empty(len(directions))
-    _fit_leaves(step, gains, sums, np.empty(sums.shape), directions, rate)
+    _fit_leaves(step, gains, sums, np.empty(sums.shape), directions, rate, ridge)
     if np.count_nonzero(directions):
         _order_leaves(step[0], sums[1, 0], directions)
     return step, gains
 
 
 @leaf_kernel
-def _trust(signal: float, noise: float) -> float:
-    """The share of a step to take, from its chi-square and its degrees of freedom."""
-    return signal * signal / (signal * signal + noise * noise + 1e-30)
+def _shrinkage(chi_square: float, freedom: float) -> float:
+    """The share of a step to take: a half where its chi-square is what noise would give."""
+    return chi_square * chi_square / (chi_square * chi_square + freedom * freedom + 1e-30)
 
 
 @leaf_kernel
@@ -57,17 +62,26 @@ def _bounded(step: float) -> float:
 
 @bare_kernel
 def _fit_curve(
-    step: Floats, sums: Floats, pooled: Floats, groups: Ints, n_ordered: int, rate: float, seed: int
+    step: Floats,
+    sums: Floats,
+    pooled: Floats,
+    groups: Ints,
+    n_ordered: int,
+    rate: float,
+    ridge: float,
+    partitions: int,
+    most_cuts: float,
+    seed: int,
 ) -> float:
     np.random.seed(seed)
-    n_partitions, gain = _PARTITIONS if n_ordered > 2 else 1, 0.0
+    n_partitions, gain = partitions if n_ordered > 2 else 1, 0.0
     for _ in range(n_partitions):
-        cut_chance, last = 2.0 ** (np.random.random() * _OCTAVES) / (n_ordered + 1e-9), -1
+        cut_rate, last = 2.0 ** (np.random.random() * np.log2(most_cuts)) / (n_ordered + 1e-9), -1
         for state in range(len(groups)):
             inside = 0 < state < n_ordered and n_ordered > 2
-            last += not inside or np.random.random() < cut_chance
+            last += not inside or np.random.random() < cut_rate
             groups[state] = last
-        signal = noise = 0.0
+        chi_square = freedom = 0.0
         for c in range(len(step)):
             for group in range(last + 1):
                 pooled[0, c, group] = pooled[1, c, group] = 0.0
@@ -77,13 +91,13 @@ def _fit_curve(
                 )
                 pooled[1, c, groups[state]] += sums[1, c, state]
             for group in range(last + 1):
-                slope, bend = pooled[0, c, group], pooled[1, c, group]
-                signal += slope * slope / (bend + _CURVE_RIDGE)
-                noise += bend / (bend + _CURVE_RIDGE)
-                pooled[0, c, group] = _bounded(slope / (bend + _CURVE_RIDGE))
-        trust = _trust(signal, noise * last / (last + 1) if last else noise)
-        gain += trust * signal / n_partitions
-        share = rate * trust / n_partitions**0.5
+                gradient, hessian = pooled[0, c, group], pooled[1, c, group]
+                chi_square += gradient * gradient / (hessian + ridge)
+                freedom += hessian / (hessian + ridge)
+                pooled[0, c, group] = _bounded(gradient / (hessian + ridge))
+        shrinkage = _shrinkage(chi_square, freedom * last / (last + 1) if last else freedom)
+        gain += shrinkage * chi_square / n_partitions
+        share = rate * shrinkage / n_partitions**0.5
         for c in range(len(step)):
             for state in range(len(groups)):
                 step[c, state] += share * pooled[0, c, groups[state]]
@@ -97,10 +111,16 @@ def _fit_curve(
 
 @bare_kernel
 def _fit_leaves(
-    step: Floats, gains: Floats, sums: Floats, pooled: Floats, directions: Ints, rate: float
+    step: Floats,
+    gains: Floats,
+    sums: Floats,
+    pooled: Floats,
+    directions: Ints,
+    rate: float,
+    ridge: float,
 ) -> None:
     for level in range(len(gains)):
-        half, last, signal, noise = 1 << level, (2 << level) - 1, 0.0, 0.0
+        half, last, chi_square, freedom = 1 << level, (2 << level) - 1, 0.0, 0.0
         for c in range(len(step)):
             for node in range(2 * half):
                 pooled[0, c, node] = pooled[1, c, node] = 0.0
@@ -112,21 +132,22 @@ def _fit_leaves(
                 crossed = pooled[0, c, node] * high - pooled[0, c, node + half] * low
                 contrast, spread = crossed / (low + high + 1e-12), low * high / (low + high + 1e-12)
                 if contrast * directions[level] <= 0:  # else it asks for what may not be
-                    signal += contrast * contrast / (spread + _TREE_RIDGE)
-                noise += spread / (spread + _TREE_RIDGE)
-        trust = _trust(signal, noise)
+                    chi_square += contrast * contrast / (spread + ridge)
+                freedom += spread / (spread + ridge)
+        shrinkage = _shrinkage(chi_square, freedom)
         for c in range(len(step)):
             for leaf in range(step.shape[1]):
                 node = leaf & last
-                step[c, leaf] += trust * pooled[0, c, node] / (pooled[1, c, node] + _TREE_RIDGE)
-        gains[level] = (signal > _NOISE_SHARE * noise) * (signal - _NOISE_SHARE * noise)
+                step[c, leaf] += shrinkage * pooled[0, c, node] / (pooled[1, c, node] + ridge)
+        gain = chi_square - freedom / 2  # some of what noise would gain is not credited
+        gains[level] = gain if gain > 0 else 0.0
     for c in range(len(step)):
         for leaf in range(step.shape[1]):
             step[c, leaf] = rate * _bounded(step[c, leaf])
 
 
 @bare_kernel
-def _order_leaves(step: Floats, bends: Floats, directions: Ints) -> None:
+def _order_leaves(step: Floats, hessians: Floats, directions: Ints) -> None:
     """Make a tree monotone across every level that has a direction.
 
     Pooling pairs of leaves comes close. A last sweep raises what is still too low, which keeps the
@@ -137,7 +158,7 @@ def _order_leaves(step: Floats, bends: Floats, directions: Ints) -> None:
             for low in range(len(step) if directions[level] else 0):
                 high = low ^ (1 << level)
                 if (high > low) == (directions[level] > 0) and step[low] > step[high]:
-                    share = (bends[high] + 1e-6) / (bends[low] + bends[high] + 2e-6)
+                    share = (hessians[high] + 1e-6) / (hessians[low] + hessians[high] + 2e-6)
                     if sweeps_left:
                         step[low] += share * (step[high] - step[low])
                     step[high] = step[low]

@@ -9,9 +9,11 @@ from sklearn.utils import check_random_state
 
 from pgm_tan._binning.binning import Binning
 from pgm_tan._binning.fine_cuts import fine_cuts
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.constraints import Limits, read_attributes, read_directions
 from pgm_tan._boosting.learning import learn_boosted
-from pgm_tan._boosting.options import read_directions, read_nodes
-from pgm_tan._boosting.task import Limits
+from pgm_tan._boosting.settings import Settings
+from pgm_tan._counting.distinct_rows import merge_rows
 from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
@@ -63,6 +65,8 @@ class BoostedNetwork(NetworkClassifier):
     array([0, 1, 2])
     """
 
+    _settings = Settings()
+
     def __init__(
         self,
         *,
@@ -105,11 +109,13 @@ class BoostedNetwork(NetworkClassifier):
 
     def _learn(self, training: Training) -> Model:
         schema = training.schema
-        nodes = read_nodes(schema, read_directions(self.monotonic_cst, schema))
+        attributes = read_attributes(schema, read_directions(self.monotonic_cst, schema))
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, arcs)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        found = learn_boosted(training.sample, nodes, limits, seed, training.threads, self.verbose)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rows = merge_rows(training.sample, rng)
+        booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
+        found = learn_boosted(booster, limits)
         cells = sum(table.size for table in (found.network.prior, *found.network.tables))
         if cells > (self.max_cells or cells):
             warn(

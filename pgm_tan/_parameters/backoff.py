@@ -48,7 +48,7 @@ def estimates(levels: Sequence[Level], alpha: float) -> list[Floats]:
     return tables
 
 
-def left_out_terms(
+def left_out_ratios(
     levels: Sequence[Level], alpha: float, codes: Codes, labels: Ints, removed: Floats
 ) -> Floats:
     """Compute each level's log ratio to the one below, with each row out of the counts in turn.
@@ -61,8 +61,8 @@ def left_out_terms(
     n_states = len(single) - 1
     own = (labels == np.arange(len(levels[0].counts))[:, None]) * removed
     others, rest = np.maximum(single[states] - removed, 0), np.maximum(single.sum() - removed, 0)
-    chances = np.empty((len(levels) + 1, *own.shape))
-    chances[0] = _shrink(others, rest, 1 / n_states, alpha * n_states)
+    probabilities = np.empty((len(levels) + 1, *own.shape))
+    probabilities[0] = _shrink(others, rest, 1 / n_states, alpha * n_states)
     context = np.zeros_like(states)
     for depth, level in enumerate(levels):
         if depth:
@@ -70,8 +70,8 @@ def left_out_terms(
         counts = level.counts.reshape(len(own), -1).take(context * len(single) + states, axis=1)
         totals = level.totals.reshape(len(own), -1).take(context, axis=1)
         counts, totals = np.maximum(counts - own, 0), np.maximum(totals - own, 0)
-        chances[depth + 1] = _shrink(counts, totals, chances[depth], alpha * STRENGTH)
-    return np.log(chances[1:] / chances[:-1]) * (states < n_states)
+        probabilities[depth + 1] = _shrink(counts, totals, probabilities[depth], alpha * STRENGTH)
+    return np.log(probabilities[1:] / probabilities[:-1]) * (states < n_states)
 
 
 def _shrink(counts: Floats, totals: Floats, coarser: Floats | float, strength: float) -> Floats:

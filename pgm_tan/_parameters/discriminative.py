@@ -8,13 +8,13 @@ import numpy as np
 from pgm_tan._counting.counts import FamilyCounts
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import fold
 from pgm_tan._parameters.backoff import estimates, levels_of
 from pgm_tan._parameters.cell_weights import cell_weights
 from pgm_tan._parameters.distinct import distinct_rows
-from pgm_tan._parameters.level_weights import fit_level_weights, gather_terms
+from pgm_tan._parameters.level_weights import fit_level_weights, gather_ratios
+from pgm_tan._parameters.population import fit_population
 from pgm_tan._parameters.smoothing import smooth
+from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
 
@@ -41,7 +41,7 @@ def draft_network(parents: Parents, counts: FamilyCounts, sample: Sample, alpha:
     """Weight each level of each attribute's back-off estimates."""
     prior = smooth(counts.classes, alpha)
     levels = [levels_of(family) for family in counts.tables]
-    fitted = fit_level_weights(gather_terms(parents, levels, sample, alpha), sample, prior)
+    fitted = fit_level_weights(gather_ratios(parents, levels, sample, alpha), sample, prior)
     tables, factors = [], []
     for own, weights in zip(levels, fitted.levels, strict=True):
         chain = estimates(own, alpha)
@@ -59,11 +59,9 @@ def finish_together(drafts: Sequence[Draft], threads: int) -> list[ChordalNetwor
 
     def finish(number: int) -> ChordalNetwork:
         draft = drafts[number]
-        target, like = draft.sample.n_attributes, draft.unweighted
-        parts = zip(families_of(like.parents), draft.factors, boosts[number], strict=True)
-        factors = [Factor((target, *family), logs + boost) for family, logs, boost in parts]
-        n_states = [*draft.sample.n_states, draft.sample.n_classes]
-        return fold([*factors, Factor((target,), draft.bias)], n_states, like)
+        parts = zip(families_of(parents[number]), draft.factors, boosts[number], strict=True)
+        terms = Terms(draft.bias, [(family, logs + boost) for family, logs, boost in parts])
+        return fit_population(terms, draft.unweighted)
 
     cells = sum(factor.size for draft in drafts for factor in draft.factors)
     return thread_map(finish, range(len(drafts)), worthwhile(threads, 10 * cells))

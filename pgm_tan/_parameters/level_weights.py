@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import Parents, families_of
-from pgm_tan._parameters.backoff import Level, left_out_terms
+from pgm_tan._parameters.backoff import Level, left_out_ratios
 from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel
 from pgm_tan._support.limits import check_cells
@@ -21,8 +21,8 @@ _MOST_STEPS = 20
 _TYPICAL_CURVATURE = 0.1  # of one row's loss in one class's score
 
 
-class Terms(NamedTuple):
-    """Leave-one-out terms, held once for all rows that agree on a family and on the class."""
+class LeftOutRatios(NamedTuple):
+    """Leave-one-out log ratios, held once for all rows that agree on a family and on the class."""
 
     values: Floats  # (levels, classes, patterns), centred over the classes
     starts: Ints  # (attributes + 1,): where each attribute's patterns start
@@ -37,9 +37,9 @@ class LevelWeights(NamedTuple):
     scores: Floats  # (classes, rows)
 
 
-def gather_terms(
+def gather_ratios(
     parents: Parents, levels: Sequence[Sequence[Level]], sample: Sample, alpha: float
-) -> Terms:
+) -> LeftOutRatios:
     """Leave out one unit of each row's weight, or all of a smaller one."""
     check_cells(sample.codes.size / 2, "Fitting discriminative parameters")
     families = [np.array(family) for family in families_of(parents)]
@@ -52,7 +52,7 @@ def gather_terms(
     check_cells(np.prod(shape, dtype=float), "Fitting discriminative parameters")
     values = np.zeros(shape)
     for node, (family, chosen) in enumerate(zip(families, examples, strict=True)):
-        values[: len(family), :, starts[node] : starts[node + 1]] = left_out_terms(
+        values[: len(family), :, starts[node] : starts[node + 1]] = left_out_ratios(
             levels[node],
             alpha,
             sample.codes[family[:, None], chosen],
@@ -60,26 +60,26 @@ def gather_terms(
             removed[chosen],
         )
     values -= values.mean(axis=1, keepdims=True)
-    return Terms(values, starts, patterns)
+    return LeftOutRatios(values, starts, patterns)
 
 
-def fit_level_weights(terms: Terms, sample: Sample, prior: Floats) -> LevelWeights:
+def fit_level_weights(ratios: LeftOutRatios, sample: Sample, prior: Floats) -> LevelWeights:
     """Minimise the log loss by L-BFGS, pulling the weights of a level to their fitted mean."""
-    weights, shape = sample.row_weights(), (sample.n_attributes, len(terms.values))
+    weights, shape = sample.row_weights(), (sample.n_attributes, len(ratios.values))
     sizes = [shape[0] * shape[1], shape[1], sample.n_classes]
     ridges = np.repeat([_RIDGE, _MEAN_RIDGE, _BIAS_RIDGE], sizes)
     # In units of like curvature, a few steps are enough.
-    units = 1 / np.sqrt(_curvatures(terms, weights) + ridges)
+    units = 1 / np.sqrt(_curvatures(ratios, weights) + ridges)
 
     def model(point: Floats) -> LevelWeights:
         own, means, shift = np.split(point * units, np.cumsum(sizes[:2]))
         levels, bias = _START + means + own.reshape(shape), np.log(prior) + shift
-        return LevelWeights(levels, bias, _weigh(terms, levels) + bias[:, None])
+        return LevelWeights(levels, bias, _weigh(ratios, levels) + bias[:, None])
 
     def objective(point: Floats) -> tuple[float, Floats]:
         loss, errors = log_loss(model(point).scores, sample.labels, weights)
-        slopes, moved = _slopes(terms, errors), point * units
-        gradient = np.concatenate([slopes.ravel(), slopes.sum(axis=0), errors.sum(axis=1)])
+        gradients, moved = _gradients(ratios, errors), point * units
+        gradient = np.concatenate([gradients.ravel(), gradients.sum(axis=0), errors.sum(axis=1)])
         return loss + (ridges * moved**2).sum() / 2, (gradient + ridges * moved) * units
 
     options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
@@ -98,13 +98,13 @@ def log_loss(scores: Floats, labels: Ints, weights: Floats) -> tuple[float, Floa
     return float((weights * (np.log(totals) - shifted.take(true))).sum()), errors
 
 
-def _curvatures(terms: Terms, weights: Floats) -> Floats:
+def _curvatures(ratios: LeftOutRatios, weights: Floats) -> Floats:
     """Guess the loss's second derivative in each weight, each level's mean and each bias."""
-    n_levels, n_classes, _ = terms.values.shape
+    n_levels, n_classes, _ = ratios.values.shape
     share = np.tile(weights * 2 / n_classes, (n_classes, 1))
-    own = _slopes(terms._replace(values=terms.values**2), share)
+    own = _gradients(ratios._replace(values=ratios.values**2), share)
     alone = (np.tile(level, (len(own), 1)) for level in np.eye(n_levels))
-    means = [(_weigh(terms, levels) ** 2 * share).sum() for levels in alone]
+    means = [(_weigh(ratios, levels) ** 2 * share).sum() for levels in alone]
     return _TYPICAL_CURVATURE * np.r_[own.ravel(), means, np.full(n_classes, weights.sum())]
 
 
@@ -118,7 +118,7 @@ def _number_patterns(
     n_states: Ints,
     n_classes: int,
 ) -> Ints:
-    """Give rows with the same terms one number in ``out``, and return a row for each number."""
+    """Give rows with the same ratios one number in ``out``, and return a row for each number."""
     numbers = np.full(n_classes * (n_states[family] + 1).prod(), -1, np.int32)
     examples, count = np.empty(len(labels), np.int64), 0
     for row in range(len(labels)):
@@ -133,16 +133,16 @@ def _number_patterns(
 
 
 @kernel
-def _weigh(terms: Terms, levels: Floats) -> Floats:
-    """Add up each row's weighted terms, shape (classes, rows)."""
-    scores = np.zeros((terms.values.shape[1], terms.patterns.shape[1]))
+def _weigh(ratios: LeftOutRatios, levels: Floats) -> Floats:
+    """Add up each row's weighted ratios, shape (classes, rows)."""
+    scores = np.zeros((ratios.values.shape[1], ratios.patterns.shape[1]))
     for node in range(len(levels)):
-        start, patterns = terms.starts[node], terms.patterns[node]
-        combined = np.empty(terms.starts[node + 1] - start)
+        start, patterns = ratios.starts[node], ratios.patterns[node]
+        combined = np.empty(ratios.starts[node + 1] - start)
         for c in range(len(scores)):
             combined[:] = 0.0
             for level in range(levels.shape[1]):
-                weight, values = levels[node, level], terms.values[level, c, start:]
+                weight, values = levels[node, level], ratios.values[level, c, start:]
                 for pattern in range(len(combined)):
                     combined[pattern] += weight * values[pattern]
             total = scores[c]
@@ -152,20 +152,20 @@ def _weigh(terms: Terms, levels: Floats) -> Floats:
 
 
 @kernel
-def _slopes(terms: Terms, errors: Floats) -> Floats:
-    """Multiply each level's terms by the rows' errors and sum, shape (attributes, levels)."""
-    slopes = np.zeros((len(terms.patterns), len(terms.values)))
-    for node in range(len(slopes)):
-        start, patterns = terms.starts[node], terms.patterns[node]
-        summed = np.empty(terms.starts[node + 1] - start)
+def _gradients(ratios: LeftOutRatios, errors: Floats) -> Floats:
+    """Multiply each level's ratios by the rows' errors and sum, shape (attributes, levels)."""
+    gradients = np.zeros((len(ratios.patterns), len(ratios.values)))
+    for node in range(len(gradients)):
+        start, patterns = ratios.starts[node], ratios.patterns[node]
+        summed = np.empty(ratios.starts[node + 1] - start)
         for c in range(len(errors)):
             summed[:] = 0.0
             error = errors[c]
             for row in range(len(patterns)):
                 summed[patterns[row]] += error[row]
-            for level in range(slopes.shape[1]):
-                slope, values = 0.0, terms.values[level, c, start:]
+            for level in range(gradients.shape[1]):
+                total, values = 0.0, ratios.values[level, c, start:]
                 for pattern in range(len(summed)):
-                    slope += summed[pattern] * values[pattern]
-                slopes[node, level] += slope
-    return slopes
+                    total += summed[pattern] * values[pattern]
+                gradients[node, level] += total
+    return gradients

@@ -18,7 +18,7 @@ from pgm_tan._support.limits import check_cells
 
 
 @dataclass(frozen=True)
-class Fold:
+class HeldOutRows:
     """A span of held-out rows, and the counts that they are scored with."""
 
     rows: slice
@@ -30,7 +30,7 @@ class Holdout:
     """The rows on which a search is scored: those of all folds, one after another."""
 
     sample: Sample
-    folds: tuple[Fold, ...]
+    folds: tuple[HeldOutRows, ...]
     removed: Floats  # the weight that each row takes out of its fold's counts
     alpha: float
 
@@ -98,7 +98,7 @@ def _own_terms(single: Floats, labels: Ints, codes: Codes, removed: Floats, alph
 def leave_one_out(sample: Sample, alpha: float, threads: int) -> Holdout:
     """Score each row with the counts of all, less one copy of itself."""
     removed = np.minimum(sample.row_weights(), 1.0)
-    fold = Fold(slice(0, sample.n_rows), count_pairs(sample, threads))
+    fold = HeldOutRows(slice(0, sample.n_rows), count_pairs(sample, threads))
     return Holdout(sample, (fold,), removed, alpha)
 
 
@@ -110,7 +110,7 @@ def cross_validated(
     check_cells(cells, f"Counting every pair of columns in {len(splits)} folds")
     ends = np.cumsum([len(test) for _, test in splits]).tolist()
     folds = tuple(
-        Fold(slice(end - len(test), end), count_pairs(sample.take(train), threads))
+        HeldOutRows(slice(end - len(test), end), count_pairs(sample.take(train), threads))
         for end, (train, test) in zip(ends, splits, strict=True)
     )
     held = sample.take(np.concatenate([test for _, test in splits]))

@@ -9,38 +9,42 @@ from scipy.special import log_softmax, softmax
 from support import random_sample
 
 from pgm_tan._boosting import learning
-from pgm_tan._boosting.gradients import Fit
-from pgm_tan._boosting.graph import Terms, choose_parents
-from pgm_tan._boosting.rows import held_out_weights, merge_rows
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.constraints import Attributes, Limits
+from pgm_tan._boosting.graph import ArcCosts, choose_parents
+from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.steps import tree_step
-from pgm_tan._boosting.task import Limits, Nodes
+from pgm_tan._counting.distinct_rows import held_out_weights, merge_rows
 from pgm_tan._inference.chordal import families_of, parents_are_joined
+from pgm_tan._parameters.newton import RowOdds
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("most_rows", [50, 1000])
 def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
-    monkeypatch.setattr("pgm_tan._boosting.gradients._MOST_ROWS", most_rows)
+    monkeypatch.setattr("pgm_tan._parameters.newton._MOST_ROWS", most_rows)
     rng = np.random.default_rng(0)
     rows = merge_rows(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"), rng)
-    fit, unscored = Fit.of_prior(rows, rows.weights), int(classes == 2)
+    fit, unscored = RowOdds.of_prior(rows, rows.weights), int(classes == 2)
     scores = np.tile(rows.log_prior()[:, None], len(rows.labels))
     for codes, n_states in zip(rows.codes, rows.n_states, strict=True):
-        cells, chances = [codes[part.span] for part in fit.parts], softmax(scores, axis=0)
-        slopes = np.eye(classes)[rows.labels].T - chances
-        sums = np.array([slopes, chances * (1 - chances)]) * rows.weights
+        cells, probabilities = [codes[block.span] for block in fit.blocks], softmax(scores, axis=0)
+        gradients = np.eye(classes)[rows.labels].T - probabilities
+        sums = np.array([gradients, probabilities * (1 - probabilities)]) * rows.weights
         expected = sums[:, unscored:] @ np.eye(n_states + 1)[codes]
-        np.testing.assert_allclose(fit.gradients(cells, n_states + 1), expected, atol=1e-4)
+        np.testing.assert_allclose(fit.histogram(cells, n_states + 1), expected, atol=1e-4)
         step = rng.normal(size=(classes - unscored, n_states + 1))
-        fit.move(cells, step)
+        fit.add(cells, step)
         scores[unscored:] += step[:, codes]
     some = np.arange(0, len(rows.labels), 7)
-    np.testing.assert_allclose(fit.chances(some), softmax(scores, axis=0)[:, some], atol=1e-6)
+    np.testing.assert_allclose(fit.probabilities(some), softmax(scores, axis=0)[:, some], atol=1e-6)
 
 
 def test_a_clear_split_takes_newtons_step_and_an_empty_leaf_its_parents():
-    slopes, bends = [4000, -2000, 0, 0], [4000, 4000, 0, 0]
-    step, gains = tree_step(np.array([[slopes], [bends]], float), np.zeros(2, np.int64), 0.5)
+    gradients, hessians = [4000, -2000, 0, 0], [4000, 4000, 0, 0]
+    step, gains = tree_step(
+        np.array([[gradients], [hessians]], float), np.zeros(2, np.int64), 0.5, 3.0
+    )
     np.testing.assert_allclose(step, [[0.5, -0.25, 0.5, -0.25]], atol=1e-3)
     np.testing.assert_allclose(gains, [1.5**2 * 2000, 0], rtol=1e-2)
 
@@ -57,12 +61,12 @@ def test_the_graph_is_chordal_and_within_its_cells(seed):
     rng = np.random.default_rng(seed)
     n_bands, budget = rng.integers(2, 7, 8), rng.integers(100, 3000)
     values, forbidden = rng.random((8, 8)), np.triu(rng.random((8, 8)) < 0.2, 1)
-    terms = Terms(n_bands, np.zeros(8, int), np.zeros((8, 8), bool), forbidden | forbidden.T)
-    parents = choose_parents(values + values.T, terms, budget, rng)
+    costs = ArcCosts(n_bands, np.zeros(8, int), np.zeros((8, 8), bool), forbidden | forbidden.T)
+    parents = choose_parents(values + values.T, costs, budget, 8, rng)
     graph = nx.Graph(dict(enumerate(parents)))
     assert parents_are_joined(parents)
     assert nx.is_chordal(graph)
-    assert not any(terms.forbidden[arc] for arc in graph.edges)
+    assert not any(costs.forbidden[arc] for arc in graph.edges)
     cells = sum(n_bands[list(family)].prod() for family in families_of(parents))
     assert budget / 10 < cells - n_bands.sum() <= budget
 
@@ -71,17 +75,19 @@ def test_the_graph_is_chordal_and_within_its_cells(seed):
 def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
     kept, assemble = {}, learning.assemble
 
-    def keeping(rows, positions, chosen, banding, parents, odds):
-        kept.update(maps=banding.maps, blend=odds.blend)
-        return assemble(rows, positions, chosen, banding, parents, odds)
+    def keeping(booster, banding, parents, blend, *rest):
+        kept.update(maps=banding.maps, blend=blend)
+        return assemble(booster, banding, parents, blend, *rest)
 
     monkeypatch.setattr(learning, "assemble", keeping)
     states = (3, 40, 4, 2)
     sample = random_sample(0, 1500, states, classes, gaps=0.05)
-    nodes = Nodes(
+    attributes = Attributes(
         np.arange(4), np.array([0, 40, 0, 0]), np.zeros(4, bool), np.arange(4), np.zeros(4, int)
     )
-    found = learning.learn_boosted(sample, nodes, Limits(), seed=0)
+    rng = np.random.default_rng(0)
+    booster = Booster(merge_rows(sample, rng), attributes, Settings(), rng)
+    found = learning.learn_boosted(booster, Limits())
     blend, network = kept["blend"], found.network
     assert blend.boosted.trees
     assert 1 in found.bands
@@ -94,8 +100,8 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
         boosted = boosted + values[:, leaves + 0 * codes[0]] / blend.boosted.n_bags
     plain = np.tile(blend.bias[:, None], codes.shape[1])
     plain[-len(boosted) :] += blend.scale * boosted
-    for weight, evidence in zip(blend.weights, blend.evidence, strict=True):
-        for family, table in evidence.tables.items():
+    for weight, counted in zip(blend.weights, blend.counted, strict=True):
+        for family, table in counted.tables.items():
             plain += weight * table[(slice(None), *(bands[j] for j in family))]
 
     every = [*codes, *(np.array(groups)[codes[j]] for j, groups in found.bands.items())]

@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import messy_table, pgmpy_posteriors
 
 from pgm_tan import CITAN, BoostedNetwork, learn_network, load
+from pgm_tan._boosting.settings import Settings
 
 
 def world(seed, rows, together=1.0):
@@ -53,8 +54,7 @@ def model():
 
 @parametrize_with_checks([BoostedNetwork(max_cells=3000)])
 def test_estimator_checks(estimator, check, monkeypatch):
-    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 1)
-    monkeypatch.setattr("pgm_tan._boosting.scouting._ROUNDS", 1)
+    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=1, screening_rounds=1))
     check(estimator)
 
 
@@ -248,7 +248,7 @@ def test_one_positive_in_a_thousand():
 
 @pytest.mark.parametrize(("classes", "rows", "share"), [(100, 500, 0.5), (2, 50, 0.6)])
 def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
-    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 6)
+    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=6))
     rng = np.random.default_rng(0)
     y = np.arange(2 * rows) % classes
     X = np.c_[y % 10, y // 10] + rng.normal(0, 0.25, (len(y), 2))
@@ -258,8 +258,8 @@ def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
 
 def test_threads_change_nothing(monkeypatch, capsys):
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._boosting.gradients._MOST_ROWS", 250)
-    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 3)
+    monkeypatch.setattr("pgm_tan._parameters.newton._MOST_ROWS", 250)
+    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=3))
     X, y, _ = world(0, 700)
     one, many = (BoostedNetwork(n_jobs=n, verbose=n > 1).fit(X, y) for n in (1, 24))
     np.testing.assert_array_equal(one.predict_proba(X), many.predict_proba(X))
@@ -268,7 +268,7 @@ def test_threads_change_nothing(monkeypatch, capsys):
 
 
 def test_whole_weights_equal_repeated_rows_in_any_order(monkeypatch):
-    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 3)
+    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=3))
     X, y = messy_table(classes=3)
     weights = np.random.default_rng(0).integers(0, 4, len(X))
     rows = np.random.default_rng(1).permutation(np.repeat(np.arange(len(X)), weights))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import count_by_hand, random_sample
 
-from pgm_tan._parameters.backoff import estimates, left_out_terms, levels_of
+from pgm_tan._parameters.backoff import estimates, left_out_ratios, levels_of
 from pgm_tan._parameters.distinct import distinct_rows
 
 
@@ -42,10 +42,10 @@ def test_estimates_equal_those_from_the_rows(family):
 
 @pytest.mark.parametrize("weights", [None, "whole", "real"])
 @pytest.mark.parametrize("family", [(2,), (0, 1), (3, 0, 2, 1)])
-def test_left_out_terms_equal_a_recount_without_the_row(family, weights):
+def test_left_out_ratios_equal_a_recount_without_the_row(family, weights):
     sample = random_sample(1, classes=3, weights=weights)
     removed, levels = np.minimum(sample.row_weights(), 1), levels_of(count_by_hand(sample, family))
-    terms = left_out_terms(levels, 0.7, sample.codes[list(family)], sample.labels, removed)
+    terms = left_out_ratios(levels, 0.7, sample.codes[list(family)], sample.labels, removed)
     for row, values in enumerate(sample.codes.T):
         rest = sample.row_weights() - removed * (np.arange(sample.n_rows) == row)
         for label in range(3):

@@ -11,7 +11,7 @@ from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import families_of
 from pgm_tan._inference.posteriors import log_joint
 from pgm_tan._parameters import cell_weights, level_weights
-from pgm_tan._parameters.backoff import left_out_terms, levels_of
+from pgm_tan._parameters.backoff import left_out_ratios, levels_of
 from pgm_tan._parameters.discriminative import discriminative_network
 from pgm_tan._parameters.smoothing import counted_network
 
@@ -30,7 +30,7 @@ def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
     dense, removed = np.zeros((4, 3, 3, 150)), np.minimum(sample.row_weights(), 1)
     for j, family in enumerate(families_of(PARENTS)):
         codes = sample.codes[list(family)]
-        dense[j, : len(family)] = left_out_terms(levels[j], 1.0, codes, sample.labels, removed)
+        dense[j, : len(family)] = left_out_ratios(levels[j], 1.0, codes, sample.labels, removed)
 
     def scores(own, bias):
         return np.einsum("jl,jlcr->cr", own, dense) + bias[:, None]
@@ -42,7 +42,7 @@ def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
         ridges += 0.1 * ((bias - np.log(prior)) ** 2).sum()
         return loss(scores(own, bias), sample) * sample.row_weights().sum() + ridges / 2
 
-    terms = level_weights.gather_terms(PARENTS, levels, sample, 1.0)
+    terms = level_weights.gather_ratios(PARENTS, levels, sample, 1.0)
     fitted = level_weights.fit_level_weights(terms, sample, prior)
     expected = softmax(scores(fitted.levels, fitted.bias), axis=0)
     np.testing.assert_allclose(softmax(fitted.scores, axis=0), expected)

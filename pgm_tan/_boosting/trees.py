@@ -1,62 +1,71 @@
-"""Choosing the splits of an oblivious tree, whose attributes must all be joined to each other.
+"""Oblivious trees: choosing their splits, and adding them to a table.
 
-Each level has one split: an attribute, and a bit mask of the bands that go to the upper side.
-A few thousand rows and one class choose the splits. That is cheap, and its noise makes the trees
-differ. All rows and classes then fit the leaves.
+Each level has one split: an attribute, and a bit mask of the bands that go to the upper side. A
+tree's attributes must all be joined to each other, so that it fits in one family's table. A few
+thousand rows and one class choose the splits. That is cheap, and its noise makes the trees differ.
 """
 
 # ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.gradients import Part, Singles
+from pgm_tan._boosting.settings import TreeShape
+from pgm_tan._parameters.newton import Block, Singles
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 MOST_BANDS = 32  # the bits of a mask
-_RIDGE = 3.0
+_RIDGE = 3.0  # on a hessian, while splits are only compared
 
 
-class Ground(NamedTuple):
-    """Where trees may grow."""
+class Tree(NamedTuple):
+    """An oblivious tree. Bit k of a leaf's number tells its side of split k."""
+
+    splits: Ints  # (levels, 2): an attribute, and the mask of its bands on the upper side
+    values: Floats  # (scored classes, leaves)
+    gains: Floats  # (levels,)
+
+
+class Candidates(NamedTuple):
+    """The attributes that trees may split."""
 
     bands: Codes  # (attributes, rows), uint8, without gaps
     n_bands: Ints
     n_ordered: Ints  # so many of the first bands have an order
     directions: Ints
     joined: Bools  # (attributes, attributes), true on the diagonal
-    appeal: Floats  # how often each attribute is tried
+    priorities: Floats  # how often each attribute is tried
 
 
-class Effort(NamedTuple):
-    """How hard to look for a tree."""
-
-    depth: int
-    rows: int
-    attributes: int  # tried for each level
-    cuts: int  # tried for each of those
-
-
-def grow(part: Part, ground: Ground, effort: Effort, seed: int) -> Ints:
+def grow(block: Block, candidates: Candidates, shape: TreeShape, seed: int) -> Ints:
     """Choose splits level by level, shape (levels, 2)."""
-    rows, slopes = np.empty(effort.rows + 2, np.uint32), np.empty(len(part.labels), np.float32)
-    gradients = np.empty((len(rows), 2), np.float32)
-    count = _draw_rows(*part[1:], slopes, rows, gradients, seed)
-    drawn = rows[:count] + part.span.start, gradients, np.zeros(count, np.uint32)
-    splits, chances = np.zeros((effort.depth, 2), np.int64), np.array([ground.appeal] * 2)
-    sums = np.empty((MOST_BANDS << effort.depth, 2), np.float32)
+    rows, gradients = np.empty(shape.rows + 2, np.uint32), np.empty(len(block.labels), np.float32)
+    drawn_sums = np.empty((len(rows), 2), np.float32)
+    count = _draw_rows(*block[1:], gradients, rows, drawn_sums, seed)
+    drawn = rows[:count] + block.span.start, drawn_sums, np.zeros(count, np.uint32)
+    splits, priorities = np.zeros((shape.depth, 2), np.int64), np.array([candidates.priorities] * 2)
+    sums = np.empty((MOST_BANDS << shape.depth, 2), np.float32)
     line = np.empty(MOST_BANDS), np.empty(MOST_BANDS, np.int64)
-    arguments: tuple[Any, ...] = *drawn, *ground[:5], chances, sums, *line, *effort[2:]
+    arguments: tuple[Any, ...] = *drawn, *candidates[:5], priorities, sums, *line, *shape[2:]
     return splits[: _grow(splits, *arguments)]
 
 
-def leaves_of(part: Part, ground: Ground, splits: Ints) -> Codes:
+def leaves_of(block: Block, candidates: Candidates, splits: Ints) -> Codes:
     """Give each row's leaf, whose bit k tells its side of split k."""
-    leaves = np.zeros(len(part.labels), np.uint16)
-    _descend(leaves, ground.bands, part.span.start, splits)
+    leaves = np.zeros(len(block.labels), np.uint16)
+    _descend(leaves, candidates.bands, block.span.start, splits)
     return leaves
+
+
+def sum_trees(trees: Sequence[Tree], family: Sequence[int], shape: Ints, n_classes: int) -> Floats:
+    """Add up trees whose attributes lie in a family, as one table of shape (classes, *bands)."""
+    table, leaves = np.zeros((n_classes, shape.prod())), np.empty(shape.prod(), np.uint16)
+    for splits, values, _ in trees:
+        _add_tree(table[-len(values) :], leaves, np.array(family, np.int64), shape, splits, values)
+    return table.reshape(-1, *shape)
 
 
 @bare_kernel
@@ -74,14 +83,14 @@ def _draw_rows(
     scales: Singles,
     labels: Codes,
     weights: Singles,
-    slopes: Singles,
-    rows: Codes,
     gradients: Singles,
+    rows: Codes,
+    drawn_sums: Singles,
     seed: int,
 ) -> int:
-    """Choose a class with errors, and draw rows in proportion to their slopes in it.
+    """Choose a class with errors, and draw rows in proportion to their gradients in it.
 
-    It fills in their positions, and their slopes and bends scaled to stand for all rows, and
+    It fills in their positions, and their gradients and hessians scaled to stand for all rows, and
     returns their number. The seed holds for the growing too.
     """
     np.random.seed(seed)
@@ -92,24 +101,24 @@ def _draw_rows(
         if error > worst:
             label, worst = int(labels[row]), error
     for row in range(len(labels)):
-        chance = odds[label, row] * scales[row]
-        slopes[row] = weights[row] * (np.float32(labels[row] == np.uint16(label)) - chance)
+        p = odds[label, row] * scales[row]
+        gradients[row] = weights[row] * (np.float32(labels[row] == np.uint16(label)) - p)
     for row in range(len(labels)):
-        total += abs(slopes[row])
+        total += abs(gradients[row])
     stride = total / (len(rows) - 2 if len(labels) > 2 * len(rows) else len(labels) / 2 - 1e-9)
     count, passed, due = 0, np.random.random() * stride, stride
     for row in range(len(labels)):
-        size = abs(slopes[row])
+        size = abs(gradients[row])
         passed += size if size < stride else stride
         rows[count] = row
         if passed >= due and count + 1 < len(rows):
             count, due = count + 1, due + stride
     for k in range(count):
         row = rows[k]
-        chance, size = odds[label, row] * scales[row], abs(slopes[row]) + 1e-30
+        p, size = odds[label, row] * scales[row], abs(gradients[row]) + 1e-30
         scale = stride / size if size < stride else 1.0
-        gradients[k, 0] = scale * slopes[row]
-        gradients[k, 1] = scale * weights[row] * chance * abs(1 - chance)
+        drawn_sums[k, 0] = scale * gradients[row]
+        drawn_sums[k, 1] = scale * weights[row] * p * abs(1 - p)
     return count
 
 
@@ -117,14 +126,14 @@ def _draw_rows(
 def _grow(
     splits: Ints,
     rows: Codes,
-    gradients: Singles,
+    drawn_sums: Singles,
     leaves: Codes,
     bands: Codes,
     n_bands: Ints,
     n_ordered: Ints,
     directions: Ints,
     joined: Bools,
-    chances: Floats,  # of each attribute that is allowed, and of each not yet tried at this level
+    priorities: Floats,  # of the attributes allowed, and of those not yet tried at this level
     sums: Singles,
     keys: Floats,
     order: Ints,
@@ -134,7 +143,7 @@ def _grow(
     for level in range(len(splits)):
         best, n_leaves = 1e-6, 1 << level
         for _ in range(attributes if len(rows) else 0):
-            node = _take_one(chances[1])
+            node = _take_one(priorities[1])
             if node < 0:
                 break
             width, shift = n_bands[node], np.uint32(level)
@@ -142,10 +151,10 @@ def _grow(
                 sums[cell, 0] = sums[cell, 1] = 0
             for k in range(len(rows)):
                 own = np.uint32(np.uint32(np.uint32(bands[node, rows[k]]) << shift) + leaves[k])
-                sums[own, 0] += gradients[k, 0]
-                sums[own, 1] += gradients[k, 1]
+                sums[own, 0] += drawn_sums[k, 0]
+                sums[own, 1] += drawn_sums[k, 1]
             leaf = int(leaves[int(np.random.random() * len(rows))])
-            _line_up(order, keys, sums, width, n_leaves, leaf, n_ordered[node])
+            _order_bands(order, keys, sums, width, n_leaves, leaf, n_ordered[node])
             for _ in range(cuts if width > 2 else 1):
                 cut = 1 + int(np.random.random() * (width - 1))
                 gain = _gain(sums, n_leaves, order, width, cut, directions[node])
@@ -160,7 +169,7 @@ def _grow(
         for k in range(len(rows)):
             leaves[k] |= ((mask >> bands[node, rows[k]]) & 1) << level
         for other in range(len(joined)):
-            chances[0, other] = chances[1, other] = chances[0, other] * joined[node, other]
+            priorities[0, other] = priorities[1, other] = priorities[0, other] * joined[node, other]
     return len(splits)
 
 
@@ -180,18 +189,20 @@ def _take_one(weights: Floats) -> int:
 
 
 @leaf_kernel
-def _line_up(
+def _order_bands(
     order: Ints, keys: Floats, sums: Singles, width: int, n_leaves: int, leaf: int, n_ordered: int
 ) -> None:
     """Order the bands for cutting: categories by their effect in one leaf, a gap at either end."""
-    slope, bend = 0.0, _RIDGE
+    gradient, hessian = 0.0, _RIDGE
     for band in range(width):
-        slope += sums[band * n_leaves + leaf, 0]
-        bend += sums[band * n_leaves + leaf, 1]
+        gradient += sums[band * n_leaves + leaf, 0]
+        hessian += sums[band * n_leaves + leaf, 1]
     for band in range(width):
         cell, place = band * n_leaves + leaf, band
         if not n_ordered:
-            keys[band] = (sums[cell, 0] - sums[cell, 1] * slope / bend) / (sums[cell, 1] + _RIDGE)
+            keys[band] = (sums[cell, 0] - sums[cell, 1] * gradient / hessian) / (
+                sums[cell, 1] + _RIDGE
+            )
         else:
             keys[band] = band if band < n_ordered else 1e9 * (np.random.random() - 0.5)
         while place and keys[order[place - 1]] > keys[band]:
@@ -205,13 +216,37 @@ def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int, direc
     """How far the two sides of a cut differ, summed over the leaves where they may."""
     gain = 0.0
     for leaf in range(n_leaves):
-        slope = bend = low_slope = low_bend = 0.0
+        gradient = hessian = low_gradient = low_hessian = 0.0
         for k in range(width):
             if k == cut:
-                low_slope, low_bend = slope, bend
-            slope += sums[order[k] * n_leaves + leaf, 0]
-            bend += sums[order[k] * n_leaves + leaf, 1]
-        contrast = low_slope - low_bend * slope / (bend + 1e-30)
+                low_gradient, low_hessian = gradient, hessian
+            gradient += sums[order[k] * n_leaves + leaf, 0]
+            hessian += sums[order[k] * n_leaves + leaf, 1]
+        contrast = low_gradient - low_hessian * gradient / (hessian + 1e-30)
         if contrast * direction <= 0:
-            gain += contrast**2 * (1 / (low_bend + _RIDGE) + 1 / (bend - low_bend + _RIDGE))
+            gain += contrast**2 * (
+                1 / (low_hessian + _RIDGE) + 1 / (hessian - low_hessian + _RIDGE)
+            )
     return gain
+
+
+@bare_kernel
+def _add_tree(
+    table: Floats, leaves: Codes, family: Ints, shape: Ints, splits: Ints, values: Floats
+) -> None:
+    """Add a tree to a table of shape (scored classes, cells) whose family holds its attributes."""
+    leaves[0], size = 0, 1
+    for axis in range(len(family) - 1, -1, -1):
+        for band in range(shape[axis] - 1, -1, -1):  # the first block is read, so it changes last
+            bits = 0
+            for level in range(len(splits)):
+                if splits[level, 0] == family[axis]:
+                    bits |= ((splits[level, 1] >> band) & 1) << level
+            block = leaves[band * size : (band + 1) * size]
+            for cell in range(size):
+                block[cell] = leaves[cell] | bits
+        size *= shape[axis]
+    for c in range(len(table)):
+        own, value = table[c], values[c]
+        for cell in range(size):
+            own[cell] += value[leaves[cell]]

@@ -1,8 +1,10 @@
-"""The two passes over the rows in a step of boosting: summing gradients, and moving the odds.
+"""Newton boosting's two passes over the rows: summing gradients by cell, and adding a step.
 
-A bag keeps its rows' odds, not their scores. A step then multiplies them by a factor for each
-cell, and takes no exponential for each row. With two classes only the second has a score, so
-tables have shape (scored classes, cells).
+For a row of weight w, class y and probabilities p, the log likelihood's gradient in the score of
+class c is w (1[y = c] - p_c), and its hessian is w p_c (1 - p_c) (Friedman, Hastie and Tibshirani,
+2000). The rows' odds are kept, not their scores, so a step multiplies them by a factor for each
+cell and takes no exponential for each row. With two classes only the second has a score, so tables
+have shape (scored classes, cells).
 """
 
 from collections.abc import Callable, Iterable
@@ -12,18 +14,18 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_tan._boosting.rows import Rows
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, spans
 
 Singles: TypeAlias = NDArray[np.float32]
 
-_MOST_ROWS = 65_536  # in a part, which then stays in a core's cache
+_MOST_ROWS = 65_536  # in a block, which then stays in a core's cache
 _LANES = 4  # sums of one cell, so that a run of equal rows does not wait for each addition
 _LONGEST_ODDS = 1e15  # within float32, and clear of its slow subnormals
 
 
-class Part(NamedTuple):
+class Block(NamedTuple):
     """Some consecutive rows."""
 
     span: slice
@@ -34,54 +36,56 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A bag's view of the rows. Its arrays change in place."""
+class RowOdds:
+    """The rows under a model in training. Its arrays change in place."""
 
-    parts: list[Part]
-    each: Callable[..., Iterable[Any]] = map  # or a pool's map, to share the parts among threads
+    blocks: list[Block]
+    each: Callable[..., Iterable[Any]] = map  # or a pool's map, to share the blocks among threads
 
     @classmethod
-    def of_prior(cls, rows: Rows, weights: Floats) -> "Fit":
+    def of_prior(cls, rows: DistinctRows, weights: Floats) -> "RowOdds":
         """Start with every row at the classes' shares."""
         prior, unscored = np.exp(rows.log_prior()), int(rows.n_classes == 2)
         scale = prior[0] if unscored else 1.0
-        n_parts = -(-len(weights) // _MOST_ROWS)
+        n_blocks = -(-len(weights) // _MOST_ROWS)
 
-        def part(span: slice) -> Part:
+        def block(span: slice) -> Block:
             scales = np.full(span.stop - span.start, scale, np.float32)
             odds = (prior[unscored:, None] / scales).astype(np.float32)
             labels = rows.labels[span] - np.uint16(unscored)
-            return Part(span, odds, scales, labels, weights[span].astype(np.float32))
+            return Block(span, odds, scales, labels, weights[span].astype(np.float32))
 
-        return cls(list(map(part, spans(len(weights), -(-len(weights) // n_parts)))))
+        return cls(list(map(block, spans(len(weights), -(-len(weights) // n_blocks)))))
 
-    def copy(self) -> "Fit":
+    def copy(self) -> "RowOdds":
         """Make a copy that can be trained apart."""
-        parts = [p._replace(odds=p.odds.copy(), scales=p.scales.copy()) for p in self.parts]
-        return replace(self, parts=parts)
+        blocks = [p._replace(odds=p.odds.copy(), scales=p.scales.copy()) for p in self.blocks]
+        return replace(self, blocks=blocks)
 
-    def gradients(self, cells: list[Codes], n_cells: int) -> Floats:
-        """Sum the log likelihood's slope and bend, shape (2, scored classes, cells)."""
+    def histogram(self, cells: list[Codes], n_cells: int) -> Floats:
+        """Sum the log likelihood's gradient and hessian, shape (2, scored classes, cells)."""
 
-        def of_part(part: Part, own: Codes) -> Floats:
-            sums = np.empty((2, len(part.odds), n_cells))
+        def of_block(block: Block, own: Codes) -> Floats:
+            sums = np.empty((2, len(block.odds), n_cells))
             lanes = np.empty((2, n_cells * (_LANES if len(own) > 32 * n_cells else 1)), np.float32)
             scratch = np.empty((2, len(own)), np.float32)
-            _sum_gradients(*part[1:], own, sums, lanes, scratch)
+            _sum_gradients(*block[1:], own, sums, lanes, scratch)
             return sums
 
-        first, *others = self.each(of_part, self.parts, cells)
+        first, *others = self.each(of_block, self.blocks, cells)
         return sum(others, first)
 
-    def move(self, cells: list[Codes], step: Floats) -> None:
+    def add(self, cells: list[Codes], step: Floats) -> None:
         """Add a step of shape (scored classes, cells) to the scores of the cells' rows."""
         factors = np.exp(step).astype(np.float32)
-        list(self.each(lambda p, own: _move(p.odds, p.scales, own, factors), self.parts, cells))
+        list(
+            self.each(lambda p, own: _multiply(p.odds, p.scales, own, factors), self.blocks, cells)
+        )
 
-    def chances(self, rows: Ints) -> Floats:
+    def probabilities(self, rows: Ints) -> Floats:
         """The probabilities of some rows, given in rising order, shape (classes, rows)."""
         found = []
-        for span, odds, scales, *_ in self.parts:
+        for span, odds, scales, *_ in self.blocks:
             own = rows[slice(*np.searchsorted(rows, (span.start, span.stop)))] - span.start
             scored = odds[:, own] * scales[own]
             found.append(scored if len(odds) > 1 else np.vstack([scales[own], scored]))
@@ -104,9 +108,9 @@ def _sum_gradients(
     for c in range(len(odds)):
         label = np.uint16(c)
         for row in range(len(cells)):
-            chance = odds[c, row] * scales[row]
-            scratch[0, row] = weights[row] * (np.float32(labels[row] == label) - chance)
-            scratch[1, row] = weights[row] * chance * abs(one - chance)
+            p = odds[c, row] * scales[row]
+            scratch[0, row] = weights[row] * (np.float32(labels[row] == label) - p)
+            scratch[1, row] = weights[row] * p * abs(one - p)
         for slot in range(lanes.shape[1]):
             lanes[0, slot] = lanes[1, slot] = 0
         for row in range(len(cells)):
@@ -114,14 +118,14 @@ def _sum_gradients(
             lanes[0, lane] += scratch[0, row]
             lanes[1, lane] += scratch[1, row]
         for cell in range(n_cells):
-            slope = bend = 0.0
+            gradient = hessian = 0.0
             for slot in range(cell * n_lanes, (cell + 1) * n_lanes):
-                slope, bend = slope + lanes[0, slot], bend + lanes[1, slot]
-            sums[0, c, cell], sums[1, c, cell] = slope, bend
+                gradient, hessian = gradient + lanes[0, slot], hessian + lanes[1, slot]
+            sums[0, c, cell], sums[1, c, cell] = gradient, hessian
 
 
 @bare_kernel
-def _move(odds: Singles, scales: Singles, cells: Codes, factors: Singles) -> None:
+def _multiply(odds: Singles, scales: Singles, cells: Codes, factors: Singles) -> None:
     least, most = np.float32(1 / _LONGEST_ODDS), np.float32(_LONGEST_ODDS)
     for row in range(len(cells)):
         scales[row] = len(odds) == 1

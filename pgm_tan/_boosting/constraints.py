@@ -1,20 +1,46 @@
-"""From the options of `BoostedNetwork`, which name columns, to a task in positions."""
+"""What the boosted network is told beside the rows: its options and its attributes' orders."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pgm_tan._boosting.task import Nodes
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
+from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._support.arrays import Bools, Ints
 from pgm_tan._tables.frames import position_of
 
 
-def read_nodes(schema: Schema, directions: Mapping[Hashable, int]) -> Nodes:
+@dataclass(frozen=True)
+class Attributes:
+    """What the codes do not tell about each attribute. All arrays have shape (attributes,)."""
+
+    positions: Ints  # in the sample
+    n_ordered: Ints  # so many of the first states have an order; 0 for categories
+    gap_state: Bools  # whether the last state stands for gaps
+    columns: Ints  # the user's column that it comes from
+    directions: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
+
+    def take(self, kept: Ints) -> "Attributes":
+        """Select attributes by position."""
+        return replace(self, **{name: values[kept] for name, values in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The user's limits on the network."""
+
+    max_cells: int | None = None
+    max_columns: int | None = None
+    arcs: ArcRules = field(default_factory=ArcRules)  # which hold in either direction
+
+
+def read_attributes(schema: Schema, directions: Mapping[Hashable, int]) -> Attributes:
     """Describe a schema's attributes, given the direction of some of them by name."""
     nodes = schema.nodes
-    return Nodes(
+    return Attributes(
         np.arange(len(nodes)),
         np.array([_n_ordered(n) if n.name in directions else n.n_ordered for n in nodes], np.int64),
         np.array([node.gap_state for node in nodes]),
@@ -44,6 +70,24 @@ def read_directions(option: Any, schema: Schema) -> dict[Hashable, int]:
             f"{len(schema.target.states)}. Leave it out, or predict one class against the rest."
         )
     return directions
+
+
+def in_required_arcs(attributes: Attributes, limits: Limits) -> Bools:
+    """Tell which attributes are at an end of a required arc."""
+    return np.isin(attributes.positions, limits.arcs.required)
+
+
+def without_cycles(attributes: Attributes, limits: Limits) -> Ints:
+    """Leave out the weekday and month of a date that has a direction, as they rise and fall."""
+    cycles = np.isin(attributes.columns, attributes.columns[attributes.directions != 0]) & (
+        attributes.directions == 0
+    )
+    if (cycles & in_required_arcs(attributes, limits)).any():
+        raise ValueError(
+            "required_arcs names a part of a date that monotonic_cst leaves out, since it rises "
+            "and falls with time. Remove the arc or the direction."
+        )
+    return np.flatnonzero(~cycles)
 
 
 def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:

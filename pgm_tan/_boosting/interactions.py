@@ -1,4 +1,4 @@
-"""Finding out which attributes act together, from shallow trees that no graph confines."""
+"""Interaction screening: which attributes act together, by shallow trees that no graph confines."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,18 +6,17 @@ from itertools import combinations
 
 import numpy as np
 
-from pgm_tan._boosting.bags import Bag, Plan, Trainer
-from pgm_tan._boosting.bands import Banding
-from pgm_tan._boosting.growing import Effort
+from pgm_tan._boosting.bags import Bag, Booster, Stage
+from pgm_tan._boosting.settings import TreeShape
+from pgm_tan._boosting.trees import Candidates
 from pgm_tan._support.arrays import Floats, Ints
 
-_EFFORT = Effort(depth=4, rows=4096, attributes=12, cuts=6)
-_SCOUTS, _ROUNDS = 2, 4
+_BAGS = 2
 
 
 @dataclass(frozen=True)
-class Findings:
-    """The scouts' splits, and what they gained."""
+class Interactions:
+    """The screening trees' splits, and what they gained."""
 
     splits: Ints  # (splits, 2): an attribute and a mask
     own_gains: Floats  # (splits,)
@@ -25,7 +24,7 @@ class Findings:
     pairs: Floats  # (attributes, attributes): the gain of two attributes together
 
     @cached_property
-    def worth(self) -> Floats:
+    def totals(self) -> Floats:
         """What each attribute gained together with others."""
         return self.pairs.sum(axis=1)
 
@@ -35,16 +34,14 @@ class Findings:
         return self.splits[own, 1], self.shared_gains[own]
 
 
-def scout(trainer: Trainer, start: list[Bag], banding: Banding, greedy: bool = False) -> Findings:
-    """Boost a few trees, and share each level's gain with the levels above it.
-
-    A ``greedy`` scout tries every attribute, so that of two alike the better gets the gain.
-    """
-    n_nodes = len(banding.maps)
-    ground = banding.ground(np.ones((n_nodes, n_nodes), bool), np.ones(n_nodes))
-    effort = _EFFORT._replace(attributes=n_nodes) if greedy else _EFFORT
-    plan = Plan("Scouting", _ROUNDS, trees=25, tree_rates=(0.3, 0.3), effort=effort, ground=ground)
-    trees = [tree for bag in trainer.run(start[:_SCOUTS], plan) for tree in bag.trees]
+def screen(
+    booster: Booster, start: list[Bag], candidates: Candidates, shape: TreeShape
+) -> Interactions:
+    """Boost a few trees, and share each level's gain with the levels above it."""
+    settings, n_nodes = booster.settings, len(candidates.bands)
+    rates = (settings.screening_rate,) * 2
+    stage = Stage("Screening", settings.screening_rounds, 0, 0.0, candidates, shape, rates)
+    trees = [tree for bag in booster.run(start[:_BAGS], stage) for tree in bag.trees]
     pairs, shared = np.zeros((n_nodes, n_nodes)), []
     for tree in trees:
         nodes, gains = tree.splits[:, 0], np.zeros(len(tree.gains))
@@ -53,7 +50,7 @@ def scout(trainer: Trainer, start: list[Bag], banding: Banding, greedy: bool = F
                 pairs[nodes[above], nodes[below]] += tree.gains[below] / below
                 gains[[above, below]] += tree.gains[below] / below
         shared.append(gains)
-    return Findings(
+    return Interactions(
         np.concatenate([tree.splits for tree in trees]),
         np.concatenate([tree.gains for tree in trees]),
         np.concatenate(shared),

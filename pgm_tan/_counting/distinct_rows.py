@@ -9,7 +9,7 @@ from pgm_tan._support.arrays import Codes, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Rows:
+class DistinctRows:
     """Distinct rows, shuffled in a way that depends on their contents and a seed alone."""
 
     codes: Codes  # (attributes, rows), uint16
@@ -19,7 +19,7 @@ class Rows:
     n_states: Ints
     n_classes: int
 
-    def take_attributes(self, kept: Ints) -> "Rows":
+    def take_attributes(self, kept: Ints) -> "DistinctRows":
         """Select attributes by position."""
         return replace(self, codes=self.codes[kept], n_states=self.n_states[kept])
 
@@ -34,7 +34,7 @@ class Rows:
         return np.log(counts / counts.sum())
 
 
-def merge_rows(sample: Sample, rng: np.random.Generator) -> Rows:
+def merge_rows(sample: Sample, rng: np.random.Generator) -> DistinctRows:
     """Sort the rows by a random hash, and merge equal ones.
 
     Whole weights count observations, so they give the very same result as repeated rows. Other
@@ -49,7 +49,7 @@ def merge_rows(sample: Sample, rng: np.random.Generator) -> Rows:
     weights = sample.row_weights()
     whole = (weights == np.round(weights)).all() and weights.max() <= 2**31
     weights = weights if whole else weights / weights.max() / np.mean(weights / weights.max())
-    return Rows(
+    return DistinctRows(
         sample.codes.take(firsts, axis=1).astype(np.uint16, copy=False),
         sample.labels[firsts].astype(np.uint16),
         np.bincount(merged, weights).astype(np.float64, copy=False),
@@ -59,7 +59,7 @@ def merge_rows(sample: Sample, rng: np.random.Generator) -> Rows:
     )
 
 
-def held_out_weights(rows: Rows) -> list[Floats]:
+def held_out_weights(rows: DistinctRows) -> list[Floats]:
     """Deal each class's observations to folds in turn, and give one fold to each bag.
 
     The more rows there are, the less a further bag adds, and the smaller a fold can be.

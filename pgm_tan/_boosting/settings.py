@@ -1,0 +1,76 @@
+"""Every tuned constant of the boosted network. ``benchmarks/ablation.py`` shows what each earns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class TreeShape(NamedTuple):
+    """How deep a tree is, and how hard the search for its splits."""
+
+    depth: int
+    rows: int  # drawn to choose the splits; all rows then fit the leaves
+    attributes: int  # tried for each level
+    cuts: int  # tried for each of those
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings, stage by stage. A ridge is added to a summed hessian."""
+
+    # Boosting stops after so many rounds, or once a round lowers the held-out loss by less than
+    # this share.
+    rounds: int = 40
+    least_gain: float = 2e-4
+
+    # Main effects. The rate is lower beside trees, which would otherwise find little left to fit.
+    curve_rate: float = 0.3
+    curve_rate_with_trees: float = 0.12
+    curve_ridge: float = 5.0
+    # A step tries several random partitions of the bins on one histogram, which costs nothing
+    # beside a pass over the rows. Each has between 1 and `most_cuts` cuts.
+    partitions: int = 6
+    most_cuts: float = 16.0
+    # Attributes take turns by their latest gain. This share goes to all, as a gain can come back.
+    exploration: float = 0.2
+    # The share of the main effects' rounds that comes before any tree. With all of them, the curves
+    # would take up noise that the trees cannot undo.
+    head_start: float = 0.2
+
+    # Interaction screening: a few shallow trees with a wide search, in two of the bags.
+    most_joined: int = 64  # attributes; the cells would not stretch to arcs among more
+    screening_shape: TreeShape = TreeShape(depth=4, rows=4096, attributes=12, cuts=6)  # noqa: RUF009
+    screening_rounds: int = 4
+    screening_rate: float = 0.3
+
+    # Bands are merged until this share of the interactions' gain is lost.
+    merging_loss: float = 0.02
+    # Screening sees few of the splits that are worth making. So this share of an attribute's gain,
+    # and this share of the mean gain of all attributes, is spread over all its possible splits.
+    spread_gain: float = 0.5
+    floor_gain: float = 0.1
+
+    # The graph's cells: for each class, in all, and for each class and row, past which they would
+    # stay empty. The first makes a model file of two classes 4 MB.
+    cells_per_class: int = 200_000
+    most_cells: int = 2_000_000
+    cells_per_row: int = 50
+    # Beside an arc's screened gain: the weight of its two ends both having gains, since screening
+    # misses some pairs, and the weight of their mutual information, which the population needs.
+    unscreened_weight: float = 0.3
+    dependence_weight: float = 0.3
+    orders: int = 8  # of the attributes, each of which gives a graph to choose from
+
+    # Trees. Their rate rises from round to round: a noisy table stops while the steps are small,
+    # and a rich one gets far.
+    tree_shape: TreeShape = TreeShape(depth=6, rows=2048, attributes=5, cuts=3)  # noqa: RUF009
+    tree_rates: tuple[float, float] = (0.07, 0.42)
+    tree_ridge: float = 3.0
+
+    # Blending. A bandwidth is what a row counts for in another category, or a quarter of the rows
+    # further along an order. Each makes one more term.
+    lone_bandwidths: tuple[float, ...] = (0.2,)
+    family_bandwidths: tuple[float, ...] = (0.001, 0.05)
+    blending_ridge: float = 20.0  # towards the boosted scores as they are
+
+    # Pruning. An arc is strong if its effect is above this share of the largest.
+    strong_share: float = 0.25
