@@ -61,8 +61,17 @@ def records(table: "pd.DataFrame") -> list[dict[Any, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
+def with_nulls(figures: dict[str, float]) -> dict[str, float | None]:
+    """Turn figures into plain floats, with None for one that is not a number."""
+    return {name: None if _is_blank(value) else float(value) for name, value in figures.items()}
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or value != value
+
+
 def _cell(value: object) -> str:
-    if value is None or value != value:
+    if _is_blank(value):
         return ""
     return f"{value:.4f}" if isinstance(value, float) else printable(value)
 

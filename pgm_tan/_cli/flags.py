@@ -1,4 +1,4 @@
-"""The groups of flags that several commands share."""
+"""The arguments, flags and groups of flags that several commands share."""
 
 import inspect
 from collections.abc import Callable
@@ -7,12 +7,41 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
+
+from pgm_tan._learners.short_names import LEARNERS
 
 
 def flag(help: str, metavar: str | None = None, *names: str) -> Any:
     """Declare an option, whose help mentions any default itself."""
     return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+FORMATS = "CSV or other text, ARFF, Parquet, a workbook, Stata, SPSS or SAS"
+LEARNER_NAMES = f"One of {', '.join(LEARNERS)}"
+
+Data = Annotated[Path, Argument(help=f"{FORMATS}; or a folder of Parquet files.")]
+ModelFile = Annotated[Path, Argument(help="A model that fit saved.")]
+Json = Annotated[bool, flag("Print JSON.", None, "--json")]
+Member = Annotated[int | None, flag("The network of an ensemble, counted from 0.", "N")]
+Jobs = Annotated[int, flag("The number of cores to use (default: all).", "N")]
+Seed = Annotated[int, flag("The seed of folds and of learners (default: 0).", "N")]
+Scheduler = Annotated[str | None, flag("For a folder: a Dask cluster's scheduler.", "ADDRESS")]
+
+Target = Annotated[
+    str | None, flag("The class column, if it has another name now.", "COLUMN", "--target", "-t")
+]
+Positive = Annotated[str | None, flag("The class sought (default: 1, or the rarest).", "CLASS")]
+RowsFile = Annotated[
+    Path | None,
+    flag("Write a .csv, .tsv, .xlsx, .jsonl or .parquet file.", "FILE", "--output", "-o"),
+]
+JsonLines = Annotated[bool, flag("Print a line of JSON per row, not CSV.", None, "--json")]
+Costs = Annotated[
+    Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
+]
+
+PAGES = (".html", ".htm")
 
 
 @dataclass(frozen=True)
@@ -116,7 +145,7 @@ class Learning:
 
 
 @dataclass(frozen=True)
-class Known:
+class EvidenceFlags:
     """The evidence of a question, exact or partial."""
 
     given: Annotated[
@@ -131,31 +160,6 @@ class Known:
     likelihood: Annotated[
         list[str] | None, flag("A value's likelihood. Repeat it for each.", "NAME=VALUE:X")
     ] = None
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What to draw in place of the network, under the names in `pgm_tan.plots`."""
-
-    importance: Annotated[bool, flag("Draw the columns' importance.", None, "--importance")] = False
-    effect: Annotated[
-        list[str] | None, flag("Draw a column's effect. Give it twice for a pair.", "COLUMN")
-    ] = None
-    explanation: Annotated[Path | None, flag("Draw the reasons for a row of a file.", "DATA")] = (
-        None
-    )
-    row: Annotated[int | None, flag("That row, counted from 0 (default: 0).", "N")] = None
-    label: Annotated[str | None, flag("The class whose odds are drawn.", "CLASS")] = None
-    against: Annotated[str | None, flag("The class that a row's are against.", "CLASS")] = None
-    method: Annotated[str | None, flag("shapley (default) or sequential reasons.", "HOW")] = None
-
-    def __post_init__(self) -> None:
-        if sum(map(bool, (self.importance, self.effect, self.explanation))) > 1:
-            raise ValueError("Pass only one of --importance, --effect and --explanation.")
-        if not self.explanation and (self.row, self.against, self.method) != (None,) * 3:
-            raise ValueError("--row, --against and --method need --explanation DATA.")
-        if self.label is not None and not (self.effect or self.explanation):
-            raise ValueError("--label needs --effect COLUMN or --explanation DATA.")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from pgm_tan._cli.assignments import read_groups
 from pgm_tan._cli.flags import Columns, Reading, Splitting
-from pgm_tan._cli.tables import read_assignment, reader_options
+from pgm_tan._cli.inputs import reader_options
 from pgm_tan._evaluation.splits import Split
 from pgm_tan._files.column_types import narrowed, typed_table
 from pgm_tan._files.folders import open_folder
@@ -19,7 +20,7 @@ from pgm_tan._files.sheet import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._spelling.numbers import is_gap_word
-from pgm_tan._support.messages import warn
+from pgm_tan._support.messages import listing, printable, warn
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,32 @@ class TrainingTable:
         """Tell how the rows are cut into folds."""
         flags, order = asdict(self.roles.splitting), self.reading.date_order
         return Split(**flags, n_repeats=n_repeats, seed=seed, date_order=order)
+
+    def for_fitting(self) -> tuple[Any, Any, Any]:
+        """Give the columns to learn from, the labels, and the groups or None."""
+        target, group = self.roles.target, self.roles.splitting.group
+        X = self.rows.drop(columns=[target, *self.split().columns])
+        return X, self.rows[target], group and self.rows[group]
+
+    def facts(self) -> dict[str, Any]:
+        """Count what was read and what was left out, for JSON."""
+        return {
+            "rows": self.n_rows,
+            "unlabelled_rows": self.n_unlabelled,
+            "ignored": self.roles.ignored,
+        }
+
+    def account(self) -> str:
+        """Say what was read and what was left out."""
+        lines = [f"Learning from {self.n_rows:,} rows of {printable(self.name)}"]
+        if self.n_unlabelled:
+            where = f" (row {listing(self.unlabelled, 10)})" if self.unlabelled else ""
+            lines.append(f"Rows left out for lack of a label: {self.n_unlabelled:,}{where}")
+        if self.roles.ignored:
+            lines.append(f"Ignored columns: {listing(self.roles.ignored)}")
+        if folding := self.split().columns:
+            lines.append(f"Used for the folds, and not learned from: {listing(folding)}")
+        return "\n".join(lines)
 
 
 def read_training(
@@ -91,10 +118,8 @@ def _roles(columns: Columns, splitting: Splitting, sheet: Sheet) -> Roles:
     if len(ignored) + 1 == sheet.cells.shape[1]:
         raise ValueError(f"There is no column to learn from, besides the target {target!r}.")
     kinds = dict.fromkeys(numeric, "numeric") | dict.fromkeys(categorical, "categorical")
-    special: dict[Hashable, list[str]] = {}
-    for text in columns.special or ():
-        name, codes = read_assignment(text, sheet.cells.columns, "--special")
-        special.setdefault(name, []).extend(codes.split(","))
+    codes = read_groups(columns.special, sheet.cells.columns, "--special")
+    special = {name: ",".join(texts).split(",") for name, texts in codes.items()}
     kinds = dict.fromkeys(map(str, special), "numeric") | kinds
     return Roles(target, ignored, kinds, special, replace(splitting, time=time, group=group))
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -106,13 +106,13 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
         added["expected_cost"] = expected.min(axis=1).to_numpy()
     if request.reasons:
         added |= strongest_reasons(model, part.known, request.reasons, request.positive, threads)
-    return _Scored(_beside(part.cells, added), proba)
+    return _Scored(beside(part.cells, added), proba)
 
 
-def _beside(table: pd.DataFrame, added: dict[Any, Any]) -> pd.DataFrame:
+def beside(table: pd.DataFrame, added: pd.DataFrame | dict[str, Any]) -> pd.DataFrame:
     """Add columns, never in place of one that the table has."""
-    new: dict[Hashable, Any] = {unused(name, table.columns): added[name] for name in added}
-    return pd.concat([table, pd.DataFrame(new, table.index)], axis=1)
+    new = pd.DataFrame(added, table.index).rename(columns=partial(unused, taken=table.columns))
+    return pd.concat([table, new], axis=1)
 
 
 def _ranks(scores: Floats, count: int) -> Ints:
@@ -128,4 +128,4 @@ def _ranks(scores: Floats, count: int) -> Ints:
 def _ranked(parts: Iterable[pd.DataFrame], ranks: Ints) -> Iterator[pd.DataFrame]:
     for part in parts:
         own, ranks = ranks[: len(part)], ranks[len(part) :]
-        yield _beside(part, {"rank": own}).iloc[np.argsort(own)[np.count_nonzero(own == 0) :]]
+        yield beside(part, {"rank": own}).iloc[np.argsort(own)[np.count_nonzero(own == 0) :]]

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from pgm_tan import __version__
-from pgm_tan._cli import scoring  # noqa: F401 (so that it never imports a test's stand-in)
 from pgm_tan._files import write
 
 COMMAND = [sys.executable, "-m", "pgm_tan"]

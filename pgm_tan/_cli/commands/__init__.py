@@ -1,12 +1,34 @@
-"""The commands and their flags. Each imports its work late, so that ``--help`` is quick."""
+"""One file a command, with its flags and its work.
 
+Every file here is imported to answer ``--help``. So at its top it imports only what is light:
+typer, `console`, `flags` and `outputs`. The rest is imported by the function that needs it.
+"""
+
+from importlib import import_module
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from pgm_tan import __version__
-from pgm_tan._cli.commands import of_models, of_rows, of_tables
+
+# In the order of the help. Each names a file here, and the function in it.
+COMMANDS = (
+    "fit",
+    "compare",
+    "bootstrap",
+    "predict",
+    "evaluate",
+    "report",
+    "explain",
+    "query",
+    "next_questions",
+    "show",
+    "plot",
+    "export",
+    "load",
+    "with_prior",
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -38,20 +60,5 @@ def pgm_tan(
     """  # noqa: D301 (a backspace keeps typer from rewrapping the examples)
 
 
-for command in (
-    of_tables.fit,
-    of_tables.compare,
-    of_tables.bootstrap,
-    of_rows.predict,
-    of_rows.evaluate,
-    of_rows.report,
-    of_rows.explain,
-    of_models.query,
-    of_models.next_questions,
-    of_models.show,
-    of_models.plot,
-    of_models.export,
-    of_models.load,
-    of_models.with_prior,
-):
-    app.command()(command)
+for name in COMMANDS:
+    app.command()(getattr(import_module(f"{__name__}.{name}"), name))

@@ -1,18 +1,17 @@
 """From flags to learners with their options."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from pgm_tan._binning.binning import SUPERVISED
+from pgm_tan._cli.assignments import read_assignment
 from pgm_tan._cli.flags import Learning
-from pgm_tan._cli.tables import read_assignment
-from pgm_tan._cli.telling import read_arc
 from pgm_tan._cli.training_table import TrainingTable
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._learners.short_names import LEARNERS
-from pgm_tan._spelling.names import require_name
+from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._support.messages import listing
 from pgm_tan._tables.columns import plain
 
@@ -66,7 +65,7 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
     }
     options = {flag: (flag, value) for flag, value in flags.items()}
     for flag in sorted(flags.keys() & {"required_arc", "forbidden_arc"}):
-        options[flag] = (f"{flag}s", [read_arc(text, table.rows.columns) for text in flags[flag]])
+        options[flag] = (f"{flag}s", [_read_arc(text, table.rows.columns) for text in flags[flag]])
     if given := {name: value for name, value in chosen.items() if value is not None}:
         options["binning"] = ("discretizer", Discretizer(**given))
     return options
@@ -84,3 +83,13 @@ def _code(text: str) -> float:
         return plain(float(text))
     except ValueError:
         raise ValueError(f"--special takes numbers, as in months=-7,-8, not {text!r}.") from None
+
+
+def _read_arc(text: str, names: Collection[Hashable]) -> tuple[Hashable, Hashable]:
+    """Read PARENT,CHILD, where a name may hold commas too. The learner refuses an unknown one."""
+    splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == ","]
+    known = [ends for ends in splits if all(find_name(end, names) is not None for end in ends)]
+    if len(known or splits) != 1:
+        raise ValueError(f"An arc is two columns, as in age,job (the parent first), not {text!r}.")
+    parent, child = (find_name(end, names) or end.strip() for end in (known or splits)[0])
+    return parent, child

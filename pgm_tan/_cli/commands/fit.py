@@ -1,0 +1,142 @@
+"""``pgm-tan fit``: learn, save and describe one classifier, and cross-validate it if asked."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pgm_tan._cli import console
+from pgm_tan._cli.flags import (
+    LEARNER_NAMES,
+    PAGES,
+    Columns,
+    Data,
+    Jobs,
+    Json,
+    Learning,
+    Positive,
+    Reading,
+    Scheduler,
+    Seed,
+    Splitting,
+    flag,
+    with_groups,
+)
+from pgm_tan._cli.outputs import check_output
+
+if TYPE_CHECKING:
+    from pgm_tan._cli.training_table import TrainingTable
+    from pgm_tan._evaluation.record import Evaluation
+    from pgm_tan._evaluation.splits import Split
+    from pgm_tan._model.model import Model
+
+
+@with_groups
+def fit(
+    *,
+    data: Data,
+    columns: Columns,
+    output: Annotated[Path | None, flag("Save the model here.", "FILE", "--output", "-o")] = None,
+    learner: Annotated[str | None, flag(f"{LEARNER_NAMES} (default: auc-sp).", "NAME")] = None,
+    evaluate: Annotated[
+        bool, flag("Also cross-validate, and run the checks.", None, "--evaluate")
+    ] = False,
+    report: Annotated[Path | None, flag("The same, and write it as an HTML page.", "FILE")] = None,
+    positive: Positive = None,
+    splitting: Splitting,
+    learning: Learning,
+    reading: Reading,
+    random_state: Seed = 0,
+    n_jobs: Jobs = -1,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a classifier from a table."""
+    check_output(output, data)
+    check_output(report, data, suffixes=PAGES)
+    validates = evaluate or report is not None
+    if not validates and (splitting != Splitting(group=splitting.group) or positive is not None):
+        raise ValueError(
+            "--time, --in-order, --n-folds and --positive need --evaluate or --report."
+        )
+    if output and report and output.resolve() == report.resolve():
+        raise ValueError(f"--output and --report are both {output}. Give each its own file.")
+    from pgm_tan._cli.inputs import cluster
+    from pgm_tan._cli.learner_options import make_learners
+    from pgm_tan._cli.training_table import read_training
+    from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold
+    from pgm_tan._formats.model_file import write_model
+    from pgm_tan._report.page import write_report
+
+    with cluster(scheduler, data):
+        table = read_training(data, reading, columns, splitting)
+        names = ["auc-sp" if learner is None else learner]
+        (classifier,) = make_learners(names, learning, table, n_jobs, random_state).values()
+        split = _checked_split(table, random_state) if validates else None
+        model, result = _fit(classifier, table, validates), None
+        if split is not None:
+            verbose = int(sys.stderr.isatty())
+            result = evaluate_out_of_fold(classifier, table.rows, split, positive, verbose)
+            if report is not None:
+                write_report(model, result, report, table.name)
+                console.note(f"Saved {report}")
+    if output is not None:
+        write_model(model, output)
+    _say(table, model, result, as_json)
+    console.note(f"Saved {output}" if output else "Not saved: pass --output model.json to keep it.")
+    if learner is None:
+        console.note("For one network about as accurate as boosted trees, pass --learner boosted.")
+
+
+def _checked_split(table: "TrainingTable", seed: int) -> "Split":
+    """Refuse folds that cannot be made, before any time goes into fitting."""
+    import pandas as pd
+
+    if not isinstance(table.rows, pd.DataFrame):
+        raise ValueError(
+            "--evaluate and --report need a table that fits in one file, not a folder."
+        )
+    split, target = table.split(seed), table.roles.target
+    split.folds(table.rows, pd.factorize(table.rows[target])[0], target)
+    return split
+
+
+def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
+    """Fit a classifier, and give its model with the options that the file was read by."""
+    from pgm_tan._cli.inputs import reader_options
+    from pgm_tan._cli.learner_options import offer
+    from pgm_tan._learners.base import model_of
+    from pgm_tan._learners.searching import SearchClassifier, fit_in_groups
+    from pgm_tan._prediction.file_columns import remembering
+
+    if table.roles.splitting.group and not (validates or isinstance(classifier, SearchClassifier)):
+        raise ValueError("--group needs --evaluate or --report, or a search: sp, auc-sp or hc-tan.")
+    fit_in_groups(offer(classifier, verbose=int(sys.stderr.isatty())), *table.for_fitting())
+    return remembering(model_of(offer(classifier, verbose=0)), reader_options(table.reading))
+
+
+def _say(
+    table: "TrainingTable", model: "Model", result: "Evaluation | None", as_json: bool
+) -> None:
+    from pgm_tan._evaluation.wording import out_of_fold_text
+    from pgm_tan._model.description import describe, summary
+
+    if as_json:
+        console.say_json(table.facts() | describe(model) | _validation_facts(result))
+        return
+    console.say(f"{table.account()}\n{summary(model)}")
+    if result:
+        console.say(out_of_fold_text(result))
+
+
+def _validation_facts(result: "Evaluation | None") -> dict[str, Any]:
+    """Give the folds' means with their errors, and the checks, for JSON."""
+    from pgm_tan._evaluation.out_of_fold import fold_errors
+
+    if result is None:
+        return {"cross_validated": None}
+    means, errors = result._folds.mean(), fold_errors(result._folds)
+    figures: dict[str, float] = {}
+    for name in ("auc", "accuracy", "log_loss", "brier"):
+        figures |= {name: means[name], f"{name}_se": errors[name]}
+    checks = [check._asdict() for check in result.checks]
+    return {"cross_validated": console.with_nulls(figures), "checks": checks}

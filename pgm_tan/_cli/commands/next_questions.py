@@ -1,0 +1,31 @@
+"""``pgm-tan next-questions``: the unknown columns, the one most worth asking about first."""
+
+from pgm_tan._cli import console
+from pgm_tan._cli.flags import Costs, EvidenceFlags, Json, Member, ModelFile, with_groups
+
+
+@with_groups
+def next_questions(
+    *,
+    model: ModelFile,
+    evidence: EvidenceFlags,
+    costs: Costs = None,
+    member: Member = None,
+    as_json: Json = False,
+) -> None:
+    """Rank the unknown columns by what finding one out is worth."""
+    from pgm_tan._cli.assignments import read_evidence
+    from pgm_tan._cli.inputs import load_model, variable_names
+    from pgm_tan._model import questions
+
+    loaded, matrix = load_model(model, member), None
+    if costs is not None:
+        from pgm_tan._prediction.cost_matrix import cost_matrix  # which brings scikit-learn along
+
+        matrix = cost_matrix(costs, loaded)
+    given = read_evidence(evidence, variable_names(loaded))
+    ranking = questions.next_questions(loaded, given, matrix)
+    if ranking.empty and not as_json:
+        console.note("Every column is known, so nothing is left to ask.")
+    else:
+        console.say_table(ranking.reset_index(), as_json)

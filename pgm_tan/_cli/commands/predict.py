@@ -1,0 +1,66 @@
+"""``pgm-tan predict``: the scored, ranked and costed table."""
+
+import re
+from typing import Annotated
+
+from pgm_tan._cli.flags import (
+    Costs,
+    Data,
+    JsonLines,
+    ModelFile,
+    Reading,
+    RowsFile,
+    Scheduler,
+    flag,
+    with_groups,
+)
+from pgm_tan._cli.outputs import check_rows_output, write_rows
+from pgm_tan._support.messages import warn
+
+
+@with_groups
+def predict(
+    *,
+    model: ModelFile,
+    data: Data,
+    output: RowsFile = None,
+    top: Annotated[
+        str | None, flag("Keep the rows likeliest to be --positive, such as 10%.", "PERCENT")
+    ] = None,
+    top_rows: Annotated[int | None, flag("Keep this many of the likeliest rows.", "N")] = None,
+    positive: Annotated[
+        str | None, flag("The class to rank by and give reasons for.", "CLASS")
+    ] = None,
+    reasons: Annotated[int | None, flag("Add each row's strongest reasons.", "N")] = None,
+    costs: Costs = None,
+    reading: Reading,
+    scheduler: Scheduler = None,
+    as_json: JsonLines = False,
+) -> None:
+    """Add each class's probability and the predicted class to a table."""
+    from pgm_tan._cli.inputs import cluster, open_data
+    from pgm_tan._prediction.scored_table import Request, scored
+
+    check_rows_output(output, model, data, costs, as_json=as_json)
+    with cluster(scheduler, data):
+        request = Request(_read_share(top), top_rows, positive, costs, reasons)
+        parts = scored(open_data(model, data, reading), request)
+        write_rows(parts, output, as_json, reading.decimal)
+
+
+def _read_share(top: str | None) -> float | None:
+    """Read ``--top``, which is a percentage even without its sign."""
+    if top is None:
+        return None
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%?)", top.strip())
+    if not match or not 0 < float(match[1]) <= 100 or (float(match[1]) < 1 and not match[2]):
+        raise ValueError(
+            f"--top takes a percentage up to 100, such as 10% or 0.5%, not {top!r}. For a number "
+            "of rows, use --top-rows."
+        )
+    if not match[2]:
+        warn(
+            f"--top {match[1]} keeps {match[1]}% of the rows. Write {match[1]}%, or for a count "
+            f"--top-rows {match[1]}."
+        )
+    return float(match[1]) / 100

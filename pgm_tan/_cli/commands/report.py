@@ -1,0 +1,44 @@
+"""``pgm-tan report``: the page of a model on some rows."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pgm_tan._cli import console
+from pgm_tan._cli.flags import (
+    PAGES,
+    Data,
+    ModelFile,
+    Positive,
+    Reading,
+    Scheduler,
+    Target,
+    flag,
+    with_groups,
+)
+from pgm_tan._cli.outputs import check_output
+
+
+@with_groups
+def report(
+    *,
+    model: ModelFile,
+    data: Data,
+    output: Annotated[
+        Path, flag("The page to write (default: report.html).", "FILE", "--output", "-o")
+    ] = Path("report.html"),
+    target: Target = None,
+    positive: Positive = None,
+    reading: Reading,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write one HTML page about a model on new rows."""
+    check_output(output, model, data, suffixes=PAGES)
+    from pgm_tan._cli.inputs import cluster, open_data
+    from pgm_tan._evaluation.assessment import evaluate_source
+    from pgm_tan._report.page import write_report
+
+    with cluster(scheduler, data):
+        source = open_data(model, data, reading, target)
+        result = evaluate_source(source, positive, needs_labels=target is not None)
+    write_report(source.model, result, output, data.name)
+    console.note(f"Saved {output}")
