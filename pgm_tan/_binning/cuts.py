@@ -23,10 +23,10 @@ class SortedColumn:
         if finite.all():
             values, rows = _in_order(numbers)
         else:
-            known = np.flatnonzero(~np.isnan(numbers) & finite.any())
+            present = np.flatnonzero(~np.isnan(numbers) & finite.any())
             span = numbers[finite].min(initial=np.inf), numbers[finite].max(initial=-np.inf)
-            values, rows = _in_order(numbers[known].clip(*span))
-            rows = known[rows]
+            values, rows = _in_order(numbers[present].clip(*span))
+            rows = present[rows]
         narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # to stay in the cache
         weights = np.ones(len(rows)) if weights is None else weights.take(rows)
         return cls(values, narrow.take(rows).astype(np.int64), weights)

@@ -17,7 +17,7 @@ _FEWEST_IN_BLOCK = 64
 _ROUNDING = 1e-10  # entropies this close are equal, and the first split wins
 
 
-class _Stretch(NamedTuple):
+class _Interval(NamedTuple):
     """Consecutive rows in blocks, of which the two at the ends may be short."""
 
     edges: Ints  # (blocks + 1,)
@@ -25,7 +25,7 @@ class _Stretch(NamedTuple):
     totals: list[float]  # of the classes that it has
 
     @classmethod
-    def of(cls, edges: Ints, counts: Floats) -> "_Stretch":
+    def of(cls, edges: Ints, counts: Floats) -> "_Interval":
         totals = [total for total in counts.sum(axis=1).tolist() if total]
         return cls(edges, np.ascontiguousarray(counts), totals)
 
@@ -34,62 +34,65 @@ def mdl_splits(values: Floats, labels: Ints, weights: Floats) -> list[int]:
     """List the rows before which to cut, in no order."""
     n_classes = int(labels.max(initial=0)) + 1
     edges = np.r_[0 : len(values) : _block_size(n_classes), len(values)]
-    splits, pending = [], [_Stretch.of(edges, _count(edges, n_classes, labels, weights))]
+    splits, pending = [], [_Interval.of(edges, _count(edges, n_classes, labels, weights))]
     while pending:
-        stretch = pending.pop()
-        if (found := _best_split(stretch, values, labels, weights)) is not None:
-            left, right = _halves(stretch, found, labels, weights)
-            if _pays(stretch.totals, left.totals, right.totals):
+        interval = pending.pop()
+        if (found := _best_split(interval, values, labels, weights)) is not None:
+            left, right = _halves(interval, found, labels, weights)
+            if _passes_mdl(interval.totals, left.totals, right.totals):
                 splits.append(found)
                 pending += [left, right]
     return splits
 
 
-def _best_split(stretch: _Stretch, values: Floats, labels: Ints, weights: Floats) -> int | None:
+def _best_split(interval: _Interval, values: Floats, labels: Ints, weights: Floats) -> int | None:
     """Find the split of least cost, unless it is plain that none pays."""
-    edges, counts, totals = stretch
+    edges, counts, totals = interval
     if len(totals) < 2:
         return None
     # Before each block's first row: the classes' weights on both sides, then their sum.
     sides = np.zeros((2, counts.shape[1], len(counts) + 1))
-    at_firsts, floors = np.empty((2, counts.shape[1]))
-    ceiling = _bound_blocks(sides, at_firsts, floors, counts, edges, values)
-    ceiling, slack = min(ceiling, _cost(totals) - _least_price(totals)), _ROUNDING * sum(totals)
-    blocks = np.flatnonzero(floors <= ceiling + 2 * slack)
+    first_costs, lower_bounds = np.empty((2, counts.shape[1]))
+    upper_bound = _bound_blocks(sides, first_costs, lower_bounds, counts, edges, values)
+    upper_bound, slack = (
+        min(upper_bound, _cost(totals) - _fixed_penalty(totals)),
+        _ROUNDING * sum(totals),
+    )
+    blocks = np.flatnonzero(lower_bounds <= upper_bound + 2 * slack)
     if not len(blocks):
         return None
     costs = np.full((len(blocks), _block_size(len(counts))), np.inf)
-    _try_rows(costs, blocks, edges, at_firsts, sides, values, labels, weights)
+    _try_rows(costs, blocks, edges, first_costs, sides, values, labels, weights)
     block, row = divmod(int((costs <= costs.min() + slack).argmax()), costs.shape[1])
     return int(edges[blocks[block]]) + row
 
 
-def _halves(stretch: _Stretch, row: int, labels: Ints, weights: Floats) -> list[_Stretch]:
+def _halves(interval: _Interval, row: int, labels: Ints, weights: Floats) -> list[_Interval]:
     """Split before a row. Its block is counted anew, so that an absent class is exactly zero."""
-    edges, counts, _ = stretch
+    edges, counts, _ = interval
     block = int(edges.searchsorted(row, side="right")) - 1
     if row > edges[block]:
         edges = np.concatenate([edges[: block + 1], [row], edges[block + 1 :]])
         parts = _count(edges[block : block + 3], len(counts), labels, weights)
         counts = np.concatenate([counts[:, :block], parts, counts[:, block + 1 :]], axis=1)
         block += 1
-    lower = _Stretch.of(edges[: block + 1], counts[:, :block])
-    return [lower, _Stretch.of(edges[block:], counts[:, block:])]
+    lower = _Interval.of(edges[: block + 1], counts[:, :block])
+    return [lower, _Interval.of(edges[block:], counts[:, block:])]
 
 
-def _pays(whole: list[float], left: list[float], right: list[float]) -> bool:
+def _passes_mdl(whole: list[float], left: list[float], right: list[float]) -> bool:
     """Tell whether a split saves more than it takes to describe it and its sides' classes."""
     saving = _cost(whole) - _cost(left) - _cost(right)
-    return saving > _least_price(whole) + _class_price(left) + _class_price(right)
+    return saving > _fixed_penalty(whole) + _entropy_penalty(left) + _entropy_penalty(right)
 
 
-def _least_price(totals: list[float]) -> float:
+def _fixed_penalty(totals: list[float]) -> float:
     """The part of a split's description that does not depend on where it is."""
     patterns = math.log(3 ** len(totals) - 2)
-    return math.log(max(sum(totals) - 1, 1)) + patterns - _class_price(totals)
+    return math.log(max(sum(totals) - 1, 1)) + patterns - _entropy_penalty(totals)
 
 
-def _class_price(totals: list[float]) -> float:
+def _entropy_penalty(totals: list[float]) -> float:
     return len(totals) * _cost(totals) / sum(totals)
 
 
@@ -104,12 +107,12 @@ def _block_size(n_classes: int) -> int:
 
 def _count(edges: Ints, n_classes: int, labels: Ints, weights: Floats) -> Floats:
     counts = np.zeros((n_classes, len(edges) - 1))
-    _tally(counts, edges, labels, weights)
+    _count_blocks(counts, edges, labels, weights)
     return counts
 
 
 @bare_kernel
-def _tally(counts: Floats, edges: Ints, labels: Ints, weights: Floats) -> None:
+def _count_blocks(counts: Floats, edges: Ints, labels: Ints, weights: Floats) -> None:
     for block in range(len(edges) - 1):
         for row in range(np.uint64(edges[block]), np.uint64(edges[block + 1])):
             counts[np.uint64(labels[row]), block] += weights[row]
@@ -117,13 +120,18 @@ def _tally(counts: Floats, edges: Ints, labels: Ints, weights: Floats) -> None:
 
 @bare_kernel
 def _bound_blocks(
-    sides: Floats, at_firsts: Floats, floors: Floats, counts: Floats, edges: Ints, values: Floats
+    sides: Floats,
+    first_costs: Floats,
+    lower_bounds: Floats,
+    counts: Floats,
+    edges: Ints,
+    values: Floats,
 ) -> float:
     """Fill in the cost before each block and the least within it; return that of some split.
 
     A unit of weight costs -log of its class's share of a side, and the block limits both shares.
     """
-    left, right, (n_classes, n_blocks), ceiling = sides[0], sides[1], counts.shape, np.inf
+    left, right, (n_classes, n_blocks), upper_bound = sides[0], sides[1], counts.shape, np.inf
     for c in range(n_classes):
         before = after = 0.0
         for b in range(n_blocks):
@@ -142,13 +150,13 @@ def _bound_blocks(
             if counts[c, b] and least_on_right < most_on_left:
                 fall -= counts[c, b] * np.log(least_on_right / most_on_left)
         previous = values[edges[b] - (b > 0)]
-        at_firsts[b], floors[b] = (
+        first_costs[b], lower_bounds[b] = (
             cost,
             cost - fall if previous < values[edges[b + 1] - 1] else np.inf,
         )
-        if previous < values[edges[b]] and cost < ceiling:
-            ceiling = cost
-    return ceiling
+        if previous < values[edges[b]] and cost < upper_bound:
+            upper_bound = cost
+    return upper_bound
 
 
 @bare_kernel
@@ -156,7 +164,7 @@ def _try_rows(
     costs: Floats,
     blocks: Ints,
     edges: Ints,
-    at_firsts: Floats,
+    first_costs: Floats,
     sides: Floats,
     values: Floats,
     labels: Ints,
@@ -165,7 +173,7 @@ def _try_rows(
     """Fill in the cost of each split in some blocks, by moving row after row to the left."""
     for i in range(len(blocks)):
         b = blocks[i]
-        left, right, cost = sides[0, b], sides[1, b], at_firsts[b]
+        left, right, cost = sides[0, b], sides[1, b], first_costs[b]
         for row in range(edges[b], edges[b + 1]):
             if row > edges[0] and values[row] > values[row - 1]:
                 costs[i, row - edges[b]] = cost

@@ -19,7 +19,7 @@ from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_numbe
 
 _FEWEST_IDENTIFIER_ROWS = 20
 _FEWEST_COUNTED_ROWS = 50
-_GLANCE = 200
+_SAMPLE_ROWS = 200
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|num|number|serial|key|index)$)|[a-z](I[dD]|No|Num|Number|Key)$"
     r"|(?i:^unnamed: 0$|^row[\W_]?(id|num|number|names?)?$)|^(__index_)?level_0"
@@ -48,13 +48,13 @@ def choose_fields(columns: Sequence[Column], binning: Binning) -> tuple[list[Fie
     fields = [field(column) for column in columns]
     ordered = [f.parts[part] for f in fields for part in ("time", "hour") if part in f.parts]
     dated = frozenset(field.name for field in fields if field.date_order)
-    binning = with_spelt_numbers(binning, roles)
+    binning = with_numeric_text(binning, roles)
     kinds = {**binning.kinds, **dict.fromkeys(ordered, "numeric")}
     return fields, replace(binning, kinds=kinds, dated=dated)
 
 
 def role_of(column: Column, kind: str | None) -> str:
-    """Tell "dates" and "spelt" numbers from a "plain" column. A kind that the user gave holds."""
+    """Class a column as "dates", "numeric text" or "plain". A kind that the user gave holds."""
     if kind == "categorical" or (isinstance(column, Categories) and column.declared):
         return "plain"
     if isinstance(column, Numbers):
@@ -67,27 +67,27 @@ def role_of(column: Column, kind: str | None) -> str:
         )
     if any(issubclass(each, DATE_TYPES) for each in types):
         return "dates"
-    first = [str(value) for value in column.values[:_GLANCE]]
+    first = [str(value) for value in column.values[:_SAMPLE_ROWS]]
     if str not in types or not re.search(r"\d", "".join(first)):
         return "plain"
     digits = all(text.strip().isdecimal() for text in first)
     if not (digits and kind == "numeric") and holds_dates(first):
         return "dates"
-    return "spelt" if kind is None and _spells_numbers(column) else "plain"
+    return "numeric text" if kind is None and _is_numeric_text(column) else "plain"
 
 
-def with_spelt_numbers(binning: Binning, roles: dict[Hashable, str]) -> Binning:
+def with_numeric_text(binning: Binning, roles: dict[Hashable, str]) -> Binning:
     """Have the columns of numbers written as text binned, and say so."""
-    spelt = [name for name, role in roles.items() if role == "spelt"]
-    if spelt:
+    names = [name for name, role in roles.items() if role == "numeric text"]
+    if names:
         warn(
-            f"The text in {listing(spelt)} was read as numbers, and any other cells there as gaps. "
-            f"To keep each text as a state, pass {_kind_option(spelt[0], 'categorical')}."
+            f"The text in {listing(names)} was read as numbers, and any other cells there as gaps. "
+            f"To keep each text as a state, pass {_kind_option(names[0], 'categorical')}."
         )
-    return replace(binning, kinds={**binning.kinds, **dict.fromkeys(spelt, "numeric")})
+    return replace(binning, kinds={**binning.kinds, **dict.fromkeys(names, "numeric")})
 
 
-def _spells_numbers(column: Categories) -> bool:
+def _is_numeric_text(column: Categories) -> bool:
     """Tell measurements that a stray cell or a unit has made text. Bare digits are codes."""
     texts = list(map(str, column.values))
     if len(texts) <= FEW_VALUES or all(text.isdecimal() for text in texts):
@@ -115,7 +115,10 @@ def _identifies(column: Column, leading: bool) -> bool:
             return n_values >= _FEWEST_IDENTIFIER_ROWS and len(column.present()) > 0.9 * n_values
     # Distinct numbers are as likely to be measurements, so the name or the place has to agree.
     named = _IDENTIFIER_NAME.search(str(column.name)) is not None
-    if not (named or leading) or (np.nan_to_num(column.take(slice(_GLANCE)).numbers()) % 1).any():
+    if (
+        not (named or leading)
+        or (np.nan_to_num(column.take(slice(_SAMPLE_ROWS)).numbers()) % 1).any()
+    ):
         return False
     numbers = column.numbers()
     numbers = numbers[np.isfinite(numbers)]
@@ -132,7 +135,7 @@ def _warn_of_identifiers(names: list[Hashable], left_out: bool, columns: Sequenc
     if not names:
         return
     first = next(column for column in columns if column.name == names[0])
-    amounts = not np.isnan(first.take(slice(_GLANCE)).numbers()).all()
+    amounts = not np.isnan(first.take(slice(_SAMPLE_ROWS)).numbers()).all()
     keep = _kind_option(names[0], "numeric" if amounts else "categorical")
     outcome = f"It was left out. To keep it, pass {keep}" if left_out else "Add other columns"
     warn(

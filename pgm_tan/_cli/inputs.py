@@ -37,7 +37,8 @@ def load_network(path: Path, member: int | None) -> Model:
     if model.is_pooled:
         raise ValueError(
             f"{path} holds an ensemble, and this works on one network. "
-            f"{how_to_choose_member(model)} For the whole ensemble's class probabilities, use predict."
+            f"{how_to_choose_member(model)} "
+            "For the whole ensemble's class probabilities, use predict."
         )
     return model
 

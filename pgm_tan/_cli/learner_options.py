@@ -88,8 +88,8 @@ def _code(text: str) -> float:
 def _read_arc(text: str, names: Collection[Hashable]) -> tuple[Hashable, Hashable]:
     """Read PARENT,CHILD, where a name may hold commas too. The learner refuses an unknown one."""
     splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == ","]
-    known = [ends for ends in splits if all(find_name(end, names) is not None for end in ends)]
-    if len(known or splits) != 1:
+    named = [ends for ends in splits if all(find_name(end, names) is not None for end in ends)]
+    if len(named or splits) != 1:
         raise ValueError(f"An arc is two columns, as in age,job (the parent first), not {text!r}.")
-    parent, child = (find_name(end, names) or end.strip() for end in (known or splits)[0])
+    parent, child = (find_name(end, names) or end.strip() for end in (named or splits)[0])
     return parent, child

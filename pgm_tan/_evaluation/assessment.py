@@ -131,4 +131,4 @@ def with_drift(result: Evaluation, model: Model, counted: Tally) -> Evaluation:
 
 
 def _tally_part(model: Model, threads: int, part: Part) -> Tally:
-    return tally(model, part.known, threads)
+    return tally(model, part.inputs, threads)

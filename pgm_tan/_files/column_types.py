@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._files.distinct import Distinct
-from pgm_tan._files.marks import check_mark, shown_mark
+from pgm_tan._files.decimal_mark import check_mark, shown_mark
+from pgm_tan._files.distinct_texts import Distinct
 from pgm_tan._files.sheet import Options, Sheet, kind_option, option
 from pgm_tan._spelling import numbers
 from pgm_tan._spelling.text import Texts, lookalikes, matches
@@ -25,22 +25,22 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
     for name, cells in sheet.cells.items():
         kind, markers = kinds.get(name), options.markers(name)
         if _is_text(cells, kind == "numeric" or (kind == "text" and not options.scoring)):
-            is_state = kind == "text" and "?" in options.known_states
+            is_state = kind == "text" and "?" in options.model_states
             texts[name] = Distinct.of(cells, ["", "" if is_state else "?", *markers])
         else:
             columns[name] = _stored_column(cells, kind, markers)
     candidates = {name for name in texts if settled.get(name) in (None, "numeric")}
     shown = options.decimal or (sheet.decimal if sheet.decimal in ".," else None)
     shown = shown or shown_mark([texts[name].texts for name in candidates], sheet.decimal)
-    known = options.known_decimal
-    shown = shown or (known if sheet.decimal != "usual" else None)
+    trained = options.training_decimal
+    shown = shown or (trained if sheet.decimal != "usual" else None)
     for name in list(texts):
         kind, mark, column = settled.get(name), shown or ".", texts.pop(name)
         column = column.without(_equal_as_numbers(column.texts, options.markers(name), mark))
         if (values := _numbers(column, kind, mark)) is None:
             columns[name] = _text_column(column, kind, options.scoring)
             continue
-        if options.decimal is None and (shown is None or shown != known):
+        if options.decimal is None and (shown is None or shown != trained):
             check_mark(column, shown, sheet.decimal)
         columns[name] = _numeric_column(column, values, kind)
     return pd.DataFrame({name: columns[name] for name in sheet.cells}, copy=False)

@@ -13,8 +13,8 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import XlsxFileError
 
-from pgm_tan._files.distinct import Distinct
-from pgm_tan._files.marks import shown_mark
+from pgm_tan._files.decimal_mark import shown_mark
+from pgm_tan._files.distinct_texts import Distinct
 from pgm_tan._spelling.numbers import holds_numbers, read_numbers
 from pgm_tan._spelling.text import matches
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pgm_tan._files.read import PARQUET_SUFFIXES
-from pgm_tan._files.stored import as_frame, read_row_groups, reading_parquet
+from pgm_tan._files.stored import arrow_frame, read_row_groups, reading_parquet
 from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.frames import require_dask
 
@@ -49,7 +49,7 @@ def open_folder(folder: Path) -> Any:
         whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", p.keys.get(name) or "0") for p in parts)
         fields[name] = pa.int64() if whole else pa.string()
     schema = pa.schema([field for field in fields.items() if not _ROW_LABELS.fullmatch(field[0])])
-    meta = dask_frames.utils.clear_known_categories(as_frame(schema.empty_table()))
+    meta = dask_frames.utils.clear_known_categories(arrow_frame(schema.empty_table()))
     with dask.config.set({"dataframe.convert-string": False}):
         return dask_frames.from_map(
             _read_part, parts, schema=schema, meta=meta, enforce_metadata=False
@@ -135,4 +135,4 @@ def _read_part(part: _Part, schema: pa.Schema) -> pd.DataFrame:
                 column = pa.repeat(part.keys.get(field.name), len(table))
             empty = column.null_count == len(table)
             columns.append(pa.nulls(len(table), field.type) if empty else column.cast(field.type))
-        return as_frame(pa.table(columns, schema))
+        return arrow_frame(pa.table(columns, schema))

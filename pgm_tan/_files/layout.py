@@ -140,7 +140,7 @@ def _votes(rows: Rows) -> tuple[int, int]:
 
 
 def _has_header(rows: Rows, options: Options) -> bool:
-    if all(cell in options.known_states for cell in rows[0] if cell not in ("", "?")):
+    if all(cell in options.model_states for cell in rows[0] if cell not in ("", "?")):
         return False
     for_header, for_data = _votes(rows)
     if options.names is not None:
@@ -243,7 +243,7 @@ def _names(cells: pd.DataFrame, header: list[str], given: Sequence[str] | None) 
 
 
 def _report_bare_na(cells: pd.DataFrame, quoted: list[str], options: Options) -> None:
-    names = [name for name in quoted if "NA" not in [*options.markers(name), *options.known_states]]
+    names = [name for name in quoted if "NA" not in [*options.markers(name), *options.model_states]]
     if found := [name for name in names if (cells[name] == "NA").any()]:
         warn(
             f"NA stands among quoted text in {listing(found)}, which is how R writes a gap, but it "

@@ -31,8 +31,8 @@ class Options:
     skip_rows: int = 0
     missing_values: Sequence[str] | Mapping[str, Sequence[str]] = ()
     sheet: str | None = None
-    known_states: frozenset[str] = frozenset()  # a first row of only these is no header
-    known_decimal: str | None = None  # the training file's, for a file that leaves it open
+    model_states: frozenset[str] = frozenset()  # a first row of only these is no header
+    training_decimal: str | None = None  # the training file's, for a file that leaves it open
     scoring: bool = False  # every row counts, and text may come as a categorical
 
     def __post_init__(self) -> None:
@@ -102,7 +102,7 @@ def check_bytes(n_bytes: int) -> None:
 
 
 @contextmanager
-def reporting_damage(path: object, what: str, *errors: type[Exception]) -> Iterator[None]:
+def reporting_unreadable(path: object, what: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaints about a file into one error that names the file."""
     errors += (OSError, EOFError, UnicodeError)
     try:

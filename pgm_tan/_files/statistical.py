@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pgm_tan._files.column_types import narrowed
-from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, reporting_damage
+from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, reporting_unreadable
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._spelling.numbers import read_numbers
 
@@ -31,7 +31,7 @@ def read_statistical(path: Path, options: Options) -> Sheet:
     # These files name their encoding, so only another than the default is passed on.
     named = options.encoding != "utf-8" and suffix != ".por"
     encoding: dict[str, Any] = {"encoding": options.encoding} if named else {}
-    with reporting_damage(path, "a Stata, SPSS or SAS file", OverflowError, *errors):
+    with reporting_unreadable(path, "a Stata, SPSS or SAS file", OverflowError, *errors):
         _, about = read(path, metadataonly=True, **encoding)
         check_size(about.number_rows or 0, about.number_columns)
         table, about = read(path, **encoding)

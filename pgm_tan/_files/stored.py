@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgm_tan._files.layout import checked_names
-from pgm_tan._files.sheet import Options, Sheet, check_bytes, check_size, reporting_damage
+from pgm_tan._files.sheet import Options, Sheet, check_bytes, check_size, reporting_unreadable
 
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _NULLABLE = ("Int", "UInt", "Float", "boolean")
@@ -21,7 +21,7 @@ def read_parquet(path: Path, options: Options) -> Sheet:
     with reading_parquet(path):
         table = read_row_groups(path)
         saved = table.slice(0, 0).to_pandas().dtypes
-        frame = as_frame(table)
+        frame = arrow_frame(table)
     if frame.empty:
         raise ValueError("The table has no rows.")
     nullable = {name: dtype for name, dtype in saved.items() if str(dtype).startswith(_NULLABLE)}
@@ -41,7 +41,7 @@ def stored_sheet(table: pd.DataFrame, options: Options) -> Sheet:
 def reading_parquet(path: Path) -> AbstractContextManager[None]:
     """Report damage to a file, or to the notes that pandas keeps in it."""
     errors = (pa.ArrowException, KeyError, TypeError, JSONDecodeError)
-    return reporting_damage(path, "a Parquet file", *errors)
+    return reporting_unreadable(path, "a Parquet file", *errors)
 
 
 def read_row_groups(path: Path, groups: Sequence[int] | None = None) -> pa.Table:
@@ -66,7 +66,7 @@ def read_row_groups(path: Path, groups: Sequence[int] | None = None) -> pa.Table
     return table.cast(schema)
 
 
-def as_frame(table: pa.Table) -> pd.DataFrame:
+def arrow_frame(table: pa.Table) -> pd.DataFrame:
     """Keep columns in Arrow's types, since NumPy's would change whole numbers beside a gap."""
 
     def dtype(stored: pa.DataType) -> pd.ArrowDtype | None:

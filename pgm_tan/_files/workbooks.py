@@ -11,10 +11,17 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from pgm_tan._files.decimal_mark import shown_mark
 from pgm_tan._files.grid import gathered, make_grid
 from pgm_tan._files.layout import arrange
-from pgm_tan._files.marks import shown_mark
-from pgm_tan._files.sheet import Options, Sheet, check_bytes, check_size, option, reporting_damage
+from pgm_tan._files.sheet import (
+    Options,
+    Sheet,
+    check_bytes,
+    check_size,
+    option,
+    reporting_unreadable,
+)
 from pgm_tan._spelling.text import tidy_all
 from pgm_tan._support.messages import listing, unknown, warn
 
@@ -27,7 +34,7 @@ _UNSAVED_FORMULA = re.compile(
 
 def read_workbook(path: Path, options: Options) -> Sheet:
     """Read the cells of one sheet of an Excel or OpenDocument workbook."""
-    with reporting_damage(path, "a workbook", *_DAMAGE):
+    with reporting_unreadable(path, "a workbook", *_DAMAGE):
         unsaved = {name: _inspected(xml) for name, xml in _sheets_as_xml(path)}
         with CalamineWorkbook.from_path(path) as workbook:
             found = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet))

@@ -29,7 +29,7 @@ from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
 from pgm_tan._model.prior import with_prior
 from pgm_tan._prediction import file_columns, scored_table, sources
-from pgm_tan._prediction.cost_matrix import cost_matrix
+from pgm_tan._prediction.costs import cost_matrix
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._tables.frames import Table, is_partitioned
 from pgm_tan._tables.labels import warn_of_unknown_labels

@@ -73,15 +73,15 @@ def partial_fit(
     >>> model.partial_fit([["sun"]], ["go"]).predict_proba([["sun"]]).round(3)
     array([[0.771, 0.229]])
     """
-    known = None if classes is None else read_labels(pd.Series(classes)).classes
+    declared = None if classes is None else read_labels(pd.Series(classes)).classes
     if not self.__sklearn_is_fitted__():
-        fit_model(self, X, y, sample_weight, known)
+        fit_model(self, X, y, sample_weight, declared)
     elif self._counts is None:
         raise ValueError(
             "partial_fit cannot continue a model loaded from a file or made by with_prior, which "
             "has no counts. Fit it anew, or keep a model that is still learning with pickle."
         )
-    elif known is not None and known.tolist() != self.classes_.tolist():
+    elif declared is not None and declared.tolist() != self.classes_.tolist():
         raise ValueError(f"classes must stay {listing(self.classes_.tolist())}, as at first.")
     else:
         _add_batch(self, X, y, sample_weight)

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_tan._binning.binning import SUPERVISED, resolve_binning
-from pgm_tan._binning.roles import role_of, with_spelt_numbers
+from pgm_tan._binning.roles import role_of, with_numeric_text
 from pgm_tan._model.description import cut_points
 from pgm_tan._schema.encoding import Strays, decode, encode, warn_of_unseen
 from pgm_tan._tables.columns import read_column
@@ -117,7 +117,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
             frame, y if supervised else np.zeros(len(frame)), sample_weight, 1
         )
         roles = {c.name: role_of(c, binning.kinds.get(c.name)) for c in rows.columns}
-        binning = with_spelt_numbers(binning, roles)
+        binning = with_numeric_text(binning, roles)
         columns = [column for column in rows.columns if roles[column.name] != "dates"]
         surveys = binning.survey(columns)
         uncut = [s.name for s in surveys if s.seen is None and s.name not in binning.cuts]

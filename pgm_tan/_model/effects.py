@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._model.finest import finest, own_states, spread
+from pgm_tan._model.common_cuts import member_states, spread, with_common_cuts
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import states_index
@@ -29,12 +29,12 @@ def effect(model: Model, names: Sequence[Hashable]) -> Effect:
     nodes = [model.schema.position(name) for name in names]
     if len(set(nodes)) < len(nodes) or max(nodes) >= len(model.schema.observed):
         raise ValueError(f"Name different columns, and no class or band, not {listing(names)}.")
-    variables = finest(model, nodes)
+    variables = with_common_cuts(model, nodes)
     shape, n_classes = [len(v.states) for v in variables], len(model.classes)
     check_cells(np.prod(shape, dtype=float) * n_classes, f"The effect of {listing(names)}")
     scores, shares = np.zeros((*shape, n_classes)), np.zeros(shape)
     for network in model.networks:
-        own = own_states(variables, network.schema)
+        own = member_states(variables, network.schema)
         scores += _mean_scores(network, dict(zip(nodes, np.ix_(*own), strict=True)))
         shares += spread(np.exp(network.dag.log_marginal(nodes, {})), own)
     scores, shares = scores.reshape(-1, n_classes), shares.ravel() / shares.sum()

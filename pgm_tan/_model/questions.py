@@ -9,8 +9,8 @@ import pandas as pd
 from pgm_tan._inference.chordal import log_of
 from pgm_tan._inference.conditioning import class_conditionals
 from pgm_tan._inference.marginals import entropy
+from pgm_tan._model.common_cuts import member_states, spread, with_common_cuts
 from pgm_tan._model.evidence import Evidence, as_evidence, read_partial_evidence
-from pgm_tan._model.finest import finest, own_states, spread
 from pgm_tan._model.model import POOLINGS, Model, impossible
 from pgm_tan._schema.encoding import warn_of_unseen
 from pgm_tan._schema.schema import Schema
@@ -46,8 +46,8 @@ def _is_open(value: Any) -> bool:
 
 
 def _read(schema: Schema, values: dict[Any, Any]) -> Evidence:
-    known = {*schema.names, *schema.positions}  # so that a misspelt name is still refused
-    given = {name: v for name, v in values.items() if v is not None or name not in known}
+    valid = {*schema.names, *schema.positions}  # so that a misspelt name is still refused
+    given = {name: v for name, v in values.items() if v is not None or name not in valid}
     evidence = read_partial_evidence(schema, given)
     if len(schema.nodes) in evidence.observed:
         raise ValueError(
@@ -81,10 +81,10 @@ def _answer_joints(model: Model, groups: list[list[int]], evidence: list[Evidenc
         raise impossible("The evidence")
     joints = []
     for number, group in enumerate(groups):
-        variables = finest(model, group)
+        variables = with_common_cuts(model, group)
         check_cells(n_classes * math.prod(len(v.states) for v in variables), "An exact answer")
         members = (
-            log_of(spread(tables[number], own_states(variables, n.schema))).T + scores
+            log_of(spread(tables[number], member_states(variables, n.schema))).T + scores
             for n, (scores, tables) in zip(model.networks, found, strict=True)
         )
         logs = pool(members, len(found)).reshape(-1, n_classes).T

@@ -1,8 +1,9 @@
-"""A file of costs, with its classes spelt as the model's."""
+"""Costs from a file or in memory, laid out by a model's classes."""
 
 import os
 import warnings
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,18 @@ from pgm_tan import decisions
 from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.sheet import Options
+from pgm_tan._model.model import Model
 from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats
 from pgm_tan.decisions._costs import AmbiguousAxes
+
+
+def cost_matrix(costs: Any, model: Model) -> Floats:
+    """Read the costs of one case, from a file too, into shape (actions, classes)."""
+    if isinstance(costs, str | os.PathLike):
+        costs = read_costs(costs, model.schema.target)
+    certain = np.eye(len(model.classes))[:, None]  # one row at a time, so no cost varies by row
+    return np.vstack([decisions.expected_costs(p, costs, labels=model.classes) for p in certain]).T
 
 
 def read_costs(path: str | os.PathLike[str], target: Variable) -> pd.DataFrame:

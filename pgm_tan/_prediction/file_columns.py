@@ -20,7 +20,7 @@ from pgm_tan._support.messages import listing, suggestion, warn
 _LAYOUT = ("encoding", "separator", "decimal", "header", "names", "skip_rows", "sheet")
 
 
-def remembering(model: Model, options: Options, date_order: str | None = None) -> Model:
+def with_read_options(model: Model, options: Options, date_order: str | None = None) -> Model:
     """Add to a model the options with which a file was read."""
 
     def field(each: Field) -> Field:
@@ -35,7 +35,7 @@ def remembering(model: Model, options: Options, date_order: str | None = None) -
     return model.with_schemas(lambda schema: replace(schema, fields=fields, layout=layout))
 
 
-def read_known(
+def read_inputs(
     path: str | os.PathLike[str], options: Options, schema: Schema
 ) -> tuple[Sheet, pd.DataFrame]:
     """Read a file's cells, and the model's columns among them.
@@ -44,14 +44,14 @@ def read_known(
     would garble a file that was saved in another way.
     """
     states = {str(state) for variable in schema.variables for state in variable.states}
-    known_states = frozenset(states - {str(name) for name in (*schema.names, schema.target.name)})
+    model_states = frozenset(states - {str(name) for name in (*schema.names, schema.target.name)})
     options = replace(
-        options, known_states=known_states, known_decimal=schema.layout.get("decimal")
+        options, model_states=model_states, training_decimal=schema.layout.get("decimal")
     )
 
     def read(chosen: Options) -> tuple[Sheet, pd.DataFrame]:
         sheet = _named_like(read_sheet(path, chosen), schema)
-        return sheet, known_columns(sheet, chosen, schema)
+        return sheet, model_inputs(sheet, chosen, schema)
 
     try:
         return read(options)
@@ -67,16 +67,16 @@ def read_known(
 
 def read_for(model: Model, path: str | os.PathLike[str], options: Options) -> pd.DataFrame:
     """Read a whole file, with the model's columns under its names and in its states."""
-    schema = remembering(model, options).schema
-    sheet, known = read_known(path, options, schema)
+    schema = with_read_options(model, options).schema
+    sheet, inputs = read_inputs(path, options, schema)
     own = {typed: name for name, typed in _locate(sheet, schema).items()}
     table = sheet.cells.rename(columns=own)
-    for name, cells in known.items():
+    for name, cells in inputs.items():
         table[name] = _as_states(cells, schema)
     return (table if schema.by_name else table.reindex(columns=schema.names)).reset_index(drop=True)
 
 
-def known_columns(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFrame:
+def model_inputs(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFrame:
     """Give the model's columns under its names, then the class if it is there.
 
     Only numbers are read here, since their decimal mark is the file's. Every other cell goes to

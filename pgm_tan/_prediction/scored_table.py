@@ -1,4 +1,4 @@
-"""The scored, ranked and costed table."""
+"""A table with a model's answers added: probabilities, decisions, reasons and ranks."""
 
 import math
 import os
@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._model.model import Model
-from pgm_tan._model.reasons import require_additive
+from pgm_tan._model.reasons import contrast, require_additive, shapley_terms
 from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_class
-from pgm_tan._prediction.top_reasons import strongest_reasons
 from pgm_tan._schema.variables import unused
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number
+from pgm_tan._tables.columns import is_gap, plain
 
 MAX_REASONS = 100
+_ROUNDING = 1e-9  # a Shapley value below this is no reason
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def whole(source: Source, request: Request) -> pd.DataFrame:
 
 
 def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
-    proba, classes = model.predict_proba(part.known, threads), model.classes
+    proba, classes = model.predict_proba(part.inputs, threads), model.classes
     added = {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
     labels = pd.Index(classes, tupleize_cols=False)
     added["predicted"] = pd.Categorical.from_codes(proba.argmax(axis=1), labels)
@@ -105,7 +106,7 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
         expected = decisions.expected_costs(proba, costs, labels=classes)
         added["expected_cost"] = expected.min(axis=1).to_numpy()
     if request.reasons:
-        added |= strongest_reasons(model, part.known, request.reasons, request.positive, threads)
+        added |= _strongest_reasons(model, part.inputs, request.reasons, request.positive, threads)
     return _Scored(beside(part.cells, added), proba)
 
 
@@ -113,6 +114,41 @@ def beside(table: pd.DataFrame, added: pd.DataFrame | dict[str, Any]) -> pd.Data
     """Add columns, never in place of one that the table has."""
     new = pd.DataFrame(added, table.index).rename(columns=partial(unused, taken=table.columns))
     return pd.concat([table, new], axis=1)
+
+
+def _strongest_reasons(
+    model: Model, rows: pd.DataFrame, count: int, label: Any, threads: int
+) -> dict[str, Any]:
+    """Name the values that speak most for a class, or else for each row's predicted one.
+
+    A value that speaks against it is no reason, so a row may have fewer than ``count``.
+    """
+    schema, frame = model.schema, model.schema.select(rows, model.learner)
+    columns = schema.read(frame, threads)
+    scores = model.score_columns(columns, threads)[0]
+    classes = contrast(schema.target, scores, label, None)
+    values = shapley_terms(model, columns, scores, *classes, threads)[1:-1]
+    values = values[sorted(set(schema.owners))]  # now in the order of the frame's columns
+    order = np.argsort(-values, axis=0, kind="stable")[:count]
+    order[np.take_along_axis(values, order, axis=0) < _ROUNDING] = -1
+    order = np.pad(order, [(0, count - len(order)), (0, 0)], constant_values=-1)
+    return {f"reason_{n}": _in_words(frame, chosen) for n, chosen in enumerate(order, 1)}
+
+
+def _in_words(frame: pd.DataFrame, chosen: Ints) -> Any:
+    """Say each row's value in the column that is chosen for it. A choice of -1 is no column."""
+    texts = np.full(len(frame), None, object)
+    for column in np.unique(chosen[chosen >= 0]):
+        rows = np.flatnonzero(chosen == column)
+        codes, values = pd.factorize(frame.iloc[rows, column], use_na_sentinel=False)
+        texts[rows] = np.array([_phrase(frame.columns[column], v) for v in values], object)[codes]
+    return pd.array(texts, "string")
+
+
+def _phrase(name: Any, value: Any) -> str:
+    if is_gap(value) or not str(value).strip():
+        return f"{name} is missing"
+    return f"{name} = {plain(value)}"
 
 
 def _ranks(scores: Floats, count: int) -> Ints:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pgm_tan._files.sheet import Options
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._model.model import Model
-from pgm_tan._prediction.file_columns import known_columns, read_known, remembering
+from pgm_tan._prediction.file_columns import model_inputs, read_inputs, with_read_options
 from pgm_tan._schema.schema import Schema
 from pgm_tan._tables.frames import Table, as_frame, is_partitioned, select_columns
 
@@ -24,7 +24,7 @@ class Part(NamedTuple):
     """Some rows as they were given, and the same rows for the model's schema."""
 
     cells: pd.DataFrame
-    known: pd.DataFrame  # with the class column too, where the rows have it
+    inputs: pd.DataFrame  # with the class column too, where the rows have it
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,16 @@ def open_source(
         return Source(model, data)
     if not isinstance(data, str | os.PathLike):
         frame, named = as_frame(data)
-        known = frame if named else _by_position(model, data)
-        return Source(model, Part(_with_exact_integers(frame, data), known), threads)
+        inputs = frame if named else _by_position(model, data)
+        return Source(model, Part(_with_exact_integers(frame, data), inputs), threads)
     options = replace(options or Options(), scoring=True)
     # A file's columns go by name, even for a model that was fitted on an array.
-    model = remembering(model, options, date_order).with_schemas(partial(replace, by_name=True))
+    model = with_read_options(model, options, date_order).with_schemas(
+        partial(replace, by_name=True)
+    )
     if not Path(data).expanduser().is_dir():
-        sheet, known = read_known(data, options, model.schema)
-        return Source(model, Part(sheet.cells, known), threads, options)
+        sheet, inputs = read_inputs(data, options, model.schema)
+        return Source(model, Part(sheet.cells, inputs), threads, options)
     from pgm_tan._files.folders import open_folder
 
     if not len(frame := open_folder(Path(data))):
@@ -95,7 +97,7 @@ def _on_partition(
     if options is None:
         return [function(Part(rows, rows))]
     sheet = stored_sheet(rows, options)
-    return [function(Part(sheet.cells, known_columns(sheet, options, schema)))]
+    return [function(Part(sheet.cells, model_inputs(sheet, options, schema)))]
 
 
 def _each_partition(frame: Any, function: Callable[[pd.DataFrame], Result]) -> Iterator[Result]:

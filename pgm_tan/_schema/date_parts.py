@@ -71,13 +71,13 @@ def day_numbers(time: Column) -> Floats:
 def split_days(time: Column, names: Mapping[str, Hashable]) -> list[Column]:
     """Make a column for each of some parts, from a column of `read_days`."""
     days = day_numbers(time)
-    known = ~np.isnan(days)
+    present = ~np.isnan(days)
 
     def part(kind: str) -> Column:
         if kind == "time":
             return time
-        states, codes = _cycle(kind, _moments(np.where(known, days, 0.0)))
-        return Categories(names[kind], np.where(known, codes, -1).astype(np.int8), states, True)
+        states, codes = _cycle(kind, _moments(np.where(present, days, 0.0)))
+        return Categories(names[kind], np.where(present, codes, -1).astype(np.int8), states, True)
 
     return [part(kind) for kind in names]
 

@@ -59,9 +59,9 @@ def warn_of_unseen(unseen: Unseen) -> None:
 
 def decode(variable: Variable, codes: Codes) -> pd.Categorical:
     """Turn one variable's codes into its states, with gaps as missing values."""
-    known = np.where(codes == len(variable.states), -1, codes.astype(np.int32))
+    places = np.where(codes == len(variable.states), -1, codes.astype(np.int32))
     states = pd.Index(list(variable.states), tupleize_cols=False)
-    return pd.Categorical.from_codes(known, states, ordered=variable.cuts is not None)
+    return pd.Categorical.from_codes(places, states, ordered=variable.cuts is not None)
 
 
 def _remedy(strays: Strays) -> str:

@@ -17,7 +17,7 @@ from pgm_tan._support.records import without_caches
 from pgm_tan._tables.columns import Column, read_columns
 from pgm_tan._tables.frames import Table, select_columns
 
-_FEWEST_JUDGED, _MOST_JUDGED = 5, 1000  # values by which a column is judged out of range
+_FEWEST_CHECKED, _MOST_CHECKED = 5, 1000  # of a column's values, against its training range
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,8 @@ class Schema:
     def warn_of_misspelt(self, row: Mapping[Any, Any]) -> None:
         """Point out keys that are nearly the names of absent columns, or that are all unknown."""
         if not row.keys() >= self._needed_set:
-            known = {*self.names, self.target.name}
-            spare = tuple(key for key in row if key not in known)
+            expected = {*self.names, self.target.name}
+            spare = tuple(key for key in row if key not in expected)
             absent = tuple(name for name in self.needed_names if name not in row)
             if spare and (message := _misspelling(absent, spare, len(absent) == len(self.needed))):
                 warn(message)
@@ -141,11 +141,11 @@ class Schema:
         for each in self.needed:
             if each.date_order is None and each.profile and each.profile.span:
                 column, (low, high) = by_name[each.name], each.profile.span
-                numbers = column.take(slice(0, None, 1 + len(column) // _MOST_JUDGED)).numbers()
+                numbers = column.take(slice(0, None, 1 + len(column) // _MOST_CHECKED)).numbers()
                 special = np.isin(numbers, each.profile.variable.special)
                 numbers = numbers[np.isfinite(numbers) & ~special]
                 outside = np.count_nonzero((numbers < low) | (numbers > high))
-                if len(numbers) >= _FEWEST_JUDGED and outside > len(numbers) / 2:
+                if len(numbers) >= _FEWEST_CHECKED and outside > len(numbers) / 2:
                     now = f"{numbers.min():g} to {numbers.max():g}"
                     parts.append(f"{each.name!r} ({now}, against {low:g} to {high:g})")
         if parts:

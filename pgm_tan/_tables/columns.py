@@ -17,7 +17,7 @@ from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
 
 MOST_WHOLE_STATES = 10  # whole numbers with no more distinct values than this are categories
-_GLANCE = 1024  # rows that usually settle a question about the whole column
+_SAMPLE_ROWS = 1024  # rows that usually settle a question about the whole column
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Categories:
 
     def present(self) -> list[int]:
         """The codes that some row has."""
-        codes = np.unique(self.codes[:_GLANCE])
+        codes = np.unique(self.codes[:_SAMPLE_ROWS])
         if (codes >= 0).sum() < len(self.values):
             codes = np.flatnonzero(np.bincount(self.codes.astype(np.intp) + 1)) - 1
         return codes[codes >= 0].tolist()
@@ -112,7 +112,7 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
     numeric = is_numeric_dtype(series.dtype) and not is_bool_dtype(series.dtype)
     if numeric and series.dtype == np.float16:
         series = series.astype(np.float32)
-    if numeric and series.iloc[:_GLANCE].nunique() > MOST_WHOLE_STATES + 1:  # Arrow counts NaN
+    if numeric and series.iloc[:_SAMPLE_ROWS].nunique() > MOST_WHOLE_STATES + 1:  # Arrow counts NaN
         return Numbers(name, series)
     return _factorize(name, series)
 

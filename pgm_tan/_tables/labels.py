@@ -99,9 +99,9 @@ def warn_of_class_among_columns(frame: pd.DataFrame, y: Any) -> None:
 
 def warn_of_unknown_labels(y: Any, classes: np.ndarray) -> None:
     """Point out true labels that a model could never predict."""
-    known = set(classes.tolist())
+    predictable = set(classes.tolist())
     labels = pd.unique(np.asarray(as_pandas(y), dtype=object).ravel())
-    if new := [label for label in labels if label not in known]:
+    if new := [label for label in labels if label not in predictable]:
         warn(
             f"y holds {listing(new, 5)}, but the model's classes are {listing(classes.tolist())}. "
             "Those rows count as wrong: check their spelling."

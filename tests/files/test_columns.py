@@ -193,7 +193,7 @@ def test_one_leading_zero_does_not_make_codes_of_measurements(column):
 
 def test_text_for_scoring_has_only_the_users_gaps(tmp_path):
     (tmp_path / "new.csv").write_text("x,y\n ? ,1\nNA,2\n,3\n-9.0,4\n007,5\n")
-    options = Options(missing_values=["-9"], known_states=frozenset("?"), scoring=True)
+    options = Options(missing_values=["-9"], model_states=frozenset("?"), scoring=True)
     table = typed_table(read_sheet(tmp_path / "new.csv", options), options, {"x": "text"})
     assert table["x"].dropna().to_dict() == {2: "?", 3: "NA", 6: "007"}
 

@@ -90,5 +90,7 @@ def _write_intervals(
 
     reader = result._model.with_schemas(lambda _: result._schema)
     source = open_source(reader, rows, reader_options(reading), reading.date_order)
-    parts = source.each(lambda p: beside(p.cells, result.intervals(p.known, confidence=confidence)))
+    parts = source.each(
+        lambda p: beside(p.cells, result.intervals(p.inputs, confidence=confidence))
+    )
     write_rows(parts, output, False, reading.decimal)

@@ -46,8 +46,8 @@ def _explain(
     from pgm_tan._spelling.names import find_name
 
     schema = model.schema
-    terms = reasons.explain(model, part.known, label, against, method, threads)
-    pair = reasons.contrast(schema.target, model.class_scores(part.known, threads), label, against)
+    terms = reasons.explain(model, part.inputs, label, against, method, threads)
+    pair = reasons.contrast(schema.target, model.class_scores(part.inputs, threads), label, against)
     labels = pd.Index(model.classes, tupleize_cols=False)
     for name, codes in reversed(list(zip(("label", "against"), pair, strict=True))):
         terms.insert(0, unused(name, terms.columns), pd.Categorical.from_codes(codes, labels))

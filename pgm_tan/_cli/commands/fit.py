@@ -106,12 +106,12 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
     from pgm_tan._cli.learner_options import offer
     from pgm_tan._learners.base import model_of
     from pgm_tan._learners.searching import SearchClassifier, fit_in_groups
-    from pgm_tan._prediction.file_columns import remembering
+    from pgm_tan._prediction.file_columns import with_read_options
 
     if table.roles.splitting.group and not (validates or isinstance(classifier, SearchClassifier)):
         raise ValueError("--group needs --evaluate or --report, or a search: sp, auc-sp or hc-tan.")
     fit_in_groups(offer(classifier, verbose=int(sys.stderr.isatty())), *table.for_fitting())
-    return remembering(model_of(offer(classifier, verbose=0)), reader_options(table.reading))
+    return with_read_options(model_of(offer(classifier, verbose=0)), reader_options(table.reading))
 
 
 def _say(

@@ -20,7 +20,7 @@ def next_questions(
 
     loaded, matrix = load_model(model, member), None
     if costs is not None:
-        from pgm_tan._prediction.cost_matrix import cost_matrix  # which brings scikit-learn along
+        from pgm_tan._prediction.costs import cost_matrix  # which brings scikit-learn along
 
         matrix = cost_matrix(costs, loaded)
     given = read_evidence(evidence, variable_names(loaded))

@@ -80,4 +80,4 @@ def _draw(path: Path, member: int | None, subject: Subject, reading: Reading) ->
         raise ValueError(f"--explanation needs a file, and {subject.explanation} is a folder.")
     choices: dict[str, Any] = {"label": subject.label, "against": subject.against}
     choices |= {"row": subject.row or 0, "method": subject.method or "shapley"}
-    return plots.explanation(source.model, source.rows.known, **choices)
+    return plots.explanation(source.model, source.rows.inputs, **choices)

@@ -95,8 +95,10 @@ class _Keys:
     @cached_property
     def folded(self) -> dict[str, int]:
         words = {word: self.variable.code(word) for word in (*GAP_WORDS, *ANSWERS)}
-        known: Any = {word: code for word, code in words.items() if code not in self._gap_codes}
-        return known | self._unless_shared(_fold)
+        meaningful: Any = {
+            word: code for word, code in words.items() if code not in self._gap_codes
+        }
+        return meaningful | self._unless_shared(_fold)
 
     @cached_property
     def numbers(self) -> dict[float, int]:

@@ -48,12 +48,12 @@ class Sweep:
     def log_joint(self, label: int) -> str:
         """Add up the families without a gap, and the sums that no missing parent took in."""
         prior = self.dialect.literal(_logs(self.network.prior)[label])
-        whole, holed = [prior], [prior]
+        whole, with_gaps = [prior], [prior]
         for node, table in enumerate(self.network.tables):
             whole.append(f"t{node}[k{node}{f' + {label * table[0].size}' * (label > 0)}]")
             summed = self._sum(node, str(label), self.network.parents[node])
-            holed.append(first_of(whole[-1], summed, "0"))
-        return first_of(added(whole), added(holed))  # the first is quicker, and NULL at any gap
+            with_gaps.append(first_of(whole[-1], summed, "0"))
+        return first_of(added(whole), added(with_gaps))  # the first is quicker, and NULL at any gap
 
     @cached_property
     def _children(self) -> list[list[int]]:
@@ -110,8 +110,8 @@ class Sweep:
         return self.network.tables[node].shape[-1]
 
 
-def _logs(chances: Floats) -> list[float]:
-    return np.maximum(log_of(chances), LOG_OF_ZERO).ravel().tolist()
+def _logs(probabilities: Floats) -> list[float]:
+    return np.maximum(log_of(probabilities), LOG_OF_ZERO).ravel().tolist()
 
 
 def _present(columns: Iterable[str], joined_by: str) -> str:

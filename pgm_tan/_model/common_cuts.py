@@ -10,13 +10,13 @@ from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Floats, Ints
 
 
-def finest(model: Model, nodes: Sequence[int]) -> tuple[Variable, ...]:
-    """Give some attributes with the cuts of all the networks."""
+def with_common_cuts(model: Model, nodes: Sequence[int]) -> tuple[Variable, ...]:
+    """Give some attributes, each cut at the union of the cuts that the networks have for it."""
     return tuple(_with_all_cuts([n.schema.nodes[node] for n in model.networks]) for node in nodes)
 
 
-def own_states(variables: Sequence[Variable], schema: Schema) -> list[Ints]:
-    """For each state of each `finest` variable, find the state in one network that holds it."""
+def member_states(variables: Sequence[Variable], schema: Schema) -> list[Ints]:
+    """Map each state from `with_common_cuts` to the state that holds it in one network."""
     return [_coarser(fine, schema.nodes[schema.positions[fine.name]]) for fine in variables]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from pgm_tan._files.distinct import Distinct
+from pgm_tan._files.distinct_texts import Distinct
 from pgm_tan._files.sheet import kind_option, option
 from pgm_tan._spelling.numbers import OTHER_MARK, SAMPLE_TEXTS, read_numbers, strays
 from pgm_tan._spelling.text import characters_in, matches
