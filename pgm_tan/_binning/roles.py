@@ -2,9 +2,9 @@
 
 import datetime
 import re
-import shlex
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from pgm_tan._schema.date_parts import DATE_TYPES, PARTS, day_numbers, read_days
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.variables import unused
 from pgm_tan._spelling.dates import holds_dates
-from pgm_tan._spelling.numbers import FEW_VALUES, holds_numbers
-from pgm_tan._support.messages import listing, warn
+from pgm_tan._spelling.numbers import FEW_VALUES, holds_numbers, needs_other_mark
+from pgm_tan._support.messages import kind_option, listing, warn
 from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_number
 
 _FEWEST_IDENTIFIER_ROWS = 20
@@ -25,9 +25,11 @@ _IDENTIFIER_NAME = re.compile(
     r"|(?i:^unnamed: 0$|^row[\W_]?(id|num|number|names?)?$)|^(__index_)?level_0"
 )
 
+_kind_option = partial(kind_option, python="Discretizer({})")
+
 
 def choose_fields(columns: Sequence[Column], binning: Binning) -> tuple[list[Field], Binning]:
-    """Give each column its field, and tell the binning which of their parts are numbers."""
+    """Give each column its field, and mark for binning those of their parts that are numbers."""
     roles = {column.name: role_of(column, binning.kinds.get(column.name)) for column in columns}
     identifiers = [
         column.name
@@ -94,7 +96,7 @@ def _is_numeric_text(column: Categories) -> bool:
         return False
     rows = np.bincount(column.codes[column.codes >= 0], minlength=len(texts))
     held = holds_numbers(texts, rows)
-    if not held and holds_numbers(texts, rows, ","):
+    if not held and needs_other_mark(texts, rows, "."):
         warn(
             f"Column {column.name!r} seems to hold numbers with a decimal comma, such as "
             f"{texts[0]!r}, but they are text. Read the file with decimal=',' (--decimal ,)."
@@ -125,9 +127,10 @@ def _identifies(column: Column, leading: bool) -> bool:
     if len(numbers) < _FEWEST_IDENTIFIER_ROWS:
         return False
     rising, dense = (np.diff(numbers) > 0).all(), np.ptp(numbers) < 2 * len(numbers)
-    if named or (column.name == "column_1" and (rising or dense)):  # a file gave that no name
+    if named or (column.name == "column_1" and (rising or dense)):  # unnamed in its file
         exact = column.series.dropna() if isinstance(column, Numbers) else numbers
         return len(np.unique(exact)) == len(numbers)
+    # A first column that counts up from about 0, with few numbers skipped, numbers the rows.
     return bool(rising and dense and 0 <= numbers[0] <= 5 and len(numbers) >= _FEWEST_COUNTED_ROWS)
 
 
@@ -155,7 +158,3 @@ def _date_field(column: Column, order: str | None, taken: set[Hashable]) -> Fiel
         parts[part] = unused(f"{column.name} {part}", taken)
         taken.add(parts[part])
     return Field(column.name, parts, order)
-
-
-def _kind_option(name: Hashable, kind: str) -> str:
-    return f"Discretizer(kinds={ {name: kind}!r}) (--{kind} {shlex.quote(str(name))})"

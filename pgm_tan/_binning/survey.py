@@ -8,15 +8,9 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._schema.variables import check_states
+from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._support.arrays import Floats
-from pgm_tan._tables.columns import (
-    MOST_WHOLE_STATES,
-    Column,
-    Numbers,
-    as_number,
-    in_order,
-    is_number,
-)
+from pgm_tan._tables.columns import Column, Numbers, as_number, in_order, is_number
 
 
 @dataclass(frozen=True)
@@ -89,7 +83,7 @@ def _settled(found: Survey, kind: str | None) -> Survey:
     if found.seen is None:
         return found
     numbers = kind is None and not found.declared and all(map(is_number, found.seen))
-    few_whole = len(found.seen) <= MOST_WHOLE_STATES and all(type(v) is int for v in found.seen)
+    few_whole = len(found.seen) <= FEW_VALUES and all(type(v) is int for v in found.seen)
     if numbers and not few_whole:
         return replace(found, seen=None)
     check_states(found.name, len(found.seen.union(found.declared)))

@@ -1,4 +1,7 @@
-"""From a sheet's cells to typed columns, with a word on whatever is doubtful."""
+"""From a sheet's cells to typed columns, with a warning of whatever is doubtful.
+
+Which texts are numbers is decided in `pgm_tan._spelling.numbers`, for DataFrames too.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,11 +12,11 @@ import pyarrow.compute as pc
 
 from pgm_tan._files.decimal_mark import check_mark, shown_mark
 from pgm_tan._files.distinct_texts import Distinct
-from pgm_tan._files.sheet import Options, Sheet, kind_option, option
+from pgm_tan._files.sheet import Options, Sheet, option
 from pgm_tan._spelling import numbers
 from pgm_tan._spelling.text import Texts, lookalikes, matches
 from pgm_tan._support.arrays import Bools, Floats
-from pgm_tan._support.messages import listing, unknown, warn
+from pgm_tan._support.messages import kind_option, listing, unknown, warn
 
 KINDS = ("numeric", "categorical", "text")
 
@@ -26,7 +29,8 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
         kind, markers = kinds.get(name), options.markers(name)
         if _is_text(cells, kind == "numeric" or (kind == "text" and not options.scoring)):
             is_state = kind == "text" and "?" in options.model_states
-            texts[name] = Distinct.of(cells, ["", "" if is_state else "?", *markers])
+            gaps = [""] if is_state else numbers.GAP_MARKS
+            texts[name] = Distinct.of(cells, [*gaps, *markers])
         else:
             columns[name] = _stored_column(cells, kind, markers)
     candidates = {name for name in texts if settled.get(name) in (None, "numeric")}
@@ -78,7 +82,7 @@ def _equal_as_numbers(texts: Texts, markers: Sequence[str], mark: str) -> Bools:
     values = np.fmin(numbers.read_numbers(markers), numbers.read_numbers(markers, mark))
     if np.isnan(values).all():
         return np.zeros(len(texts), bool)
-    return np.isin(numbers.read_numbers(texts, mark), values) & ~matches(texts, r"0\d+")
+    return np.isin(numbers.read_numbers(texts, mark), values) & ~numbers.zero_padded(texts)
 
 
 def _stored_column(cells: pd.Series, kind: str | None, markers: Sequence[str]) -> pd.Series:
@@ -107,9 +111,10 @@ def _numbers(column: Distinct, kind: str | None, mark: str) -> Floats | None:
         return values
     rows = column.counts[: len(texts)]
     values, other = numbers.read_numbers(texts, mark), numbers.OTHER_MARK[mark]
-    bad, good = numbers.strays(texts, values), ~np.isnan(values) & ~matches(texts, r"0\d+|\d{16,}")
+    bad = numbers.strays(texts, values)
+    good = ~(np.isnan(values) | numbers.zero_padded(texts) | numbers.too_long(texts))
     varied = numbers.are_measurements(texts.filter(good), rows[good].sum())
-    if len(texts) > numbers.FEW_VALUES and numbers.holds_numbers(texts, rows, other):
+    if numbers.needs_other_mark(texts, rows, mark):
         remedy = f"A file has one decimal mark; for {other!r}, pass {option('decimal', other)}"
     elif varied and rows[good].sum() >= rows[bad].sum() > 0:
         remedy = f"To read numbers, pass {kind_option(column.name, 'numeric')}"

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from pgm_tan._files.distinct_texts import Distinct
-from pgm_tan._files.sheet import kind_option, option
+from pgm_tan._files.sheet import option
 from pgm_tan._spelling.numbers import OTHER_MARK, SAMPLE_TEXTS, read_numbers, strays
 from pgm_tan._spelling.text import characters_in, matches
-from pgm_tan._support.messages import warn
+from pgm_tan._support.messages import kind_option, warn
 
 
 def shown_mark(columns: Sequence[pa.Array], suggested: str) -> str | None:

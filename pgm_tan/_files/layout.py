@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 
 from pgm_tan._files.grid import Grid
 from pgm_tan._files.sheet import Options, Sheet, located, option
-from pgm_tan._spelling.numbers import is_gap_word
+from pgm_tan._spelling.numbers import GAP_MARKS, is_gap_word
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing, warn
 
-Rows = list[list[str]]
+TextRows = list[list[str]]
 
 _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
@@ -86,7 +86,7 @@ def _without_footnotes(grid: Grid) -> Grid:
     return Grid(*kept, blank, grid.quoted, grid.bare_na)
 
 
-def _has_row_names(grid: Grid, sample: Rows) -> bool:
+def _has_row_names(grid: Grid, sample: TextRows) -> bool:
     """Say whether the header is one cell short because, as in R, each row starts with its name."""
     n_names, firsts = grid.lengths[0], [row[0] for row in sample[1:]]
     if not firsts or (grid.lengths[1:] != n_names + 1).any() or grid.extents.max() <= n_names:
@@ -98,7 +98,7 @@ def _has_row_names(grid: Grid, sample: Rows) -> bool:
     return (0 in grid.quoted or like_names) and distinct and for_data >= for_header
 
 
-def _first_row(sample: Rows, grid: Grid, options: Options) -> int:
+def _first_row(sample: TextRows, grid: Grid, options: Options) -> int:
     """Pass over titles and notes, which must not be rows of data with gaps."""
     filled = [sum(map(bool, row)) for row in sample]
     usual_length = Counter(grid.lengths[: len(sample)][::-1]).most_common(1)[0][0]
@@ -121,7 +121,7 @@ def _first_row(sample: Rows, grid: Grid, options: Options) -> int:
     return full[0] if for_header >= for_data or (all(titles) and usual_length > 2) else 0
 
 
-def _votes(rows: Rows) -> tuple[int, int]:
+def _votes(rows: TextRows) -> tuple[int, int]:
     """Count the cells of the first row that read as names, and those that read as data."""
     first, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     for_header = for_data = 0
@@ -139,8 +139,8 @@ def _votes(rows: Rows) -> tuple[int, int]:
     return for_header, for_data
 
 
-def _has_header(rows: Rows, options: Options) -> bool:
-    if all(cell in options.model_states for cell in rows[0] if cell not in ("", "?")):
+def _has_header(rows: TextRows, options: Options) -> bool:
+    if all(cell in options.model_states for cell in rows[0] if cell not in GAP_MARKS):
         return False
     for_header, for_data = _votes(rows)
     if options.names is not None:
@@ -182,7 +182,7 @@ def _without_repeats_of_header(cells: pd.DataFrame) -> pd.DataFrame:
     return body.drop(repeats.index)
 
 
-def _without_headings(cells: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+def _without_headings(cells: pd.DataFrame, rows: TextRows) -> pd.DataFrame:
     """Drop the leading rows that have words above numbers, and nothing that reads as data."""
     body = [row for row in rows[1:] if row != rows[0]]
     unique = list(takewhile(lambda row: body.count(row) == 1, body[:_MAX_HEADING_ROWS]))
@@ -198,7 +198,7 @@ def _without_headings(cells: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     return cells.iloc[depth:]
 
 
-def _is_heading(row: list[str], below: Rows) -> bool:
+def _is_heading(row: list[str], below: TextRows) -> bool:
     if any(map(_NUMBER.fullmatch, row)):
         return False
     above_numbers = [

@@ -31,7 +31,7 @@ class Options:
     skip_rows: int = 0
     missing_values: Sequence[str] | Mapping[str, Sequence[str]] = ()
     sheet: str | None = None
-    model_states: frozenset[str] = frozenset()  # a first row of only these is no header
+    model_states: frozenset[str] = frozenset()  # when scoring; a row of only these is no header
     training_decimal: str | None = None  # the training file's, for a file that leaves it open
     scoring: bool = False  # every row counts, and text may come as a categorical
 
@@ -116,11 +116,6 @@ def option(name: str, value: str) -> str:
     if name == "missing_values":
         return f"{name}={[value]!r} (--missing-value {shlex.quote(value)})"
     return f"{name}={value!r} (--{name} {shlex.quote(value)})"
-
-
-def kind_option(column: str, kind: str) -> str:
-    """Spell the option that sets a column's kind, for both Python and the command line."""
-    return f"kinds={ {column: kind}!r} (--{kind} {shlex.quote(column)})"
 
 
 def located(cells: pd.Series, limit: int = 5) -> str:

@@ -1,11 +1,10 @@
 """Which state a value means: the same rule for a DataFrame, a file's cell and a typed question."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from pgm_tan._spelling.text import tidy
+from pgm_tan._spelling.text import folded, tidy
 from pgm_tan._tables.columns import as_number, is_number, plain
 
 _TRUTH = {"true": 1, "false": 0}
@@ -47,7 +46,7 @@ def _meaning(value: Any) -> Any:
     """The number or truth value that a value spells, or else its text in one letter case."""
     if isinstance(value, bool) or is_number(value):
         return value
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    text = folded(str(value))
     for read in (int, float):
         with suppress(ValueError):
             if (number := read(text)) == number and "_" not in text:

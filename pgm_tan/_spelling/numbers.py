@@ -13,11 +13,13 @@ from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, swapped, tidy_all
 from pgm_tan._support.arrays import Bools, Floats, Ints
 
-GAP_WORDS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
+GAP_MARKS = ("", "?")  # a gap in any column; the other words are gaps only among numbers
+GAP_WORDS = (*GAP_MARKS, "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 OTHER_MARK = {".": ",", ",": "."}
-FEW_VALUES = 10
+FEW_VALUES = 10  # no more distinct values than this make a scale or a set of codes
 SAMPLE_TEXTS = 1000
 
+_LONG_CODE = 16  # digits from which a float no longer holds every whole number
 _UNITS = "$€£¥₹%"
 _ACCOUNTANTS_MINUS = re.compile(rf"\(([0-9.,{_UNITS} ]+)\)|([0-9,]*[0-9][.,][0-9]+)-")
 
@@ -74,10 +76,28 @@ def numbers_held(texts: pa.Array, rows: Ints, mark: str) -> Floats | None:
     good, stray = ~np.isnan(values), strays(texts, values)
     numbers, counts = (texts, rows) if good.all() else (texts.filter(good), rows[good])
     varied = are_measurements(numbers, counts.sum())
+    # Words may fill a tenth of the rows, or any number of rows if there are only three words.
     rare = 9 * rows[stray].sum() <= counts.sum()
     few = rare or (len(numbers) > 2 and len(texts.filter(stray).unique()) <= 3)
     held = not stray.any() or (varied and few)
     return values if held and not _are_labels(numbers, counts, varied) else None
+
+
+def needs_other_mark(texts: Texts, counts: Sequence[int] | Ints, mark: str) -> bool:
+    """Say whether many distinct texts would pass for numbers under the other decimal mark."""
+    return len(texts) > FEW_VALUES and holds_numbers(texts, counts, OTHER_MARK[mark])
+
+
+def zero_padded(texts: pa.Array) -> Bools:
+    """Say which texts are digits after a leading zero, like 007, which a number would lose."""
+    digits = pc.and_(pc.ascii_is_decimal(texts), pc.greater(pc.binary_length(texts), 1))
+    return np.array(pc.and_(digits, pc.starts_with(texts, "0")))
+
+
+def too_long(texts: pa.Array) -> Bools:
+    """Say which texts are more digits than a float holds, as an account's number is."""
+    long = pc.greater_equal(pc.binary_length(texts), _LONG_CODE)
+    return np.array(pc.and_(pc.ascii_is_decimal(texts), long))
 
 
 def strays(texts: pa.Array, values: Floats) -> Bools:
@@ -97,14 +117,14 @@ def are_measurements(numbers: pa.Array, n_rows: int) -> bool:
 
 def _are_labels(numbers: pa.Array, rows: Ints, varied: bool) -> bool:
     """Say whether the values would lose something: digits, padding or a date."""
-    digits = np.array(pc.ascii_is_decimal(numbers))
-    if not digits.any():
+    if not pc.ascii_is_decimal(numbers).true_count:
         return False
     widths = pc.binary_length(numbers).to_numpy()
-    if widths[digits].max() >= 16 or ((widths == 8).all() and holds_dates(numbers)):
+    if too_long(numbers).any() or ((widths == 8).all() and holds_dates(numbers)):
         return True
-    padded = digits & (widths > 1) & np.array(pc.starts_with(numbers, "0"))
+    padded = zero_padded(numbers)
     like_postcodes = 3 < widths.min() == widths.max()
+    # Among measurements, a leading zero in under 2% of the rows is a slip of typing.
     slip = varied and rows[padded].sum() < 0.02 * rows.sum() and not like_postcodes
     return bool(padded.any()) and not slip
 

@@ -23,6 +23,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
+def folded(text: str) -> str:
+    """Remove the differences of letter case, letter width and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def tidy_all(texts: Texts) -> pa.Array:
     """Tidy many texts, of which a null becomes an empty one."""
     if not isinstance(texts, pa.Array | pa.ChunkedArray):
@@ -85,6 +90,5 @@ def lookalikes(states: Iterable[str]) -> list[list[str]]:
     """Group the states that differ only in letter case, letter width, spacing or a full stop."""
     groups = defaultdict(list)
     for state in states:
-        plain = " ".join(unicodedata.normalize("NFKC", state).casefold().split())
-        groups[re.sub(r"\.0?$", "", plain)].append(state)
+        groups[re.sub(r"\.0?$", "", folded(state))].append(state)
     return [group for group in groups.values() if len(group) > 1]

@@ -1,6 +1,7 @@
 """Pieces of error messages, warnings and reports."""
 
 import inspect
+import shlex
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -26,6 +27,12 @@ def unknown(what: str, wrong: object, valid: Iterable[object]) -> ValueError:
     return ValueError(
         f"Unknown {what} {wrong!r}.{suggestion(wrong, names)} Choose from {listing(names, 100)}."
     )
+
+
+def kind_option(column: object, kind: str, python: str = "{}") -> str:
+    """Write the option that sets a column's kind, within the call ``python`` and as a flag."""
+    argument = f"kinds={ {column: kind}!r}"
+    return f"{python.format(argument)} (--{kind} {shlex.quote(str(column))})"
 
 
 def printable(value: object) -> str:

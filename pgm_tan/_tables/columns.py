@@ -12,17 +12,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
-from pgm_tan._spelling.numbers import is_gap_word, read_numbers
+from pgm_tan._spelling.numbers import FEW_VALUES, GAP_MARKS, is_gap_word, read_numbers
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
 
-MOST_WHOLE_STATES = 10  # whole numbers with no more distinct values than this are categories
 _SAMPLE_ROWS = 1024  # rows that usually settle a question about the whole column
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column of a numeric dtype with more than `MOST_WHOLE_STATES` distinct values."""
+    """A column of a numeric dtype with more than `FEW_VALUES` distinct values."""
 
     name: Hashable
     series: pd.Series
@@ -112,7 +111,7 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
     numeric = is_numeric_dtype(series.dtype) and not is_bool_dtype(series.dtype)
     if numeric and series.dtype == np.float16:
         series = series.astype(np.float32)
-    if numeric and series.iloc[:_SAMPLE_ROWS].nunique() > MOST_WHOLE_STATES + 1:  # Arrow counts NaN
+    if numeric and series.iloc[:_SAMPLE_ROWS].nunique() > FEW_VALUES + 1:  # Arrow counts NaN
         return Numbers(name, series)
     return _factorize(name, series)
 
@@ -147,7 +146,7 @@ def marks_gap(value: Any, among_numbers: bool) -> bool:
     """Tell whether a value that is no state is a text that people type for a gap."""
     if not isinstance(value, str):
         return False
-    return is_gap_word(value) if among_numbers else value.strip() in ("", "?")
+    return is_gap_word(value) if among_numbers else value.strip() in GAP_MARKS
 
 
 def not_plain(name: Hashable) -> TypeError:
