@@ -12,7 +12,7 @@ from pgm_tan._binning.cuts import SortedColumn
 from pgm_tan._support.arrays import Bools, Floats
 from pgm_tan._support.limits import check_cells
 
-LEVEL = 0.01  # the chance, at most, that a leaf of pure noise is split
+LEVEL = 0.01  # the probability, at most, that a leaf of pure noise is split
 
 
 def auc_cuts(column: SortedColumn) -> Floats:

@@ -27,7 +27,7 @@ class SortedColumn:
             span = numbers[finite].min(initial=np.inf), numbers[finite].max(initial=-np.inf)
             values, rows = _in_order(numbers[present].clip(*span))
             rows = present[rows]
-        narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # to stay in the cache
+        narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))  # fits the CPU's cache
         weights = np.ones(len(rows)) if weights is None else weights.take(rows)
         return cls(values, narrow.take(rows).astype(np.int64), weights)
 
@@ -85,10 +85,12 @@ def width_cuts(column: SortedColumn, n_bins: int) -> Floats:
 def _in_order(numbers: Floats) -> tuple[Floats, Ints]:
     """Sort numbers, and say where each came from, in half the time that ``argsort`` takes.
 
-    Each position rides in the last bits of its number, through numpy's far quicker plain sort.
+    A float's lowest bits are replaced by its row's position, so that numpy's far quicker plain
+    sort carries the position along. Numbers that differ only in those bits are then sorted again.
     """
     last_bits = 2 ** len(numbers).bit_length() - 1
-    keys = numbers.view(np.int64) >> 63  # flipped thus, floats are in the order of their bits
+    # Flipping all but the sign bit of the negative floats makes them all sort as integers do.
+    keys = numbers.view(np.int64) >> 63
     keys &= np.iinfo(np.int64).max
     keys ^= numbers.view(np.int64)
     keys &= ~last_bits
@@ -96,7 +98,7 @@ def _in_order(numbers: Floats) -> tuple[Floats, Ints]:
     keys.sort()
     rows = keys & last_bits
     values = numbers.take(rows)
-    if (values[1:] < values[:-1]).any():  # among those that differ in their last bits alone
+    if (values[1:] < values[:-1]).any():
         keys |= last_bits
         alike = keys[1:] == keys[:-1]
         places = np.flatnonzero(np.r_[alike, False] | np.r_[False, alike])

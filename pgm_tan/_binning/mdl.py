@@ -1,8 +1,16 @@
 """Fayyad and Irani's splits of sorted rows, found exactly without trying most of them.
 
-A split's *cost* is the class entropy of its two sides, in nats, times their weights. From the
-classes in a block of rows follows a bound on the cost of any split within it, and only blocks that
-could hold the best one are gone through row by row.
+Rows of weight n, of which class c has n_c, have the cost n log n - sum of n_c log n_c, which is n
+times their class entropy H. A split's cost is the sum over its two sides. With k classes present,
+the split of least cost is kept if it saves more than
+
+    log(n - 1) + log(3^k - 2) - k H + k_left H_left + k_right H_right.
+
+The class counts of a block of rows bound the cost of any split within it, so only the blocks that
+could hold the best split are gone through row by row.
+
+Source: Fayyad and Irani (1993), "Multi-Interval Discretization of Continuous-Valued Attributes for
+Classification Learning".
 """
 
 import math
@@ -22,7 +30,7 @@ class _Interval(NamedTuple):
 
     edges: Ints  # (blocks + 1,)
     counts: Floats  # (classes, blocks)
-    totals: list[float]  # of the classes that it has
+    totals: list[float]  # the weight of each class that is present
 
     @classmethod
     def of(cls, edges: Ints, counts: Floats) -> "_Interval":
@@ -46,7 +54,7 @@ def mdl_splits(values: Floats, labels: Ints, weights: Floats) -> list[int]:
 
 
 def _best_split(interval: _Interval, values: Floats, labels: Ints, weights: Floats) -> int | None:
-    """Find the split of least cost, unless it is plain that none pays."""
+    """Find the split of least cost, unless the bounds show that none passes the criterion."""
     edges, counts, totals = interval
     if len(totals) < 2:
         return None
@@ -54,10 +62,8 @@ def _best_split(interval: _Interval, values: Floats, labels: Ints, weights: Floa
     sides = np.zeros((2, counts.shape[1], len(counts) + 1))
     first_costs, lower_bounds = np.empty((2, counts.shape[1]))
     upper_bound = _bound_blocks(sides, first_costs, lower_bounds, counts, edges, values)
-    upper_bound, slack = (
-        min(upper_bound, _cost(totals) - _fixed_penalty(totals)),
-        _ROUNDING * sum(totals),
-    )
+    upper_bound = min(upper_bound, _cost(totals) - _fixed_penalty(totals))
+    slack = _ROUNDING * sum(totals)
     blocks = np.flatnonzero(lower_bounds <= upper_bound + 2 * slack)
     if not len(blocks):
         return None
@@ -87,7 +93,7 @@ def _passes_mdl(whole: list[float], left: list[float], right: list[float]) -> bo
 
 
 def _fixed_penalty(totals: list[float]) -> float:
-    """The part of a split's description that does not depend on where it is."""
+    """The terms of the criterion that do not depend on where the split is."""
     patterns = math.log(3 ** len(totals) - 2)
     return math.log(max(sum(totals) - 1, 1)) + patterns - _entropy_penalty(totals)
 
@@ -113,6 +119,7 @@ def _count(edges: Ints, n_classes: int, labels: Ints, weights: Floats) -> Floats
 
 @bare_kernel
 def _count_blocks(counts: Floats, edges: Ints, labels: Ints, weights: Floats) -> None:
+    """Add each row's weight to ``counts``, shape (classes, blocks)."""
     for block in range(len(edges) - 1):
         for row in range(np.uint64(edges[block]), np.uint64(edges[block + 1])):
             counts[np.uint64(labels[row]), block] += weights[row]
@@ -127,9 +134,11 @@ def _bound_blocks(
     edges: Ints,
     values: Floats,
 ) -> float:
-    """Fill in the cost before each block and the least within it; return that of some split.
+    """Fill in the cost of a split before each block, and a lower bound for any split within it.
 
-    A unit of weight costs -log of its class's share of a side, and the block limits both shares.
+    Moving a unit of class c to the left lowers the cost by log(share of c on the left / share of c
+    on the right), and the block's ``counts``, shape (classes, blocks), limit both shares. ``sides``
+    has shape (2, blocks, classes + 1). Returns the least cost of a split between blocks.
     """
     left, right, (n_classes, n_blocks), upper_bound = sides[0], sides[1], counts.shape, np.inf
     for c in range(n_classes):
@@ -150,10 +159,8 @@ def _bound_blocks(
             if counts[c, b] and least_on_right < most_on_left:
                 fall -= counts[c, b] * np.log(least_on_right / most_on_left)
         previous = values[edges[b] - (b > 0)]
-        first_costs[b], lower_bounds[b] = (
-            cost,
-            cost - fall if previous < values[edges[b + 1] - 1] else np.inf,
-        )
+        first_costs[b] = cost
+        lower_bounds[b] = cost - fall if previous < values[edges[b + 1] - 1] else np.inf
         if previous < values[edges[b]] and cost < upper_bound:
             upper_bound = cost
     return upper_bound
@@ -170,7 +177,10 @@ def _try_rows(
     labels: Ints,
     weights: Floats,
 ) -> None:
-    """Fill in the cost of each split in some blocks, by moving row after row to the left."""
+    """Fill in the cost of each split in some blocks, by moving row after row to the left.
+
+    ``costs`` has shape (chosen blocks, rows in a block). Equal values cannot be split.
+    """
     for i in range(len(blocks)):
         b = blocks[i]
         left, right, cost = sides[0, b], sides[1, b], first_costs[b]

@@ -11,10 +11,10 @@ _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 def program() -> int:
-    """Be a whole process, which can spare the garbage collector a fifth of a short command."""
+    """Run `main` as a process, with less garbage collection: a fifth of a short command's time."""
     gc.set_threshold(200_000)  # importing makes many objects and no garbage
     status = main()
-    gc.freeze()  # leaving needs no last look through them all
+    gc.freeze()  # so that exiting does not collect once more
     return status
 
 

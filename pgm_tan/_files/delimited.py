@@ -78,7 +78,7 @@ def _split_by_arrow(text: bytes, separator: str, sample: list[str]) -> Grid | No
         return None
     numbers = np.arange(1, len(table) + len(odd) + 1)
     lengths = np.full(len(numbers), width)
-    if misfits:  # Titles, notes and ragged rows go back in their places, for the layout to judge.
+    if misfits:  # Titles, notes and ragged rows go back in their places, for `arrange` to handle.
         order = np.argsort(np.append(np.delete(numbers, places - 1), places), kind="stable")
         table = pa.concat_tables([table, odd], promote_options="default").take(order)
         lengths[places - 1] = odd_lengths

@@ -47,7 +47,7 @@ def read_statistical(path: Path, options: Options) -> Sheet:
     for stored, (name, cells) in zip(table, sheet.cells.items(), strict=True):
         labels = label_sets.get(about.variable_to_label.get(stored), {})
         columns[name] = _labelled(cells, labels, options.markers(name))
-    # Numbers with a few labels among them are judged as they would be in a text file.
+    # Numbers with a few labels among them are typed as they would be in a text file.
     kinds = {name: "stored" for name in columns if columns[name].dtype == sheet.cells[name].dtype}
     return replace(sheet, cells=pd.DataFrame(columns), kinds=kinds, decimal=".")
 

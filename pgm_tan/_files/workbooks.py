@@ -55,7 +55,7 @@ def read_workbook(path: Path, options: Options) -> Sheet:
 
 
 def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Yield the sheets of an .xlsx file, for what its reader does not tell."""
+    """Yield the sheets of an .xlsx file, since calamine hides their size and formulas."""
     if not is_zipfile(path):
         return
     with ZipFile(path) as archive:

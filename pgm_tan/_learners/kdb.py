@@ -21,7 +21,7 @@ class KDB(NetworkClassifier):
     """Naive Bayes in which each attribute has up to ``k`` others as parents.
 
     The attributes are taken by falling mutual information with the class. Each gets the earlier
-    ones that tell most about it beyond the class.
+    ones that have the most mutual information with it, given the class.
 
     Parameters
     ----------

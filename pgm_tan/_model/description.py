@@ -16,7 +16,7 @@ from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import printable
 
 _MOST_STATES_SHOWN = 8
-_MOST_ARCS = 15  # of each kind, where a learner tells two kinds apart and has many
+_MOST_ARCS = 15  # shown of those that change the odds, and as many of the others
 _NO_EFFECT = "  (one state, so no effect)"
 
 

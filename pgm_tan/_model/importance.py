@@ -51,7 +51,7 @@ def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator)
 
 
 def _hide_as_in_training(codes: Codes, schema: Schema, rng: np.random.Generator) -> None:
-    """Put in the gaps that are summed out: a column that is seldom known seldom matters."""
+    """Put gaps in at their training rates, since a column that is mostly missing matters less."""
     owners, n_states = np.array(schema.owners), count_states(schema.nodes)
     for column, profile in enumerate(field.profile for field in schema.fields):
         if profile and profile.gaps and not profile.variable.gap_state:

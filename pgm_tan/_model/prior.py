@@ -62,7 +62,10 @@ def _replace_prior(network: LabelledNetwork, prior: Floats) -> LabelledNetwork:
 
 
 def _moved(scores: tuple[Histogram, ...] | None, ratios: Floats) -> tuple[Histogram, ...] | None:
-    """Move the training rows' scores along. Among more classes, rows change places."""
+    """Map the cuts of the training scores to the new prior, by Bayes' rule.
+
+    With more than two classes the rows would change order, so the histograms are dropped.
+    """
     if scores is None or len(scores) != 2:
         return None
     return tuple(

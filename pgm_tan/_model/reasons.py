@@ -62,23 +62,20 @@ def shapley_terms(
     """
     require_additive(model)
     rows = np.arange(len(first))
-    terms, with_gaps = (
-        np.zeros((len(model.schema.fields) + 2, len(rows))),
-        np.zeros(len(rows), bool),
-    )
+    terms = np.zeros((len(model.schema.fields) + 2, len(rows)))
+    with_gaps = np.zeros(len(rows), bool)
     for network in model.networks:
         codes, _ = network.schema.encode(columns, threads)
         baseline = np.sum([term.baseline for term in network.terms], axis=0)
         terms[0] += baseline[first] - baseline[second]
         add_shapley_values(terms[1:-1], network.terms, codes, first, second, threads)
-        with_gaps |= (codes == np.array(network.dag.n_states[:-1], codes.dtype)[:, None]).any(
-            axis=0
-        )
+        gap_codes = np.array(network.dag.n_states[:-1], codes.dtype)
+        with_gaps |= (codes == gap_codes[:, None]).any(axis=0)
     terms /= len(model.networks)
     log_odds = scores[first, rows] - scores[second, rows]
     certain = np.isinf(log_odds)
     terms[-1] = np.where(with_gaps & ~certain, log_odds - terms.sum(axis=0), 0.0)
-    # Where a class is ruled out, that goes to the term that speaks most against it.
+    # Where a class is ruled out, the infinite log odds go to the strongest term against it.
     strongest = (terms[:-1, certain] * np.sign(log_odds[certain])).argmax(axis=0)
     terms[strongest, rows[certain]] = log_odds[certain]
     return terms

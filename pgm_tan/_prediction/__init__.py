@@ -1,1 +1,1 @@
-"""A model and new rows, from memory, a file or a folder: read as it knows them, and scored."""
+"""A model and new rows, from memory, a file or a folder: read as in training, and scored."""

@@ -1,4 +1,4 @@
-"""Reading a file's columns as a model knows them."""
+"""Finding a model's input columns in a file, and reading them as in training."""
 
 import os
 from collections.abc import Hashable
@@ -28,10 +28,8 @@ def with_read_options(model: Model, options: Options, date_order: str | None = N
         order = each.date_order and (date_order or each.date_order)
         return replace(each, missing=markers, date_order=order)
 
-    fields, layout = (
-        tuple(map(field, model.schema.fields)),
-        {**model.schema.layout, **_given(options)},
-    )
+    fields = tuple(map(field, model.schema.fields))
+    layout = {**model.schema.layout, **_given(options)}
     return model.with_schemas(lambda schema: replace(schema, fields=fields, layout=layout))
 
 

@@ -33,7 +33,7 @@ def positive_class(target: Variable, positive: Any) -> int:
 
 
 def positive_or_rarest(model: Model, positive: Any) -> int:
-    """Fall back on the model's rarest class, not the rows', so that it is the same every month."""
+    """Find the class sought, or else the rarest in training, so that new rows never change it."""
     target, dag = model.schema.target, model.networks[0].dag
     if positive is not None or target.states in _ONE_IS_POSITIVE:
         return positive_class(target, positive)

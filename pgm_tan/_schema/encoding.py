@@ -126,7 +126,11 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 @kernel
 def _bisect(numbers: Floats, cuts: Floats, missing: int, out: Codes) -> None:
-    """Take each step of the search for many rows together, so that none waits for another."""
+    """Set ``out`` to the number of cuts below each number, or to ``missing``; both shape (rows,).
+
+    This is a binary search without branches, over cuts padded with infinity to a power of two. Each
+    step is taken for a block of rows together, so that the processor can overlap their reads.
+    """
     below = np.empty(1024, np.uint32)
     for first in range(0, len(numbers), len(below)):
         block, codes, step = numbers[first : first + len(below)], out[first:], len(cuts) // 2
@@ -143,6 +147,7 @@ def _bisect(numbers: Floats, cuts: Floats, missing: int, out: Codes) -> None:
 
 @bare_kernel
 def _copy_codes(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
+    """Do `_translate` where only the gap, -1, changes its code."""
     missing = lookup[0]
     for row in range(len(codes)):
         out[row] = missing if codes[row] < 0 else codes[row]

@@ -118,10 +118,8 @@ class Schema:
             codes: list[Any] = [node.code(row.get(node.name)) for node in self.observed]
             for j, node in enumerate(self.observed if None in codes else ()):
                 if codes[j] is None:
-                    codes[j], values = (
-                        node.code_of_unseen,
-                        strays.setdefault(j, Strays(node, [])).values,
-                    )
+                    codes[j] = node.code_of_unseen
+                    values = strays.setdefault(j, Strays(node, [])).values
                     values += [row[node.name]] * (row[node.name] not in values)
             lines.append(codes + [groups[codes[fine]] for fine, groups in self._bands])
         return np.array(lines, self.code_type).T.copy(), [strays[j] for j in sorted(strays)]

@@ -63,7 +63,7 @@ def _cached(function: Function, **options: bool) -> Function:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Spare the compiler a sixth of its time, in which Python would search its many objects."""
+    """Pause the garbage collector, whose passes would take a sixth of the time to compile."""
     was_running = gc.isenabled()
     gc.disable()
     try:

@@ -29,7 +29,7 @@ def show(
         _say_probabilities(description.probability_table(loaded.network, variable), as_json)
     elif history:
         if not loaded.history:
-            raise ValueError("This model has no history: only sp and auc-sp search for their arcs.")
+            raise ValueError("This model has no history: only sp, auc-sp and hc-tan keep one.")
         console.say_table(description.history_table(loaded), as_json)
         console.note(
             "The search chose its arcs to raise this score, so it flatters the model. "

@@ -27,7 +27,7 @@ class Dialect:
     field: str
     quotient: str  # of whole numbers
     log_sum: str  # log of the sum of exp(body) for ``i`` in such a range
-    quick_number: str  # a value as a number where the database alone can tell, else NULL
+    quick_number: str  # a value as a number where a plain cast is enough, else NULL
     is_date: str
     microseconds: str  # since 1970
     matches: str
@@ -47,7 +47,7 @@ class Dialect:
         return exp.to_identifier(_storable(name), quoted=True).sql(self.name)
 
     def identity(self, name: str) -> bytes:
-        """Give what the database tells a name apart by."""
+        """Give the key under which the database compares a name with others."""
         spelling = name.encode()[: self.name_bytes]
         return spelling if self.names_keep_case else spelling.lower()
 
