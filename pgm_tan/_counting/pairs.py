@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgm_tan._counting.arc_size import MAX_ARC_CELLS, small_pairs
 from pgm_tan._counting.bitplanes import count_in_planes
 from pgm_tan._counting.bundles import count_in_bundles, most_slots
 from pgm_tan._counting.counts import FamilyCounts, count_singles
@@ -18,6 +17,8 @@ from pgm_tan._support.limits import check_cells
 _MOST_PLANE_STATES = 12
 _MOST_BESIDE_BUNDLES = 7
 _FEWEST_PLANE_ROWS_PER_CLASS = 512
+
+MAX_ARC_CELLS = 1_000_000  # the largest table that a learner may make by choosing an arc
 
 
 @dataclass(frozen=True)
@@ -129,3 +130,8 @@ def _scatter_pairs(
             slots = np.uint32(n_states[partners[k]] + 1)
             for row in range(len(classes)):
                 table[lines[row] * slots + column[row]] += block_weights[row]
+
+
+def small_pairs(n_states: Ints, n_classes: int) -> Bools:
+    """Mark the pairs whose table with the class is within the limit, shape (nodes, nodes)."""
+    return n_states[:, None] <= MAX_ARC_CELLS // (n_classes * n_states)

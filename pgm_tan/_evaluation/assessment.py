@@ -12,7 +12,7 @@ import pandas as pd
 from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.drift import drift_table, score_shift
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._evaluation.tallies import Tally, tally, total
+from pgm_tan._evaluation.row_counts import Tally, tally, total
 from pgm_tan._learners.base import model_of
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.sources import Part, Source, open_source

@@ -16,7 +16,7 @@ from scipy.stats import chi2, chi2_contingency
 from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
 from pgm_tan._evaluation.record import Check, Evaluation
-from pgm_tan._evaluation.tallies import Tally
+from pgm_tan._evaluation.row_counts import Tally
 from pgm_tan._model.model import Model
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from pgm_tan._evaluation.tallies import Tally
+from pgm_tan._evaluation.row_counts import Tally
 from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._support.arrays import Floats, Ints

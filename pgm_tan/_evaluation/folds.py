@@ -10,8 +10,8 @@ import pandas as pd
 from numba.core.event import install_recorder
 from sklearn.base import clone
 
+from pgm_tan._evaluation.captured_warnings import listening
 from pgm_tan._evaluation.figures import losses
-from pgm_tan._evaluation.listening import listening
 from pgm_tan._evaluation.splits import Fold
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.searching import fit_in_groups

@@ -10,12 +10,12 @@ from sklearn.base import clone
 
 from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.assessment import judged, with_drift
+from pgm_tan._evaluation.captured_warnings import listening
 from pgm_tan._evaluation.folds import by_class
-from pgm_tan._evaluation.listening import listening
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._evaluation.row_counts import tally
 from pgm_tan._evaluation.significance import corrected_error
 from pgm_tan._evaluation.splits import Fold, Split
-from pgm_tan._evaluation.tallies import tally
 from pgm_tan._learners.base import Classifier, model_of
 from pgm_tan._learners.searching import fit_in_groups
 from pgm_tan._prediction.target import positive_or_rarest

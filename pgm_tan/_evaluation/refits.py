@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.captured_warnings import listening
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema

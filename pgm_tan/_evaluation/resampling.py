@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
-from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.captured_warnings import listening
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.fitting import scaled_weights

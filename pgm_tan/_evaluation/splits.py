@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, check_cv
 
 from pgm_tan._binning.roles import role_of
-from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.captured_warnings import listening
 from pgm_tan._schema.date_parts import day_numbers, read_days, shown_order
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown

@@ -10,7 +10,7 @@ from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
-from pgm_tan._structure.large_tables import forest_rules
+from pgm_tan._structure.arc_rules import forest_rules
 from pgm_tan._support.progress import progress
 from pgm_tan._training.training import Training
 

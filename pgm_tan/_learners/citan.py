@@ -9,7 +9,7 @@ from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model
-from pgm_tan._structure.large_tables import forest_rules
+from pgm_tan._structure.arc_rules import forest_rules
 from pgm_tan._structure.spanning import PENALTIES, spanning_parents
 from pgm_tan._support.options import require_choice
 from pgm_tan._training.training import Training

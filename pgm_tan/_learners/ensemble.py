@@ -15,7 +15,7 @@ from pgm_tan._parameters.discriminative import Draft, draft_network, finish_toge
 from pgm_tan._parameters.distinct import distinct_rows
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._structure.large_tables import forest_rules
+from pgm_tan._structure.arc_rules import forest_rules
 from pgm_tan._structure.random_parents import random_parents
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells

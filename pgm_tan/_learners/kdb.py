@@ -10,9 +10,8 @@ from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._parameters.smoothing import general_tables
-from pgm_tan._structure.arc_rules import read_arc_rules
+from pgm_tan._structure.arc_rules import forbid_large_tables, read_arc_rules, warn_of_large_tables
 from pgm_tan._structure.k_dependence import k_dependence_parents
-from pgm_tan._structure.large_tables import forbid_large_tables, warn_of_large_tables
 from pgm_tan._support.options import require_number
 from pgm_tan._training.training import Training
 

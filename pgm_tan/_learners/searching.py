@@ -18,9 +18,8 @@ from pgm_tan._learners.fitting import fit_model
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model, Step
 from pgm_tan._structure import greedy
-from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._structure.arc_rules import ArcRules, forest_rules
 from pgm_tan._structure.holdout import Holdout, cross_validated, leave_one_out
-from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.scores import SCORES, Score, of_posteriors
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing

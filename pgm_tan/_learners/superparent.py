@@ -5,7 +5,7 @@ from typing import Any
 
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.searching import SearchClassifier
-from pgm_tan._structure.superparent import superparent_arcs
+from pgm_tan._structure.greedy import superparent_arcs
 
 
 class SuperParent(SearchClassifier):

@@ -12,7 +12,7 @@ from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.sheet import Options
 from pgm_tan._schema.variables import Variable
-from pgm_tan.decisions._costs import AmbiguousAxes
+from pgm_tan.decisions._cost_inputs import AmbiguousAxes
 
 
 def read_costs(path: str | os.PathLike[str], target: Variable) -> pd.DataFrame:

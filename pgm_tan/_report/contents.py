@@ -15,8 +15,7 @@ from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.origin import origin
 from pgm_tan._report.verdict import verdict
 from pgm_tan._views.captions import state_labels, visible
-from pgm_tan._views.diagram import diagram
-from pgm_tan._views.links import links_of
+from pgm_tan._views.diagram import diagram, links_of
 
 
 def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Floats
 from pgm_tan._views.captions import counted, edge_labels, shows_bounds, state_labels, visible
-from pgm_tan._views.links import Link, class_links
+from pgm_tan._views.diagram import Link, class_links
 
 MAX_LIVE_CELLS = 25_000_000
 

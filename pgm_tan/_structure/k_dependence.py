@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from pgm_tan._counting.arc_size import MAX_ARC_CELLS
-from pgm_tan._counting.pairs import PairCounts
+from pgm_tan._counting.pairs import MAX_ARC_CELLS, PairCounts
 from pgm_tan._inference.chordal import Parents, parents_first
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.information import is_constant, pair_information, single_information

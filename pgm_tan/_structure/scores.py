@@ -8,7 +8,7 @@ import numpy as np
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.posteriors import posteriors
-from pgm_tan._structure.screening import Bounds, auc_bounds
+from pgm_tan._structure.auc_bounds import Bounds, auc_bounds
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, kernel
 

@@ -1,22 +1,50 @@
-"""A still picture of a network: the class in the middle, and the columns in a ring around it.
+"""A network's arcs as a reader sees them, between columns and with no bands, and their picture.
 
-Unlike layers, a ring stays legible however many arcs there are. Lengths are in pixels.
+The class is in the middle, and the columns in a ring around it. Unlike layers, a ring stays legible
+however many arcs there are. Lengths are in pixels.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._support.arrays import Floats
+from pgm_tan._support.limits import TooManyCells
 from pgm_tan._views.captions import visible
-from pgm_tan._views.links import Link, class_links
 
 _MOST_NODES, _ARCS_PER_NODE, _MOST_LETTERS = 80, 2, 26
 _RADIUS, _LABEL_ROOM, _LETTER = 170, 195, 7.5
+
+
+class Link(NamedTuple):
+    """An arc between two nodes, with a weight from 0 to 1 to draw it by."""
+
+    parent: int
+    child: int
+    weight: float
+
+
+def links_of(network: LabelledNetwork) -> list[Link]:
+    """List the arcs between attributes: first any that change the odds, and strongest first."""
+    places, odds = network.schema.positions, network.odds_arcs()
+    idle = {node.name for node in network.schema.observed if len(node.states) == 1}
+    between = dict.fromkeys(arc for arc in network.arcs() if idle.isdisjoint(arc))
+    sizes = odds or {arc: size for arc, size in _strengths(network).items() if arc in between}
+    top = max(sizes.values(), default=0.0) or 1.0
+    weights = {arc: round(sizes.get(arc, 0.0) / top, 3) for arc in between}
+    links = (Link(places[parent], places[child], w) for (parent, child), w in weights.items())
+    return sorted(links, key=lambda link: -link.weight)
+
+
+def class_links(network: LabelledNetwork) -> list[Link]:
+    """List the arcs to and from the class."""
+    fine, target = network.schema.fine, network.dag.target
+    ends = dict.fromkeys((fine(a), fine(b)) for a, b in network.dag.arcs if target in (a, b))
+    return [Link(parent, child, 0.0) for parent, child in ends]
 
 
 def diagram(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, Any]:
@@ -99,3 +127,10 @@ def _named(name: object) -> dict[str, str]:
     text, half = visible(name), _MOST_LETTERS // 2
     short = text if len(text) <= _MOST_LETTERS else f"{text[:half]}…{text[1 - half :]}"
     return {"name": text, "label": short}
+
+
+def _strengths(network: LabelledNetwork) -> dict[Arc, float]:
+    try:
+        return network.strengths()
+    except TooManyCells:  # a tangled network has no exact marginals to measure its arcs by
+        return dict.fromkeys(network.arcs(), 1.0)

@@ -2,8 +2,7 @@
 
 from pgm_tan._model.description import summary
 from pgm_tan._model.model import Model
-from pgm_tan._views.diagram import diagram
-from pgm_tan._views.links import links_of
+from pgm_tan._views.diagram import diagram, links_of
 from pgm_tan._views.templating import render
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from pgm_tan._support.messages import listing, unknown
-from pgm_tan.decisions._costs import CostsLike, read_costs
+from pgm_tan.decisions._cost_inputs import CostsLike, read_costs
 from pgm_tan.metrics._inputs import (
     Labels,
     column_classes,

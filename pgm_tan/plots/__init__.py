@@ -4,10 +4,9 @@ Each function draws on ``ax``, or on a new figure if that is None, and returns t
 print as they were typed, and matplotlib's settings are left alone.
 """
 
-from pgm_tan.plots._comparison import comparison
+from pgm_tan.plots._charts import comparison, explanation, history, importance
 from pgm_tan.plots._curves import gains, profit, reliability, roc
-from pgm_tan.plots._effects import effect, importance
-from pgm_tan.plots._model import explanation, history
+from pgm_tan.plots._log_odds import effect
 from pgm_tan.plots._network import network
 
 __all__ = [

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
+from pgm_tan._learners.base import model_of
 from pgm_tan.plots._boxes import PALE_BLUE, box_size, draw_box, frame, points_of
 from pgm_tan.plots._interactions import draw_interactions
-from pgm_tan.plots._layout import Layout, arrange
-from pgm_tan.plots._model import single_network
+from pgm_tan.plots._layers import Layout, arrange
 from pgm_tan.plots._style import BLUE, GREY
 
 _PAGE = np.array([760.0, 520.0])
@@ -44,7 +44,11 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> from pgm_tan import CITAN
     >>> ax = network(CITAN().fit(*load_iris(return_X_y=True, as_frame=True)))
     """
-    fitted = single_network(model)
+    if isinstance(model, nx.DiGraph):
+        raise TypeError("Give a fitted classifier, such as PgmpyClassifier(network).fit(X, y).")
+    fitted = model_of(model)
+    if fitted.is_pooled:
+        raise TypeError("An ensemble has many networks. Draw one of its members_.")
     schema, target = fitted.schema, fitted.schema.target.name
     idle = [node.name for node in schema.observed if len(node.states) == 1]
     if fitted.network.interactions is not None:

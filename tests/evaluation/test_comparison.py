@@ -20,7 +20,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from pgm_tan import CITAN, NaiveBayes, compare
-from pgm_tan._evaluation.listening import listening
+from pgm_tan._evaluation.captured_warnings import listening
 
 IRIS = load_iris(as_frame=True).frame
 TWO_SPECIES = IRIS[IRIS["target"] > 0]

@@ -16,8 +16,7 @@ from pgm_tan._evaluation.results import Comparison
 from pgm_tan._evaluation.structures import StructureComparison
 from pgm_tan._formats.safe_names import OriginalNames
 from pgm_tan.decisions._marketing import ProfitCurve
-from pgm_tan.metrics._auc import PairsGame
-from pgm_tan.metrics._delong import AUCInterval, AUCTest
+from pgm_tan.metrics._auc import AUCInterval, AUCTest, PairsGame
 
 RELEASED = Path(__file__).with_name("released.txt")
 RESULTS = [

@@ -1,15 +1,15 @@
-"""How a model came to be, and why it says what it does of one row."""
+"""Charts with one named line for each arc, column or learner."""
 
 from collections.abc import Hashable
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from pgm_tan._learners.base import model_of
 from pgm_tan._model import reasons
+from pgm_tan._model.importance import ranked_importances
 from pgm_tan._model.model import Model
 from pgm_tan._support.messages import printable
 from pgm_tan._tables.frames import as_pandas
@@ -22,8 +22,10 @@ from pgm_tan.plots._style import (
     axes,
     finish,
     label_rows,
+    legend,
     literal,
     metric_name,
+    series_style,
 )
 
 _MAX_NAMED_ARCS = 60
@@ -128,17 +130,73 @@ def explanation(
     return finish(ax, f"← for {against}        {unit}        for {label} →", grid="x")
 
 
-def single_network(classifier: Any) -> Model:
-    """Give a classifier's model, refusing anything but one fitted network."""
-    if isinstance(classifier, nx.DiGraph):
-        raise TypeError("Give a fitted classifier, such as PgmpyClassifier(network).fit(X, y).")
-    model = model_of(classifier)
-    if model.is_pooled:
-        raise TypeError("An ensemble has many networks. Draw one of its members_.")
-    return model
+def importance(model: Any, *, max_attributes: int = 20, ax: Axes | None = None) -> Axes:
+    """Draw ``feature_importances_``, the greatest first.
+
+    Parameters
+    ----------
+    model : fitted classifier
+    max_attributes : int, default=20
+        How many columns get a bar each. The others share one.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import CITAN
+    >>> ax = importance(CITAN().fit(*load_iris(return_X_y=True, as_frame=True)))
+    """
+    require_count(max_attributes, "max_attributes")
+    ranked = list(ranked_importances(model_of(model)).items())
+    names, shares = zip(*_with_rest(ranked, max_attributes), strict=True)
+    ax = axes(ax, 6.4, 0.9 + 0.27 * len(names))
+    bars = ax.barh(range(len(names)), shares, height=0.68, color=BLUE)
+    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    ax.margins(x=0.12)
+    ax.locator_params(axis="x", nbins=6)
+    label_rows(ax, names)
+    return finish(ax, "Share of the reasons' mean size", grid="x")
 
 
-def with_rest(bars: list[tuple[Any, float]], limit: int) -> list[tuple[Any, float]]:
+def comparison(result: Any, *, metric: str = "auc", ax: Axes | None = None) -> Axes:
+    """Draw each learner's mean and standard error, table by table.
+
+    Parameters
+    ----------
+    result : Comparison
+        What `pgm_tan.compare` returned.
+    metric : {"auc", "accuracy", "log_loss", "brier", "seconds"}
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import compare
+    >>> ax = comparison(compare(load_iris(as_frame=True).frame, "target", n_repeats=1))
+    """
+    if not hasattr(result, "means"):
+        raise TypeError(f"Give the result of compare(), not a {type(result).__name__}.")
+    means = result.means(metric)
+    errors = result.summary()[f"{metric}_se"].unstack().reindex_like(means)
+    n_tables, n_learners = means.shape
+    ax = axes(ax, 6.4, 1 + (0.35 * n_learners if n_tables == 1 else 0.1 * means.size + 0.6))
+    marks = []
+    for number, learner in enumerate(means):
+        offset = 0.7 * ((number + 0.5) / n_learners - 0.5)
+        rows = [number] if n_tables == 1 else np.arange(n_tables) + offset
+        style = series_style(number)
+        ax.errorbar(means[learner], rows, xerr=errors[learner], fmt="none", c=style["color"], lw=1)
+        marks += ax.plot(means[learner], rows, linestyle="none", markersize=4, **style)
+    label_rows(ax, list(means.columns if n_tables == 1 else means.index))
+    if n_tables > 1:
+        for row in range(0, n_tables, 2):
+            ax.axhspan(row - 0.5, row + 0.5, color="#f5f6f8", zorder=0)
+        legend(ax, marks, means, loc="lower left", bbox_to_anchor=(0, 1), ncols=min(n_learners, 4))
+    return finish(ax, f"{metric_name(metric)}, mean ± standard error", grid="x")
+
+
+def _with_rest(bars: list[tuple[Any, float]], limit: int) -> list[tuple[Any, float]]:
     """Have the bars beyond a limit share one."""
     if len(rest := bars[limit:]) < 2:
         return bars
@@ -151,7 +209,7 @@ def _bars(model: Model, values: pd.Series, terms: pd.Series, limit: int) -> list
     bars = [(_caption(name, value), weights[names.index(name)]) for name, value in values.items()]
     bars.sort(key=lambda bar: -abs(bar[1]))
     gaps = [("gaps, summed out", weight) for weight in weights[len(names) :] if weight]
-    return [(terms.index[0].rstrip("_"), first), *with_rest(bars, limit), *gaps]
+    return [(terms.index[0].rstrip("_"), first), *_with_rest(bars, limit), *gaps]
 
 
 def _caption(name: Hashable, value: object) -> str:

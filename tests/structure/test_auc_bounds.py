@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from pgm_tan import AUCSuperParent, HillClimbingTAN
 from pgm_tan._counting.ranking import Truth, class_auc
 from pgm_tan._counting.sample import Sample
-from pgm_tan._structure import screening
+from pgm_tan._structure import auc_bounds
 
 MARGINS = {
     "spread": lambda rng, y: rng.normal(y, 2),
@@ -19,8 +19,8 @@ MARGINS = {
 
 @pytest.fixture(autouse=True)
 def screening_few_rows(monkeypatch):
-    monkeypatch.setattr(screening, "_ROWS_PER_BUCKET", 0)
-    monkeypatch.setattr(screening, "_BUCKETS", (64, 4096))
+    monkeypatch.setattr(auc_bounds, "_ROWS_PER_BUCKET", 0)
+    monkeypatch.setattr(auc_bounds, "_BUCKETS", (64, 4096))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -35,7 +35,7 @@ def test_the_bounds_hold_and_the_exact_auc_is_scikit_learns(kind, weighted):
     )
     joint, change = np.outer([-0.25, 0.25], margins), np.outer([0.5, 1], margins)
     sample = Sample(np.empty((0, len(y))), y, weights, np.empty(0), 2)
-    found = [bounds(joint, change) for bounds in screening.auc_bounds(sample)]
+    found = [bounds(joint, change) for bounds in auc_bounds.auc_bounds(sample)]
     assert [least - 1e-12 <= exact <= most + 1e-12 for least, most in found] == [True, True]
     assert kind != "spread" or np.ptp(found[1]) < 2e-3
 
@@ -48,6 +48,6 @@ def test_screening_changes_no_step_of_a_search(learner, seed, monkeypatch):
     X = pd.DataFrame((rng.normal(y[:, None], 1, (1500, 6)) @ rng.normal(size=(6, 6))).round())
     X = X.mask(rng.random(X.shape) < 0.05).assign(twin=lambda table: table[0])
     screened = learner.fit(X, y, weights).history_
-    monkeypatch.setattr(screening, "_BUCKETS", ())
+    monkeypatch.setattr(auc_bounds, "_BUCKETS", ())
     pd.testing.assert_frame_equal(screened, learner.fit(X, y, weights).history_, atol=1e-12)
     assert len(screened) > 2

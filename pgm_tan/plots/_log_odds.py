@@ -1,4 +1,4 @@
-"""What matters to a model, and what the values of a column or of a pair do to the odds."""
+"""What the values of a column or of a pair do to the odds."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
@@ -12,7 +12,6 @@ from matplotlib.dates import ConciseDateFormatter
 
 from pgm_tan._learners.base import model_of
 from pgm_tan._model import effects
-from pgm_tan._model.importance import ranked_importances
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import as_names
 from pgm_tan._model.reasons import class_number, require_additive
@@ -21,8 +20,6 @@ from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, printable
 from pgm_tan._views.captions import edge_labels, shows_bounds, state_labels
-from pgm_tan.metrics._inputs import require_count
-from pgm_tan.plots._model import with_rest
 from pgm_tan.plots._style import (
     BLUE,
     FAINT,
@@ -45,35 +42,6 @@ _BINS_PER_OVERHANG = 8  # the inner bins' whole width over that of an outer one,
 _LONG_TAIL = 10  # the last cut over the median one, from which the scale is logarithmic
 _RARE = 0.05  # a pair of values, against what their own shares would give
 _SHADES = LinearSegmentedColormap.from_list("odds", [ORANGE, "white", BLUE])
-
-
-def importance(model: Any, *, max_attributes: int = 20, ax: Axes | None = None) -> Axes:
-    """Draw ``feature_importances_``, the greatest first.
-
-    Parameters
-    ----------
-    model : fitted classifier
-    max_attributes : int, default=20
-        How many columns get a bar each. The others share one.
-    ax : Axes, optional
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from pgm_tan import CITAN
-    >>> ax = importance(CITAN().fit(*load_iris(return_X_y=True, as_frame=True)))
-    """
-    require_count(max_attributes, "max_attributes")
-    ranked = list(ranked_importances(model_of(model)).items())
-    names, shares = zip(*with_rest(ranked, max_attributes), strict=True)
-    ax = axes(ax, 6.4, 0.9 + 0.27 * len(names))
-    bars = ax.barh(range(len(names)), shares, height=0.68, color=BLUE)
-    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
-    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-    ax.margins(x=0.12)
-    ax.locator_params(axis="x", nbins=6)
-    label_rows(ax, names)
-    return finish(ax, "Share of the reasons' mean size", grid="x")
 
 
 def effect(model: Any, columns: Any, *, label: Hashable = None, ax: Axes | None = None) -> Axes:
