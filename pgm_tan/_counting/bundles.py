@@ -41,7 +41,7 @@ def count_in_bundles(
     Return the counts of the others with the class.
     """
     labels = sample.labels.astype(np.min_scalar_type(sample.n_classes))
-    fresh, known = _bundles(sample, chosen & ~done), _bundles(sample, chosen & done)
+    fresh, counted = _bundles(sample, chosen & ~done), _bundles(sample, chosen & done)
 
     def keep(first: int, second: int, table: np.ndarray) -> None:
         start, ordered = offsets[min(first, second), max(first, second)], first < second
@@ -56,13 +56,13 @@ def count_in_bundles(
                 keep(first, second, _margin(part, 1, 2 + j))
 
     def count_within(bundle: _Bundle) -> dict[int, Floats]:
-        table = _count(labels, sample.n_classes, nobody, bundle)
+        table = _count(labels, sample.n_classes, empty, bundle)
         for (i, first), (j, second) in combinations(enumerate(bundle.members, 1), 2):
             keep(first, second, _margin(table, i, j))
         return {j: _margin(table, i).astype(float) for i, j in enumerate(bundle.members, 1)}
 
-    nobody = _bundle(sample, [])
-    thread_map(count_across, [*combinations(fresh, 2), *product(fresh, known)], threads)
+    empty = _bundle(sample, [])
+    thread_map(count_across, [*combinations(fresh, 2), *product(fresh, counted)], threads)
     return {j: t for found in thread_map(count_within, fresh, threads) for j, t in found.items()}
 
 
@@ -88,7 +88,7 @@ def _count(labels: np.ndarray, n_classes: int, one: _Bundle, other: _Bundle) -> 
     sizes = math.prod(one.slots), math.prod(other.slots)
     table = np.zeros(n_classes * math.prod(sizes), np.uint32)
     low_bytes = np.zeros(len(table), np.uint8)
-    _tally(table, low_bytes, np.empty(256, np.uint32), labels, one.codes, other.codes, *sizes)
+    _count_bytes(table, low_bytes, np.empty(256, np.uint32), labels, one.codes, other.codes, *sizes)
     table += low_bytes
     return table.reshape(n_classes, *one.slots, *other.slots)
 
@@ -100,7 +100,7 @@ def _margin(table: Positions, *axes: int) -> Positions:
 
 
 @bare_kernel
-def _tally(
+def _count_bytes(
     table: Positions,
     low_bytes: np.ndarray,
     cells: Positions,

@@ -64,7 +64,7 @@ def count_family(sample: Sample, family: Sequence[int]) -> Floats:
     table = np.zeros(_shape(sample, family))
     weights = np.empty(0) if sample.weights is None else sample.weights
     rows, members = (sample.codes, sample.labels, weights), np.array(family, np.int64)
-    _tally(table.reshape(-1), np.empty(4096, np.uint32), *rows, sample.n_states, members)
+    _count_cells(table.reshape(-1), np.empty(4096, np.uint32), *rows, sample.n_states, members)
     return table
 
 
@@ -73,7 +73,7 @@ def _shape(sample: Sample, family: Sequence[int]) -> tuple[int, ...]:
 
 
 @bare_kernel
-def _tally(
+def _count_cells(
     table: Floats,
     room: Positions,
     codes: Codes,

@@ -72,13 +72,13 @@ def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
 
     done = _fit_planes(sample) & small.diagonal()
     found = count_in_planes(cells, offsets, sample, np.flatnonzero(done), threads)
-    known = dict(zip(np.flatnonzero(done).tolist(), found, strict=True))
+    with_class = dict(zip(np.flatnonzero(done).tolist(), found, strict=True))
     bundled = (slots <= most_slots(sample)) & small.diagonal()
     if (bundled & ~done).any():
-        known |= count_in_bundles(cells, offsets, sample, bundled | done, done, threads)
+        with_class |= count_in_bundles(cells, offsets, sample, bundled | done, done, threads)
         done |= bundled
     if done.all():
-        singles = FamilyCounts(tuple(known[j] for j in range(len(done))))
+        singles = FamilyCounts(tuple(with_class[j] for j in range(len(done))))
     else:
         _count_by_rows(cells, offsets, sample, done, threads)
         singles = count_singles(sample, threads)

@@ -13,8 +13,8 @@ from pgm_tan._support.arrays import Floats, Ints, Positions
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 _FAR = 1e290  # scores beyond this, infinite ones too, share the end buckets
-_FEWEST_DEALT = 20_000  # scores in all
-_MOST_DEALT = 250_000  # rows
+_FEWEST_BUCKETED = 20_000  # scores in all
+_MOST_BUCKETED = 250_000  # rows
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) 
     """
     scores = np.require(scores, np.float64, ["C", "W"])
     members, n_rows = truth.members[label], scores.shape[1]
-    if truth.is_plain and (scores.size < _FEWEST_DEALT or n_rows > _MOST_DEALT):
+    if truth.is_plain and (scores.size < _FEWEST_BUCKETED or n_rows > _MOST_BUCKETED):
         rivals = next(rows for other, rows in truth.members.items() if other != label)
         own, theirs = (np.sort(scores.take(rows, axis=1)) for rows in (members, rivals))
         half_losses = np.empty(len(scores))

@@ -1,1 +1,1 @@
-"""Judging a fitted model, and comparing learners and learned structures."""
+"""Evaluating a fitted model, and comparing learners and learned structures."""

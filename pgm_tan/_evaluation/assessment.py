@@ -1,4 +1,4 @@
-"""Judging a fitted model on rows that it is given."""
+"""Evaluating a fitted model on rows that it is given."""
 
 import os
 from collections.abc import Hashable
@@ -12,7 +12,7 @@ import pandas as pd
 from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.drift import drift_table, score_shift
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._evaluation.row_counts import Tally, tally, total
+from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows
 from pgm_tan._learners.base import model_of
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.sources import Part, Source, open_source
@@ -73,7 +73,7 @@ def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = F
     """Evaluate a model on its input, a part at a time."""
     model, target = source.model, source.model.schema.target
     sought = positive_or_rarest(model, positive)
-    counted = total(source.each(partial(_tally_part, model, source.threads)))
+    counted = add_up(source.each(partial(_count_part, model, source.threads)))
     if not len(counted.truth) and counted.strays:
         raise ValueError(
             f"Column {target.name!r} holds {listing(counted.strays)}, but the model's classes are "
@@ -85,7 +85,7 @@ def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = F
             "--target (target=)."
         )
     result = with_drift(
-        judged(model, counted, sought, counted.truth, counted.proba), model, counted
+        evaluation_of(model, counted, sought, counted.truth, counted.proba), model, counted
     )
     found = checks.of_answers(result, counted.truth, counted.proba) + checks.of_rows(
         result, counted
@@ -93,7 +93,9 @@ def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = F
     return replace(result, checks=(*found, *result.checks))
 
 
-def judged(model: Model, counted: Tally, positive: int, truth: Ints, proba: Floats) -> Evaluation:
+def evaluation_of(
+    model: Model, counted: RowCounts, positive: int, truth: Ints, proba: Floats
+) -> Evaluation:
     """Make the record of some probabilities, as yet without drift or checks."""
     schema, labels = model.schema, model.schema.target.states
     index = pd.Index(labels, tupleize_cols=False)
@@ -123,12 +125,12 @@ def judged(model: Model, counted: Tally, positive: int, truth: Ints, proba: Floa
     return replace(result, gains=lift, calibration=own.calibration)
 
 
-def with_drift(result: Evaluation, model: Model, counted: Tally) -> Evaluation:
+def with_drift(result: Evaluation, model: Model, counted: RowCounts) -> Evaluation:
     """Add the drift of some rows from a model's training rows, with its checks."""
     drift, score = drift_table(model, counted), score_shift(model, counted)
     found = checks.of_drift(model, drift, score)
     return replace(result, drift=drift, score_psi=score.psi, checks=(*result.checks, *found))
 
 
-def _tally_part(model: Model, threads: int, part: Part) -> Tally:
-    return tally(model, part.known, threads)
+def _count_part(model: Model, threads: int, part: Part) -> RowCounts:
+    return count_rows(model, part.known, threads)

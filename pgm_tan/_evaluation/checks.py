@@ -16,7 +16,7 @@ from scipy.stats import chi2, chi2_contingency
 from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
 from pgm_tan._evaluation.record import Check, Evaluation
-from pgm_tan._evaluation.row_counts import Tally
+from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing
@@ -46,7 +46,7 @@ def of_answers(result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
     ]
 
 
-def of_rows(result: Evaluation, counted: Tally) -> list[Check]:
+def of_rows(result: Evaluation, counted: RowCounts) -> list[Check]:
     """Check the labelled rows themselves."""
     if not result.metrics:
         return []
@@ -190,7 +190,7 @@ def _few_rows(counts: pd.Series) -> Iterator[Check]:
         )
 
 
-def _unknown_labels(counted: Tally) -> Iterator[Check]:
+def _unknown_labels(counted: RowCounts) -> Iterator[Check]:
     if counted.strays:
         yield Check(
             "unknown_class",

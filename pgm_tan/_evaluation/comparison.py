@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from pgm_tan._evaluation.folds import Outcome, Table, run_fold
+from pgm_tan._evaluation.folds import LabelledTable, Trial, run_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
 from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._learners.base import Classifier
@@ -108,10 +108,12 @@ def compare_on(
     done = joblib.Parallel(n_jobs, return_as="generator")(jobs)
     count = None if split.cv is not None else len(tables) * split.n_folds * split.n_passes
     done = progress(done, "Comparing", "fold", verbose, count)
-    return _gather([outcome for outcomes in done for outcome in outcomes])
+    return _gather([trial for trials in done for trial in trials])
 
 
-def _read_tables(data: object, target: Any, split: Split) -> list[tuple[Table, Iterator[Fold]]]:
+def _read_tables(
+    data: object, target: Any, split: Split
+) -> list[tuple[LabelledTable, Iterator[Fold]]]:
     frames = data if isinstance(data, Mapping) else {"data": data}
     frames = {name: as_pandas(frame) for name, frame in frames.items()}
     if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames.values()):
@@ -124,7 +126,7 @@ def _read_tables(data: object, target: Any, split: Split) -> list[tuple[Table, I
 
 def _read_table(
     name: Hashable, frame: pd.DataFrame, target: object, split: Split
-) -> tuple[Table, Iterator[Fold]]:
+) -> tuple[LabelledTable, Iterator[Fold]]:
     if not isinstance(target, Hashable):
         raise TypeError("target must be the name of a column of data, not its values.")
     if target not in frame.columns:
@@ -135,7 +137,7 @@ def _read_table(
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
     folds = split.folds(frame, codes, target)
     X = frame.drop(columns=[target, *split.columns])
-    return Table(name, X, frame[target], codes, classes, frame.get(split.group)), folds
+    return LabelledTable(name, X, frame[target], codes, classes, frame.get(split.group)), folds
 
 
 def _read_seed(random_state: Any) -> int:
@@ -179,21 +181,21 @@ def _prepare(learner: Any, seed: int, parallel: bool) -> Any:
     return model
 
 
-def _gather(outcomes: list[Outcome]) -> Comparison:
+def _gather(trials: list[Trial]) -> Comparison:
     """Tabulate the folds, and report each failure and each learner's first warnings once."""
     causes: dict[tuple[Hashable, Hashable], str] = {}
-    heard: dict[tuple[Hashable, Hashable], list[str]] = {}
-    for outcome in outcomes:
-        if outcome.cause is not None:
-            causes.setdefault(outcome.key, outcome.cause)
-        if outcome.warnings:
-            heard.setdefault(outcome.key, outcome.warnings)
+    warned: dict[tuple[Hashable, Hashable], list[str]] = {}
+    for trial in trials:
+        if trial.cause is not None:
+            causes.setdefault(trial.key, trial.cause)
+        if trial.warnings:
+            warned.setdefault(trial.key, trial.warnings)
     failures = [(*key, cause) for key, cause in causes.items()]
     reports = [describe_failure(*failure) for failure in failures]
-    rows = [outcome.row for outcome in outcomes if outcome.key not in causes]
+    rows = [trial.row for trial in trials if trial.key not in causes]
     if not rows:
         raise ValueError("\n".join(["Every learner failed.", *reports]))
-    reports += [f"On {table!r}: {text}" for (table, _), texts in heard.items() for text in texts]
+    reports += [f"On {table!r}: {text}" for (table, _), texts in warned.items() for text in texts]
     for report in dict.fromkeys(reports):
         warn(report)
     return Comparison(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from pgm_tan._evaluation.row_counts import Tally
+from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._support.arrays import Floats, Ints
@@ -37,29 +37,31 @@ def stability(before: Floats | Ints, now: Floats | Ints) -> Shift:
     return Shift(float((new - old) @ np.log(new / old)), float(spread))
 
 
-def drift_table(model: Model, tally: Tally) -> pd.DataFrame:
+def drift_table(model: Model, counted: RowCounts) -> pd.DataFrame:
     """Give a line for each column that the model reads."""
-    needed, n_rows = model.schema.needed, tally.classes.sum()
+    needed, n_rows = model.schema.needed, counted.classes.sum()
     implied = {} if all(each.profile for each in needed) else _implied_profiles(model)
     lines = [
-        _line(each, each.profile or implied.get(each.name), model, tally)
+        _line(each, each.profile or implied.get(each.name), model, counted)
         | {"outside": outside / n_rows if each.profile and each.profile.span else np.nan}
-        for each, outside in zip(needed, tally.outside, strict=True)
+        for each, outside in zip(needed, counted.outside, strict=True)
     ]
     index = pd.Index(model.schema.needed_names, name="column", tupleize_cols=False)
     return pd.DataFrame(lines, index, COLUMNS).astype(dict.fromkeys(COLUMNS[1:], float))
 
 
-def score_shift(model: Model, tally: Tally) -> Shift:
+def score_shift(model: Model, counted: RowCounts) -> Shift:
     """Compare each class's probability with its deciles in training, and give the largest shift."""
-    pairs = zip(model.scores or (), tally.scores, strict=True)
+    pairs = zip(model.scores or (), counted.scores, strict=True)
     return max((stability(np.array(old.counts), new) for old, new in pairs), default=Shift())
 
 
-def _line(field: Field, profile: Profile | None, model: Model, tally: Tally) -> dict[str, Any]:
+def _line(
+    field: Field, profile: Profile | None, model: Model, counted: RowCounts
+) -> dict[str, Any]:
     schema = model.schema
     variable = profile.variable if profile else schema.nodes[schema.positions[field.name]]
-    counts = tally.tables[variable].sum(axis=1)
+    counts = counted.tables[variable].sum(axis=1)
     gaps, unseen = counts[-2:] / counts.sum()
     line = {"kind": variable.kind, "gaps": gaps, "unseen": unseen}
     if profile is None:

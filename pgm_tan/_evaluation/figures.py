@@ -14,10 +14,10 @@ SMALLEST_PROBABILITY = 1e-15
 CONFIDENCE = 0.95
 _STEPS = 100  # of a curve, along each of its axes
 _BINS = 10
-_NORMAL_REACH = float(norm.isf((1 - CONFIDENCE) / 2))
+_NORMAL_QUANTILE = float(norm.isf((1 - CONFIDENCE) / 2))
 
 
-class Curves(NamedTuple):
+class ClassCurves(NamedTuple):
     """One class against the rest.
 
     ``points`` goes down the ranking from no row to all: the ``rows`` that score at least
@@ -49,9 +49,9 @@ def base_losses(truth: Ints) -> dict[str, float]:
     }
 
 
-def auc_figures(auc: float, error: float, reach: float = _NORMAL_REACH) -> dict[str, float]:
+def auc_figures(auc: float, error: float, quantile: float = _NORMAL_QUANTILE) -> dict[str, float]:
     """Put an AUC beside its standard error and its interval."""
-    low, high = np.clip([auc - reach * error, auc + reach * error], 0, 1).tolist()
+    low, high = np.clip([auc - quantile * error, auc + quantile * error], 0, 1).tolist()
     return {"auc": float(auc), "auc_se": float(error), "auc_low": low, "auc_high": high}
 
 
@@ -85,7 +85,7 @@ def calibration_of(truth: Ints, proba: Floats, positive: int | None) -> Reliabil
     return reliability(scored, positive, _BINS)
 
 
-def curves_of(truth: Ints, proba: Floats, positive: int) -> Curves:
+def curves_of(truth: Ints, proba: Floats, positive: int) -> ClassCurves:
     """Go down the ranking of a class that some row has, taking tied rows together."""
     lowered, level = np.unique(-proba[:, positive], return_inverse=True)
     rows = np.r_[0, np.bincount(level).cumsum()]
@@ -96,7 +96,7 @@ def curves_of(truth: Ints, proba: Floats, positive: int) -> Curves:
     points = {"threshold": np.r_[np.inf, -lowered], "rows": rows, "positives": positives}
     predicted, observed, shares = calibration_of(truth, proba, positive)
     bins = {"predicted": predicted, "observed": observed, "rows": np.rint(shares * len(truth))}
-    return Curves(
+    return ClassCurves(
         pd.DataFrame(points).iloc[np.unique(kept)].reset_index(drop=True),
         pd.DataFrame(bins).astype({"rows": int}),
         float(np.diff(false) @ (true[1:] + true[:-1]) / 2 / false[-1]) if false[-1] else np.nan,

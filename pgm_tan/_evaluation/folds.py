@@ -10,7 +10,7 @@ import pandas as pd
 from numba.core.event import install_recorder
 from sklearn.base import clone
 
-from pgm_tan._evaluation.captured_warnings import listening
+from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.figures import losses
 from pgm_tan._evaluation.splits import Fold
 from pgm_tan._learners.base import Classifier
@@ -23,7 +23,7 @@ _tried: set[type] = set()  # the learners that this process has run, and so has 
 
 
 @dataclass(frozen=True)
-class Table:
+class LabelledTable:
     """A table's attributes and target, with the target's classes numbered."""
 
     name: Hashable
@@ -35,7 +35,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Trial:
     """One learner's figures on one fold, or the cause of its failure."""
 
     row: dict[str, Any]
@@ -48,24 +48,24 @@ class Outcome:
         return self.row["table"], self.row["learner"]
 
 
-def run_fold(table: Table, learners: dict[Hashable, Any], fold: Fold) -> list[Outcome]:
+def run_fold(table: LabelledTable, learners: dict[Hashable, Any], fold: Fold) -> list[Trial]:
     """Fit every learner on a fold's training rows, and score it on its test rows."""
     repeat, number, train, test = fold
-    outcomes = []
+    trials = []
     for name, learner in learners.items():
         row = {"table": table.name, "learner": name, "repeat": repeat, "fold": number}
         row |= {"n_train": len(train), "n_test": len(test)}
         try:
             figures, warnings = _warm_trial(learner, table, train, test)
         except Exception as error:
-            outcomes.append(Outcome(row, f"{type(error).__name__}: {error}"))
+            trials.append(Trial(row, f"{type(error).__name__}: {error}"))
         else:
-            outcomes.append(Outcome(row | figures, warnings=warnings))
-    return outcomes
+            trials.append(Trial(row | figures, warnings=warnings))
+    return trials
 
 
 def _warm_trial(
-    learner: Any, table: Table, train: Ints, test: Ints
+    learner: Any, table: LabelledTable, train: Ints, test: Ints
 ) -> tuple[dict[str, float], list[str]]:
     """Run a trial, and again if its time includes importing or compiling code."""
     first_of_its_kind = type(learner) not in _tried
@@ -78,17 +78,17 @@ def _warm_trial(
 
 
 def _trial(
-    learner: Any, table: Table, train: Ints, test: Ints
+    learner: Any, table: LabelledTable, train: Ints, test: Ints
 ) -> tuple[dict[str, float], list[str]]:
     model = clone(learner)
     X_train, y_train, X_test = table.X.iloc[train], table.y.iloc[train], table.X.iloc[test]
     groups = None if table.groups is None else table.groups.iloc[train]
     probabilistic = hasattr(model, "predict_proba")
-    with listening() as heard:
+    with captured_warnings() as captured:
         start = time.perf_counter()
         fit_in_groups(model, X_train, y_train, groups)
         # Later warnings are of values that the training rows lack, which any split produces.
-        fit_warnings = list(heard)
+        fit_warnings = list(captured)
         scores = model.predict_proba(X_test) if probabilistic else _margins(model, X_test)
         seconds = time.perf_counter() - start
         # Another classifier may have a threshold of its own, so it has to be asked.

@@ -1,4 +1,4 @@
-"""Judging a model on its own training table, each row by a model that never saw it."""
+"""Evaluating a model on its own training table, each row by a model that never saw it."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,11 +9,11 @@ from scipy.stats import t as student
 from sklearn.base import clone
 
 from pgm_tan._evaluation import checks, figures
-from pgm_tan._evaluation.assessment import judged, with_drift
-from pgm_tan._evaluation.captured_warnings import listening
+from pgm_tan._evaluation.assessment import evaluation_of, with_drift
+from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.folds import by_class
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._evaluation.row_counts import tally
+from pgm_tan._evaluation.row_counts import count_rows
 from pgm_tan._evaluation.significance import corrected_error
 from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._learners.base import Classifier, model_of
@@ -32,7 +32,7 @@ def evaluate_out_of_fold(
     """
     model = model_of(classifier)
     sought = positive_or_rarest(model, positive)
-    counted, labels = tally(model, rows), list(model.schema.target.states)
+    counted, labels = count_rows(model, rows), list(model.schema.target.states)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
     folds, answers = list(split.folds(rows, counted.truth, y.name)), []
     for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
@@ -40,7 +40,7 @@ def evaluate_out_of_fold(
         answers.append(by_class(proba, refitted.classes_, labels, 0.0))
     truths = [counted.truth[fold.test] for fold in folds]
     truth, proba = np.concatenate(truths), np.concatenate(answers)
-    result = judged(model, counted, sought, truth, proba)
+    result = evaluation_of(model, counted, sought, truth, proba)
     table = pd.DataFrame(map(_fold_figures, folds, truths, answers))
     metrics = result.metrics | _mean_auc(table)
     result = replace(result, metrics=metrics, _split=split.words, _folds=table)
@@ -48,7 +48,9 @@ def evaluate_out_of_fold(
     if not split.by_time:
         return replace(result, checks=(*checks.of_order(labels, counted.truth), *found))
     past = model_of(refitted)
-    return with_drift(replace(result, checks=tuple(found)), past, tally(past, X.iloc[fold.test]))
+    return with_drift(
+        replace(result, checks=tuple(found)), past, count_rows(past, X.iloc[fold.test])
+    )
 
 
 def fold_errors(folds: pd.DataFrame) -> pd.Series:
@@ -61,7 +63,7 @@ def _answer(
     classifier: Classifier, X: pd.DataFrame, y: pd.Series, groups: pd.Series | None, fold: Fold
 ) -> tuple[Any, Floats]:
     groups = None if groups is None else groups.iloc[fold.train]
-    with listening():  # the fit on all rows has given the same warnings
+    with captured_warnings():  # the fit on all rows has given the same warnings
         try:
             refitted = fit_in_groups(
                 clone(classifier), X.iloc[fold.train], y.iloc[fold.train], groups
@@ -86,5 +88,5 @@ def _mean_auc(folds: pd.DataFrame) -> dict[str, float]:
     """Average the folds, since ranking all rows together would reward telling the periods apart."""
     if not (n_folds := folds["auc"].count()):
         return {}
-    reach = student.isf((1 - figures.CONFIDENCE) / 2, n_folds - 1)
-    return figures.auc_figures(folds["auc"].mean(), fold_errors(folds)["auc"], reach)
+    quantile = student.isf((1 - figures.CONFIDENCE) / 2, n_folds - 1)
+    return figures.auc_figures(folds["auc"].mean(), fold_errors(folds)["auc"], quantile)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._evaluation.figures import Curves
+from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._support.messages import printable
 
 _WIDTH = 100
@@ -71,8 +71,8 @@ class Evaluation:
     # The rest is for the report and the command line.
 
     # For each class that some row has.
-    _curves: dict[Any, Curves] = field(default_factory=dict)
-    # For each node but the bands, by name: `Tally.tables`. Its rows are the node's first
+    _curves: dict[Any, ClassCurves] = field(default_factory=dict)
+    # For each node but the bands, by name: `RowCounts.tables`. Its rows are the node's first
     # `code_of_missing` states, then gaps, then unseen values. Its columns are the classes, then
     # two for the rows that have none, so a row's sum is all the rows of that state.
     _states: dict[Hashable, np.ndarray] = field(default_factory=dict)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
-from pgm_tan._evaluation.captured_warnings import listening
+from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.fitting import scaled_weights
@@ -103,7 +103,7 @@ def bootstrap(
     def refit(number: int, rng: np.random.Generator) -> Model:
         drawn = _half_of_counts(weights, rng) if counted else _half_of_units(weights, units, rng)
         _keep_every_class(drawn, weights, classes, rng)
-        with listening():  # the fit on all rows has given the same warnings
+        with captured_warnings():  # the fit on all rows has given the same warnings
             try:
                 return make_learner(template).fit(frame, labels, drawn, **extra)._fitted
             except ValueError as error:

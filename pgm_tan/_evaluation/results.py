@@ -111,7 +111,7 @@ class Comparison:
             raise ValueError(f"threshold must be 0 or more, not {threshold!r}.")
         cells = [
             [
-                "" if one == other else _tally(means[one] - means[other], threshold)
+                "" if one == other else _count_signs(means[one] - means[other], threshold)
                 for other in means
             ]
             for one in means
@@ -192,7 +192,7 @@ def _test_ratio(folds: pd.DataFrame) -> float:
     return float(folds["n_test"].sum() / folds["n_train"].sum())
 
 
-def _tally(leads: pd.Series, threshold: float) -> str:
+def _count_signs(leads: pd.Series, threshold: float) -> str:
     leads = leads.dropna().round(DECIMALS)
     signs = np.sign(leads) * (leads.abs() >= threshold)
     return "-".join(str((signs == sign).sum()) for sign in (1, -1, 0))

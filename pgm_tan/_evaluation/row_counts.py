@@ -22,7 +22,7 @@ _MOST_STRAYS = 5
 
 
 @dataclass(frozen=True)
-class Tally:
+class RowCounts:
     """Counts of all rows, and the class and the probabilities of those that have a label.
 
     A table of counts has a row for each state, one for gaps and one for unseen values. It has a
@@ -38,7 +38,7 @@ class Tally:
     proba: Floats  # (labelled rows, classes)
 
 
-def tally(model: Model, rows: pd.DataFrame, threads: int = 1) -> Tally:
+def count_rows(model: Model, rows: pd.DataFrame, threads: int = 1) -> RowCounts:
     """Score and count some rows, which may have the class column."""
     schema, n_classes = model.schema, len(model.classes)
     labels, strays = read_truth(schema, rows)
@@ -48,7 +48,7 @@ def tally(model: Model, rows: pd.DataFrame, threads: int = 1) -> Tally:
     require_possible(scores, frame.index)
     proba, by_name = posteriors(scores, threads), {column.name: column for column in columns}
     profiled = [each.profile.variable for each in schema.needed if each.profile]
-    return Tally(
+    return RowCounts(
         classes=np.bincount(labels, minlength=n_classes + 2),
         tables={
             variable: _count(variable, by_name[variable.name], labels, n_classes + 2)
@@ -65,10 +65,10 @@ def tally(model: Model, rows: pd.DataFrame, threads: int = 1) -> Tally:
     )
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
+def add_up(parts: Iterable[RowCounts]) -> RowCounts:
     """Add up the parts of a table. Only the labelled rows' probabilities take room."""
     whole, truths, probas, cells = None, [], [], 0
-    for part in tallies:
+    for part in parts:
         if (cells := cells + part.proba.size) > MAX_CELLS:
             raise ValueError(
                 f"The labelled rows times the classes are over the limit of {MAX_CELLS:,}. "
@@ -120,7 +120,7 @@ def _count_outside(field: Field, column: Column) -> int:
     return int(np.count_nonzero(amounts & ((numbers < low) | (numbers > high))))
 
 
-def _add_counts(one: Tally, other: Tally) -> Tally:
+def _add_counts(one: RowCounts, other: RowCounts) -> RowCounts:
     return replace(
         one,
         classes=one.classes + other.classes,

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, check_cv
 
 from pgm_tan._binning.roles import role_of
-from pgm_tan._evaluation.captured_warnings import listening
+from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._schema.date_parts import day_numbers, read_days, shown_order
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
@@ -106,7 +106,7 @@ class Split:
         ).split(codes, codes)
         for _ in range(self.n_folds * self.n_repeats):
             # The splitter warns of classes rarer than the folds, which the scoring allows for.
-            with listening():
+            with captured_warnings():
                 pair = next(splits)
             yield pair
 

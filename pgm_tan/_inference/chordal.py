@@ -19,7 +19,7 @@ Parents: TypeAlias = tuple[tuple[int, ...], ...]
 class FlatNetwork(NamedTuple):
     """A network's tables laid end to end for the kernels, followed by the prior and by a 1."""
 
-    chances: Floats  # (classes, cells + 2)
+    probabilities: Floats  # (classes, cells + 2)
     logs: Floats
     offsets: Ints  # (attributes + 1,): where each table starts
     n_states: Ints
@@ -96,24 +96,24 @@ def parents_are_joined(parents: Parents) -> bool:
     return all(a in parents[b] or b in parents[a] for a, b in pairs)
 
 
-def log_of(chances: Floats) -> Floats:
+def log_of(probabilities: Floats) -> Floats:
     """Take logarithms of probabilities, of which some may be zero."""
     with np.errstate(divide="ignore"):
-        return np.log(chances)
+        return np.log(probabilities)
 
 
 def _flatten(network: ChordalNetwork) -> FlatNetwork:
     prior, children = network.prior[:, None], children_of(network.parents)
     tables = [table.reshape(len(prior), -1) for table in network.tables]
-    chances = np.ascontiguousarray(np.hstack([*tables, prior, np.ones_like(prior)]))
+    probabilities = np.ascontiguousarray(np.hstack([*tables, prior, np.ones_like(prior)]))
     members = np.zeros((len(tables), 1 + max(map(len, network.parents), default=0)), np.uint32)
     strides = np.zeros(members.shape, np.int64)
     for node, family in enumerate(families_of(network.parents)):
         members[node, : len(family)] = family[::-1]
         strides[node, : len(family)] = np.cumprod([1, *network.tables[node].shape[:1:-1]])
     return FlatNetwork(
-        chances,
-        log_of(chances),
+        probabilities,
+        log_of(probabilities),
         _starts([table.shape[1] for table in tables]),
         np.array([table.shape[-1] for table in network.tables], np.int64),
         members,

@@ -18,7 +18,7 @@ from pgm_tan._inference.elimination import Factor, elimination_order, sum_produc
 from pgm_tan._inference.folding import count_cells, fold, triangulate
 from pgm_tan._inference.marginals import family_marginals
 from pgm_tan._inference.posteriors import log_joint
-from pgm_tan._inference.rowwise import Plan, eliminate_rows, make_plan
+from pgm_tan._inference.rowwise import EliminationPlan, eliminate_rows, make_plan
 from pgm_tan._inference.sampling import draw_rows, shares
 from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.records import without_caches
@@ -145,5 +145,5 @@ class Dag:
         return sorted(found)
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> EliminationPlan:
         return make_plan(self.factors)

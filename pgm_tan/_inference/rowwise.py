@@ -18,7 +18,7 @@ ROOM = 1 << 20  # cells for the tables of one row
 _MOST_AXES = 64  # as in NumPy
 
 
-class Plan(NamedTuple):
+class EliminationPlan(NamedTuple):
     """A network's tables laid end to end. The class is the last node, and is eliminated last."""
 
     logs: Floats
@@ -44,7 +44,7 @@ class _Buckets(NamedTuple):
     strides: Ints
 
 
-def make_plan(factors: Sequence[Factor]) -> Plan:
+def make_plan(factors: Sequence[Factor]) -> EliminationPlan:
     """Lay out each node's table, whose last axis is the node's own."""
     n_states = [factor.logs.shape[-1] for factor in factors]
     families, target = [factor.nodes for factor in factors], len(factors) - 1
@@ -52,7 +52,7 @@ def make_plan(factors: Sequence[Factor]) -> Plan:
     members = np.full((len(factors), max(map(len, families))), -1)
     for node, family in enumerate(families):
         members[node, : len(family)] = family[::-1]
-    return Plan(
+    return EliminationPlan(
         np.concatenate([factor.logs.ravel() for factor in factors]),
         np.cumsum([0, *(factor.logs.size for factor in factors)]),
         members,
@@ -63,7 +63,7 @@ def make_plan(factors: Sequence[Factor]) -> Plan:
     )
 
 
-def eliminate_rows(plan: Plan, codes: Codes, threads: int = 1) -> Floats:
+def eliminate_rows(plan: EliminationPlan, codes: Codes, threads: int = 1) -> Floats:
     """Compute log P(class, observed), shape (classes, rows); NaN where `ROOM` is not enough."""
     n_rows, threads = codes.shape[1], worthwhile(threads, 10 * codes.size)
     result = np.empty((plan.n_states[-1], n_rows))
@@ -75,7 +75,9 @@ def eliminate_rows(plan: Plan, codes: Codes, threads: int = 1) -> Floats:
 
 
 @kernel
-def _fill(result: Floats, codes: Codes, start: int, stop: int, plan: Plan, room: int) -> None:
+def _fill(
+    result: Floats, codes: Codes, start: int, stop: int, plan: EliminationPlan, room: int
+) -> None:
     n = len(plan.n_states)
     lists, axes = np.empty((4, 2 * n), np.int64), np.empty((2, 2 * n, _MOST_AXES), np.int64)
     buckets = _Buckets(lists[0], lists[1], lists[2], lists[3], axes[0], axes[1])
@@ -91,7 +93,7 @@ def _fill(result: Floats, codes: Codes, start: int, stop: int, plan: Plan, room:
 
 
 @leaf_kernel
-def _file_tables(buckets: _Buckets, values: Ints, needed: Bools, plan: Plan) -> None:
+def _file_tables(buckets: _Buckets, values: Ints, needed: Bools, plan: EliminationPlan) -> None:
     """Fix the tables at a row's values. An unknown node with nothing known below it sums to 1."""
     for node in range(len(values)):
         needed[node], buckets.first[node] = values[node] >= 0 or node == len(values) - 1, -1
@@ -121,7 +123,9 @@ def _file(buckets: _Buckets, factor: int, start: int, width: int, turns: Ints) -
 
 
 @leaf_kernel
-def _eliminate(buckets: _Buckets, plan: Plan, made: Floats, work: Floats, cells: Ints) -> bool:
+def _eliminate(
+    buckets: _Buckets, plan: EliminationPlan, made: Floats, work: Floats, cells: Ints
+) -> bool:
     """Sum out all but the class, whose table is left in ``work``. Tell if there was room."""
     n, used = len(plan.order), 0
     for turn in range(n):
@@ -149,7 +153,9 @@ def _eliminate(buckets: _Buckets, plan: Plan, made: Floats, work: Floats, cells:
 
 
 @leaf_kernel
-def _gather_nodes(buckets: _Buckets, turn: int, plan: Plan, room: int) -> tuple[int, int]:
+def _gather_nodes(
+    buckets: _Buckets, turn: int, plan: EliminationPlan, room: int
+) -> tuple[int, int]:
     """Give the factor that a turn makes its axes. Count them, and the cells before the sum."""
     own, leaving, factor = len(plan.order) + turn, plan.order[turn], buckets.first[turn]
     width, size = 0, plan.n_states[leaving]
@@ -168,7 +174,9 @@ def _gather_nodes(buckets: _Buckets, turn: int, plan: Plan, room: int) -> tuple[
 
 
 @leaf_kernel
-def _locate(cells: Ints, buckets: _Buckets, factor: int, turn: int, width: int, plan: Plan) -> None:
+def _locate(
+    cells: Ints, buckets: _Buckets, factor: int, turn: int, width: int, plan: EliminationPlan
+) -> None:
     """List a factor's cell for each joint state of a turn's nodes, the leaving one fastest."""
     cells[0], size = buckets.starts[factor], 1
     for k in range(-1, width):

@@ -18,14 +18,14 @@ from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel, spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 
-# A mean over infinite log odds says nothing. So a zero counts as this share of the least chance
-# that another class gives to the same cell.
+# A mean over infinite log odds says nothing. So a zero counts as this share of the least
+# probability that another class gives to the same cell.
 RULED_OUT = 1e-6
 _ROWS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
-class Term:
+class ShapleyTable:
     """One table's part in each class's score. Its tables have shape (*states + 1, classes)."""
 
     nodes: Ints  # the attributes, with those of one player side by side
@@ -39,12 +39,14 @@ class Term:
         return self.means[(-1,) * len(self.nodes)]
 
 
-def split_into_terms(dag: Dag, players: Sequence[int], joints: Sequence[Floats]) -> list[Term]:
-    """Make a term of each table that has the class, given the joint probability of each family."""
+def shapley_tables(
+    dag: Dag, players: Sequence[int], joints: Sequence[Floats]
+) -> list[ShapleyTable]:
+    """Prepare each table that has the class, given the joint probability of each family."""
     families = [(n, f) for n, f in enumerate(families_of(dag.parents)) if dag.target in f]
     cells = sum(math.prod(dag.n_states[node] + 1 for node in family) for _, family in families)
     check_cells(2 * cells, "Shapley values")
-    terms = []
+    tables = []
     for node, family in families:
         # An attribute of one state changes nothing, and left out it gets exactly 0.
         varying = (n for n in family if n != dag.target and dag.n_states[n] > 1)
@@ -57,13 +59,15 @@ def split_into_terms(dag: Dag, players: Sequence[int], joints: Sequence[Floats])
         )
         owners = np.array([players[n] for n in nodes], np.int64)
         means = _means(_finite_logs(table), joint.sum(axis=-1))
-        terms.append(Term(np.array(nodes, np.int64), owners, means, _potential(means, owners)))
-    return terms
+        tables.append(
+            ShapleyTable(np.array(nodes, np.int64), owners, means, _potential(means, owners))
+        )
+    return tables
 
 
 def add_shapley_values(
     values: Floats,
-    terms: Sequence[Term],
+    tables: Sequence[ShapleyTable],
     codes: Codes,
     label: Ints,
     against: Ints,
@@ -75,12 +79,12 @@ def add_shapley_values(
     """
     flat = [
         (t.potential.reshape(-1, len(t.baseline)), t.nodes, t.players, np.array(t.means.shape) - 1)
-        for t in terms
+        for t in tables
     ]
 
     def fill(rows: slice) -> None:
-        for term in flat:
-            _add_falls(values, codes, label, against, rows.start, rows.stop, *term)
+        for table in flat:
+            _add_falls(values, codes, label, against, rows.start, rows.stop, *table)
 
     thread_map(fill, spans(len(label), _ROWS_AT_ONCE), worthwhile(threads, codes.size))
 
@@ -95,9 +99,9 @@ def _means(logs: Floats, joint: Floats) -> Floats:
     means = np.empty((*(size + 1 for size in joint.shape), logs.shape[-1]))
     for absent in product((False, True), repeat=joint.ndim):
         drawn = [axis for axis, gone in enumerate(absent) if gone]
-        chances = joint.sum(axis=tuple(axis for axis, gone in enumerate(absent) if not gone))
+        probabilities = joint.sum(axis=tuple(axis for axis, gone in enumerate(absent) if not gone))
         cells = tuple(-1 if gone else slice(-1) for gone in absent)
-        means[cells] = np.tensordot(chances, logs, (range(len(drawn)), drawn))
+        means[cells] = np.tensordot(probabilities, logs, (range(len(drawn)), drawn))
     return means
 
 

@@ -219,7 +219,7 @@ def _sum_out(
                 one = _sum_of_logs(net.logs[c], kept[c], top, n_states, *children)
                 two = _sum_of_logs(net.logs[d], kept[d], top, n_states, *children)
             else:
-                one, two = _sums(net.chances, kept, c, d, top, n_states, *children)
+                one, two = _sums(net.probabilities, kept, c, d, top, n_states, *children)
             if has_missing_parents:
                 place = np.uint64(room.first_kept[node]) + line // n_states
                 kept[c, place], kept[d, place] = one, two

@@ -105,7 +105,7 @@ class SearchClassifier(NetworkClassifier):
         return adopted(self, with_folds._model)
 
     @staticmethod
-    def _strategy(search: greedy.Search) -> Iterator[greedy.Step]:
+    def _strategy(search: greedy.Search) -> Iterator[greedy.ScoredArc]:
         """Yield the arc to add next, each time that one is wanted."""
         raise NotImplementedError
 
@@ -136,7 +136,7 @@ class SearchClassifier(NetworkClassifier):
         named = (Step(names[parent], names[child], score) for parent, child, score in arcs)
         return replace(model, history=(Step(None, None, start.score), *named))
 
-    def _climb(self, training: Training, rules: ArcRules) -> Iterator[greedy.Step]:
+    def _climb(self, training: Training, rules: ArcRules) -> Iterator[greedy.ScoredArc]:
         holdout = self._holdout(training)
         threads = 1 if callable(self.scoring) else training.threads  # it may not be thread-safe
         score = _score(self.scoring, holdout.sample, training)

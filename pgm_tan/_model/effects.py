@@ -54,7 +54,7 @@ def _mean_scores(network: LabelledNetwork, states: dict[int, Ints]) -> Floats:
         if band and band.fine in states:
             states = states | {node: np.array(band.groups)[states[band.fine]]}
     moved = np.zeros(1)
-    for term in network.terms:
-        if not states.keys().isdisjoint(nodes := term.nodes.tolist()):
-            moved = moved + term.means[tuple(states.get(n, -1) for n in nodes)]
+    for table in network.shapley_tables:
+        if not states.keys().isdisjoint(nodes := table.nodes.tolist()):
+            moved = moved + table.means[tuple(states.get(n, -1) for n in nodes)]
     return moved

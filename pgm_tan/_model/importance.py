@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._inference.sampling import draw_rows, family_shares
-from pgm_tan._inference.shapley import add_shapley_values, split_into_terms
+from pgm_tan._inference.shapley import add_shapley_values, shapley_tables
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema
@@ -41,12 +41,12 @@ def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator)
     own = codes[-1].astype(np.int64)
     rival = (own + rng.integers(1, max(2, n_classes), n_rows)) % n_classes
     if dag.is_augmented:
-        terms = network.terms
+        tables = network.shapley_tables
     else:  # exact marginals may take seconds, and these rows are a sample anyway
-        terms = split_into_terms(dag, schema.owners, family_shares(dag, codes))
+        tables = shapley_tables(dag, schema.owners, family_shares(dag, codes))
     _hide_as_in_training(codes, schema, rng)
     values = np.zeros((len(schema.fields), n_rows))
-    add_shapley_values(values, terms, codes[:-1], own, rival)
+    add_shapley_values(values, tables, codes[:-1], own, rival)
     return np.abs(values, out=values).mean(axis=1)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.marginals import parent_information
-from pgm_tan._inference.shapley import Term, split_into_terms
+from pgm_tan._inference.shapley import ShapleyTable, shapley_tables
 from pgm_tan._schema.schema import Schema
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.records import without_caches
@@ -30,10 +30,10 @@ class LabelledNetwork:
     __getstate__ = without_caches
 
     @cached_property
-    def terms(self) -> list[Term]:
+    def shapley_tables(self) -> list[ShapleyTable]:
         """The tables that Shapley values and effects are read from. A player is an input column."""
         try:
-            return split_into_terms(self.dag, self.schema.owners, self.dag.family_joints())
+            return shapley_tables(self.dag, self.schema.owners, self.dag.family_joints())
         except TooManyCells as error:
             raise TooManyCells(
                 f"{error} For reasons and effects, use a graph with fewer parents to a node, or "

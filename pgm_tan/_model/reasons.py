@@ -65,9 +65,9 @@ def shapley_terms(
     terms, holed = np.zeros((len(model.schema.fields) + 2, len(rows))), np.zeros(len(rows), bool)
     for network in model.networks:
         codes, _ = network.schema.encode(columns, threads)
-        baseline = np.sum([term.baseline for term in network.terms], axis=0)
+        baseline = np.sum([table.baseline for table in network.shapley_tables], axis=0)
         terms[0] += baseline[first] - baseline[second]
-        add_shapley_values(terms[1:-1], network.terms, codes, first, second, threads)
+        add_shapley_values(terms[1:-1], network.shapley_tables, codes, first, second, threads)
         holed |= (codes == np.array(network.dag.n_states[:-1], codes.dtype)[:, None]).any(axis=0)
     terms /= len(model.networks)
     log_odds = scores[first, rows] - scores[second, rows]

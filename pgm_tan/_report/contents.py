@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pgm_tan import __version__
-from pgm_tan._evaluation.figures import Curves
+from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
@@ -50,7 +50,7 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
     }
 
 
-def _curves(curves: Curves | None) -> dict[str, Any] | None:
+def _curves(curves: ClassCurves | None) -> dict[str, Any] | None:
     """Give one class's curves, unless no row or every row is of that class."""
     if curves is None or np.isnan(curves.auc):
         return None

@@ -42,10 +42,10 @@ def column_effects(
 
 def _log_odds(model: Model, variable: Variable) -> Floats:
     """Give the effects by the states that rows were counted in. An ensemble's own are finer."""
-    (finest,), log_odds, shares = effect(model, [variable.name])
-    if finest.cuts == variable.cuts:
+    (merged,), log_odds, shares = effect(model, [variable.name])
+    if merged.cuts == variable.cuts:
         return log_odds.to_numpy()
-    bins = np.searchsorted(variable.cuts or (), [*(finest.cuts or ()), np.inf])
+    bins = np.searchsorted(variable.cuts or (), [*(merged.cuts or ()), np.inf])
     states = np.r_[bins, variable.n_ordered : len(variable.states)]
     totals = log_odds.mul(shares, axis=0).groupby(states).sum()
     return totals.div(shares.groupby(states).sum(), axis=0).to_numpy()

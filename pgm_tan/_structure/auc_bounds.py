@@ -34,7 +34,7 @@ def _bounds(
     size: int, labels: np.ndarray, weights: Floats, centre: float, joint: Floats, change: Floats
 ) -> tuple[float, float]:
     table = np.zeros((2, size + 2))  # each class ends in an empty bucket
-    _deal(table.reshape(-1), np.empty(1024, np.uint32), joint, change, labels, weights, centre)
+    _histogram(table.reshape(-1), np.empty(1024, np.uint32), joint, change, labels, weights, centre)
     negatives, positives = table / table.sum(axis=1, keepdims=True)
     up_to = negatives.cumsum()
     surely = (positives[2:] * up_to[:-2]).sum()
@@ -45,7 +45,7 @@ def _bounds(
 
 
 @bare_kernel
-def _deal(
+def _histogram(
     table: Floats,
     cells: Positions,
     joint: Floats,

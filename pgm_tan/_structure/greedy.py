@@ -25,8 +25,8 @@ _MARGIN = 1e-9  # on bounds, for the rounding of long sums
 _CELLS_AT_ONCE = 131_072  # candidates are scored in batches that fit the processor's cache
 
 
-class Step(NamedTuple):
-    """An arc and the score reached with it. The first step, naive Bayes, has -1 at both ends."""
+class ScoredArc(NamedTuple):
+    """An arc and the score reached with it. The start, naive Bayes, has -1 at both ends."""
 
     parent: int
     child: int
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """The network so far, and how it is judged. Its arrays change as arcs are added."""
+    """The network so far, and how it is scored. Its arrays change as arcs are added."""
 
     holdout: Holdout
     score: Score
@@ -66,7 +66,7 @@ class Search:
                 candidates = candidates[most >= least.max() - _MARGIN]
         return candidates
 
-    def best_arc(self, arcs: Ints) -> Step:
+    def best_arc(self, arcs: Ints) -> ScoredArc:
         """Try each of some arcs, shape (arcs, 2), on its own."""
 
         def with_each(batch: Ints) -> Floats:
@@ -81,14 +81,14 @@ class Search:
 
         arcs = self.contenders(arcs, change_by)
         best, reached = self.best(arcs, with_each)
-        return Step(int(arcs[best, 0]), int(arcs[best, 1]), reached)
+        return ScoredArc(int(arcs[best, 0]), int(arcs[best, 1]), reached)
 
 
 # Yields the arc to add next, each time it is asked. Some arc is then open.
-Strategy: TypeAlias = Callable[[Search], Iterator[Step]]
+Strategy: TypeAlias = Callable[[Search], Iterator[ScoredArc]]
 
 
-def every_arc(search: Search) -> Iterator[Step]:
+def every_arc(search: Search) -> Iterator[ScoredArc]:
     """Propose the best of all open arcs: Keogh and Pazzani's hill climbing."""
     while True:
         yield search.best_arc(np.argwhere(search.open_arcs))
@@ -101,7 +101,7 @@ def climb(
     rules: ArcRules,
     min_gain: float,
     threads: int,
-) -> Iterator[Step]:
+) -> Iterator[ScoredArc]:
     """Yield naive Bayes, the required arcs, then one arc after another while the score improves."""
     joint, open_arcs = holdout.naive_bayes(), rules.allowed(range(holdout.sample.n_attributes))
     counts = reduce(operator.add, (fold.counts.singles for fold in holdout.folds))
@@ -110,7 +110,7 @@ def climb(
     search = Search(holdout, score, threads, joint, open_arcs)
     root_of = np.arange(len(open_arcs))
 
-    def add(step: Step) -> Step:
+    def add(step: ScoredArc) -> ScoredArc:
         holdout.add_arcs(joint[None], np.array([[0, step.parent, step.child]]))
         grafted, root = root_of == step.child, root_of[step.parent]
         root_of[grafted] = root
@@ -118,7 +118,7 @@ def climb(
         open_arcs[grafted, root] = False  # a cycle
         return step
 
-    yield (last := Step(-1, -1, float(score.of(joint[None].copy())[0])))
+    yield (last := ScoredArc(-1, -1, float(score.of(joint[None].copy())[0])))
     for arc in rules.required:
         yield (last := add(search.best_arc(np.array([arc]))))
     proposals = strategy(search)
@@ -129,7 +129,7 @@ def climb(
         yield (last := add(step))
 
 
-def superparent_arcs(search: Search) -> Iterator[Step]:
+def superparent_arcs(search: Search) -> Iterator[ScoredArc]:
     """Find the best parent of all its possible children at once, and propose its best child."""
     joint, open_arcs = search.joint, search.open_arcs
     check_cells(len(open_arcs) * joint.size, "Searching (rows x columns x classes)")

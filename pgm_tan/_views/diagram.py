@@ -103,8 +103,8 @@ def _chord(start: Floats, end: Floats) -> str:
     inwards = -across if across @ middle > 0 else across
     room = abs(across @ middle)
     depth = min(26 + 0.3 * np.hypot(*along), 2 * (room - 40))
-    bend = middle + inwards * depth
-    return f"M{_point(start)}Q{_point(bend)} {_point(_short_of(end, bend, 7))}"
+    control = middle + inwards * depth
+    return f"M{_point(start)}Q{_point(control)} {_point(_short_of(end, control, 7))}"
 
 
 def _spoke(start: Floats, end: Floats, box: Floats) -> str:

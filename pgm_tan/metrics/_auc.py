@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan.metrics._inputs import Labels, Ranking, read_scored, require_count
-from pgm_tan.metrics._roc import read_rivals
+from pgm_tan.metrics._roc import read_rankings
 
 MAX_PAIRS = 10_000_000
 
@@ -72,7 +72,7 @@ def auc(
     scored.require_two_classes()
     if scored.scores.ndim == 2 and positive is None:
         return multiclass_auc(scored.codes, scored.scores, scored.weights)
-    ranking = scored.contest(positive)
+    ranking = scored.roc_ranking(positive)
     truth = Truth.of(ranking.hits.astype(np.int64), ranking.weights)
     return float(class_auc(ranking.scores[None], truth, 1)[0])
 
@@ -118,7 +118,7 @@ def auc_by_pairs(
     require_count(n_pairs, "n_pairs", 2)
     if n_pairs > MAX_PAIRS:
         raise ValueError(f"n_pairs is at most {MAX_PAIRS:,}. For the exact figure call auc().")
-    ranking = read_scored(y, scores, sample_weight, labels).contest(positive)
+    ranking = read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
     random = check_random_state(random_state)
     positives, negatives = (
         random.choice(ranking.scores, n_pairs, p=weights / weights.sum())
@@ -185,7 +185,7 @@ def auc_interval(
     """
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
-    ranking = read_scored(y, scores, sample_weight, labels).contest(positive)
+    ranking = read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
     area, error = _mean_and_error(_placements(ranking), ranking)
     margin = float(norm.isf((1 - confidence) / 2)) * error
     return AUCInterval(area, error, max(area - margin, 0.0), min(area + margin, 1.0))
@@ -220,7 +220,7 @@ def auc_test(
     >>> auc_test([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4])
     AUCTest(difference=0.25, standard_error=0.353..., p_value=0.479...)
     """
-    one, other = read_rivals(y, first, second, sample_weight, labels, positive)
+    one, other = read_rankings(y, first, second, sample_weight, labels, positive)
     difference, error = _mean_and_error(_placements(one) - _placements(other), one)
     if error < 1e-14:
         return AUCTest(difference, 0.0, float(abs(difference) < 1e-14))

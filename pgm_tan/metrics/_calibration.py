@@ -43,7 +43,7 @@ def calibration_error(
 ) -> float:
     """Compute the expected calibration error: the mean gap between probability and frequency.
 
-    The probability judged is that of the ``positive`` class, or the second of two columns. With
+    The probability measured is that of the ``positive`` class, or the second of two columns. With
     more columns and no ``positive`` it is that of each row's most probable class.
 
     Parameters

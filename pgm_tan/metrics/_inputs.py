@@ -49,7 +49,7 @@ class Scored:
         scores = self.scores if self.scores.ndim == 1 else self.scores[:, code]
         return Ranking(self.codes == code, scores, self.weights)
 
-    def contest(self, positive: Hashable) -> Ranking:
+    def roc_ranking(self, positive: Hashable) -> Ranking:
         """Give the ranking behind a ROC curve, which needs rows on both sides."""
         self.require_two_classes()
         ranking = self.ranking(positive, symmetric=True)

@@ -49,7 +49,9 @@ def roc_dominance(
     >>> roc_dominance([0, 0, 1, 1], [2, 3, 1, 4], [1, 4, 2, 3])
     'cross'
     """
-    curves = [roc_points(r) for r in read_rivals(y, first, second, sample_weight, labels, positive)]
+    curves = [
+        roc_points(r) for r in read_rankings(y, first, second, sample_weight, labels, positive)
+    ]
     # Seen along the diagonal a curve has no vertical steps, so it can be interpolated.
     corners = np.concatenate([false + true for false, true in curves])
     one, other = (np.interp(corners, false + true, true - false) for false, true in curves)
@@ -66,7 +68,7 @@ def roc_points(ranking: Ranking) -> tuple[Floats, Floats]:
     return false, true
 
 
-def read_rivals(
+def read_rankings(
     y: ArrayLike,
     first: ArrayLike,
     second: ArrayLike,
@@ -76,7 +78,7 @@ def read_rivals(
 ) -> list[Ranking]:
     """Read two models' scores as rankings of the same class."""
     one, other = (
-        read_scored(y, scores, sample_weight, labels).contest(positive)
+        read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
         for scores in (first, second)
     )
     if not np.array_equal(one.hits, other.hits):

@@ -1,4 +1,4 @@
-"""Curves that judge scores against true classes: ROC, reliability, gains and profit."""
+"""Curves of scores against true classes: ROC, reliability, gains and profit."""
 
 from __future__ import annotations
 
@@ -53,7 +53,9 @@ def roc(
     """
 
     def trace(values: ArrayLike) -> _Curve:
-        false, true = roc_points(read_scored(y, values, sample_weight, labels).contest(positive))
+        false, true = roc_points(
+            read_scored(y, values, sample_weight, labels).roc_ranking(positive)
+        )
         return _Curve(false, true, f"AUC {np.trapezoid(true, false):.3f}")
 
     ax = _draw(scores, trace, ax, "lower right")

@@ -7,7 +7,7 @@ from support import full_joint, random_codes, random_network
 
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.sampling import draw_rows, family_shares
-from pgm_tan._inference.shapley import add_shapley_values, split_into_terms
+from pgm_tan._inference.shapley import add_shapley_values, shapley_tables
 from pgm_tan._support.limits import TooManyCells
 
 
@@ -38,7 +38,7 @@ def test_values_equal_enumeration_with_gaps_and_shared_players(seed, players):
     dag, codes = Dag.of(network), random_codes(network, seed, rows=6, gaps=0.25)
     label = np.arange(6) % len(network.prior)
     against = (label + 1) % len(network.prior)
-    terms = split_into_terms(dag, players, dag.family_joints())
+    terms = shapley_tables(dag, players, dag.family_joints())
     values = np.zeros((max(players) + 1, 6))
     add_shapley_values(values, terms, codes, label, against)
     baseline, joint = sum(term.baseline for term in terms), full_joint(network)
@@ -52,7 +52,7 @@ def test_a_family_too_large_is_refused_before_any_table_is_made():
     parents = (*[()] * 18, tuple(range(18)))
     dag = Dag(parents, (*[np.full(2, 0.5)] * 18, np.broadcast_to(0.5, [2] * 19)))
     with pytest.raises(TooManyCells, match="Shapley values would take"):
-        split_into_terms(dag, range(18), [])
+        shapley_tables(dag, range(18), [])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -18,7 +18,7 @@ MARGINS = {
 
 
 @pytest.fixture(autouse=True)
-def screening_few_rows(monkeypatch):
+def bounding_few_rows(monkeypatch):
     monkeypatch.setattr(auc_bounds, "_ROWS_PER_BUCKET", 0)
     monkeypatch.setattr(auc_bounds, "_BUCKETS", (64, 4096))
 
@@ -42,7 +42,7 @@ def test_the_bounds_hold_and_the_exact_auc_is_scikit_learns(kind, weighted):
 
 @pytest.mark.parametrize("learner", [AUCSuperParent(), HillClimbingTAN(scoring="auc", cv=3)])
 @pytest.mark.parametrize("seed", range(3))
-def test_screening_changes_no_step_of_a_search(learner, seed, monkeypatch):
+def test_bounding_changes_no_step_of_a_search(learner, seed, monkeypatch):
     rng = np.random.default_rng(seed)
     y, weights = rng.integers(0, 2, 1500), [None, rng.uniform(0.3, 2, 1500), None][seed]
     X = pd.DataFrame((rng.normal(y[:, None], 1, (1500, 6)) @ rng.normal(size=(6, 6))).round())

@@ -1,7 +1,7 @@
 // A node's distribution as bars that can be pressed: a row for each state, or a histogram of bins.
 //
 // Each kind has an element and `show(view)`. A view holds, for each state, its probability
-// (`chances`), the part of that which is of the class in focus (`parts`), and its probability
+// (`probabilities`), the part of that which is of the class in focus (`parts`), and its probability
 // with nothing observed (`before`); and `chosen`, the observed state if there is one.
 
 import { element, shape, write } from "./dom.js";
@@ -21,7 +21,7 @@ export function stateRows(card, states, choose) {
     for (const [place, row] of rows.entries()) row.show(listed[place], view);
     if (!many) return;
     const shown = new Set(listed);
-    const others = states.reduce((sum, s) => sum + (shown.has(s) ? 0 : view.chances[s]), 0);
+    const others = states.reduce((sum, s) => sum + (shown.has(s) ? 0 : view.probabilities[s]), 0);
     rest.replaceChildren(
       element("span", {}, `${(states.length - LIKELIEST).toLocaleString("en")} others`),
       view.known ? percent(others) : "",
@@ -53,13 +53,13 @@ export function histogram(card, choose) {
   const chosen = element("span", { class: "chosen" });
   const show = (view) => {
     write(chosen, view.chosen < bins.length ? card.labels[view.chosen] : "");
-    const top = Math.max(...widths.map((width, state) => view.chances[state] / width)) || 1;
+    const top = Math.max(...widths.map((width, state) => view.probabilities[state] / width)) || 1;
     const outline = (areas) =>
       `M0 1${widths.map((width, state) => `V${1 - areas[state] / width / top}h${width}`).join("")}V1`;
-    whole.setAttribute("d", outline(view.chances));
+    whole.setAttribute("d", outline(view.probabilities));
     part.setAttribute("d", outline(view.parts));
     for (const [state, button] of bins.entries()) {
-      describe(button, state, view, `${card.labels[state]}: ${percent(view.chances[state])}`);
+      describe(button, state, view, `${card.labels[state]}: ${percent(view.probabilities[state])}`);
     }
   };
   const frame = { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true };
@@ -77,9 +77,9 @@ function stateRow(card, choose) {
     describe(button, state, view, card.labels[state] + (unseen ? " (no training row has it)" : ""));
     button.disabled = unseen;
     write(label, card.labels[state]);
-    write(value, view.known ? percent(view.chances[state]) : "");
-    bar.style.setProperty("--part", view.parts[state] / view.chances[state] || 0);
-    bar.style.setProperty("--size", view.chances[state]);
+    write(value, view.known ? percent(view.probabilities[state]) : "");
+    bar.style.setProperty("--part", view.parts[state] / view.probabilities[state] || 0);
+    bar.style.setProperty("--size", view.probabilities[state]);
     bar.style.setProperty("--before", view.before[state]);
   };
   return { button, show };
@@ -88,15 +88,15 @@ function stateRow(card, choose) {
 function describe(button, state, view, title) {
   button.title = title;
   button.dataset.state = state;
-  button.dataset.probability = view.known ? view.chances[state] : "";
+  button.dataset.probability = view.known ? view.probabilities[state] : "";
   button.setAttribute("aria-pressed", state === view.chosen);
 }
 
 /** Keep the rows still once a state is chosen, so that another is one press away. */
-function likeliest(states, listed, { chances, chosen, known }) {
+function likeliest(states, listed, { probabilities, chosen, known }) {
   if (!known || listed.includes(chosen)) return listed;
   if (states.includes(chosen)) return [chosen, ...listed.slice(0, -1)];
-  return states.toSorted((a, b) => chances[b] - chances[a]).slice(0, LIKELIEST);
+  return states.toSorted((a, b) => probabilities[b] - probabilities[a]).slice(0, LIKELIEST);
 }
 
 /** Share out the width by the bins' own, but so that no bin vanishes and no tail takes it all. */

@@ -47,8 +47,8 @@ export function information(joint, classes) {
   );
 }
 
-export function entropy(chances) {
-  return chances.reduce((sum, p) => (p > 0 ? sum - p * Math.log(p) : sum), 0);
+export function entropy(probabilities) {
+  return probabilities.reduce((sum, p) => (p > 0 ? sum - p * Math.log(p) : sum), 0);
 }
 
 function propagate(network, evidence, { cliques, constants }) {

@@ -22,7 +22,7 @@ export async function startNetwork(data, importances) {
   const show = () => {
     for (const [i, { node, labels }] of specs.entries()) {
       const view = viewOf(node, labels.length, answer, evidence, focus, network.target);
-      view.before = viewOf(node, labels.length, before, new Map(), focus, network.target).chances;
+      view.before = viewOf(node, labels.length, before, new Map(), focus, network.target).probabilities;
       cards[i].show(view, typed.get(node) ?? "");
     }
     showAnswer(answer, before.classes?.[focus], focus, evidence.size, data.target.labels);
@@ -69,15 +69,15 @@ function viewOf(node, size, { possible, classes, joints }, evidence, focus, targ
   const only = (value, at) =>
     Array.from({ length: size }, (_, state) => (state === at ? value : 0));
   if (classes && node === target) {
-    return { known: true, chosen, chances: classes, parts: only(classes[focus], focus) };
+    return { known: true, chosen, probabilities: classes, parts: only(classes[focus], focus) };
   }
   if (classes && chosen !== undefined) {
-    return { known: true, chosen, chances: only(1, chosen), parts: only(classes[focus], chosen) };
+    return { known: true, chosen, probabilities: only(1, chosen), parts: only(classes[focus], chosen) };
   }
   const joint = joints?.get(node);
-  if (joint) return { known: true, chosen, chances: overClasses(joint), parts: joint[focus] };
+  if (joint) return { known: true, chosen, probabilities: overClasses(joint), parts: joint[focus] };
   const note = possible ? TANGLED : undefined;
-  return { known: false, chosen, chances: only(0), parts: only(0), note };
+  return { known: false, chosen, probabilities: only(0), parts: only(0), note };
 }
 
 function showAnswer({ possible, classes }, before, focus, nObserved, labels) {
