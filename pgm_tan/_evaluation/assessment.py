@@ -22,6 +22,7 @@ from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing
 from pgm_tan._tables.frames import Table
 from pgm_tan.decisions import gains
+from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 
 
 def evaluate(
@@ -111,7 +112,7 @@ def evaluation_of(
     curves = {labels[c]: figures.curves_of(truth, proba, c) for c in np.unique(truth).tolist()}
     own = curves.get(result.positive)
     metrics = {
-        **figures.auc_figures(*figures.auc_and_error(truth, proba)),
+        **figures.auc_figures(multiclass_auc(truth, proba), multiclass_auc_error(truth, proba)),
         **figures.losses(truth, proba),
         **figures.base_losses(truth),
         "average_precision": own.average_precision if own else np.nan,

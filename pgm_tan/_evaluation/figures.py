@@ -7,8 +7,9 @@ import pandas as pd
 from scipy.stats import norm
 
 from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan.metrics._auc import ranking_auc
 from pgm_tan.metrics._calibration import Reliability, reliability
-from pgm_tan.metrics._inputs import Scored
+from pgm_tan.metrics._inputs import Ranking, Scored
 
 SMALLEST_PROBABILITY = 1e-15
 CONFIDENCE = 0.95
@@ -32,7 +33,10 @@ class ClassCurves(NamedTuple):
 
 
 def losses(truth: Ints, proba: Floats) -> dict[str, float]:
-    """Scikit-learn's own losses clip elsewhere, and halve the Brier score of two classes."""
+    """Give the mean log loss and Brier score of probabilities, shape (rows, classes).
+
+    scikit-learn's functions would clip at another bound, and halve the Brier score of two classes.
+    """
     actual = truth[:, None] == np.arange(proba.shape[1])
     return {
         "log_loss": float(-np.log(proba[actual].clip(SMALLEST_PROBABILITY, 1)).mean()),
@@ -55,26 +59,6 @@ def auc_figures(auc: float, error: float, quantile: float = _NORMAL_QUANTILE) ->
     return {"auc": float(auc), "auc_se": float(error), "auc_low": low, "auc_high": high}
 
 
-def auc_and_error(truth: Ints, proba: Floats) -> tuple[float, float]:
-    """Give Hand and Till's AUC, with DeLong's standard error carried over to many classes.
-
-    The AUC is a mean over pairs of classes, so a row's influence is the sum of its placements in
-    the pairs that its class is part of. The classes' variances then add.
-    """
-    present, own, sizes = np.unique(truth, return_inverse=True, return_counts=True)
-    if len(present) < 2:
-        return np.nan, np.nan
-    weights, influences = 1 / sizes[own], np.zeros(len(truth))
-    for number, column in enumerate(present):
-        inside, scores = own == number, proba[:, column]
-        influences[inside] += _weight_below(scores[inside], scores[~inside], weights[~inside])
-        influences[~inside] += 1 - _weight_below(scores[~inside], scores[inside], weights[inside])
-    n_pairs, by_class = len(present) * (len(present) - 1), pd.Series(influences).groupby(own)
-    variance = (by_class.var() / sizes).sum(skipna=False)
-    # Each pair's area is counted once by either of its classes.
-    return float(by_class.mean().sum() / 2 / n_pairs), float(np.sqrt(variance) / n_pairs)
-
-
 def calibration_of(truth: Ints, proba: Floats, positive: int | None) -> Reliability:
     """Bin one class's probability or, of many classes and for None, the predicted class's."""
     ones = np.ones(len(truth))
@@ -87,25 +71,17 @@ def calibration_of(truth: Ints, proba: Floats, positive: int | None) -> Reliabil
 
 def curves_of(truth: Ints, proba: Floats, positive: int) -> ClassCurves:
     """Go down the ranking of a class that some row has, taking tied rows together."""
-    lowered, level = np.unique(-proba[:, positive], return_inverse=True)
-    rows = np.r_[0, np.bincount(level).cumsum()]
-    positives = np.r_[0, np.bincount(level[truth == positive], minlength=len(lowered)).cumsum()]
-    false, true = rows - positives, positives / positives[-1]
+    ranking = Ranking(truth == positive, proba[:, positive], np.ones(len(truth)))
+    rows, positives = (ranking.running_total(each).astype(int) for each in (1, ranking.hits))
+    recall = positives / positives[-1]
     steps = np.linspace(0, 1, _STEPS + 1)
-    kept = np.r_[np.searchsorted(rows / rows[-1], steps), np.searchsorted(true, steps)]
-    points = {"threshold": np.r_[np.inf, -lowered], "rows": rows, "positives": positives}
+    kept = np.r_[np.searchsorted(rows / rows[-1], steps), np.searchsorted(recall, steps)]
+    points = {"threshold": ranking.thresholds, "rows": rows, "positives": positives}
     predicted, observed, shares = calibration_of(truth, proba, positive)
     bins = {"predicted": predicted, "observed": observed, "rows": np.rint(shares * len(truth))}
     return ClassCurves(
         pd.DataFrame(points).iloc[np.unique(kept)].reset_index(drop=True),
         pd.DataFrame(bins).astype({"rows": int}),
-        float(np.diff(false) @ (true[1:] + true[:-1]) / 2 / false[-1]) if false[-1] else np.nan,
-        float(np.diff(true) @ (positives[1:] / rows[1:])),
+        ranking_auc(ranking),
+        float(np.diff(recall) @ (positives[1:] / rows[1:])),
     )
-
-
-def _weight_below(scores: Floats, others: Floats, weights: Floats) -> Floats:
-    """Add up the weights of the others that each score beats; a tie counts half."""
-    order = np.argsort(others)
-    ranked, sums = others[order], np.r_[0, weights[order].cumsum()]
-    return (sums[ranked.searchsorted(scores)] + sums[ranked.searchsorted(scores, "right")]) / 2

@@ -21,6 +21,7 @@ from pgm_tan._learners.searching import fit_in_groups
 from pgm_tan._prediction.target import positive_or_rarest
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.progress import progress
+from pgm_tan.metrics._auc import multiclass_auc
 
 
 def evaluate_out_of_fold(
@@ -78,7 +79,7 @@ def _fold_figures(fold: Fold, truth: Ints, proba: Floats) -> dict[str, float]:
     return {
         "n_train": len(fold.train),
         "n_test": len(fold.test),
-        "auc": figures.auc_and_error(truth, proba)[0],
+        "auc": multiclass_auc(truth, proba),
         "accuracy": float(np.mean(proba.argmax(axis=1) == truth)),
         **figures.losses(truth, proba),
     }

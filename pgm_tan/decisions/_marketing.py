@@ -177,11 +177,12 @@ def profit_curve(
         for name, amounts in (("revenue", revenue), ("cost", cost))
     )
     margins = ranking.hits * earned - spent
-    rows, profit = _running_total(ranking, 1.0), _running_total(ranking, margins)
-    depth, threshold = rows / rows[-1], np.r_[np.inf, np.unique(ranking.scores)[::-1]]
+    rows, profit = ranking.running_total(), ranking.running_total(margins)
     rounding = 1e-12 * (ranking.weights @ np.abs(margins))
     best = np.argmax(profit >= profit.max() - rounding)
-    table = pd.DataFrame({"depth": depth, "threshold": threshold, "profit": profit})
+    table = pd.DataFrame(
+        {"depth": rows / rows[-1], "threshold": ranking.thresholds, "profit": profit}
+    )
     return ProfitCurve(table, *table.iloc[best].tolist())
 
 
@@ -189,14 +190,8 @@ def gain_points(ranking: Ranking) -> tuple[Floats, Floats]:
     """Give the shares of all rows and of all positives at the corners of the gains curve."""
     if not ranking.hits.any():
         raise ValueError("y has no row of the positive class, so there is nothing to gain.")
-    rows, positives = _running_total(ranking, 1.0), _running_total(ranking, ranking.hits)
+    rows, positives = ranking.running_total(), ranking.running_total(ranking.hits)
     return rows / rows[-1], positives / positives[-1]
-
-
-def _running_total(ranking: Ranking, amounts: ArrayLike) -> Floats:
-    """Sum weighted amounts down to each distinct score, starting from 0."""
-    level = np.unique(-ranking.scores, return_inverse=True)[1]
-    return np.r_[0.0, np.bincount(level, ranking.weights * np.asarray(amounts)).cumsum()]
 
 
 def _read_depths(depths: ArrayLike) -> Floats:

@@ -11,9 +11,8 @@ from scipy.stats import norm
 from sklearn.utils import check_random_state
 
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
-from pgm_tan._support.arrays import Floats, Ints
-from pgm_tan.metrics._inputs import Labels, Ranking, read_scored, require_count
-from pgm_tan.metrics._roc import read_rankings
+from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan.metrics._inputs import Labels, Ranking, read_rankings, read_scored, require_count
 
 MAX_PAIRS = 10_000_000
 
@@ -36,7 +35,7 @@ def auc(
     labels: Labels = None,
     positive: Hashable = None,
 ) -> float:
-    """Compute the chance that a row of a class outscores a row of another; a tie counts half.
+    """Compute the probability that a row of a class outscores a row of another; a tie counts half.
 
     With one column per class and no ``positive`` this is Hand and Till's M, the mean over the
     ordered pairs of classes that ``y`` has. A class absent from ``y`` is skipped.
@@ -72,13 +71,21 @@ def auc(
     scored.require_two_classes()
     if scored.scores.ndim == 2 and positive is None:
         return multiclass_auc(scored.codes, scored.scores, scored.weights)
-    ranking = scored.roc_ranking(positive)
+    return ranking_auc(scored.roc_ranking(positive))
+
+
+def ranking_auc(ranking: Ranking) -> float:
+    """Compute the AUC of one class against the rest; NaN unless both sides have rows."""
+    if ranking.hits.all() or not ranking.hits.any():
+        return np.nan
     truth = Truth.of(ranking.hits.astype(np.int64), ranking.weights)
     return float(class_auc(ranking.scores[None], truth, 1)[0])
 
 
 def multiclass_auc(codes: Ints, scores: Floats, weights: Floats | None = None) -> float:
-    """Compute Hand and Till's M from class numbers and scores of shape (rows, classes)."""
+    """Compute Hand and Till's M from scores of shape (rows, classes); NaN for a single class."""
+    if (codes == codes[0]).all():
+        return np.nan
     return float(hand_till_auc(scores.T[:, None], Truth.of(codes, weights))[0])
 
 
@@ -186,7 +193,7 @@ def auc_interval(
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
     ranking = read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
-    area, error = _mean_and_error(_placements(ranking), ranking)
+    area, error = ranking_auc(ranking), _ranking_error(_placements(ranking), ranking)
     margin = float(norm.isf((1 - confidence) / 2)) * error
     return AUCInterval(area, error, max(area - margin, 0.0), min(area + margin, 1.0))
 
@@ -221,34 +228,52 @@ def auc_test(
     AUCTest(difference=0.25, standard_error=0.353..., p_value=0.479...)
     """
     one, other = read_rankings(y, first, second, sample_weight, labels, positive)
-    difference, error = _mean_and_error(_placements(one) - _placements(other), one)
+    difference = ranking_auc(one) - ranking_auc(other)
+    error = _ranking_error(_placements(one) - _placements(other), one)
     if error < 1e-14:
         return AUCTest(difference, 0.0, float(abs(difference) < 1e-14))
     return AUCTest(difference, error, float(2 * norm.sf(abs(difference) / error)))
 
 
+def multiclass_auc_error(codes: Ints, scores: Floats) -> float:
+    """Carry DeLong's standard error over to `multiclass_auc`. NaN where rows are too few.
+
+    M is a mean over the ordered pairs of classes, so a row's influence on it is the sum of its
+    placements in the pairs that its class is part of, over the number of pairs.
+    """
+    present, own, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if (n_others := len(present) - 1) < 1 or sizes.min() < 2:
+        return np.nan
+    influences = np.zeros(len(codes))
+    for label in present:
+        # With each class weighing 1, a placement among the rest is the mean over the other classes.
+        ranking = Ranking(codes == label, scores[:, label], 1 / sizes[own])
+        influences += _placements(ranking) * np.where(ranking.hits, n_others, 1)
+    return _delong_error(influences / (len(present) * n_others), own, np.ones(len(codes)))
+
+
 def _placements(ranking: Ranking) -> Floats:
     """Give each row's share of the other side that it is correctly ranked against."""
-    level = np.unique(ranking.scores, return_inverse=True)[1]
 
-    def share_below(weights: Floats) -> Floats:
-        mass = np.bincount(level, weights)
-        return ((mass.cumsum() - mass / 2) / mass.sum())[level]
+    def share_above(side: Bools) -> Floats:
+        total = ranking.running_total(side)
+        return ((total[:-1] + total[1:]) / 2 / total[-1])[ranking.levels]  # a tie counts half
 
-    hits, weights = ranking.hits, ranking.weights
-    return np.where(hits, share_below(weights * ~hits), 1 - share_below(weights * hits))
+    return np.where(ranking.hits, 1 - share_above(~ranking.hits), share_above(ranking.hits))
 
 
-def _mean_and_error(placements: Floats, ranking: Ranking) -> tuple[float, float]:
-    """Either side's placements average to the AUC, and their two variances add."""
-    variance = 0.0
-    for side in (ranking.hits, ~ranking.hits):
-        values, weights = placements[side], ranking.weights[side]
-        if weights.sum() < 2:
-            raise ValueError(
-                "A standard error needs at least two positive and two negative rows. "
-                "Weights count as numbers of rows."
-            )
-        mean = np.average(values, weights=weights)
-        variance += np.average((values - mean) ** 2, weights=weights) / (weights.sum() - 1)
-    return float(mean), float(np.sqrt(variance))
+def _ranking_error(placements: Floats, ranking: Ranking) -> float:
+    sides = ranking.hits.astype(np.int64)
+    if np.bincount(sides, ranking.weights).min() < 2:
+        raise ValueError(
+            "A standard error needs at least two positive and two negative rows. "
+            "Weights count as numbers of rows."
+        )
+    return _delong_error(placements, sides, ranking.weights)
+
+
+def _delong_error(placements: Floats, codes: Ints, weights: Floats) -> float:
+    """Compute sqrt(sum over the classes of the variance of a class's placements / its rows)."""
+    sizes = np.bincount(codes, weights)
+    deviations = placements - (np.bincount(codes, weights * placements) / sizes)[codes]
+    return float(np.sqrt((np.bincount(codes, weights * deviations**2) / sizes / (sizes - 1)).sum()))

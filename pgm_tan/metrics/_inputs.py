@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -26,6 +27,22 @@ class Ranking:
     hits: Bools
     scores: Floats
     weights: Floats
+
+    @cached_property
+    def levels(self) -> Ints:
+        """Each row's place among the distinct scores, the highest first."""
+        return np.unique(-self.scores, return_inverse=True)[1]
+
+    @property
+    def thresholds(self) -> Floats:
+        """Infinity, which no row is taken to reach, and then the distinct scores, falling."""
+        distinct = np.empty(self.levels.max() + 1)
+        distinct[self.levels] = self.scores
+        return np.r_[np.inf, distinct]
+
+    def running_total(self, amounts: ArrayLike = 1.0) -> Floats:
+        """Sum the rows' weighted amounts down to each of the `thresholds`."""
+        return np.r_[0.0, np.bincount(self.levels, self.weights * np.asarray(amounts)).cumsum()]
 
 
 @dataclass(frozen=True)
@@ -81,6 +98,24 @@ def read_scored(
     kept = weights > 0
     codes = recode(codes[kept], found, classes, "y")
     return Scored(classes, codes, values[kept], weights[kept], kept)
+
+
+def read_rankings(
+    y: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    sample_weight: ArrayLike | None,
+    labels: Labels,
+    positive: Hashable,
+) -> list[Ranking]:
+    """Read two models' scores as rankings of the same class."""
+    one, other = (
+        read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
+        for scores in (first, second)
+    )
+    if not np.array_equal(one.hits, other.hits):
+        raise ValueError("The scores order their classes differently. Name one with positive=.")
+    return [one, other]
 
 
 def read_classes(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
 from pgm_tan._support.arrays import Floats
-from pgm_tan.metrics._inputs import Labels, Ranking, read_scored
+from pgm_tan.metrics._inputs import Labels, Ranking, read_rankings
 
 _ROUNDING = 1e-10
 
@@ -66,21 +66,3 @@ def roc_points(ranking: Ranking) -> tuple[Floats, Floats]:
     finite_scores = rankdata(ranking.scores)
     false, true, _ = roc_curve(ranking.hits, finite_scores, sample_weight=ranking.weights)
     return false, true
-
-
-def read_rankings(
-    y: ArrayLike,
-    first: ArrayLike,
-    second: ArrayLike,
-    sample_weight: ArrayLike | None,
-    labels: Labels,
-    positive: Hashable,
-) -> list[Ranking]:
-    """Read two models' scores as rankings of the same class."""
-    one, other = (
-        read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
-        for scores in (first, second)
-    )
-    if not np.array_equal(one.hits, other.hits):
-        raise ValueError("The scores order their classes differently. Name one with positive=.")
-    return [one, other]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from pgm_tan._support.arrays import Floats
 from pgm_tan.decisions._marketing import gain_points, profit_curve
 from pgm_tan.metrics import _calibration
+from pgm_tan.metrics._auc import ranking_auc
 from pgm_tan.metrics._inputs import Labels, read_scored
 from pgm_tan.metrics._roc import roc_points
 from pgm_tan.plots._style import GREY, axes, finish, legend, series_style
@@ -53,10 +54,8 @@ def roc(
     """
 
     def trace(values: ArrayLike) -> _Curve:
-        false, true = roc_points(
-            read_scored(y, values, sample_weight, labels).roc_ranking(positive)
-        )
-        return _Curve(false, true, f"AUC {np.trapezoid(true, false):.3f}")
+        ranking = read_scored(y, values, sample_weight, labels).roc_ranking(positive)
+        return _Curve(*roc_points(ranking), f"AUC {ranking_auc(ranking):.3f}")
 
     ax = _draw(scores, trace, ax, "lower right")
     return finish(_diagonal(ax), "False positive rate", "True positive rate")
