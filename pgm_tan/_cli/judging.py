@@ -11,8 +11,9 @@ import pandas as pd
 
 from pgm_tan._cli import console
 from pgm_tan._evaluation.assessment import evaluate_source
-from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold, fold_errors
+from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold
 from pgm_tan._evaluation.record import Evaluation, out_of_fold_text
+from pgm_tan._evaluation.significance import fold_errors
 from pgm_tan._evaluation.splits import Split
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.sources import Source

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
+from numba.core.event import install_recorder
 from sklearn.utils import check_random_state
 
-from pgm_tan._evaluation.folds import LabelledTable, Trial, run_fold
+from pgm_tan._evaluation.folds import FoldFit, LabelledTable, fit_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
 from pgm_tan._evaluation.splits import Fold, Split
 from pgm_tan._learners.base import Classifier
@@ -21,6 +23,18 @@ from pgm_tan._tables.frames import as_pandas
 from pgm_tan.metrics._inputs import read_classes
 
 _COLUMNS = ["table", "learner", "repeat", "fold", "n_train", "n_test", *METRICS]
+_MOST_SECONDS_REDONE = 20  # beyond this, a learner's imports hardly count
+_tried: set[type] = set()  # the learners that this process has run, and so has imported for
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One learner's figures on one fold, or the cause of its failure."""
+
+    key: tuple[Hashable, Hashable]  # the names of the table and the learner
+    figures: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    cause: str | None = None
 
 
 def compare(
@@ -104,7 +118,11 @@ def compare_on(
     tables, seed = _read_tables(data, target, split), split.seed
     parallel = joblib.effective_n_jobs(n_jobs) > 1
     named = {name: _prepare(each, seed, parallel) for name, each in _name(learners).items()}
-    jobs = (joblib.delayed(run_fold)(t, named, fold) for t, folds in tables for fold in folds)
+    jobs = (
+        joblib.delayed(_run_fold)(name, table, named, fold)
+        for name, (table, folds) in tables.items()
+        for fold in folds
+    )
     done = joblib.Parallel(n_jobs, return_as="generator")(jobs)
     count = None if split.cv is not None else len(tables) * split.n_folds * split.n_passes
     done = progress(done, "Comparing", "fold", verbose, count)
@@ -113,7 +131,7 @@ def compare_on(
 
 def _read_tables(
     data: object, target: Any, split: Split
-) -> list[tuple[LabelledTable, Iterator[Fold]]]:
+) -> dict[Hashable, tuple[LabelledTable, Iterator[Fold]]]:
     frames = data if isinstance(data, Mapping) else {"data": data}
     frames = {name: as_pandas(frame) for name, frame in frames.items()}
     if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames.values()):
@@ -121,7 +139,7 @@ def _read_tables(
     targets = target if isinstance(target, Mapping) else dict.fromkeys(frames, target)
     if unnamed := [name for name in frames if name not in targets]:
         raise ValueError(f"target names no column for the tables {listing(unnamed)}.")
-    return [_read_table(name, frame, targets[name], split) for name, frame in frames.items()]
+    return {name: _read_table(name, frame, targets[name], split) for name, frame in frames.items()}
 
 
 def _read_table(
@@ -137,7 +155,7 @@ def _read_table(
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
     folds = split.folds(frame, codes, target)
     X = frame.drop(columns=[target, *split.columns])
-    return LabelledTable(name, X, frame[target], codes, classes, frame.get(split.group)), folds
+    return LabelledTable(X, frame[target], codes, classes, frame.get(split.group)), folds
 
 
 def _read_seed(random_state: Any) -> int:
@@ -181,7 +199,34 @@ def _prepare(learner: Any, seed: int, parallel: bool) -> Any:
     return model
 
 
-def _gather(trials: list[Trial]) -> Comparison:
+def _run_fold(
+    name: Hashable, table: LabelledTable, learners: dict[Hashable, Any], fold: Fold
+) -> list[_Trial]:
+    """Try every learner on a fold, and send back its figures but not its model."""
+    trials = []
+    for title, learner in learners.items():
+        try:
+            fit = _warm_fit(learner, table, fold)
+        except Exception as error:
+            trials.append(_Trial((name, title), cause=f"{type(error).__name__}: {error}"))
+        else:
+            figures = {"repeat": fold.repeat, "fold": fold.number, "seconds": fit.seconds}
+            trials.append(_Trial((name, title), figures | fit.figures, fit.warnings))
+    return trials
+
+
+def _warm_fit(learner: Any, table: LabelledTable, fold: Fold) -> FoldFit:
+    """Fit a fold, and again if its time includes importing or compiling code."""
+    first_of_its_kind = type(learner) not in _tried
+    _tried.add(type(learner))
+    with install_recorder("numba:compiler_lock") as compilations:
+        fit = fit_fold(learner, table, fold)
+    if compilations.buffer or (first_of_its_kind and fit.seconds < _MOST_SECONDS_REDONE):
+        return fit_fold(learner, table, fold)
+    return fit
+
+
+def _gather(trials: list[_Trial]) -> Comparison:
     """Tabulate the folds, and report each failure and each learner's first warnings once."""
     causes: dict[tuple[Hashable, Hashable], str] = {}
     warned: dict[tuple[Hashable, Hashable], list[str]] = {}
@@ -192,7 +237,11 @@ def _gather(trials: list[Trial]) -> Comparison:
             warned.setdefault(trial.key, trial.warnings)
     failures = [(*key, cause) for key, cause in causes.items()]
     reports = [describe_failure(*failure) for failure in failures]
-    rows = [trial.row for trial in trials if trial.key not in causes]
+    rows = [
+        {"table": trial.key[0], "learner": trial.key[1], **trial.figures}
+        for trial in trials
+        if trial.key not in causes
+    ]
     if not rows:
         raise ValueError("\n".join(["Every learner failed.", *reports]))
     reports += [f"On {table!r}: {text}" for (table, _), texts in warned.items() for text in texts]

@@ -1,13 +1,11 @@
-"""Fitting and scoring learners on one fold of a table."""
+"""The one step of every cross-validation: fit a learner on a fold, and score its test rows."""
 
 import time
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba.core.event import install_recorder
 from sklearn.base import clone
 
 from pgm_tan._evaluation.captured_warnings import captured_warnings
@@ -18,69 +16,32 @@ from pgm_tan._learners.searching import fit_in_groups
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan.metrics._auc import multiclass_auc
 
-_MOST_SECONDS_REDONE = 20  # beyond this, a learner's imports hardly count
-_tried: set[type] = set()  # the learners that this process has run, and so has imported for
-
 
 @dataclass(frozen=True)
 class LabelledTable:
     """A table's attributes and target, with the target's classes numbered."""
 
-    name: Hashable
     X: pd.DataFrame
     y: pd.Series
     codes: Ints
     classes: list[Any]
-    groups: pd.Series | None = None
+    groups: pd.Series | None
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One learner's figures on one fold, or the cause of its failure."""
+class FoldFit:
+    """A learner fitted on a fold's training rows, and how it did on the test rows."""
 
-    row: dict[str, Any]
-    cause: str | None = None
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def key(self) -> tuple[Hashable, Hashable]:
-        """The names of the table and the learner."""
-        return self.row["table"], self.row["learner"]
+    model: Any
+    scores: Floats  # (test rows, the table's classes): probabilities, if the learner has them
+    figures: dict[str, float]  # n_train, n_test, auc, accuracy, and the losses of probabilities
+    seconds: float
+    warnings: list[str]  # of the fit
 
 
-def run_fold(table: LabelledTable, learners: dict[Hashable, Any], fold: Fold) -> list[Trial]:
-    """Fit every learner on a fold's training rows, and score it on its test rows."""
-    repeat, number, train, test = fold
-    trials = []
-    for name, learner in learners.items():
-        row = {"table": table.name, "learner": name, "repeat": repeat, "fold": number}
-        row |= {"n_train": len(train), "n_test": len(test)}
-        try:
-            figures, warnings = _warm_trial(learner, table, train, test)
-        except Exception as error:
-            trials.append(Trial(row, f"{type(error).__name__}: {error}"))
-        else:
-            trials.append(Trial(row | figures, warnings=warnings))
-    return trials
-
-
-def _warm_trial(
-    learner: Any, table: LabelledTable, train: Ints, test: Ints
-) -> tuple[dict[str, float], list[str]]:
-    """Run a trial, and again if its time includes importing or compiling code."""
-    first_of_its_kind = type(learner) not in _tried
-    _tried.add(type(learner))
-    with install_recorder("numba:compiler_lock") as compilations:
-        result = _trial(learner, table, train, test)
-    if compilations.buffer or (first_of_its_kind and result[0]["seconds"] < _MOST_SECONDS_REDONE):
-        return _trial(learner, table, train, test)
-    return result
-
-
-def _trial(
-    learner: Any, table: LabelledTable, train: Ints, test: Ints
-) -> tuple[dict[str, float], list[str]]:
-    model = clone(learner)
+def fit_fold(learner: Any, table: LabelledTable, fold: Fold) -> FoldFit:
+    """Fit a copy of any scikit-learn classifier on a fold's training rows, and score the rest."""
+    model, train, test = clone(learner), fold.train, fold.test
     X_train, y_train, X_test = table.X.iloc[train], table.y.iloc[train], table.X.iloc[test]
     groups = None if table.groups is None else table.groups.iloc[train]
     probabilistic = hasattr(model, "predict_proba")
@@ -89,19 +50,26 @@ def _trial(
         fit_in_groups(model, X_train, y_train, groups)
         # Later warnings are of values that the training rows lack, which any split produces.
         fit_warnings = list(captured)
-        scores = model.predict_proba(X_test) if probabilistic else _margins(model, X_test)
+        own = model.predict_proba(X_test) if probabilistic else _margins(model, X_test)
         seconds = time.perf_counter() - start
-        # Another classifier may have a threshold of its own, so it has to be asked.
-        ours = isinstance(model, Classifier)
-        predicted = model.classes_[scores.argmax(axis=1)] if ours else model.predict(X_test)
-    truth = table.codes[test]
-    scores = by_class(scores, model.classes_, table.classes, 0.0 if probabilistic else -np.inf)
+        truth, columns = table.codes[test], [table.classes.index(c) for c in model.classes_]
+        if isinstance(model, Classifier):
+            correct = np.take(columns, own.argmax(axis=1)) == truth
+        else:  # another classifier may have a threshold of its own, so it has to be asked
+            correct = np.ravel(model.predict(X_test)) == table.y.to_numpy()[test]
+    if np.isnan(own).any():
+        raise ValueError("It predicted NaN.")
+    # A class that no training row had gets a column too, with the lowest score.
+    scores = np.full((len(test), len(table.classes)), 0.0 if probabilistic else -np.inf)
+    scores[:, columns] = own
     figures = {
-        "auc": multiclass_auc(truth, scores) if len(set(truth)) > 1 else np.nan,
-        "accuracy": float(np.mean(np.ravel(predicted) == table.y.to_numpy()[test])),
+        "n_train": len(train),
+        "n_test": len(test),
+        "auc": multiclass_auc(truth, scores),
+        "accuracy": float(np.mean(correct)),
+        **(losses(truth, scores) if probabilistic else {}),
     }
-    figures |= losses(truth, scores) if probabilistic else {}
-    return figures | {"seconds": seconds}, fit_warnings
+    return FoldFit(model, scores, figures, seconds, fit_warnings)
 
 
 def _margins(model: Any, X: pd.DataFrame) -> Floats:
@@ -110,12 +78,3 @@ def _margins(model: Any, X: pd.DataFrame) -> Floats:
         return np.equal.outer(model.predict(X), model.classes_).astype(float)
     margins = model.decision_function(X)
     return np.c_[-margins, margins] if margins.ndim == 1 else margins
-
-
-def by_class(scores: Floats, known: Any, classes: list[Any], lowest: float) -> Floats:
-    """Give every class of the table a column, also one that no training row had."""
-    if np.isnan(scores).any():
-        raise ValueError("It predicted NaN.")
-    widened = np.full((len(scores), len(classes)), lowest)
-    widened[:, [classes.index(label) for label in known]] = scores
-    return widened

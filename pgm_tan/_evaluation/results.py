@@ -9,8 +9,8 @@ import pandas as pd
 
 from pgm_tan._evaluation.significance import (
     DECIMALS,
-    corrected_error,
     corrected_t_test,
+    fold_errors,
     holm,
     wilcoxon_test,
 )
@@ -76,10 +76,10 @@ class Comparison:
         """
         rows = {}
         for key, folds in self.folds.groupby(["table", "learner"], sort=False):
-            row = rows[key] = dict[str, float]()
+            row, errors = dict[str, float](), fold_errors(folds[["n_train", "n_test", *METRICS]])
             for metric in METRICS:
-                row[metric] = folds[metric].mean()
-                row[f"{metric}_se"] = corrected_error(folds[metric].to_numpy(), _test_ratio(folds))
+                row |= {metric: folds[metric].mean(), f"{metric}_se": errors[metric]}
+            rows[key] = row
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["table", "learner"])
 
     def win_loss_tie(self, metric: str = "auc", *, threshold: float | None = None) -> pd.DataFrame:
@@ -159,7 +159,7 @@ class Comparison:
                 test, p_value = "Wilcoxon", wilcoxon_test(gaps.to_numpy())
             else:
                 test = "corrected t"
-                p_value = corrected_t_test(gaps.to_numpy(), _test_ratio(self.folds))
+                p_value = corrected_t_test(gaps.to_numpy(), self.folds)
             rows.append((first, second, gaps.mean(), test, len(gaps), p_value))
         pairs = pd.DataFrame(
             rows, columns=["first", "second", "difference", "test", "n", "p_value"]
@@ -186,10 +186,6 @@ class Comparison:
 def describe_failure(table: Hashable, learner: Hashable, cause: str) -> str:
     """Say in one line which learner failed, where and why."""
     return f"{learner!r} failed on {table!r}: {printable(' '.join(cause.split()))}"
-
-
-def _test_ratio(folds: pd.DataFrame) -> float:
-    return float(folds["n_test"].sum() / folds["n_train"].sum())
 
 
 def _count_signs(leads: pd.Series, threshold: float) -> str:

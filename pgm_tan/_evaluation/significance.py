@@ -1,6 +1,7 @@
 """Errors and tests for cross-validated figures."""
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from pgm_tan._support.arrays import Floats
@@ -11,24 +12,30 @@ DECIMALS = 12
 _MAX_ENUMERATED = 13
 
 
-def corrected_error(figures: Floats, test_ratio: float) -> float:
+def fold_errors(folds: pd.DataFrame) -> pd.Series:
+    """Give the standard error of the mean of each figure, from a table with a row for each fold."""
+    return folds.apply(lambda values: _corrected_error(values.to_numpy(), folds))
+
+
+def _corrected_error(figures: Floats, folds: pd.DataFrame) -> float:
     """Nadeau and Bengio's standard error of a mean over folds whose training rows overlap.
 
-    ``test_ratio`` is the number of test rows over the number of training rows.
+    It is sqrt(variance * (1 / folds + test rows / training rows)).
     """
     figures = figures[~np.isnan(figures)]
     if len(figures) < 2:
         return np.nan
+    test_ratio = folds["n_test"].sum() / folds["n_train"].sum()
     return float(np.sqrt(figures.var(ddof=1) * (1 / len(figures) + test_ratio)))
 
 
-def corrected_t_test(differences: Floats, test_ratio: float) -> float:
+def corrected_t_test(differences: Floats, folds: pd.DataFrame) -> float:
     """Give the two-sided p-value of the corrected resampled t-test, from per-fold differences."""
     if len(differences) < 2:
         return np.nan
     if not differences.any():
         return 1.0
-    error = corrected_error(differences, test_ratio)
+    error = _corrected_error(differences, folds)
     t = abs(differences.mean()) / error if error else np.inf
     return float(2 * stats.t.sf(t, len(differences) - 1))
 
