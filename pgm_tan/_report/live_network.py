@@ -14,6 +14,7 @@ from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.numbers import NUMBER_GRAMMAR
 from pgm_tan._support.arrays import Floats
 from pgm_tan._views.captions import counted, edge_labels, shows_bounds, state_labels, visible
 from pgm_tan._views.diagram import Link, class_links
@@ -57,6 +58,7 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
         "packed": pack(dag.tables),
         "cards": [_column_card(schema, node) for node in range(n_cards)],
         "target": _card(schema.target, dag.target),
+        "grammar": NUMBER_GRAMMAR,
         "links": [link._asdict() for link in links],
         "drawn": min(len(links), n_cards),  # more arrows than cards would be a thicket
         "classLinks": [link._asdict() for link in at_class],

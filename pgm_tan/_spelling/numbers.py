@@ -34,6 +34,14 @@ def _pattern(mark: str) -> str:
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in OTHER_MARK}
 _ORNAMENTS = {mark: f"{other} '{_UNITS}" for mark, other in OTHER_MARK.items()}
 
+# The report's script reads typed numbers by these, so the patterns must be valid JavaScript too.
+NUMBER_GRAMMAR = {
+    "gapWords": GAP_WORDS,
+    "number": _NUMBER["."].pattern,
+    "accountantsMinus": _ACCOUNTANTS_MINUS.pattern,
+    "ornaments": _ORNAMENTS["."],
+}
+
 
 def is_gap_word(text: str) -> bool:
     """Say whether a text marks a gap when it stands among numbers."""

@@ -119,7 +119,7 @@ def test_what_is_typed_means_what_it_does_in_python(show):
     cutting = Discretizer(cuts={"income": [-1000, 1000, 2500.5]}, special={"income": [-7]})
     model = fitted(CITAN(discretizer=cutting), rows)
     page = show(model, rows)
-    for text in ["2500.5", "2500.51", "$2,600", "1e3", "(1,200)", "-7", "−7.0"]:
+    for text in ["2500.5", "2500.51", "$2,600", "1e3", "(1,200)", "-7", "−7.0", "1,200.5-", "N/A"]:
         enter(page, "income", text)
         assert_answers(page, model, {"income": text})
     enter(page, "income", "25oo")

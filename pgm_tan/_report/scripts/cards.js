@@ -8,7 +8,7 @@ import { readTyped } from "./reading.js";
  * Make a card. It calls `observe(card, states, text)` with a Map from nodes to states, in which
  * undefined withdraws an observation.
  */
-export function makeCard(card, observe) {
+export function makeCard(card, observe, grammar) {
   let chosen;
   const choose = (state) => {
     observe(card, new Map([[card.node, state === chosen ? undefined : state]]), "");
@@ -18,7 +18,7 @@ export function makeCard(card, observe) {
   const bars = [...(nBins ? [histogram(card, choose)] : []), stateRows(card, states, choose)];
   const idle = card.labels.length === 1 && !card.parts;
   const typed = !idle && (nBins || card.edges || card.parts || states.length > MOST_ROWS);
-  const field = typed ? makeField(card, observe) : null;
+  const field = typed ? makeField(card, observe, grammar) : null;
   const note = element("p", { class: "note" });
   const made = element(
     "div",
@@ -39,7 +39,7 @@ export function makeCard(card, observe) {
   return { element: made, show, height };
 }
 
-function makeField(card, observe) {
+function makeField(card, observe, grammar) {
   const input = element("input", { "aria-label": `Value of ${card.name}`, ...fieldKind(card) });
   const problem = element("p", { class: "problem", role: "status" });
   const list = card.cuts || card.parts ? null : stateList(card);
@@ -47,7 +47,7 @@ function makeField(card, observe) {
   let last = "";
   const read = () => {
     const blank = !input.value.trim();
-    const states = blank ? null : readTyped(card, input.value);
+    const states = blank ? null : readTyped(card, input.value, grammar);
     last = input.value;
     input.setAttribute("aria-invalid", !blank && !states);
     problem.textContent = blank || states ? "" : complaint(card);

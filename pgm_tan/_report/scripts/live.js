@@ -22,7 +22,14 @@ export async function startNetwork(data, importances) {
   const show = () => {
     for (const [i, { node, labels }] of specs.entries()) {
       const view = viewOf(node, labels.length, answer, evidence, focus, network.target);
-      view.before = viewOf(node, labels.length, before, new Map(), focus, network.target).probabilities;
+      view.before = viewOf(
+        node,
+        labels.length,
+        before,
+        new Map(),
+        focus,
+        network.target,
+      ).probabilities;
       cards[i].show(view, typed.get(node) ?? "");
     }
     showAnswer(answer, before.classes?.[focus], focus, evidence.size, data.target.labels);
@@ -44,7 +51,7 @@ export async function startNetwork(data, importances) {
     update();
   };
 
-  const cards = specs.map((spec) => makeCard(spec, observe));
+  const cards = specs.map((spec) => makeCard(spec, observe, data.grammar));
   describeParents(data, specs, cards);
   byId("class-card").append(cards.at(-1).element);
   byId("clear").addEventListener("click", () => {
@@ -72,7 +79,12 @@ function viewOf(node, size, { possible, classes, joints }, evidence, focus, targ
     return { known: true, chosen, probabilities: classes, parts: only(classes[focus], focus) };
   }
   if (classes && chosen !== undefined) {
-    return { known: true, chosen, probabilities: only(1, chosen), parts: only(classes[focus], chosen) };
+    return {
+      known: true,
+      chosen,
+      probabilities: only(1, chosen),
+      parts: only(classes[focus], chosen),
+    };
   }
   const joint = joints?.get(node);
   if (joint) return { known: true, chosen, probabilities: overClasses(joint), parts: joint[focus] };

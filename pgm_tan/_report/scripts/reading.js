@@ -1,29 +1,24 @@
-// What a reader types, turned into states by the rules of the model's schema.
+// What a reader types, turned into states by the rules of the model's schema. The `grammar` of
+// numbers and gaps is the package's own, which comes with the page's data.
 
 const DAY = 86400000;
-const GAP_WORDS = ["?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null"];
-const UNIT = "[$€£¥₹%]";
-const GROUPED = "[1-9]\\d{0,2}(?:[, ']\\d{3})+|[1-9]\\d?(?:[, ']\\d{2})+[, ']\\d{3}";
-const SIZE = `(?:(?:\\d+|${GROUPED})(?:\\.\\d*)?|\\.\\d+)(?:[eE][-+]?\\d+)?`;
-const NUMBER = new RegExp(`^(?:[-+]?(?:${UNIT} ?)?|${UNIT} ?[-+])${SIZE}(?: ?${UNIT})?$`);
-const ACCOUNTANTS_MINUS = /^(?:\(([\d.,$€£¥₹% ]+)\)|([\d,]*\d[.,]\d+)-)$/;
 const ENDLESS = /^([-+]?)inf(?:inity)?$/i;
 
 /**
  * Read a text typed into a card. Returns a Map from nodes to states, in which a node that stays
  * unobserved has undefined; or null if the text means nothing.
  */
-export function readTyped(card, typed) {
+export function readTyped(card, typed, grammar) {
   const text = typed.normalize("NFC").replaceAll("\xa0", " ").trim();
   if (card.parts) return readDate(card, text);
-  const found = card.cuts ? readAmount(card, text) : findState(card, text);
+  const found = card.cuts ? readAmount(card, text, grammar) : findState(card, text);
   return found === null ? null : new Map([[card.node, found]]);
 }
 
-function readAmount(card, text) {
-  const number = readNumber(text);
-  const marked = card.marks.some((mark) => mark === text || readNumber(mark) === number);
-  if (marked || GAP_WORDS.includes(text.toLowerCase())) return card.gap ?? undefined;
+function readAmount(card, text, grammar) {
+  const number = readNumber(text, grammar);
+  const marked = card.marks.some((mark) => mark === text || readNumber(mark, grammar) === number);
+  if (marked || grammar.gapWords.includes(text.toLowerCase())) return card.gap ?? undefined;
   if (Number.isNaN(number)) return findState(card, text);
   const special = card.special.indexOf(number);
   if (special < 0) return binOf(card.cuts, number);
@@ -31,14 +26,19 @@ function readAmount(card, text) {
   return card.unseen.includes(state) ? (card.gap ?? undefined) : state;
 }
 
-function readNumber(typed) {
+function readNumber(typed, { number, accountantsMinus, ornaments }) {
   // Full-width characters become plain, but 10² and 1½ must not become other numbers.
   if (/[\p{No}\p{Nl}]/u.test(typed)) return NaN;
   const plain = typed.normalize("NFKC").replaceAll("\u2212", "-");
-  const [endless, owed] = [ENDLESS.exec(plain), ACCOUNTANTS_MINUS.exec(plain)];
+  const [endless, owed] = [ENDLESS.exec(plain), matchWhole(accountantsMinus, plain)];
   if (endless) return Number(`${endless[1]}Infinity`);
   const text = owed ? `-${owed[1] ?? owed[2]}` : plain;
-  return NUMBER.test(text) ? Number(text.replace(/[^-+\d.eE]/g, "")) : NaN;
+  if (!matchWhole(number, text)) return NaN;
+  return Number([...text].filter((character) => !ornaments.includes(character)).join(""));
+}
+
+function matchWhole(pattern, text) {
+  return new RegExp(`^(?:${pattern})$`).exec(text);
 }
 
 /** A value equal to a cut is in the lower bin. */
