@@ -7,6 +7,8 @@ command line can answer ``--help`` without importing pandas, numba or pgmpy.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from pgm_tan._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
     from pgm_tan._evaluation.assessment import evaluate
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     from pgm_tan._learners.registry import learn_network, load
     from pgm_tan._learners.superparent import AUCSuperParent, SuperParent
     from pgm_tan._report.page import report
-
-__version__ = "1.0.0"
 
 __all__ = [
     "AODE",

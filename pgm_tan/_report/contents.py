@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan import __version__
 from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.importance import importances
@@ -14,6 +13,7 @@ from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.origin import origin
 from pgm_tan._report.verdict import verdict
+from pgm_tan._version import __version__
 from pgm_tan._views.captions import state_labels, visible
 from pgm_tan._views.diagram import diagram, links_of
 
