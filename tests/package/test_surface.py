@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+from functools import cached_property
 from pathlib import Path
 
 import typer
@@ -38,6 +39,13 @@ def ours(kind):
     return {n: f for n, f in methods if n[0] != "_" and f.__module__.startswith("pgm_tan")}
 
 
+def properties(kind):
+    """The names of the public properties that this package gives a class."""
+    bases = (vars(base) for base in kind.mro() if base.__module__.startswith("pgm_tan"))
+    found = {n for own in bases for n in own if isinstance(own[n], property | cached_property)}
+    return sorted(name for name in found if name[0] != "_")
+
+
 def callables():
     for name in pgm_tan.__all__:
         item = getattr(pgm_tan, name)
@@ -62,6 +70,9 @@ def surface():
     for kind in RESULTS:
         fields = getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind)]
         yield f"{kind.__name__}: {' '.join(name for name in fields if name[0] != '_')}"
+    classes = [kind for _, kind in callables() if inspect.isclass(kind)]
+    for kind in [*classes, *RESULTS, Bootstrap]:
+        yield from (f"{kind.__name__}.{name}" for name in properties(kind))
     for name, command in typer.main.get_command(app).commands.items():
         flags = ["/".join([*p.opts, *p.secondary_opts]) for p in command.params]
         yield f"pgm-tan {name} {' '.join(flags)}"
