@@ -30,7 +30,7 @@ def count_in_planes(
     singles = np.zeros((sample.n_classes, starts[-1]))
     for rows in spans(sample.n_rows, _ROWS_AT_ONCE):
         sizes = np.bincount(sample.labels[rows], minlength=sample.n_classes)
-        bounds = np.append(0, np.cumsum((sizes + 63) // 64))  # of each class's words
+        bounds = np.append(0, np.cumsum((sizes + 63) // 64))  # where each class's words start
         places = np.empty(sizes.sum(), np.uint32)
         _take_places(places, sample.labels[rows], bounds * 64)
         planes = np.empty((starts[-1], bounds[-1]), np.uint64)
@@ -49,6 +49,7 @@ def _popcount(_: Any, word: Any) -> Any:
 
 @kernel
 def _shared_bits(first: np.ndarray, second: np.ndarray) -> int:
+    """Count the bits that are set in both of two planes."""
     total = np.uint64(0)
     for word in range(len(first)):
         total += _popcount(first[word] & second[word])

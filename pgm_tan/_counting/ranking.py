@@ -1,8 +1,10 @@
-"""Hand and Till's AUC, shared by the metrics and the structure search.
+"""The package's one AUC (Hand and Till, 2001), for the metrics and the structure search alike.
 
-One class's scores are dealt into narrow buckets. That all but sorts them, and it places most rows
-of the other classes among them without a comparison. Two classes without weights are sorted by
-numpy instead, where the scores are too few to repay compiling all that, or too many for the cache.
+    A(c | d) = P(a row of class c scores higher for c than a row of class d) + P(they tie) / 2
+
+One class's scores are put into narrow buckets. That all but sorts them, and it places most rows of
+the other classes among them without a comparison. Two classes without weights are sorted by numpy
+instead, where the scores are too few to repay compiling that kernel, or too many for the cache.
 """
 
 from dataclasses import dataclass
@@ -38,7 +40,7 @@ class Truth:
 
 
 def class_auc(scores: Floats, truth: Truth, label: int, tolerance: float = 0.0) -> Floats:
-    """The chance that a row of one class outscores a row of another, averaged over the others.
+    """Compute A(label | d), averaged over the other classes d.
 
     ``scores`` has shape (rankings, rows) and the result (rankings,). Scores within ``tolerance``
     of each other tie, and a tie counts one half.
@@ -93,7 +95,11 @@ def _add_up_lost_pairs(
     places: Positions,
     starts: Positions,
 ) -> None:
-    """Sum, over the other classes' rows, the share of the class that each one outscores."""
+    """Set lost[k] to the sum of 1 - A(c | d) over the other classes d, by the scores of ranking k.
+
+    ``members`` are the rows of class c, and ``scores`` has shape (rankings, rows). The last five
+    arrays are scratch space: see `_rank`; ``passed`` is the share of c that each row outscores.
+    """
     label, lows, highs, close = labels[members[0]], places[0], places[1], places[2]
     own, buckets = passed[: len(members)], close[: len(members)]  # both are free while ranking
     for k in range(len(scores)):
@@ -118,7 +124,7 @@ def _add_up_lost_pairs(
 
 @leaf_kernel
 def _bucket(score: float, origin: float, scale: float, n_starts: int) -> np.uint32:
-    """Number a score's bucket. All that the results depend on is that it never falls."""
+    """Number a score's bucket. The AUC is exact so long as no higher score has a lower number."""
     return np.uint32(np.int32(min(max((score - origin) * scale + 1, 0.0), n_starts - 2.0)))
 
 
@@ -179,7 +185,7 @@ def _shell_sort(keys: Floats, carried: Floats, reach: np.int64) -> None:
 
 @leaf_kernel
 def _place(ranked: Floats, low: int, high: int, score: float, after_equals: np.bool_) -> int:
-    """Bisect between two places."""
+    """Bisect ``ranked[low:high]`` for the place of a score, before or after those equal to it."""
     place, width = np.uint64(low), np.int64(high - low)
     while width:
         half = (width + 1) // 2

@@ -93,7 +93,7 @@ def _groups(profile: Profile) -> np.ndarray:
 def _implied_profiles(model: Model) -> dict[Hashable, Profile]:
     """Stand in for the training counts with the network's own distribution of each column."""
     if model.options.get("parameters") == "discriminative":
-        return {}  # such tables were not made to describe the columns
+        return {}  # such tables are fitted to predict the class, not to match the columns
     network, many_rows, profiles = model.networks[0], 1e9, {}
     for variable, joint in zip(network.schema.observed, network.dag.family_joints(), strict=False):
         counts = joint.reshape(-1, joint.shape[-1]).sum(axis=0) * many_rows

@@ -62,7 +62,7 @@ def auc_figures(auc: float, error: float, quantile: float = _NORMAL_QUANTILE) ->
 def calibration_of(truth: Ints, proba: Floats, positive: int | None) -> Reliability:
     """Bin one class's probability or, of many classes and for None, the predicted class's."""
     ones = np.ones(len(truth))
-    if positive is not None:  # the other classes' columns would only be checked again
+    if positive is not None:  # two columns, so that all classes are not validated once for each
         own = proba[:, positive]
         truth, proba, positive = (truth == positive) * 1, np.c_[1 - own, own], 1
     scored = Scored(list(range(proba.shape[1])), truth, proba, ones, ones > 0)

@@ -15,8 +15,8 @@ _ready_for_gaps: set[np.dtype] = set()  # the types of codes whose kernel is com
 def log_joint(network: ChordalNetwork, codes: Codes, threads: int = 1) -> Floats:
     """Compute log P(class, observed attributes), shape (classes, rows), from (attributes, rows).
 
-    Complete tables never wait for the kernel of gaps to compile. A single row does, once, so that
-    a service stalls on no later one.
+    The kernel that sums gaps out is compiled only once a table has gaps. But the first single row
+    compiles it anyway, so that a service which scores row by row does not stall on a later one.
     """
     flat, n_rows = network.flat, codes.shape[1]
     result = np.empty((len(network.prior), n_rows))

@@ -1,5 +1,8 @@
 """Variable elimination for each row in turn, where a network is too large to fold.
 
+    P(class, observed) = sum over the gaps of the product of P(node | parents)
+
+This is bucket elimination: a *turn* multiplies the factors of one node and sums that node out.
 A row's values cut most of the graph away, so its own tables stay small however large those of the
 whole network would be. All rows share one order of elimination.
 """
@@ -78,6 +81,7 @@ def eliminate_rows(plan: EliminationPlan, codes: Codes, threads: int = 1) -> Flo
 def _fill(
     result: Floats, codes: Codes, start: int, stop: int, plan: EliminationPlan, room: int
 ) -> None:
+    """Fill some rows of ``result``, shape (classes, rows), from codes (attributes, rows)."""
     n = len(plan.n_states)
     lists, axes = np.empty((4, 2 * n), np.int64), np.empty((2, 2 * n, _MOST_AXES), np.int64)
     buckets = _Buckets(lists[0], lists[1], lists[2], lists[3], axes[0], axes[1])
@@ -115,7 +119,8 @@ def _file_tables(buckets: _Buckets, values: Ints, needed: Bools, plan: Eliminati
 
 @leaf_kernel
 def _file(buckets: _Buckets, factor: int, start: int, width: int, turns: Ints) -> None:
-    turn = len(turns) - 1  # a plain number goes with the class
+    """Put a factor in the bucket of the first of its nodes to be eliminated."""
+    turn = len(turns) - 1  # a factor without nodes goes in the class's bucket
     for axis in range(width):
         turn = min(turn, turns[buckets.nodes[factor, axis]])
     buckets.starts[factor], buckets.widths[factor] = start, width
@@ -190,6 +195,7 @@ def _locate(
 
 @leaf_kernel
 def _log_sum(logs: Floats, start: int, count: int) -> float:
+    """Compute log(sum(exp(logs[start : start + count]))) without overflow."""
     top, total = -np.inf, 0.0
     for i in range(start, start + count):
         top = max(top, logs[i])

@@ -133,6 +133,10 @@ def _add_falls(
     players: Ints,
     gaps: Ints,
 ) -> None:
+    """Add potential[row's cell] - potential[that cell with a player absent] to the player's value.
+
+    ``potential`` has shape (cells, classes), and is read as ``label``'s less ``against``'s.
+    """
     for row in range(start, stop):
         first, second, cell = label[row], against[row], 0
         for k in range(len(nodes)):

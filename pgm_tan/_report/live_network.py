@@ -60,7 +60,7 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
         "target": _card(schema.target, dag.target),
         "grammar": NUMBER_GRAMMAR,
         "links": [link._asdict() for link in links],
-        "drawn": min(len(links), n_cards),  # more arrows than cards would be a thicket
+        "drawn": min(len(links), n_cards),  # more arrows than cards could not be followed
         "classLinks": [link._asdict() for link in at_class],
         "augmented": sum(link.parent == dag.target for link in at_class) == n_cards,
     }
@@ -91,7 +91,7 @@ def _card(variable: Variable, node: int) -> dict[str, Any]:
 def _column_card(schema: Schema, node: int) -> dict[str, Any]:
     column, variable = schema.owners[node], schema.nodes[node]
     field = schema.fields[column]
-    first = schema.owners.index(column) == node  # where a date has several cards, one takes it
+    first = schema.owners.index(column) == node  # of a date's several cards, this has its input
     return _card(variable, node) | {
         "column": column,
         "marks": field.missing if first else (),

@@ -14,7 +14,7 @@ from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._views.captions import edge_labels, shows_bounds, state_labels, visible
 
-_MOST_BINS = 6  # beyond these, a curve
+_MOST_BINS = 6  # a column with more bins is drawn as a curve, not as a table
 _MOST_LINES = 11  # beyond these, the rarer categories share a line
 
 

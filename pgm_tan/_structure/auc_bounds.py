@@ -1,7 +1,7 @@
 """Bounds on the AUC of two classes, which spare a search most of its exact rankings.
 
-One pass deals the rows' log odds into buckets. Two rows further apart than neighbouring buckets
-are surely in order, so only the few other pairs are in doubt.
+One pass makes each class's histogram of the log odds. Two rows further apart than neighbouring
+buckets are surely in order, so only the few other pairs are in doubt.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _REACH = 2.0  # half of the buckets lie within so many nats of the prior log odd
 
 
 def auc_bounds(sample: Sample) -> tuple[Bounds, ...]:
-    """Give ever tighter and dearer bounds, as far as they are worthwhile."""
+    """Give ever tighter and costlier bounds, as far as they are worthwhile."""
     sizes = [size for size in _BUCKETS if sample.n_rows >= _ROWS_PER_BUCKET * size]
     totals = np.bincount(sample.labels, sample.weights)
     weights = np.empty(0) if sample.weights is None else sample.row_weights()

@@ -105,7 +105,8 @@ def climb(
     """Yield naive Bayes, the required arcs, then one arc after another while the score improves."""
     joint, open_arcs = holdout.naive_bayes(), rules.allowed(range(holdout.sample.n_attributes))
     counts = reduce(operator.add, (fold.counts.singles for fold in holdout.folds))
-    # A parent of one state changes nothing, so it would beat any that suits only some children.
+    # A parent of one state leaves the score as it is. So as a SuperParent it would beat a useful
+    # one that helps some children and harms others.
     open_arcs[is_constant(counts)] = False
     search = Search(holdout, score, threads, joint, open_arcs)
     root_of = np.arange(len(open_arcs))

@@ -48,7 +48,11 @@ def _measure(
     first: Floats,
     second: Floats,
 ) -> None:
-    """Fill the upper triangles. ``first`` and ``second`` are room for a table's margins."""
+    """Fill the upper triangles with the sum of n(a, b, c) log(n(a, b, c) n(c) / n(a, c) n(b, c)).
+
+    ``nats`` is that sum over ``rows``, the total count. ``cells`` and ``offsets`` are as in
+    `PairCounts`, and ``first`` and ``second`` are scratch space for n(a, c) and n(b, c).
+    """
     for i in range(len(n_states)):
         for j in range(i + 1, len(n_states)):
             if offsets[i, j] < 0:  # too large to be counted

@@ -65,6 +65,7 @@ def _dependence(counts: PairCounts) -> Floats:
 
 @kernel
 def _class_information(cells: Floats, offsets: Ints, n_states: Ints, n_classes: int) -> Floats:
+    """Fill the lower triangle with n * (H(class) - H(class | pair)), from `PairCounts` cells."""
     result = np.zeros(offsets.shape)
     for i in range(len(n_states)):
         for j in range(i + 1, len(n_states)):
@@ -84,6 +85,7 @@ def _class_information(cells: Floats, offsets: Ints, n_states: Ints, n_classes: 
 
 @kernel
 def _summed_entropy(counts: Floats) -> float:
+    """Compute n * H in nats, where n is the sum of the counts."""
     total, entropy = counts.sum(), 0.0
     for count in counts:
         if 0 < count < total:

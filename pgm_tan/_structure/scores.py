@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._counting.sample import Sample
-from pgm_tan._inference.posteriors import posteriors
+from pgm_tan._inference.posteriors import log_posteriors, posteriors
 from pgm_tan._structure.auc_bounds import Bounds, auc_bounds
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, kernel
@@ -49,11 +49,8 @@ def accuracy(sample: Sample) -> Score:
     shares = _shares(sample)
 
     def share_correct(joints: Floats) -> Floats:
-        correct, own, wins = (
-            np.empty(len(joints)),
-            np.empty_like(shares),
-            np.empty(len(shares), bool),
-        )
+        correct = np.empty(len(joints))
+        own, wins = np.empty_like(shares), np.empty(len(shares), bool)
         _add_up_wins(correct, joints, sample.labels, shares, own, wins)
         return correct
 
@@ -62,11 +59,10 @@ def accuracy(sample: Sample) -> Score:
 
 def log_loss(sample: Sample) -> Score:
     """The mean negative log probability of the true class."""
-    shares, own = _shares(sample), (sample.labels, np.arange(sample.n_rows))
+    shares, own = _shares(sample), (np.arange(sample.n_rows), sample.labels)
 
     def loss(joint: Floats) -> float:
-        shifted = joint - joint.max(axis=0)
-        return float(((np.log(np.exp(shifted).sum(axis=0)) - shifted[own]) * shares).sum())
+        return float(-(log_posteriors(joint)[own] * shares).sum())
 
     return Score(lambda joints: np.array([loss(joint) for joint in joints]), sign=-1.0)
 
@@ -100,6 +96,7 @@ def _shares(sample: Sample) -> Floats:
 def _add_up_wins(
     correct: Floats, joints: Floats, labels: Ints, shares: Floats, own: Floats, wins: Bools
 ) -> None:
+    """Set correct[k] to the sum of ``shares`` over the rows that network k classifies rightly."""
     for k in range(len(joints)):
         for row in range(len(labels)):
             own[row], wins[row] = joints[k, labels[row], row], True
@@ -138,7 +135,7 @@ def _ranking_keys(joints: Floats) -> Floats:
 
 @kernel
 def _leaders(joints: Floats) -> tuple[Floats, Floats, Floats]:
-    """Find each row's two largest log joints, and all classes but the first over the second."""
+    """Find each row's two largest log joints, and sum exp(joint - second) over all but the top."""
     n_rows = joints.shape[1]
     top, second, others = np.full(n_rows, -np.inf), np.full(n_rows, -np.inf), np.full(n_rows, -1.0)
     for c in range(len(joints)):
@@ -148,7 +145,7 @@ def _leaders(joints: Floats) -> tuple[Floats, Floats, Floats]:
             top[row] = max(top[row], joint[row])
     for c in range(len(joints)):
         joint = joints[c]
-        for row in range(n_rows):  # the first class adds 1, which is why the sum starts at -1
+        for row in range(n_rows):  # the top class adds 1, which is why the sum starts at -1
             others[row] += _exp_of_negative(min(joint[row] - second[row], 0.0))
     return top, second, others
 
