@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgm_tan._counting.arc_size import MAX_ARC_CELLS, small_pairs
 from pgm_tan._counting.bitplanes import count_in_planes
 from pgm_tan._counting.bundles import count_in_bundles, most_slots
 from pgm_tan._counting.counts import FamilyCounts, count_singles
@@ -18,6 +17,8 @@ from pgm_tan._support.limits import check_cells
 _MOST_PLANE_STATES = 12
 _MOST_BESIDE_BUNDLES = 7
 _FEWEST_PLANE_ROWS_PER_CLASS = 512
+
+MAX_ARC_CELLS = 1_000_000  # the largest table that a learner may make by choosing an arc
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,13 @@ def count_pairs(sample: Sample, threads: int = 1) -> PairCounts:
 
     done = _fit_planes(sample) & small.diagonal()
     found = count_in_planes(cells, offsets, sample, np.flatnonzero(done), threads)
-    known = dict(zip(np.flatnonzero(done).tolist(), found, strict=True))
+    with_class = dict(zip(np.flatnonzero(done).tolist(), found, strict=True))
     bundled = (slots <= most_slots(sample)) & small.diagonal()
     if (bundled & ~done).any():
-        known |= count_in_bundles(cells, offsets, sample, bundled | done, done, threads)
+        with_class |= count_in_bundles(cells, offsets, sample, bundled | done, done, threads)
         done |= bundled
     if done.all():
-        singles = FamilyCounts(tuple(known[j] for j in range(len(done))))
+        singles = FamilyCounts(tuple(with_class[j] for j in range(len(done))))
     else:
         _count_by_rows(cells, offsets, sample, done, threads)
         singles = count_singles(sample, threads)
@@ -129,3 +130,8 @@ def _scatter_pairs(
             slots = np.uint32(n_states[partners[k]] + 1)
             for row in range(len(classes)):
                 table[lines[row] * slots + column[row]] += block_weights[row]
+
+
+def small_pairs(n_states: Ints, n_classes: int) -> Bools:
+    """Mark the pairs whose table with the class is within the limit, shape (nodes, nodes)."""
+    return n_states[:, None] <= MAX_ARC_CELLS // (n_classes * n_states)

@@ -18,9 +18,8 @@ from pgm_tan._learners.fitting import fit_model
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model, Step
 from pgm_tan._structure import greedy
-from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._structure.arc_rules import ArcRules, forest_rules
 from pgm_tan._structure.holdout import Holdout, cross_validated, leave_one_out
-from pgm_tan._structure.large_tables import forest_rules
 from pgm_tan._structure.scores import SCORES, Score, of_posteriors
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing
@@ -106,7 +105,7 @@ class SearchClassifier(NetworkClassifier):
         return adopted(self, with_folds._model)
 
     @staticmethod
-    def _strategy(search: greedy.Search) -> Iterator[greedy.Step]:
+    def _strategy(search: greedy.Search) -> Iterator[greedy.ScoredArc]:
         """Yield the arc to add next, each time that one is wanted."""
         raise NotImplementedError
 
@@ -137,7 +136,7 @@ class SearchClassifier(NetworkClassifier):
         named = (Step(names[parent], names[child], score) for parent, child, score in arcs)
         return replace(model, history=(Step(None, None, start.score), *named))
 
-    def _climb(self, training: Training, rules: ArcRules) -> Iterator[greedy.Step]:
+    def _climb(self, training: Training, rules: ArcRules) -> Iterator[greedy.ScoredArc]:
         holdout = self._holdout(training)
         threads = 1 if callable(self.scoring) else training.threads  # it may not be thread-safe
         score = _score(self.scoring, holdout.sample, training)

@@ -66,9 +66,9 @@ def shapley_terms(
     with_gaps = np.zeros(len(rows), bool)
     for network in model.networks:
         codes, _ = network.schema.encode(columns, threads)
-        baseline = np.sum([term.baseline for term in network.terms], axis=0)
+        baseline = np.sum([table.baseline for table in network.shapley_tables], axis=0)
         terms[0] += baseline[first] - baseline[second]
-        add_shapley_values(terms[1:-1], network.terms, codes, first, second, threads)
+        add_shapley_values(terms[1:-1], network.shapley_tables, codes, first, second, threads)
         gap_codes = np.array(network.dag.n_states[:-1], codes.dtype)
         with_gaps |= (codes == gap_codes[:, None]).any(axis=0)
     terms /= len(model.networks)

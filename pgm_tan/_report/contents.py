@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan import __version__
-from pgm_tan._evaluation.figures import Curves
+from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
@@ -14,9 +13,9 @@ from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.origin import origin
 from pgm_tan._report.verdict import verdict
+from pgm_tan._version import __version__
 from pgm_tan._views.captions import state_labels, visible
-from pgm_tan._views.diagram import diagram
-from pgm_tan._views.links import links_of
+from pgm_tan._views.diagram import diagram, links_of
 
 
 def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[str, Any]:
@@ -51,7 +50,7 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
     }
 
 
-def _curves(curves: Curves | None) -> dict[str, Any] | None:
+def _curves(curves: ClassCurves | None) -> dict[str, Any] | None:
     """Give one class's curves, unless no row or every row is of that class."""
     if curves is None or np.isnan(curves.auc):
         return None

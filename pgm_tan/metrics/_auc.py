@@ -1,4 +1,4 @@
-"""The area under the ROC curve, exactly and as a game of random pairs."""
+"""The area under the ROC curve: exactly, as a game of random pairs, and with DeLong's error."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import norm
 from sklearn.utils import check_random_state
 
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
-from pgm_tan._support.arrays import Floats, Ints
-from pgm_tan.metrics._inputs import Labels, read_scored, require_count
+from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan.metrics._inputs import Labels, Ranking, read_rankings, read_scored, require_count
 
 MAX_PAIRS = 10_000_000
 
@@ -34,7 +35,7 @@ def auc(
     labels: Labels = None,
     positive: Hashable = None,
 ) -> float:
-    """Compute the chance that a row of a class outscores a row of another; a tie counts half.
+    """Compute the probability that a row of a class outscores a row of another; a tie counts half.
 
     With one column per class and no ``positive`` this is Hand and Till's M, the mean over the
     ordered pairs of classes that ``y`` has. A class absent from ``y`` is skipped.
@@ -70,13 +71,21 @@ def auc(
     scored.require_two_classes()
     if scored.scores.ndim == 2 and positive is None:
         return multiclass_auc(scored.codes, scored.scores, scored.weights)
-    ranking = scored.contest(positive)
+    return ranking_auc(scored.roc_ranking(positive))
+
+
+def ranking_auc(ranking: Ranking) -> float:
+    """Compute the AUC of one class against the rest; NaN unless both sides have rows."""
+    if ranking.hits.all() or not ranking.hits.any():
+        return np.nan
     truth = Truth.of(ranking.hits.astype(np.int64), ranking.weights)
     return float(class_auc(ranking.scores[None], truth, 1)[0])
 
 
 def multiclass_auc(codes: Ints, scores: Floats, weights: Floats | None = None) -> float:
-    """Compute Hand and Till's M from class numbers and scores of shape (rows, classes)."""
+    """Compute Hand and Till's M from scores of shape (rows, classes); NaN for a single class."""
+    if (codes == codes[0]).all():
+        return np.nan
     return float(hand_till_auc(scores.T[:, None], Truth.of(codes, weights))[0])
 
 
@@ -116,7 +125,7 @@ def auc_by_pairs(
     require_count(n_pairs, "n_pairs", 2)
     if n_pairs > MAX_PAIRS:
         raise ValueError(f"n_pairs is at most {MAX_PAIRS:,}. For the exact figure call auc().")
-    ranking = read_scored(y, scores, sample_weight, labels).contest(positive)
+    ranking = read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
     random = check_random_state(random_state)
     positives, negatives = (
         random.choice(ranking.scores, n_pairs, p=weights / weights.sum())
@@ -127,3 +136,144 @@ def auc_by_pairs(
     error = points.std(ddof=1) / np.sqrt(n_pairs)
     counts = (int(pairs.sum()) for pairs in (correct, tied, positives < negatives))
     return PairsGame(float(points.mean()), float(error), *counts)
+
+
+class AUCInterval(NamedTuple):
+    """An AUC and its confidence interval."""
+
+    auc: float
+    standard_error: float
+    low: float
+    high: float
+
+
+class AUCTest(NamedTuple):
+    """The difference of two AUCs and its two-sided test."""
+
+    difference: float
+    standard_error: float
+    p_value: float
+
+
+def auc_interval(
+    y: ArrayLike,
+    scores: ArrayLike,
+    *,
+    confidence: float = 0.95,
+    sample_weight: ArrayLike | None = None,
+    labels: Labels = None,
+    positive: Hashable = None,
+) -> AUCInterval:
+    """Give an AUC with DeLong's confidence interval.
+
+    The interval rests on a normal approximation. It is too narrow when a class has few rows or
+    the AUC is close to 0 or 1.
+
+    Parameters
+    ----------
+    y, scores, sample_weight, labels, positive
+        As in `auc`. With more than two classes, name the ``positive`` one.
+    confidence : float, default=0.95
+        The interval's level.
+
+    Returns
+    -------
+    named tuple
+        ``auc``, ``standard_error``, ``low`` and ``high``. The ends stay within 0 and 1.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+
+    Examples
+    --------
+    >>> auc_interval(list("+----++++-"), range(10), positive="+")
+    AUCInterval(auc=0.64..., standard_error=0.226..., low=0.196..., high=1.0)
+    """
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    ranking = read_scored(y, scores, sample_weight, labels).roc_ranking(positive)
+    area, error = ranking_auc(ranking), _ranking_error(_placements(ranking), ranking)
+    margin = float(norm.isf((1 - confidence) / 2)) * error
+    return AUCInterval(area, error, max(area - margin, 0.0), min(area + margin, 1.0))
+
+
+def auc_test(
+    y: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    labels: Labels = None,
+    positive: Hashable = None,
+) -> AUCTest:
+    """Test whether two models' AUCs on the same rows differ, by DeLong's paired test.
+
+    Parameters
+    ----------
+    y, sample_weight, labels, positive
+        As in `auc`. With more than two classes, name the ``positive`` one.
+    first, second : array-like of shape (rows,) or (rows, classes)
+        The two models' scores for rows that neither was fitted on.
+
+    Returns
+    -------
+    named tuple
+        ``difference``, the first AUC less the second; its ``standard_error``; and the two-sided
+        ``p_value``.
+
+    Examples
+    --------
+    >>> auc_test([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4])
+    AUCTest(difference=0.25, standard_error=0.353..., p_value=0.479...)
+    """
+    one, other = read_rankings(y, first, second, sample_weight, labels, positive)
+    difference = ranking_auc(one) - ranking_auc(other)
+    error = _ranking_error(_placements(one) - _placements(other), one)
+    if error < 1e-14:
+        return AUCTest(difference, 0.0, float(abs(difference) < 1e-14))
+    return AUCTest(difference, error, float(2 * norm.sf(abs(difference) / error)))
+
+
+def multiclass_auc_error(codes: Ints, scores: Floats) -> float:
+    """Carry DeLong's standard error over to `multiclass_auc`. NaN where rows are too few.
+
+    M is a mean over the ordered pairs of classes, so a row's influence on it is the sum of its
+    placements in the pairs that its class is part of, over the number of pairs.
+    """
+    present, own, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if (n_others := len(present) - 1) < 1 or sizes.min() < 2:
+        return np.nan
+    influences = np.zeros(len(codes))
+    for label in present:
+        # With each class weighing 1, a placement among the rest is the mean over the other classes.
+        ranking = Ranking(codes == label, scores[:, label], 1 / sizes[own])
+        influences += _placements(ranking) * np.where(ranking.hits, n_others, 1)
+    return _delong_error(influences / (len(present) * n_others), own, np.ones(len(codes)))
+
+
+def _placements(ranking: Ranking) -> Floats:
+    """Give each row's share of the other side that it is correctly ranked against."""
+
+    def share_above(side: Bools) -> Floats:
+        total = ranking.running_total(side)
+        return ((total[:-1] + total[1:]) / 2 / total[-1])[ranking.levels]  # a tie counts half
+
+    return np.where(ranking.hits, 1 - share_above(~ranking.hits), share_above(ranking.hits))
+
+
+def _ranking_error(placements: Floats, ranking: Ranking) -> float:
+    sides = ranking.hits.astype(np.int64)
+    if np.bincount(sides, ranking.weights).min() < 2:
+        raise ValueError(
+            "A standard error needs at least two positive and two negative rows. "
+            "Weights count as numbers of rows."
+        )
+    return _delong_error(placements, sides, ranking.weights)
+
+
+def _delong_error(placements: Floats, codes: Ints, weights: Floats) -> float:
+    """Compute sqrt(sum over the classes of the variance of a class's placements / its rows)."""
+    sizes = np.bincount(codes, weights)
+    deviations = placements - (np.bincount(codes, weights * placements) / sizes)[codes]
+    return float(np.sqrt((np.bincount(codes, weights * deviations**2) / sizes / (sizes - 1)).sum()))

@@ -117,7 +117,7 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
 def _say(
     table: "TrainingTable", model: "Model", result: "Evaluation | None", as_json: bool
 ) -> None:
-    from pgm_tan._evaluation.wording import out_of_fold_text
+    from pgm_tan._evaluation.record import out_of_fold_text
     from pgm_tan._model.description import describe, summary
 
     if as_json:
@@ -130,7 +130,7 @@ def _say(
 
 def _validation_facts(result: "Evaluation | None") -> dict[str, Any]:
     """Give the folds' means with their errors, and the checks, for JSON."""
-    from pgm_tan._evaluation.out_of_fold import fold_errors
+    from pgm_tan._evaluation.significance import fold_errors
 
     if result is None:
         return {"cross_validated": None}
