@@ -17,7 +17,7 @@ from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
 from pgm_tan._evaluation.population import class_errors, pair_errors
 from pgm_tan._evaluation.record import Check, Evaluation
-from pgm_tan._evaluation.tallies import Tally
+from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import TooManyCells
@@ -51,7 +51,7 @@ def of_answers(result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
     ]
 
 
-def of_rows(result: Evaluation, counted: Tally) -> list[Check]:
+def of_rows(result: Evaluation, counted: RowCounts) -> list[Check]:
     """Check the labelled rows themselves."""
     if not result.metrics:
         return []
@@ -70,7 +70,7 @@ def of_drift(model: Model, drift: pd.DataFrame, score: Shift) -> list[Check]:
     ]
 
 
-def of_population(model: Model, counted: Tally, found: Sequence[Check]) -> list[Check]:
+def of_population(model: Model, counted: RowCounts, found: Sequence[Check]) -> list[Check]:
     """Check what a network says of one column or two, unless the rows are known to have moved."""
     if counted.groups is None or any(c.name in ("score_drift", "shifted_rate") for c in found):
         return []
@@ -212,7 +212,7 @@ def _few_rows(counts: pd.Series) -> Iterator[Check]:
         )
 
 
-def _unknown_labels(counted: Tally) -> Iterator[Check]:
+def _unknown_labels(counted: RowCounts) -> Iterator[Check]:
     if counted.strays:
         yield Check(
             "unknown_class",

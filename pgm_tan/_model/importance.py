@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._inference.sampling import draw_rows, family_shares
-from pgm_tan._inference.shapley import add_shapley_values, split_into_terms
+from pgm_tan._inference.shapley import add_shapley_values, shapley_tables
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema
@@ -41,19 +41,18 @@ def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator)
     own = codes[-1].astype(np.int64)
     rival = (own + rng.integers(1, max(2, n_classes), n_rows)) % n_classes
     if dag.is_augmented:
-        terms = network.terms
+        tables = network.shapley_tables
     else:  # exact marginals may take seconds, and these rows are a sample anyway
-        terms = split_into_terms(
-            dag, schema.owners, family_shares(codes, dag.parents, dag.n_states)
-        )
+        shares = family_shares(codes, dag.parents, dag.n_states)
+        tables = shapley_tables(dag, schema.owners, shares)
     _hide_as_in_training(codes, schema, rng)
     values = np.zeros((len(schema.fields), n_rows))
-    add_shapley_values(values, terms, codes[:-1], own, rival)
+    add_shapley_values(values, tables, codes[:-1], own, rival)
     return np.abs(values, out=values).mean(axis=1)
 
 
 def _hide_as_in_training(codes: Codes, schema: Schema, rng: np.random.Generator) -> None:
-    """Put in the gaps that are summed out: a column that is seldom known seldom matters."""
+    """Put gaps in at their training rates, since a column that is mostly missing matters less."""
     owners, n_states = np.array(schema.owners), count_states(schema.nodes)
     for column, profile in enumerate(field.profile for field in schema.fields):
         if profile and profile.gaps and not profile.variable.gap_state:

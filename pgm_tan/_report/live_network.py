@@ -14,9 +14,10 @@ from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.numbers import NUMBER_GRAMMAR
 from pgm_tan._support.arrays import Floats
 from pgm_tan._views.captions import counted, edge_labels, shows_bounds, state_labels, visible
-from pgm_tan._views.links import Link, class_links
+from pgm_tan._views.diagram import Link, class_links
 
 MAX_LIVE_CELLS = 25_000_000
 
@@ -57,8 +58,9 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
         "packed": pack(dag.tables),
         "cards": [_column_card(schema, node) for node in range(n_cards)],
         "target": _card(schema.target, dag.target),
+        "grammar": NUMBER_GRAMMAR,
         "links": [link._asdict() for link in links],
-        "drawn": min(len(links), n_cards),  # more arrows than cards would be a thicket
+        "drawn": min(len(links), n_cards),  # more arrows than cards could not be followed
         "classLinks": [link._asdict() for link in at_class],
         "augmented": sum(link.parent == dag.target for link in at_class) == n_cards,
     }
@@ -89,7 +91,7 @@ def _card(variable: Variable, node: int) -> dict[str, Any]:
 def _column_card(schema: Schema, node: int) -> dict[str, Any]:
     column, variable = schema.owners[node], schema.nodes[node]
     field = schema.fields[column]
-    first = schema.owners.index(column) == node  # where a date has several cards, one takes it
+    first = schema.owners.index(column) == node  # of a date's several cards, this has its input
     return _card(variable, node) | {
         "column": column,
         "marks": field.missing if first else (),

@@ -1,4 +1,7 @@
-"""The loop of every search: add the best arc that keeps a forest, while the score improves."""
+"""The greedy search: add the best arc that keeps a forest, while the score improves.
+
+Its two strategies, hill climbing and SuperParent, are Keogh and Pazzani's (1999), for any score.
+"""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -9,20 +12,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._structure.auc_bounds import Bounds
 from pgm_tan._structure.holdout import Holdout
 from pgm_tan._structure.information import is_constant
 from pgm_tan._structure.scores import Score
-from pgm_tan._structure.screening import Bounds
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
+from pgm_tan._support.limits import check_cells
 
 _ROUNDING = 1e-12  # scores this close are equal
 _MARGIN = 1e-9  # on bounds, for the rounding of long sums
 _CELLS_AT_ONCE = 131_072  # candidates are scored in batches that fit the processor's cache
 
 
-class Step(NamedTuple):
-    """An arc and the score reached with it. The first step, naive Bayes, has -1 at both ends."""
+class ScoredArc(NamedTuple):
+    """An arc and the score reached with it. The start, naive Bayes, has -1 at both ends."""
 
     parent: int
     child: int
@@ -31,7 +35,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """The network so far, and how it is judged. Its arrays change as arcs are added."""
+    """The network so far, and how it is scored. Its arrays change as arcs are added."""
 
     holdout: Holdout
     score: Score
@@ -62,7 +66,7 @@ class Search:
                 candidates = candidates[most >= least.max() - _MARGIN]
         return candidates
 
-    def best_arc(self, arcs: Ints) -> Step:
+    def best_arc(self, arcs: Ints) -> ScoredArc:
         """Try each of some arcs, shape (arcs, 2), on its own."""
 
         def with_each(batch: Ints) -> Floats:
@@ -77,14 +81,14 @@ class Search:
 
         arcs = self.contenders(arcs, change_by)
         best, reached = self.best(arcs, with_each)
-        return Step(int(arcs[best, 0]), int(arcs[best, 1]), reached)
+        return ScoredArc(int(arcs[best, 0]), int(arcs[best, 1]), reached)
 
 
 # Yields the arc to add next, each time it is asked. Some arc is then open.
-Strategy: TypeAlias = Callable[[Search], Iterator[Step]]
+Strategy: TypeAlias = Callable[[Search], Iterator[ScoredArc]]
 
 
-def every_arc(search: Search) -> Iterator[Step]:
+def every_arc(search: Search) -> Iterator[ScoredArc]:
     """Propose the best of all open arcs: Keogh and Pazzani's hill climbing."""
     while True:
         yield search.best_arc(np.argwhere(search.open_arcs))
@@ -97,16 +101,17 @@ def climb(
     rules: ArcRules,
     min_gain: float,
     threads: int,
-) -> Iterator[Step]:
+) -> Iterator[ScoredArc]:
     """Yield naive Bayes, the required arcs, then one arc after another while the score improves."""
     joint, open_arcs = holdout.naive_bayes(), rules.allowed(range(holdout.sample.n_attributes))
     counts = reduce(operator.add, (fold.counts.singles for fold in holdout.folds))
-    # A parent of one state changes nothing, so it would beat any that suits only some children.
+    # A parent of one state leaves the score as it is. So as a SuperParent it would beat a useful
+    # one that helps some children and harms others.
     open_arcs[is_constant(counts)] = False
     search = Search(holdout, score, threads, joint, open_arcs)
     root_of = np.arange(len(open_arcs))
 
-    def add(step: Step) -> Step:
+    def add(step: ScoredArc) -> ScoredArc:
         holdout.add_arcs(joint[None], np.array([[0, step.parent, step.child]]))
         grafted, root = root_of == step.child, root_of[step.parent]
         root_of[grafted] = root
@@ -114,7 +119,7 @@ def climb(
         open_arcs[grafted, root] = False  # a cycle
         return step
 
-    yield (last := Step(-1, -1, float(score.of(joint[None].copy())[0])))
+    yield (last := ScoredArc(-1, -1, float(score.of(joint[None].copy())[0])))
     for arc in rules.required:
         yield (last := add(search.best_arc(np.array([arc]))))
     proposals = strategy(search)
@@ -123,3 +128,30 @@ def climb(
         if score.sign * (step.score - last.score) <= min_gain + _ROUNDING:
             return
         yield (last := add(step))
+
+
+def superparent_arcs(search: Search) -> Iterator[ScoredArc]:
+    """Find the best parent of all its possible children at once, and propose its best child."""
+    joint, open_arcs = search.joint, search.open_arcs
+    check_cells(len(open_arcs) * joint.size, "Searching (rows x columns x classes)")
+    with_all_children = np.zeros((len(open_arcs), *joint.shape))
+    _add(search, with_all_children, open_arcs, 1.0)
+    while True:
+        parents = search.contenders(
+            np.flatnonzero(open_arcs.any(axis=1)), with_all_children.__getitem__
+        )
+        parent = parents[0]
+        if len(parents) > 1:
+            parent = parents[search.best(parents, lambda some: with_all_children[some] + joint)[0]]
+        children, were_open = np.flatnonzero(open_arcs[parent]), open_arcs.copy()
+        yield search.best_arc(np.column_stack(np.broadcast_arrays(parent, children)))
+        _add(search, with_all_children, were_open & ~open_arcs, -1.0)
+
+
+def _add(search: Search, joints: Floats, chosen: Bools, sign: float) -> None:
+    """Add each chosen arc to the log joint that belongs to its parent."""
+    parents, children = np.divmod(np.flatnonzero(chosen), len(chosen))
+    arcs = np.column_stack([parents, parents, children])
+    threads = worthwhile(search.threads, len(arcs) * joints[0].size / 4)
+    shares = [arcs[parents % threads == share] for share in range(threads)]
+    thread_map(lambda share: search.holdout.add_arcs(joints, share, sign), shares, threads)

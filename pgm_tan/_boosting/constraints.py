@@ -1,0 +1,108 @@
+"""What the boosted network is told beside the rows: its options and its attributes' orders."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.variables import Variable
+from pgm_tan._structure.arc_rules import ArcRules
+from pgm_tan._support.arrays import Bools, Ints
+from pgm_tan._tables.frames import position_of
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """What the codes do not tell about each attribute. All arrays have shape (attributes,)."""
+
+    positions: Ints  # in the sample
+    n_ordered: Ints  # so many of the first states have an order; 0 for categories
+    gap_state: Bools  # whether the last state stands for gaps
+    columns: Ints  # the user's column that it comes from
+    directions: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
+
+    def take(self, kept: Ints) -> "Attributes":
+        """Select attributes by position."""
+        return replace(self, **{name: values[kept] for name, values in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The user's limits on the network."""
+
+    max_cells: int | None = None
+    max_columns: int | None = None
+    arcs: ArcRules = field(default_factory=ArcRules)  # which hold in either direction
+
+
+def read_attributes(schema: Schema, directions: Mapping[Hashable, int]) -> Attributes:
+    """Describe a schema's attributes, given the direction of some of them by name."""
+    nodes = schema.nodes
+    return Attributes(
+        np.arange(len(nodes)),
+        np.array([_n_ordered(n) if n.name in directions else n.n_ordered for n in nodes], np.int64),
+        np.array([node.gap_state for node in nodes]),
+        np.array(schema.owners, np.int64),
+        np.array([directions.get(node.name, 0) for node in nodes], np.int64),
+    )
+
+
+def read_directions(option: Any, schema: Schema) -> dict[Hashable, int]:
+    """Check ``monotonic_cst``, and give 1 or -1 for each column that it constrains."""
+    directions = {}
+    for column, direction in _by_column(option, schema.names).items():
+        name = schema.names[position_of(column, schema.names, "monotonic_cst")]
+        if not isinstance(direction, int | float | np.number) or direction not in (-1, 0, 1):
+            raise ValueError(f"monotonic_cst gives {direction!r} for {name!r}. Give 1, -1 or 0.")
+        if not direction:
+            continue
+        if not _n_ordered(schema.nodes[schema.position(name)]):
+            raise ValueError(
+                f"monotonic_cst names column {name!r}, whose states have no order. "
+                "Turn them into numbers, or leave it out."
+            )
+        directions[name] = int(direction)
+    if directions and len(schema.target.states) != 2:
+        raise ValueError(
+            f"monotonic_cst needs two classes, and {schema.target.name!r} has "
+            f"{len(schema.target.states)}. Leave it out, or predict one class against the rest."
+        )
+    return directions
+
+
+def in_required_arcs(attributes: Attributes, limits: Limits) -> Bools:
+    """Tell which attributes are at an end of a required arc."""
+    return np.isin(attributes.positions, limits.arcs.required)
+
+
+def without_cycles(attributes: Attributes, limits: Limits) -> Ints:
+    """Leave out the weekday and month of a date that has a direction, as they rise and fall."""
+    cycles = np.isin(attributes.columns, attributes.columns[attributes.directions != 0]) & (
+        attributes.directions == 0
+    )
+    if (cycles & in_required_arcs(attributes, limits)).any():
+        raise ValueError(
+            "required_arcs names a part of a date that monotonic_cst leaves out, since it rises "
+            "and falls with time. Remove the arc or the direction."
+        )
+    return np.flatnonzero(~cycles)
+
+
+def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:
+    if option is None or hasattr(option, "items"):
+        return {} if option is None else dict(option.items())
+    if np.shape(option) != (len(names),):
+        raise ValueError(
+            f"monotonic_cst must be a dict such as { {names[0]: 1}!r}, or a list with a direction "
+            f"for each of the {len(names)} columns, not {option!r}."
+        )
+    return dict(zip(names, option, strict=True))
+
+
+def _n_ordered(node: Variable) -> int:
+    """Count the states that a direction can apply to: bins, or rising numbers such as booleans."""
+    values = node.states[: node.code_of_missing]
+    rising = all(isinstance(v, int | float) for v in values) and list(values) == sorted(values)
+    return node.n_ordered or len(values) * rising

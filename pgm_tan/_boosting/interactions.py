@@ -1,0 +1,58 @@
+"""Interaction screening: which attributes act together, by shallow trees that no graph confines."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from pgm_tan._boosting.bags import Bag, Booster, Stage
+from pgm_tan._boosting.settings import TreeShape
+from pgm_tan._boosting.trees import Candidates
+from pgm_tan._support.arrays import Floats, Ints
+
+_BAGS = 2
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """The screening trees' splits, and what they gained."""
+
+    splits: Ints  # (splits, 2): an attribute and a mask
+    own_gains: Floats  # (splits,)
+    shared_gains: Floats  # (splits,): of each together with the splits above and below it
+    pairs: Floats  # (attributes, attributes): the gain of two attributes together
+
+    @cached_property
+    def totals(self) -> Floats:
+        """What each attribute gained together with others."""
+        return self.pairs.sum(axis=1)
+
+    def splits_of(self, node: int) -> tuple[Ints, Floats]:
+        """The masks of an attribute's splits, and their shared gains."""
+        own = self.splits[:, 0] == node
+        return self.splits[own, 1], self.shared_gains[own]
+
+
+def screen(
+    booster: Booster, start: list[Bag], candidates: Candidates, shape: TreeShape
+) -> Interactions:
+    """Boost a few trees, and share each level's gain with the levels above it."""
+    settings, n_nodes = booster.settings, len(candidates.bands)
+    rates = (settings.screening_rate,) * 2
+    stage = Stage("Screening", settings.screening_rounds, 0, 0.0, candidates, shape, rates)
+    trees = [tree for bag in booster.run(start[:_BAGS], stage) for tree in bag.trees]
+    pairs, shared = np.zeros((n_nodes, n_nodes)), []
+    for tree in trees:
+        nodes, gains = tree.splits[:, 0], np.zeros(len(tree.gains))
+        for above, below in combinations(range(len(nodes)), 2):
+            if nodes[above] != nodes[below]:
+                pairs[nodes[above], nodes[below]] += tree.gains[below] / below
+                gains[[above, below]] += tree.gains[below] / below
+        shared.append(gains)
+    return Interactions(
+        np.concatenate([tree.splits for tree in trees]),
+        np.concatenate([tree.gains for tree in trees]),
+        np.concatenate(shared),
+        pairs + pairs.T,
+    )
