@@ -121,7 +121,8 @@ class Dag:
         """
         if self.is_augmented and self.chordal is not None:
             return [*family_marginals(self.chordal), self.tables[-1]]
-        drawn = cache(lambda: draw_rows(self, _DRAWN_ROWS, np.random.default_rng(0)))
+        rng = np.random.default_rng(0)
+        drawn = cache(lambda: draw_rows(self.parents, self.tables, _DRAWN_ROWS, rng))
 
         @cache
         def marginal(nodes: tuple[int, ...]) -> Floats:

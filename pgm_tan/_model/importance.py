@@ -37,13 +37,15 @@ def ranked_importances(model: Model) -> pd.Series:
 def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator) -> Floats:
     """Average over rows, each with its own class against another at random."""
     dag, schema = network.dag, network.schema
-    codes, n_classes = draw_rows(dag, n_rows, rng), dag.n_states[-1]
+    codes, n_classes = draw_rows(dag.parents, dag.tables, n_rows, rng), dag.n_states[-1]
     own = codes[-1].astype(np.int64)
     rival = (own + rng.integers(1, max(2, n_classes), n_rows)) % n_classes
     if dag.is_augmented:
         terms = network.terms
     else:  # exact marginals may take seconds, and these rows are a sample anyway
-        terms = split_into_terms(dag, schema.owners, family_shares(dag, codes))
+        terms = split_into_terms(
+            dag, schema.owners, family_shares(codes, dag.parents, dag.n_states)
+        )
     _hide_as_in_training(codes, schema, rng)
     values = np.zeros((len(schema.fields), n_rows))
     add_shapley_values(values, terms, codes[:-1], own, rival)

@@ -59,9 +59,11 @@ def test_a_family_too_large_is_refused_before_any_table_is_made():
 def test_drawn_rows_follow_the_joint(seed):
     network = random_network(seed)
     dag, joint = Dag.of(network), full_joint(network)
-    codes = draw_rows(dag, 40_000, np.random.default_rng(seed))
+    codes = draw_rows(dag.parents, dag.tables, 40_000, np.random.default_rng(seed))
     counts = np.zeros(joint.shape)
     np.add.at(counts, (codes[-1], *codes[:-1]), 1)
     assert (abs(counts - 40_000 * joint) < 5 * np.sqrt(40_000 * joint) + 2).all()
-    for shares, exact in zip(family_shares(dag, codes), dag.family_joints(), strict=True):
+    for shares, exact in zip(
+        family_shares(codes, dag.parents, dag.n_states), dag.family_joints(), strict=True
+    ):
         np.testing.assert_allclose(shares, exact, atol=0.01)
