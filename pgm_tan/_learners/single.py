@@ -146,7 +146,9 @@ class NetworkClassifier(Classifier):
         variables = self._variables(safe_names)
         return {variables[node].name: variables[node].states[k] for node, k in observed.items()}
 
-    def discretize(self, X: Table, *, safe_names: bool = False) -> pd.DataFrame:
+    def discretize(
+        self, X: Table, *, safe_names: bool = False, bands: bool = False
+    ) -> pd.DataFrame:
         """Turn the attributes into the network's states; what `predict_proba` sums out is missing.
 
         Parameters
@@ -154,6 +156,9 @@ class NetworkClassifier(Classifier):
         X : DataFrame or array of shape (rows, columns)
         safe_names : bool, default=False
             Use the identifiers that `export` writes.
+        bands : bool, default=False
+            Add a boosted network's bands, so that every attribute of `to_pgmpy` has a column, as
+            pgmpy's scores and estimators need.
 
         Returns
         -------
@@ -168,7 +173,7 @@ class NetworkClassifier(Classifier):
         0  (-inf, 1.5]
         1          NaN
         """
-        return queries.discretize(self._fitted, X, self._variables(safe_names))
+        return queries.discretize(self._fitted, X, self._variables(safe_names), bands)
 
     def query(
         self, variables: Any, evidence: Mapping[Any, Any] | pd.Series | None = None

@@ -40,13 +40,14 @@ def as_names(schema: Schema, variables: Any) -> list[Any]:
     return list(variables) if pd.api.types.is_list_like(variables) and not named else [variables]
 
 
-def discretize(model: Model, X: Table, names: Sequence[Variable]) -> pd.DataFrame:
+def discretize(model: Model, X: Table, names: Sequence[Variable], bands: bool) -> pd.DataFrame:
     """Turn a table into the states of its nodes, as ``names`` spells them."""
     schema = model.network.schema
     frame = schema.select(X, model.learner)
     codes, unseen = schema.encode(schema.read(frame))
     warn_of_unseen(unseen)
-    states = {names[j].name: decode(names[j], codes[j]) for j in range(len(schema.observed))}
+    n_nodes = len(schema.nodes if bands else schema.observed)
+    states = {names[j].name: decode(names[j], codes[j]) for j in range(n_nodes)}
     return pd.DataFrame(states, index=frame.index)
 
 
