@@ -7,9 +7,12 @@ import numpy as np
 
 from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
 from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.elimination import Factor
+from pgm_tan._inference.elimination import Factor, sum_product
+from pgm_tan._inference.folding import count_cells, fold, triangulate
 from pgm_tan._inference.marginals import family_marginals
 from pgm_tan._support.arrays import Floats
+
+MAX_CONDITIONED_CELLS = 20_000_000
 
 
 def class_conditionals(
@@ -39,6 +42,47 @@ def class_conditionals(
         singles[group[0]] if singles and len(group) == 1 else np.exp(eliminate(group).T - totals).T
         for group in groups
     ]
+
+
+def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]) -> Dag | None:
+    """Make the network whose joint distribution is the posterior; None if there is none."""
+    if not observed and not likelihoods:
+        return dag
+    if dag.chordal is None or any(len(factor.nodes) > 1 for factor in likelihoods):
+        return _fold_ancestry(dag, observed, likelihoods)
+    scores, given = _absorb(dag.chordal, observed, likelihoods)
+    if scores.max() == -np.inf:
+        return None
+    odds = np.exp(scores - scores.max())
+    return Dag.of(replace(given, prior=odds / odds.sum()))
+
+
+def _fold_ancestry(
+    dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]
+) -> Dag | None:
+    """Fold the evidence with the nodes above it. It changes the table of no other node."""
+    informed = (node for factor in likelihoods for node in factor.nodes)
+    above = dag.ancestry([dag.target, *observed, *informed])
+    certain = {node: (np.arange(dag.n_states[node]) == k) * 1.0 for node, k in observed.items()}
+    # Observed attributes leave the factors, which keeps them small. A fold needs the class.
+    fixed = {node: state for node, state in observed.items() if node != dag.target}
+    factors = [factor.given(fixed) for factor in (*(dag.factors[n] for n in above), *likelihoods)]
+    if dag.target in observed:
+        factors.append(Factor((dag.target,), log_of(certain[dag.target])))
+    cells = count_cells(triangulate([f.nodes for f in factors], dag.n_states), dag.n_states)
+    if cells > MAX_CONDITIONED_CELLS:
+        raise ValueError(
+            f"Drawing rows given this evidence would take {cells:,} cells; the limit is "
+            f"{MAX_CONDITIONED_CELLS:,}. Give exact values in place of lists and ranges, give "
+            "evidence on fewer columns, or fit a network with fewer arcs."
+        )
+    if sum_product(factors, [dag.target]).max() == -np.inf:
+        return None
+    folded, parents, tables = Dag.of(fold(factors, dag.n_states)), [*dag.parents], [*dag.tables]
+    for node in above:
+        parents[node] = () if node in fixed else folded.parents[node]
+        tables[node] = certain[node] if node in fixed else folded.tables[node]
+    return Dag(tuple(parents), tuple(tables))
 
 
 def _absorb(

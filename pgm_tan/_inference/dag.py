@@ -111,7 +111,7 @@ class Dag:
         """Compute the log probability of the evidence with each joint state of some nodes."""
         informed = (node for factor in likelihoods for node in factor.nodes)
         # A node below all of these sums to 1.
-        relevant = [self.factors[node] for node in self._ancestry([*asked, *observed, *informed])]
+        relevant = [self.factors[node] for node in self.ancestry([*asked, *observed, *informed])]
         return sum_product([factor.given(observed) for factor in (*relevant, *likelihoods)], asked)
 
     def family_joints(self) -> list[Floats]:
@@ -134,11 +134,12 @@ class Dag:
         return [np.expand_dims(marginal(group), -1) * table for group, table in pairs]
 
     def _cells_to_sum(self, kept: Sequence[int]) -> int:
-        sizes = {node: self.n_states[node] for node in self._ancestry(kept)}
+        sizes = {node: self.n_states[node] for node in self.ancestry(kept)}
         order = elimination_order((self.factors[node].nodes for node in sizes), sizes, kept)
         return sum(math.prod(sizes[n] for n in (node, *others)) for node, others in order.items())
 
-    def _ancestry(self, nodes: Iterable[int]) -> list[int]:
+    def ancestry(self, nodes: Iterable[int]) -> list[int]:
+        """List some nodes and all that lie above them."""
         found, latest = set[int](), set(nodes)
         while latest:
             found |= latest

@@ -6,23 +6,40 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgm_tan._inference.chordal import Parents, families_of, parents_first
-from pgm_tan._support.arrays import Codes, Floats
+from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.kernels import bare_kernel
 
 
 def draw_rows(
     parents: Parents, tables: Sequence[Floats], n_rows: int, rng: np.random.Generator
 ) -> Codes:
-    """Draw codes of shape (nodes, rows), the class last."""
-    n_states = [table.shape[-1] for table in tables]
-    codes = np.empty((len(parents), n_rows), np.min_scalar_type(max(n_states)))
+    """Draw codes of shape (nodes, rows), each node from its table given its parents' codes."""
+    n_states = np.array([table.shape[-1] for table in tables], np.int64)
+    codes = np.empty((len(parents), n_rows), np.min_scalar_type(n_states.max()))
     for node in parents_first(parents):
-        table, size = tables[node], n_states[node]
-        # The table's lines lie end to end, each of length 1, so that one search serves all rows.
-        ends = table.reshape(-1, size).cumsum(axis=1) + np.arange(table.size // size)[:, None]
-        lines = np.ravel_multi_index((*codes[list(parents[node])], 0), table.shape) // size
-        found = np.searchsorted(ends.ravel(), lines + rng.random(n_rows), side="right")
-        codes[node] = np.clip(found - lines * size, 0, size - 1)
+        ends, group = tables[node].cumsum(axis=-1).ravel(), np.array(parents[node], np.int64)
+        _draw_node(codes, node, group, n_states, ends, rng.random(n_rows))
     return codes
+
+
+@bare_kernel
+def _draw_node(
+    codes: Codes, node: int, parents: Ints, n_states: Ints, ends: Floats, uniforms: Floats
+) -> None:
+    """Bisect each row's line of the table for the first running sum above its uniform number."""
+    size = n_states[node]
+    for row in range(len(uniforms)):
+        line = 0
+        for k in range(len(parents)):
+            line = line * n_states[parents[k]] + codes[parents[k], row]
+        cell, left = line * size, size
+        # Scaled to the line's own sum, so that rounding never reaches a state of probability 0.
+        drawn = uniforms[row] * ends[cell + size - 1]
+        while left > 1:
+            half = left // 2
+            cell += half * (ends[cell + half - 1] <= drawn)
+            left -= half
+        codes[node, row] = cell - line * size
 
 
 def shares(codes: Codes, nodes: Sequence[int], n_states: Sequence[int]) -> Floats:

@@ -2,20 +2,27 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
+from sklearn.utils import check_random_state
 
 from pgm_tan._formats.as_pgmpy import as_pgmpy
 from pgm_tan._formats.export import export
 from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
 from pgm_tan._learners.base import Classifier
 from pgm_tan._model import description, queries
+from pgm_tan._model.drawn_table import drawn_table
 from pgm_tan._model.evidence import read_evidence
+from pgm_tan._model.imputation import impute
 from pgm_tan._model.model import Model
 from pgm_tan._schema.encoding import warn_of_unseen
 from pgm_tan._schema.variables import Variable
-from pgm_tan._tables.frames import Table
+from pgm_tan._support.kernels import count_threads
+from pgm_tan._support.options import require_seed
+from pgm_tan._tables.frames import Table, is_partitioned
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -203,6 +210,102 @@ class NetworkClassifier(Classifier):
         {'go': 0.692, 'stay': 0.308}
         """
         return queries.query(self._fitted.network, variables, evidence)
+
+    def impute(self, X: Table) -> Any:
+        """Fill each gap from its exact posterior given the rest of its row.
+
+        A number or a date gets its median, and a category its most probable state, which is never
+        "missing". Gaps stay in the class, and in columns that the model left out.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask DataFrame of shape (rows, columns)
+            If it has a column named ``target_``, the rows' classes are evidence too.
+
+        Returns
+        -------
+        DataFrame of shape (rows, columns)
+            A copy with the same index, other cells and dtypes, unless a dtype cannot hold what is
+            filled in. For a Dask DataFrame, a lazy one.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([{"sky": "sun"}, {"sky": "rain"}], ["go", "stay"])
+        >>> model.impute([{"sky": None, "class": "go"}, {"sky": None, "class": "stay"}])
+            sky class
+        0   sun    go
+        1  rain  stay
+        """
+        if is_partitioned(X):
+            return X.map_partitions(
+                partial(impute, self._fitted), meta=impute(self._fitted, X._meta)
+            )
+        return impute(self._fitted, X, count_threads(self.n_jobs))
+
+    def sample(
+        self,
+        n: int,
+        evidence: Mapping[Any, Any] | pd.Series | None = None,
+        *,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> pd.DataFrame:
+        """Draw rows exactly from the posterior, in raw values. They carry no promise of privacy.
+
+        A number is drawn evenly from its bin, within the training range. The state "missing" is
+        drawn as a gap, and a column that the model left out has nothing but gaps.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        evidence : dict or Series, optional
+            What holds for all of them, in any form that `query` takes.
+        random_state : int or RandomState, optional
+
+        Returns
+        -------
+        DataFrame of shape (n, columns + 1)
+            The input columns, then the class.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([{"fee": 0.5}, {"fee": 2.5}], ["go", "stay"])
+        >>> model.sample(2, {"fee": slice(2, None), "class": "stay"}, random_state=0)
+           fee class
+        0  2.2  stay
+        1  2.4  stay
+        """
+        require_seed(random_state)
+        rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+        return drawn_table(self._fitted.network, n, evidence, rng)
+
+    def score_samples(self, X: Table) -> Any:
+        """Compute each row's log probability, which is low where its values do not go together.
+
+        The class is summed out, and so is whatever `predict_proba` sums out. A number counts as
+        its bin. A row that the network rules out gets ``-inf``.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask DataFrame of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            In nats. For a Dask DataFrame, a lazy Series with the same index.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
+        >>> model.score_samples([["sun"], ["rain"]]).round(3)
+        array([-0.539, -0.875])
+        """
+        if is_partitioned(X):
+            return self._lazily(queries.score_samples, X).rename("log_probability")
+        return queries.score_samples(self._fitted, X, count_threads(self.n_jobs))
 
     def table(self, variable: Hashable) -> pd.DataFrame:
         """Give a node's probability table.

@@ -13,6 +13,7 @@ from pgm_tan._model.model import Model, impossible
 from pgm_tan._schema.encoding import decode, warn_of_unseen
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing
 from pgm_tan._tables.frames import Table
 
@@ -49,6 +50,15 @@ def discretize(model: Model, X: Table, names: Sequence[Variable], bands: bool) -
     n_nodes = len(schema.nodes if bands else schema.observed)
     states = {names[j].name: decode(names[j], codes[j]) for j in range(n_nodes)}
     return pd.DataFrame(states, index=frame.index)
+
+
+def score_samples(model: Model, X: Table, threads: int = 1) -> Floats:
+    """Compute each row's log probability with the class summed out, shape (rows,)."""
+    columns = model.schema.read(model.schema.select(X, model.learner), threads)
+    scores, unseen = model.score_columns(columns, threads)
+    warn_of_unseen(unseen)
+    model.schema.warn_of_strange_ranges(columns)
+    return np.logaddexp.reduce(scores, axis=0)
 
 
 def states_index(variables: Sequence[Variable]) -> pd.Index:

@@ -1,0 +1,115 @@
+"""From states back to raw values, as far as a model's cuts and training range tell them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_tan._model.ranges import Range
+from pgm_tan._schema.fields import Profile
+from pgm_tan._schema.variables import GAP_LABEL, Variable
+from pgm_tan._support.arrays import Codes, Floats
+from pgm_tan._tables.columns import MOST_WHOLE_STATES
+
+_DECIMALS = tuple(10**places for places in range(7))
+_TICKS_OF_A_DAY = (1, 24, 24 * 60, 86_400, 86_400_000)
+_FEWEST_QUANTILES = 8  # among fewer bins, a heavy one is no sign of a spike
+
+
+class Bins(NamedTuple):
+    """The least and the greatest number of each state of a numeric node; NaN for "missing"."""
+
+    lows: Floats
+    highs: Floats
+    scale: int  # every number times this is whole; 0 if no such scale is known
+
+    def at(self, states: Codes, shares: Floats) -> Floats:
+        """Give the number that has a share, from 0 to 1, of each state's numbers below it."""
+        lows, highs = self.lows[states], self.highs[states]
+        if not self.scale:
+            return np.clip(lows * (1 - shares) + highs * shares, lows, highs)
+        steps = np.floor(shares * (np.rint((highs - lows) * self.scale) + 1))
+        return np.clip((np.rint(lows * self.scale) + steps) / self.scale, lows, highs)
+
+    def within(self, wanted: Range) -> "Bins":
+        """Keep to a range, with as many decimals as before if it holds such a number."""
+        low, high = -_round_down(-wanted.low, self.scale), _round_down(wanted.high, self.scale)
+        ends, scale = ((low, high), self.scale) if low <= high else (wanted, 0)
+        return Bins(self.lows.clip(*ends), self.highs.clip(*ends), scale)
+
+
+def state_values(variable: Variable) -> list[Any]:
+    """List the states that stand for values. A column that was always empty has none."""
+    empty = variable.states == (GAP_LABEL,) and variable.unseen
+    return [] if empty else list(variable.states[: variable.code_of_missing])
+
+
+def bins_of(variable: Variable, profile: Profile | None, whole: bool = False) -> Bins:
+    """Find what each state holds. ``whole`` asks for whole numbers, whatever the cuts suggest."""
+    if not isinstance(variable.states[0], str):  # a few whole numbers, each its own state
+        values = np.array([*state_values(variable), *[np.nan] * variable.gap_state], float)
+        return Bins(values, values, 1)
+    cuts, span = np.array(variable.cuts), profile.span if profile else None
+    if span is None:  # the outer bins are then as wide as the others are on average
+        inner = cuts if len(cuts) else np.zeros(1)
+        width = np.diff(inner).mean() if len(inner) > 1 else 1.0
+        low, high, scale = inner[0] - width, inner[-1] + width, int(whole or variable.dated)
+    else:
+        (low, high), scale = span, 1 if whole else _scale(cuts, span, variable.dated)
+    tops = _round_down(cuts, scale)
+    bottoms = (np.rint(tops * scale) + 1) / scale if scale else np.nextafter(tops, np.inf)
+    ends = np.r_[-np.inf, bottoms], np.r_[tops, np.inf]
+    lows, highs = (
+        np.clip(-_round_down(-low, scale), *ends),
+        np.clip(_round_down(high, scale), *ends),
+    )
+    if profile and span and profile.variable.cuts == variable.cuts:
+        lone = _lone_values(cuts, span, np.array(profile.counts[: len(lows)]))
+        lone = np.clip(np.rint(lone * scale) / scale if scale else lone, lows, highs)
+        lows, highs = np.fmax(lows, lone), np.fmin(highs, lone)
+    others = [*variable.special, *[np.nan] * variable.gap_state]
+    return Bins(np.r_[lows, others], np.r_[highs, others], scale)
+
+
+def as_dates(days: Floats) -> pd.DatetimeIndex:
+    """Turn days since 1970 into dates, and NaN into NaT."""
+    return pd.DatetimeIndex(np.rint(days * 86_400_000).astype("M8[ms]")).as_unit("us")
+
+
+def _scale(cuts: Floats, span: tuple[float, float], dated: bool) -> int:
+    """Find the coarsest steps on which the range ends, and on or halfway between which it is cut."""
+    fewest_steps = 0 if dated else len(cuts) or MOST_WHOLE_STATES  # 0 to 1 says nothing by itself
+    for scale in _TICKS_OF_A_DAY if dated else _DECIMALS:
+        marks = np.r_[span, 2 * cuts] * scale
+        exact = np.allclose(marks, np.rint(marks), 1e-14, 0) and abs(marks).max() < 2**50
+        if exact and (span[1] - span[0]) * scale >= fewest_steps:
+            return scale
+    return 0
+
+
+def _round_down(numbers: Any, scale: int) -> Any:
+    if not scale:
+        return numbers
+    steps = np.rint(numbers * scale)
+    return (steps - (steps / scale > numbers)) / scale
+
+
+def _lone_values(cuts: Floats, span: tuple[float, float], counts: Floats) -> Floats:
+    """Give the value of each bin that seems to hold only one, and NaN for the others.
+
+    A cut lies halfway between two values, so the mirror image of a bin's only value is the least
+    of the next bin. If that leads from one end of the range to the other, all bins have one value.
+    Otherwise an outer bin has, if it is far heavier than most and its image fits: a spike, as at 0.
+    """
+    values, edges = np.full(len(counts), span[0]), np.r_[span[0], cuts, span[1]]
+    for k, cut in enumerate(cuts):
+        values[k + 1] = 2 * cut - values[k]
+    inside = (edges[:-2] <= values[:-1]) & (values[:-1] < cuts)
+    if len(cuts) > 1 and inside.all() and abs(values[-1] - span[1]) < 1e-9 * (span[1] - span[0]):
+        return values
+    values[:] = np.nan
+    if len(counts) >= _FEWEST_QUANTILES:
+        heavy = counts > 2 * np.median(counts)
+        values[0] = span[0] if heavy[0] and 2 * cuts[0] - span[0] <= cuts[1] else np.nan
+        values[-1] = span[1] if heavy[-1] and 2 * cuts[-1] - span[1] > cuts[-2] else np.nan
+    return values

@@ -1,0 +1,155 @@
+"""A table with each gap filled from its posterior."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_integer_dtype
+
+from pgm_tan._inference.gap_posteriors import gap_posteriors
+from pgm_tan._model.bin_values import as_dates, bins_of, state_values
+from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import Model, require_possible
+from pgm_tan._schema.encoding import encode, warn_of_unseen
+from pgm_tan._schema.fields import Profile
+from pgm_tan._schema.variables import Variable, count_states
+from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.kernels import spans, thread_map
+from pgm_tan._tables.columns import Column, plain, read_column
+from pgm_tan._tables.frames import Table, as_frame
+
+_MOST_CELLS = 2_000_000  # of the posteriors that one thread holds at a time
+
+
+def impute(model: Model, X: Table, threads: int = 1) -> pd.DataFrame:
+    """Copy a table, with the gaps of the model's columns filled."""
+    table, named = as_frame(X)
+    schema, target = model.schema, model.schema.target
+    labelled = named and target.name in table.columns
+    attributes = table.drop(columns=[target.name]) if labelled else table
+    frame = schema.select(attributes if named else X, model.learner)
+    by_name = named and schema.by_name
+    names = dict(zip(schema.names, schema.names if by_name else attributes.columns, strict=True))
+    filled = table.copy()
+    known = pd.concat([frame, table[[target.name]]], axis=1) if labelled else frame
+    for name, (rows, values) in fillings(model, known, threads).items():
+        filled[names[name]] = with_values(table[names[name]], rows, values)
+    return filled
+
+
+def fillings(model: Model, known: pd.DataFrame, threads: int) -> dict[Any, tuple[Ints, pd.Index]]:
+    """Give the positions of each column's gaps, and their values.
+
+    ``known`` has the needed columns under the model's names, and perhaps the class.
+    """
+    schema, target = model.schema, model.schema.target
+    labels = known.get(target.name, pd.Series(np.nan, known.index))
+    columns = schema.read(known[schema.needed_names], threads)
+    codes, unseen = encode(schema.variables, [*columns, read_column(target.name, labels)], threads)
+    warn_of_unseen(unseen)
+    schema.warn_of_strange_ranges(columns)
+    n_states = count_states(schema.nodes)
+    valued = [bool(state_values(node)) for node in schema.observed]
+    gaps = [(codes[j] == v.code_of_missing) & valued[j] for j, v in enumerate(schema.observed)]
+    for node in np.flatnonzero([valued[schema.fine(j)] for j in range(len(n_states))]):
+        codes[node, gaps[schema.fine(node)]] = n_states[node]  # unknown, where it was "missing"
+    estimates = _estimates(model.network, codes, known.index, threads)
+    parts, strays = {c.name: c for c in columns}, {v.name: values for v, values in unseen}
+    found = {}
+    for field in schema.needed:
+        if (node := schema.positions.get(field.name)) is None or not gaps[node].any():
+            continue
+        rows = np.flatnonzero(codes[node] == n_states[node])
+        wanted = gaps[node][rows]
+        if field.name in strays:  # these are summed out like gaps, but are the user's to keep
+            cells = parts[field.name].take(rows).categories()
+            stray = set(strays[field.name])
+            wanted &= np.array([*(value not in stray for value in cells.values), True])[cells.codes]
+        whole = is_integer_dtype(known[field.name].dtype)
+        variable, column = schema.nodes[node], parts[field.name]
+        values = _raw_values(variable, field.profile, column, estimates[node][wanted], whole)
+        found[field.name] = rows[wanted], values
+    return found
+
+
+def with_values(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
+    """Put values at some positions, in the column's own dtype if that can hold them."""
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        new = values.unique().difference(dtype.categories, sort=False)
+        series = series.cat.add_categories(new) if len(new) else series
+    elif (kind := infer_dtype(series)) == "string":
+        values = _as_text(values)
+    elif isinstance(values, pd.DatetimeIndex):
+        zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
+        values = values.tz_localize(zone, np.ones(len(values), bool), "shift_forward")
+        values = pd.Index(values.date) if kind == "date" else values
+    filled = series.copy()
+    with suppress(TypeError, ValueError, OverflowError, NotImplementedError):
+        if (cast := values.astype(series.dtype)).notna().all():
+            filled.iloc[rows] = cast.array
+            return filled
+    filled = series.astype(object)
+    filled.iloc[rows] = values.to_numpy(object)
+    return filled
+
+
+def _estimates(
+    network: LabelledNetwork, codes: Codes, index: pd.Index, threads: int
+) -> list[Floats]:
+    """Give `_estimate` of each attribute in the rows where it is unknown."""
+    nodes, dag = network.schema.nodes, network.dag
+    n_values = np.array([max(1, node.code_of_missing) for node in nodes], np.int64)
+    unknown = codes[:-1] == count_states(nodes)[:, None]
+    rows, possible = np.flatnonzero(unknown.any(axis=0)), np.ones(len(index), bool)
+
+    def of_rows(some: slice) -> list[Floats]:
+        posteriors = gap_posteriors(dag, codes[:, rows[some]], n_values)
+        for gaps, posterior in zip(unknown[:, rows[some]], posteriors, strict=True):
+            possible[rows[some][gaps]] = posterior.any(axis=1)
+        return list(map(_estimate, network.schema.observed, posteriors))
+
+    step = max(1, min(_MOST_CELLS // int(n_values.sum()), 4096))
+    parts = thread_map(of_rows, spans(len(rows), step), threads if len(rows) > step else 1)
+    require_possible(np.where(possible, 0.0, -np.inf)[None], index)
+    return [np.concatenate(own) for own in zip(*parts, strict=True)]
+
+
+def _estimate(variable: Variable, posterior: Floats) -> Floats:
+    """Give the median's bin and the share of it that lies below, or else the likeliest state.
+
+    The shape is (rows, 2). A special code wins if it is likelier than all the amounts together.
+    """
+    likeliest, n = posterior.argmax(axis=1), variable.n_ordered
+    if not n:
+        return np.c_[likeliest, np.zeros(len(posterior))]
+    rows, ends = np.arange(len(posterior)), posterior[:, :n].cumsum(axis=1)
+    half = ends[:, -1] / 2
+    median = (ends < half[:, None]).sum(axis=1)
+    above = (ends[rows, median] - half) / np.maximum(posterior[rows, median], 1e-300)
+    special = (likeliest >= n) & (posterior[rows, likeliest] > ends[:, -1])
+    return np.c_[np.where(special, likeliest, median), 1 - above]
+
+
+def _raw_values(
+    variable: Variable, profile: Profile | None, column: Column, estimates: Floats, whole: bool
+) -> pd.Index:
+    states = estimates[:, 0].astype(np.intp)
+    if variable.cuts is not None:
+        numbers = bins_of(variable, profile, whole and not variable.dated).at(
+            states, estimates[:, 1]
+        )
+        return as_dates(numbers) if variable.dated else pd.Index(numbers)
+    # A state is spelt as the table spells it, such as True for "yes".
+    spelt = {variable.code(value): value for value in reversed(column.categories().values)}
+    values = [spelt.get(state, value) for state, value in enumerate(state_values(variable))]
+    return pd.Index(values, object, tupleize_cols=False)[states]
+
+
+def _as_text(values: pd.Index) -> pd.Index:
+    """Write 3 rather than 3.0, and a date without a time of midnight."""
+    codes, distinct = pd.factorize(values)
+    texts = pd.Index([str(plain(value)) for value in distinct], object)
+    dated = isinstance(values, pd.DatetimeIndex)
+    return (texts.str.removesuffix(" 00:00:00") if dated else texts)[codes]
