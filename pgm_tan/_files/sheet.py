@@ -31,8 +31,8 @@ class Options:
     skip_rows: int = 0
     missing_values: Sequence[str] | Mapping[str, Sequence[str]] = ()
     sheet: str | None = None
-    known_states: frozenset[str] = frozenset()  # a first row of only these is no header
-    known_decimal: str | None = None  # the training file's, for a file that leaves it open
+    model_states: frozenset[str] = frozenset()  # when scoring; a row of only these is no header
+    training_decimal: str | None = None  # the training file's, for a file that leaves it open
     scoring: bool = False  # every row counts, and text may come as a categorical
 
     def __post_init__(self) -> None:
@@ -102,7 +102,7 @@ def check_bytes(n_bytes: int) -> None:
 
 
 @contextmanager
-def reporting_damage(path: object, what: str, *errors: type[Exception]) -> Iterator[None]:
+def reporting_unreadable(path: object, what: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaints about a file into one error that names the file."""
     errors += (OSError, EOFError, UnicodeError)
     try:
@@ -116,11 +116,6 @@ def option(name: str, value: str) -> str:
     if name == "missing_values":
         return f"{name}={[value]!r} (--missing-value {shlex.quote(value)})"
     return f"{name}={value!r} (--{name} {shlex.quote(value)})"
-
-
-def kind_option(column: str, kind: str) -> str:
-    """Spell the option that sets a column's kind, for both Python and the command line."""
-    return f"kinds={ {column: kind}!r} (--{kind} {shlex.quote(column)})"
 
 
 def located(cells: pd.Series, limit: int = 5) -> str:
