@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork
+from pgm_tan._inference.dag import Dag
 
 
 def messy_table(seed=0, rows=200, classes=2, gaps=0.1):
@@ -72,6 +73,25 @@ def random_codes(network, seed, rows=30, gaps=0.4):
     n_states = np.array([[table.shape[-1]] for table in network.tables])
     codes = rng.integers(0, n_states, (len(n_states), rows))
     return np.where(rng.random(codes.shape) < gaps, n_states, codes).astype(np.uint8)
+
+
+def any_dag(seed, nodes=8):
+    """A network with zeros and with the class anywhere, its joint (class first), and some rows."""
+    rng = np.random.default_rng(seed)
+    n_states, order = np.r_[rng.integers(1, 4, nodes - 1), 3], rng.permutation(nodes).tolist()
+    parents, tables, operands = [], [], []
+    for node in range(nodes):
+        group = rng.permutation(order[: order.index(node)])[: rng.integers(5)].tolist()
+        group = sorted(group, key=lambda parent: parent != nodes - 1)
+        table = rng.random(n_states[[*group, node]])
+        table[..., 1:] *= rng.random(table[..., 1:].shape) > 0.2
+        parents.append(tuple(group))
+        tables.append(table / table.sum(axis=-1, keepdims=True))
+        operands += [tables[-1], [*group, node]]
+    codes = rng.integers(0, n_states[:-1, None], (nodes - 1, 60))
+    codes = np.where(rng.random(codes.shape) < rng.random(60), n_states[:-1, None], codes)
+    joint = np.einsum(*operands, [nodes - 1, *range(nodes - 1)])
+    return Dag(tuple(parents), tuple(tables)), joint, codes.astype(np.uint8)
 
 
 def full_joint(network):

@@ -57,7 +57,11 @@ def variable_names(model: Model) -> list[Hashable]:
 
 def open_data(model_path: Path, data: Path, reading: Reading, target: str | None = None) -> Source:
     """Load a model, and open a file or a folder for it."""
-    model = with_target(read_model(existing(model_path)), target)
+    return open_rows(with_target(load_model(model_path, None), target), model_path, data, reading)
+
+
+def open_rows(model: Model, model_path: Path, data: Path, reading: Reading) -> Source:
+    """Open a file or a folder for a model that is loaded already."""
     with reporting_damage(model_path):
         threads = count_threads(model.options.get("n_jobs", -1))
     return open_source(model, data, reader_options(reading), reading.date_order, threads)

@@ -111,7 +111,7 @@ def _lay_out(
     row: _Row, node: int, line: Ints, first: int, stop: int, net: FlatNetwork, turns: Ints
 ) -> None:
     """Fix a node's table at the row's values, and give a gap its copy of what is left."""
-    start, size, above = net.offsets[node], 1, -1
+    start, size, above = net.offsets[node], 1, np.int64(-1)
     for k in range(net.members.shape[1]):
         member, row.strides[node, k] = np.int64(net.members[node, k]), 0
         if net.strides[node, k] and row.open_states[member]:

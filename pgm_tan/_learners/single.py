@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from pgm_tan._formats.as_pgmpy import as_pgmpy
 from pgm_tan._formats.export import export
@@ -21,7 +20,6 @@ from pgm_tan._model.model import Model
 from pgm_tan._schema.encoding import warn_of_unseen
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._support.options import require_seed
 from pgm_tan._tables.frames import Table, is_partitioned
 
 if TYPE_CHECKING:
@@ -274,12 +272,10 @@ class NetworkClassifier(Classifier):
         >>> model = NaiveBayes().fit([{"fee": 0.5}, {"fee": 2.5}], ["go", "stay"])
         >>> model.sample(2, {"fee": slice(2, None), "class": "stay"}, random_state=0)
            fee class
-        0  2.2  stay
-        1  2.4  stay
+        0  2.4  stay
+        1  2.5  stay
         """
-        require_seed(random_state)
-        rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-        return drawn_table(self._fitted.network, n, evidence, rng)
+        return drawn_table(self._fitted.network, n, evidence, random_state)
 
     def score_samples(self, X: Table) -> Any:
         """Compute each row's log probability, which is low where its values do not go together.

@@ -8,8 +8,8 @@ import pandas as pd
 from pgm_tan._model.ranges import Range
 from pgm_tan._schema.fields import Profile
 from pgm_tan._schema.variables import GAP_LABEL, Variable
+from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._support.arrays import Codes, Floats
-from pgm_tan._tables.columns import MOST_WHOLE_STATES
 
 _DECIMALS = tuple(10**places for places in range(7))
 _TICKS_OF_A_DAY = (1, 24, 24 * 60, 86_400, 86_400_000)
@@ -77,8 +77,8 @@ def as_dates(days: Floats) -> pd.DatetimeIndex:
 
 
 def _scale(cuts: Floats, span: tuple[float, float], dated: bool) -> int:
-    """Find the coarsest steps on which the range ends, and on or halfway between which it is cut."""
-    fewest_steps = 0 if dated else len(cuts) or MOST_WHOLE_STATES  # 0 to 1 says nothing by itself
+    """Find the coarsest steps that fit the ends of the range, and whose halves fit the cuts."""
+    fewest_steps = 0 if dated else len(cuts) or FEW_VALUES  # 0 to 1 says nothing by itself
     for scale in _TICKS_OF_A_DAY if dated else _DECIMALS:
         marks = np.r_[span, 2 * cuts] * scale
         exact = np.allclose(marks, np.rint(marks), 1e-14, 0) and abs(marks).max() < 2**50
@@ -101,7 +101,7 @@ def _lone_values(cuts: Floats, span: tuple[float, float], counts: Floats) -> Flo
     of the next bin. If that leads from one end of the range to the other, all bins have one value.
     Otherwise an outer bin has, if it is far heavier than most and its image fits: a spike, as at 0.
     """
-    values, edges = np.full(len(counts), span[0]), np.r_[span[0], cuts, span[1]]
+    values, edges = np.full(len(counts), span[0], float), np.r_[span[0], cuts, span[1]]
     for k, cut in enumerate(cuts):
         values[k + 1] = 2 * cut - values[k]
     inside = (edges[:-2] <= values[:-1]) & (values[:-1] < cuts)

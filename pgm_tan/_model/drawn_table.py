@@ -21,21 +21,22 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, binned
 from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.limits import MAX_CELLS
-from pgm_tan._support.options import require_number
+from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._tables.columns import Numbers, as_number
 
 # The nodes that are read from one column, by the keys of `Field.parts`, each with its drawn codes.
 _Parts = Mapping[str, tuple[Variable, Codes]]
 
 
-def drawn_table(
-    network: LabelledNetwork, n: int, evidence: Any, rng: np.random.Generator
-) -> pd.DataFrame:
+def drawn_table(network: LabelledNetwork, n: int, evidence: Any, random_state: Any) -> pd.DataFrame:
     """Draw the input columns and the class, given evidence in any form that a query takes."""
     schema, given = network.schema, as_evidence(evidence)
     require_number("n", n, whole=True, at_least=0)
     if n > (most := MAX_CELLS // (len(schema.fields) + 1)):
         raise ValueError(f"n is {n:,}; the limit is {most:,} rows. Draw them in several calls.")
+    require_seed(random_state)
+    seed = random_state.randint(2**31 - 1) if hasattr(random_state, "randint") else random_state
+    rng = np.random.default_rng(seed)
     observed, likelihoods, unseen = read_partial_evidence(schema, given)
     warn_of_unseen(unseen)
     if (posterior := conditioned(network.dag, observed, likelihoods)) is None:
@@ -61,7 +62,7 @@ def _column(
     bins = bins_of(variable, field.profile)
     if is_range := isinstance(evidence, slice | pd.Interval):
         bins = bins.within(read_range(evidence, field.name, field.date_order))
-    numbers = bins.at(states, rng.random(n_rows))
+    numbers = bins.at(states, rng.random(len(states)))
     if variable.dated:
         _match_parts(numbers, bins, states, parts, given, rng)
     if evidence is not None and not is_range:

@@ -50,10 +50,10 @@ def fillings(model: Model, known: pd.DataFrame, threads: int) -> dict[Any, tuple
     warn_of_unseen(unseen)
     schema.warn_of_strange_ranges(columns)
     n_states = count_states(schema.nodes)
-    valued = [bool(state_values(node)) for node in schema.observed]
-    gaps = [(codes[j] == v.code_of_missing) & valued[j] for j, v in enumerate(schema.observed)]
-    for node in np.flatnonzero([valued[schema.fine(j)] for j in range(len(n_states))]):
-        codes[node, gaps[schema.fine(node)]] = n_states[node]  # unknown, where it was "missing"
+    observed = zip(schema.observed, codes, strict=False)
+    gaps = [(own == v.code_of_missing) & bool(state_values(v)) for v, own in observed]
+    for j, count in enumerate(n_states):
+        codes[j, gaps[schema.fine(j)]] = count  # unknown, where it was "missing"
     estimates = _estimates(model.network, codes, known.index, threads)
     parts, strays = {c.name: c for c in columns}, {v.name: values for v, values in unseen}
     found = {}
@@ -80,7 +80,7 @@ def with_values(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
         new = values.unique().difference(dtype.categories, sort=False)
         series = series.cat.add_categories(new) if len(new) else series
     elif (kind := infer_dtype(series)) == "string":
-        values = _as_text(values)
+        values = as_text(values)
     elif isinstance(values, pd.DatetimeIndex):
         zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
         values = values.tz_localize(zone, np.ones(len(values), bool), "shift_forward")
@@ -147,7 +147,7 @@ def _raw_values(
     return pd.Index(values, object, tupleize_cols=False)[states]
 
 
-def _as_text(values: pd.Index) -> pd.Index:
+def as_text(values: pd.Index) -> pd.Index:
     """Write 3 rather than 3.0, and a date without a time of midnight."""
     codes, distinct = pd.factorize(values)
     texts = pd.Index([str(plain(value)) for value in distinct], object)

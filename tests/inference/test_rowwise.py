@@ -1,28 +1,9 @@
 import numpy as np
 import pytest
-from support import joint_of_row
+from support import any_dag, joint_of_row
 
 from pgm_tan._inference import rowwise
 from pgm_tan._inference.dag import Dag
-
-
-def any_dag(seed, nodes=8):
-    """A network with zeros and with the class anywhere, its joint (class first), and some rows."""
-    rng = np.random.default_rng(seed)
-    n_states, order = np.r_[rng.integers(1, 4, nodes - 1), 3], rng.permutation(nodes).tolist()
-    parents, tables, operands = [], [], []
-    for node in range(nodes):
-        group = rng.permutation(order[: order.index(node)])[: rng.integers(5)].tolist()
-        group = sorted(group, key=lambda parent: parent != nodes - 1)
-        table = rng.random(n_states[[*group, node]])
-        table[..., 1:] *= rng.random(table[..., 1:].shape) > 0.2
-        parents.append(tuple(group))
-        tables.append(table / table.sum(axis=-1, keepdims=True))
-        operands += [tables[-1], [*group, node]]
-    codes = rng.integers(0, n_states[:-1, None], (nodes - 1, 60))
-    codes = np.where(rng.random(codes.shape) < rng.random(60), n_states[:-1, None], codes)
-    joint = np.einsum(*operands, [nodes - 1, *range(nodes - 1)])
-    return Dag(tuple(parents), tuple(tables)), joint, codes.astype(np.uint8)
 
 
 @pytest.mark.parametrize("seed", range(30))
