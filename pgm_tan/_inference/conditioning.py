@@ -1,6 +1,7 @@
 """What evidence implies for many attributes at once."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,13 @@ from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.elimination import Factor, sum_product
 from pgm_tan._inference.folding import count_cells, fold, triangulate
 from pgm_tan._inference.marginals import family_marginals
-from pgm_tan._support.arrays import Floats
+from pgm_tan._inference.sampling import draw_rows
+from pgm_tan._support.arrays import Codes, Floats
+from pgm_tan._support.limits import TooManyCells
 
 MAX_CONDITIONED_CELLS = 20_000_000
+_TRIED_AT_ONCE = 100_000  # rows
+_MOST_TRIES = 1000  # for each row that is kept
 
 
 def class_conditionals(
@@ -44,6 +49,33 @@ def class_conditionals(
     ]
 
 
+def draw_given(
+    dag: Dag,
+    observed: Mapping[int, int],
+    likelihoods: Sequence[Factor],
+    n_rows: int,
+    rng: np.random.Generator,
+) -> Codes | None:
+    """Draw codes of shape (nodes, rows) exactly from the posterior; None if there is none."""
+    with suppress(TooManyCells):
+        given = conditioned(dag, observed, likelihoods)
+        return given and draw_rows(given.parents, given.tables, n_rows, rng)
+    # Rejection sampling is as exact, and needs no tables but the network's own.
+    kept, n_kept = list[Codes](), 0
+    while not kept or n_kept < n_rows:
+        codes = draw_rows(dag.parents, dag.tables, _TRIED_AT_ONCE, rng)
+        logs = sum(f.logs[tuple(codes[list(f.nodes)])] - f.logs.max() for f in likelihoods)
+        fits = (codes[list(observed)].T == list(observed.values())).all(axis=1)
+        kept.append(codes[:, fits & (rng.random(_TRIED_AT_ONCE) < np.exp(logs))])
+        n_kept += kept[-1].shape[1]
+        if n_kept < min(n_rows, len(kept) * _TRIED_AT_ONCE / _MOST_TRIES):
+            raise ValueError(
+                "In so tangled a network, drawn rows are kept only if they fit the evidence, and "
+                f"fewer than 1 in {_MOST_TRIES:,} do. Give less evidence, or fit fewer arcs."
+            )
+    return np.hstack(kept)[:, :n_rows]
+
+
 def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]) -> Dag | None:
     """Make the network whose joint distribution is the posterior; None if there is none."""
     if not observed and not likelihoods:
@@ -71,11 +103,7 @@ def _fold_ancestry(
         factors.append(Factor((dag.target,), log_of(certain[dag.target])))
     cells = count_cells(triangulate([f.nodes for f in factors], dag.n_states), dag.n_states)
     if cells > MAX_CONDITIONED_CELLS:
-        raise ValueError(
-            f"Drawing rows given this evidence would take {cells:,} cells; the limit is "
-            f"{MAX_CONDITIONED_CELLS:,}. Give exact values in place of lists and ranges, give "
-            "evidence on fewer columns, or fit a network with fewer arcs."
-        )
+        raise TooManyCells(f"Folding the evidence in would take {cells:,} cells.")
     if sum_product(factors, [dag.target]).max() == -np.inf:
         return None
     folded, parents, tables = Dag.of(fold(factors, dag.n_states)), [*dag.parents], [*dag.tables]

@@ -44,12 +44,20 @@ def state_values(variable: Variable) -> list[Any]:
     return [] if empty else list(variable.states[: variable.code_of_missing])
 
 
-def bins_of(variable: Variable, profile: Profile | None, whole: bool = False) -> Bins:
-    """Find what each state holds. ``whole`` asks for whole numbers, whatever the cuts suggest."""
+def bins_of(
+    variable: Variable,
+    profile: Profile | None,
+    whole: bool = False,
+    span: tuple[float, float] | None = None,
+) -> Bins:
+    """Find what each state holds. ``whole`` asks for whole numbers, whatever the cuts suggest.
+
+    ``span`` stands in for the training range of a node that has no profile.
+    """
     if not isinstance(variable.states[0], str):  # a few whole numbers, each its own state
         values = np.array([*state_values(variable), *[np.nan] * variable.gap_state], float)
         return Bins(values, values, 1)
-    cuts, span = np.array(variable.cuts), profile.span if profile else None
+    cuts, span = np.array(variable.cuts), profile.span if profile else span
     if span is None:  # the outer bins are then as wide as the others are on average
         inner = cuts if len(cuts) else np.zeros(1)
         width = np.diff(inner).mean() if len(inner) > 1 else 1.0

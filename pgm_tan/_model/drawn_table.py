@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._inference.conditioning import conditioned
-from pgm_tan._inference.sampling import draw_rows
+from pgm_tan._inference.conditioning import draw_given
 from pgm_tan._model.bin_values import Bins, as_dates, bins_of, state_values
 from pgm_tan._model.evidence import as_evidence, read_partial_evidence
 from pgm_tan._model.labelled import LabelledNetwork
@@ -39,9 +38,8 @@ def drawn_table(network: LabelledNetwork, n: int, evidence: Any, random_state: A
     rng = np.random.default_rng(seed)
     observed, likelihoods, unseen = read_partial_evidence(schema, given)
     warn_of_unseen(unseen)
-    if (posterior := conditioned(network.dag, observed, likelihoods)) is None:
+    if (codes := draw_given(network.dag, observed, likelihoods, int(n), rng)) is None:
         raise impossible("The evidence")
-    codes = draw_rows(posterior.parents, posterior.tables, int(n), rng)
     columns = {field.name: _column(schema, field, codes, given, rng) for field in schema.fields}
     columns[schema.target.name] = _states(schema.target, codes[-1])
     return pd.DataFrame(columns, copy=False)
@@ -147,7 +145,7 @@ def _match_parts(
         pending = pending[~found]
     if "hour" in parts and bins.scale != 1:
         variable, codes = parts["hour"]
-        hours = np.array([*state_values(variable), np.nan], float)[codes]
+        hours = bins_of(variable, None, whole=True, span=(0, 23)).at(codes, rng.random(len(codes)))
         shift = hours - np.floor(np.round(days % 1 * 24, 7))
         days += np.nan_to_num(shift) / 24
     days.clip(lows, highs, out=days)

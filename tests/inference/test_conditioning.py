@@ -62,8 +62,16 @@ def test_the_conditioned_network_is_the_posterior(seed, route, monkeypatch):
     assert expected[tuple(draw_rows(given.parents, given.tables, 500, rng))].all()
 
 
-def test_evidence_too_tangled_is_refused(monkeypatch):
-    dag, *_ = case(0, "too large", monkeypatch)
-    monkeypatch.setattr(conditioning, "MAX_CONDITIONED_CELLS", 3)
-    with pytest.raises(ValueError, match="the limit is 3. Give exact values"):
-        conditioning.conditioned(dag, {0: 0}, [])
+def test_evidence_too_tangled_to_fold_is_met_by_rejection(monkeypatch):
+    dag, joint, _ = case(0, "too large", monkeypatch)
+    monkeypatch.setattr(conditioning, "MAX_CONDITIONED_CELLS", 0)
+    rng, weights = np.random.default_rng(0), np.array([4.0, 1.0, 0.0])
+    evidence = {0: 0}, [Factor((dag.target,), log_of(weights))]
+    codes, counts = conditioning.draw_given(dag, *evidence, 40_000, rng), np.zeros(joint.shape)
+    np.add.at(counts, tuple(codes), 1)
+    expected = 40_000 * joint[0] * weights / (joint[0] * weights).sum()
+    assert counts[0].sum() == 40_000
+    assert (abs(counts[0] - expected) < 5 * np.sqrt(expected) + 2).all()
+    monkeypatch.setattr(conditioning, "_MOST_TRIES", 1)
+    with pytest.raises(ValueError, match="Give less evidence"):
+        conditioning.draw_given(dag, *evidence, 10**6, rng)

@@ -33,7 +33,8 @@ def sales():
     when = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 24 * 1400, 3000), "h")
     X = pd.DataFrame({"when": when[(when.day_of_week < 5) & (when.hour > 8)]})
     y = (X["when"].dt.year > 2021) ^ (rng.random(len(X)) < 0.1)
-    return NaiveBayes(alpha=1e-9).fit(X, y.rename("late")), X
+    cuts = Discretizer(method="frequency")
+    return NaiveBayes(alpha=1e-9, discretizer=cuts).fit(X, y.rename("late")), X
 
 
 def test_a_boosted_network_agrees_with_pgmpy(boosted):
@@ -156,7 +157,8 @@ def test_drawn_dates_have_their_parts(sales):
 
     drawn = dates({})
     assert drawn.between(X["when"].min(), X["when"].max()).all() and (drawn.dt.minute == 0).all()
-    assert ((drawn.dt.day_of_week < 5) & (drawn.dt.hour > 8)).mean() > 0.99
+    assert (drawn.dt.day_of_week < 5).mean() > 0.99
+    assert dates({"when hour": 23}).dt.hour.quantile(0.01) >= model.cut_points_["when hour"][-1]
     assert set(dates({"when month": "Mar"}).dt.month) == {3}
     assert (
         dates({"when": slice("2021-02-01", "2021-02-10")}).between("2021-02-01", "2021-02-10").all()
