@@ -52,8 +52,10 @@ def _column(
     parts = {k: (schema.nodes[j], codes[j]) for k, j in nodes.items() if j is not None}
     if not parts:
         return np.full(n_rows, np.nan)
-    any_time = binned(field.name, (), False, dated=True), np.zeros(n_rows, np.uint8)
-    variable, states = parts.get("value") or parts.get("time") or any_time
+    if own := parts.get("value") or parts.get("time"):
+        variable, states = own
+    else:  # the model kept only a date's month or the like, so any time will do
+        variable, states = binned(field.name, (), False, dated=True), np.zeros(n_rows, np.uint8)
     evidence = given.get(field.name)
     if variable.cuts is None:
         return _states(variable, states)

@@ -31,9 +31,9 @@ def impute(model: Model, X: Table, threads: int = 1) -> pd.DataFrame:
     frame = schema.select(attributes if named else X, model.learner)
     by_name = named and schema.by_name
     names = dict(zip(schema.names, schema.names if by_name else attributes.columns, strict=True))
-    filled = table.copy()
     known = pd.concat([frame, table[[target.name]]], axis=1) if labelled else frame
-    for name, (rows, values) in fillings(model, known, threads).items():
+    found, filled = fillings(model, known, threads), table.copy()
+    for name, (rows, values) in found.items():
         filled[names[name]] = with_values(table[names[name]], rows, values)
     return filled
 
@@ -77,9 +77,8 @@ def with_values(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
     """Put values at some positions, in the column's own dtype if that can hold them."""
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        new = values.unique().difference(dtype.categories, sort=False)
-        series = series.cat.add_categories(new) if len(new) else series
-    elif (kind := infer_dtype(series)) == "string":
+        return _with_categories(series, rows, values)
+    if (kind := infer_dtype(series)) == "string":
         values = as_text(values)
     elif isinstance(values, pd.DatetimeIndex):
         zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
@@ -87,12 +86,23 @@ def with_values(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
         values = pd.Index(values.date) if kind == "date" else values
     filled = series.copy()
     with suppress(TypeError, ValueError, OverflowError, NotImplementedError):
-        if (cast := values.astype(series.dtype)).notna().all():
+        if (cast := values.astype(dtype)).notna().all():
             filled.iloc[rows] = cast.array
             return filled
     filled = series.astype(object)
     filled.iloc[rows] = values.to_numpy(object)
     return filled
+
+
+def _with_categories(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
+    """Do what `with_values` does for a categorical, adding the categories that it lacks."""
+    (found, distinct), array = pd.factorize(values.to_numpy(object)), series.array
+    places = {category: code for code, category in enumerate(array.categories.tolist())}
+    if new := [value for value in distinct if value not in places]:
+        array = array.add_categories(new)
+    codes = array.codes.copy()
+    codes[rows] = np.array([places.setdefault(v, len(places)) for v in distinct], int)[found]
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=array.dtype), series.index)
 
 
 def _estimates(
