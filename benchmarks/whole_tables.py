@@ -136,7 +136,8 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     if options.measure:
-        return measure(options.measure, options.rows)
+        measure(options.measure, options.rows)
+        return
 
     print(hardware())
     tables = {path.stem: read(path) for path in sorted(options.folder.glob("*.parquet"))}

@@ -59,13 +59,13 @@ def draw_given(
     """Draw codes of shape (nodes, rows) exactly from the posterior; None if there is none."""
     with suppress(TooManyCells):
         given = conditioned(dag, observed, likelihoods)
-        return given and draw_rows(given.parents, given.tables, n_rows, rng)
+        return None if given is None else draw_rows(given.parents, given.tables, n_rows, rng)
     # Rejection sampling is as exact, and needs no tables but the network's own.
     kept, n_kept = list[Codes](), 0
     while not kept or n_kept < n_rows:
         codes = draw_rows(dag.parents, dag.tables, _TRIED_AT_ONCE, rng)
         logs = sum(f.logs[tuple(codes[list(f.nodes)])] - f.logs.max() for f in likelihoods)
-        fits = (codes[list(observed)].T == list(observed.values())).all(axis=1)
+        fits = np.equal(codes[list(observed)].T, list(observed.values())).all(axis=1)
         kept.append(codes[:, fits & (rng.random(_TRIED_AT_ONCE) < np.exp(logs))])
         n_kept += kept[-1].shape[1]
         if n_kept < min(n_rows, len(kept) * _TRIED_AT_ONCE / _MOST_TRIES):
