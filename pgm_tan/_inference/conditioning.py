@@ -1,15 +1,23 @@
 """What evidence implies for many attributes at once."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
 from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.elimination import Factor
+from pgm_tan._inference.elimination import Factor, sum_product
+from pgm_tan._inference.folding import count_cells, fold, triangulate
 from pgm_tan._inference.marginals import family_marginals
-from pgm_tan._support.arrays import Floats
+from pgm_tan._inference.sampling import draw_rows
+from pgm_tan._support.arrays import Codes, Floats
+from pgm_tan._support.limits import TooManyCells
+
+MAX_CONDITIONED_CELLS = 20_000_000
+_TRIED_AT_ONCE = 100_000  # rows
+_MOST_TRIES = 1000  # for each row that is kept
 
 
 def class_conditionals(
@@ -39,6 +47,70 @@ def class_conditionals(
         singles[group[0]] if singles and len(group) == 1 else np.exp(eliminate(group).T - totals).T
         for group in groups
     ]
+
+
+def draw_given(
+    dag: Dag,
+    observed: Mapping[int, int],
+    likelihoods: Sequence[Factor],
+    n_rows: int,
+    rng: np.random.Generator,
+) -> Codes | None:
+    """Draw codes of shape (nodes, rows) exactly from the posterior; None if there is none."""
+    with suppress(TooManyCells):
+        given = conditioned(dag, observed, likelihoods)
+        return None if given is None else draw_rows(given.parents, given.tables, n_rows, rng)
+    # Rejection sampling is as exact, and needs no tables but the network's own.
+    kept, n_kept = list[Codes](), 0
+    while not kept or n_kept < n_rows:
+        codes = draw_rows(dag.parents, dag.tables, _TRIED_AT_ONCE, rng)
+        logs = sum(f.logs[tuple(codes[list(f.nodes)])] - f.logs.max() for f in likelihoods)
+        fits = np.equal(codes[list(observed)].T, list(observed.values())).all(axis=1)
+        kept.append(codes[:, fits & (rng.random(_TRIED_AT_ONCE) < np.exp(logs))])
+        n_kept += kept[-1].shape[1]
+        if n_kept < min(n_rows, len(kept) * _TRIED_AT_ONCE / _MOST_TRIES):
+            raise ValueError(
+                "In so tangled a network, drawn rows are kept only if they fit the evidence, and "
+                f"fewer than 1 in {_MOST_TRIES:,} do. Give less evidence, or fit fewer arcs."
+            )
+    return np.hstack(kept)[:, :n_rows]
+
+
+def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]) -> Dag | None:
+    """Make the network whose joint distribution is the posterior; None if there is none."""
+    if not observed and not likelihoods:
+        return dag
+    if dag.chordal is None or any(len(factor.nodes) > 1 for factor in likelihoods):
+        return _fold_ancestry(dag, observed, likelihoods)
+    scores, given = _absorb(dag.chordal, observed, likelihoods)
+    if scores.max() == -np.inf:
+        return None
+    odds = np.exp(scores - scores.max())
+    return Dag.of(replace(given, prior=odds / odds.sum()))
+
+
+def _fold_ancestry(
+    dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]
+) -> Dag | None:
+    """Fold the evidence with the nodes above it. It changes the table of no other node."""
+    informed = (node for factor in likelihoods for node in factor.nodes)
+    above = dag.ancestry([dag.target, *observed, *informed])
+    certain = {node: (np.arange(dag.n_states[node]) == k) * 1.0 for node, k in observed.items()}
+    # Observed attributes leave the factors, which keeps them small. A fold needs the class.
+    fixed = {node: state for node, state in observed.items() if node != dag.target}
+    factors = [factor.given(fixed) for factor in (*(dag.factors[n] for n in above), *likelihoods)]
+    if dag.target in observed:
+        factors.append(Factor((dag.target,), log_of(certain[dag.target])))
+    cells = count_cells(triangulate([f.nodes for f in factors], dag.n_states), dag.n_states)
+    if cells > MAX_CONDITIONED_CELLS:
+        raise TooManyCells(f"Folding the evidence in would take {cells:,} cells.")
+    if sum_product(factors, [dag.target]).max() == -np.inf:
+        return None
+    folded, parents, tables = Dag.of(fold(factors, dag.n_states)), [*dag.parents], [*dag.tables]
+    for node in above:
+        parents[node] = () if node in fixed else folded.parents[node]
+        tables[node] = certain[node] if node in fixed else folded.tables[node]
+    return Dag(tuple(parents), tuple(tables))
 
 
 def _absorb(
