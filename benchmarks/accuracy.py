@@ -75,7 +75,6 @@ def cross_validate(
     for number, (name, table) in enumerate(tables.items()):
         X, labels = table.iloc[:, :-1], table.iloc[:, -1]
         classes, y = np.unique(labels.astype(str) if large else labels, return_inverse=True)
-        hidden = X.mask(np.random.default_rng(seed).random(X.shape) < 0.5)
         if number == 0 and learner in OURS:
             make().fit(X[::10], y[::10] % 2)  # loading compiled code is no part of a fit
         folds = list(
@@ -88,11 +87,18 @@ def cross_validate(
             truth = y[:, None] == np.arange(len(classes))
             fold = Fold(name, seconds, truth[test], model.predict_proba(X.iloc[test]))
             if learner in OURS:
-                some = test[:: 1 + len(test) // MOST_HIDDEN_ROWS]
-                loss = log_loss(truth[some], model.predict_proba(hidden.iloc[some]))
+                loss = half_hidden_loss(model, X, truth, test, seed)
                 size = megabytes(model) if len(classes) == 2 else np.nan
                 fold = fold._replace(half_hidden=loss, megabytes=size)
             yield fold
+
+
+def half_hidden_loss(
+    model: Any, X: pd.DataFrame, truth: np.ndarray, test: np.ndarray, seed: int = 0
+) -> float:
+    hidden = X.mask(np.random.default_rng(seed).random(X.shape) < 0.5)
+    some = test[:: 1 + len(test) // MOST_HIDDEN_ROWS]
+    return log_loss(truth[some], model.predict_proba(hidden.iloc[some]))
 
 
 def megabytes(model: Any) -> float:

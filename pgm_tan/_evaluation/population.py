@@ -105,7 +105,9 @@ def pair_errors(model: Model, counts: GroupCounts, n_drawn: int | None = None) -
     if n_drawn is None:
         joints = _exact_joints(dag, grouping)
     else:
-        drawn = _groups_of(draw_rows(dag, n_drawn, np.random.default_rng(0)), grouping)
+        drawn = _groups_of(
+            draw_rows(dag.parents, dag.tables, n_drawn, np.random.default_rng(0)), grouping
+        )
         joints = list(_count_pairs(drawn, grouping) / n_drawn)
     for pair, joint, table in zip(grouping.pairs, joints, counts.pairs, strict=True):
         if rows := table.sum():
@@ -132,7 +134,7 @@ def pair_errors(model: Model, counts: GroupCounts, n_drawn: int | None = None) -
 def _grouping(model: Model) -> _Grouping:
     if (network := model.network) not in _groupings:
         schema, groups, training = network.schema, [], list[Floats | None]()
-        drawn = draw_rows(network.dag, 10_000, np.random.default_rng(0))
+        drawn = draw_rows(network.dag.parents, network.dag.tables, 10_000, np.random.default_rng(0))
         for node, variable in enumerate(schema.observed):
             profile = schema.fields[schema.owners[node]].profile
             if is_kept := profile is not None and profile.variable == variable:

@@ -102,7 +102,7 @@ def test_changed_states_are_named_and_read_as_states():
 
 
 def test_another_target_reads_the_old_class_and_raw_numbers(tmp_path):
-    model, X, y = case()
+    model = case()[0]
     from_pgmpy(model.to_pgmpy(), "signed on weekday").save(tmp_path / "m.json")
     found = load(tmp_path / "m.json").predict_one({"net income": 4000, "is bad": ">50K"})
     expected = model.query("signed on weekday", {"net income": 4000, "is bad": ">50K"})
