@@ -19,6 +19,7 @@ every learner gets the boosted network's bins. Everything runs on one thread.
 import argparse
 import sys
 import warnings
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,11 +43,15 @@ PEERS = {
 
 
 def class_error(model: Any, X: pd.DataFrame) -> float:
-    return class_errors(model_of(model), group_counts(model, X))["error"].max()
+    return largest(class_errors(model_of(model), group_counts(model, X)))
 
 
 def pair_error(model: Any, X: pd.DataFrame) -> float:
-    return pair_errors(model_of(model), group_counts(model, X))["error"].max()
+    return largest(pair_errors(model_of(model), group_counts(model, X)))
+
+
+def largest(errors: Iterable[Any]) -> float:
+    return max((each.error for each in errors), default=np.nan)
 
 
 def group_counts(model: Any, X: pd.DataFrame) -> GroupCounts:

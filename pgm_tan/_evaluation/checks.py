@@ -15,7 +15,7 @@ from scipy.stats import chi2, chi2_contingency
 
 from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
-from pgm_tan._evaluation.population import class_errors, pair_errors
+from pgm_tan._evaluation.population import ClassError, PairError, class_errors, pair_errors
 from pgm_tan._evaluation.record import Check, Evaluation
 from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
@@ -31,7 +31,6 @@ OVERCONFIDENT_SLOPE = 0.8
 SHIFTED_ODDS = 1.5
 CLASS_ERROR = 0.1
 PAIR_ERROR = 0.2
-_DRAWN_ROWS = 50_000  # which give a pair error to within 0.01
 _BEYOND_CHANCE = float(chi2.isf(RARE_CHANCE, 1))  # for a squared z, or twice a log likelihood ratio
 _MOST_FITTED_CELLS = 200_000
 _BLOCKS = 5
@@ -72,19 +71,19 @@ def of_drift(model: Model, drift: pd.DataFrame, score: Shift) -> list[Check]:
 
 def of_population(model: Model, counted: RowCounts, found: Sequence[Check]) -> list[Check]:
     """Check what a network says of one column or two, unless the rows are known to have moved."""
-    if counted.groups is None or any(c.name in ("score_drift", "shifted_rate") for c in found):
+    if counted.groups is None or _rows_have_moved(model, counted, found):
         return []
+    drifted = {check.column for check in found if check.name == "drift"}
     try:
-        classes = class_errors(model, counted.groups)
+        classes = [e for e in class_errors(model, counted.groups) if e.column not in drifted]
     except TooManyCells:  # nor can such a network be asked about one column
-        return []
-    pairs = pair_errors(model, counted.groups, _DRAWN_ROWS)
-    drifted = [check.column for check in found if check.name == "drift"]
-    steady = ~(pairs["column"].isin(drifted) | pairs["other"].isin(drifted))
-    return [
-        *_class_error(model, classes[~classes["column"].isin(drifted)]),
-        *_pair_error(model, pairs[steady]),
-    ]
+        classes = []
+    pairs = [e for e in pair_errors(model, counted.groups, False) if drifted.isdisjoint(e.columns)]
+    # The training rows are a sample too: m of them and n of these weigh as 1 / (1/m + 1/n) rows.
+    profile = model.schema.needed[0].profile
+    n_training = sum(profile.counts) + profile.gaps if profile else np.inf
+    weight = 1 / (1 + len(counted.truth) / n_training)
+    return [*_class_error(model, classes, weight), *_pair_error(model, pairs, weight)]
 
 
 def of_order(labels: list[Any], truth: Ints) -> list[Check]:
@@ -222,53 +221,59 @@ def _unknown_labels(counted: RowCounts) -> Iterator[Check]:
         )
 
 
-def _class_error(model: Model, errors: pd.DataFrame) -> Iterator[Check]:
+def _rows_have_moved(model: Model, counted: RowCounts, found: Sequence[Check]) -> bool:
+    """Overconfidence alone can shift the scores and their mean, so each needs a second sign."""
+    names, dag = {check.name for check in found}, model.network.dag
+    if "shifted_rate" in names:
+        prior = np.exp(dag.log_marginal([dag.target], {}))
+        if any(_shifted_rate(list(model.classes), counted.truth, prior[None])):
+            return True
+    return "no_ranking" in names or {"score_drift", "drift"} <= names
+
+
+def _class_error(model: Model, errors: Sequence[ClassError], weight: float) -> Iterator[Check]:
     """Set the network against the labels, since its own mean is also off if it is overconfident."""
-    said, gap = errors["network"], errors["observed"] - errors["network"]
-    beyond_chance = errors["rows"] * gap**2 > _beyond_chance(1, len(errors)) * said * (1 - said)
-    # On new rows the labels may have changed. They have not if whole rows predict the gap too.
-    foreseen = (errors["predicted"] - said) * np.sign(gap) > CLASS_ERROR / 2
-    own_fault = foreseen | (errors["drift"] < _ROUNDING).all()
-    if (speaks := (gap.abs() > CLASS_ERROR) & beyond_chance & own_fault).any():
-        worst = errors.loc[gap[speaks].abs().idxmax()]
-        yield Check(
-            "class_error",
-            "Told only that {node!r} is {group}, the network gives {label!r} a probability of "
-            "{network:.0%}, but among such rows its share is {observed:.0%}.".format(**worst),
-            _population_remedy(model),
-            worst["column"],
-        )
+    by_chance = chi2.isf(RARE_CHANCE / max(len(errors), 1), 1)
+    for each in sorted(errors, key=lambda e: -round(abs(e.network - e.observed), 9)):
+        gap, mean = abs(each.network - each.observed), (each.network + each.observed) / 2
+        if gap > CLASS_ERROR and weight * each.rows * gap**2 > by_chance * mean * (1 - mean):
+            yield Check(
+                "class_error",
+                f"Told only that {each.group}, the network gives {each.label!r} a probability of "
+                f"{each.network:.0%}, but among such rows its share is {each.observed:.0%}.",
+                _population_remedy(model),
+                each.column,
+            )
+            return
 
 
-def _pair_error(model: Model, errors: pd.DataFrame) -> Iterator[Check]:
-    # Total variation is at most half the root of chi-square over the rows.
-    chance = np.sqrt(_beyond_chance(errors["cells"] - 1, len(errors)) / errors["rows"]) / 2
-    if (speaks := errors["error"] - errors["drift"] > np.maximum(PAIR_ERROR, chance)).any():
-        worst = errors.loc[errors["error"][speaks].idxmax()]
-        yield Check(
-            "pair_error",
-            "The network misplaces {error:.0%} of the rows in how {column!r} and {other!r} go "
-            "together. It expects {network:.0%} to have {group} with {other_group}, but "
-            "{observed:.0%} do.".format(**worst),
-            _population_remedy(model, worst["column"], worst["other"]),
-            worst["column"],
-        )
+def _pair_error(model: Model, errors: Sequence[PairError], weight: float) -> Iterator[Check]:
+    for each in sorted(errors, key=lambda e: -e.error):
+        # Total variation is at most half the root of chi-square over the rows.
+        by_chance = chi2.isf(RARE_CHANCE / len(errors), max(each.n_cells - 1, 1))
+        if each.error > max(PAIR_ERROR, np.sqrt(by_chance / (weight * each.rows)) / 2):
+            yield Check(
+                "pair_error",
+                "The network misjudges how two columns go together. It expects that "
+                f"{each.cell} in {each.network:.0%} of the rows, but that is so in "
+                f"{each.observed:.0%}.",
+                _population_remedy(model, pair=True),
+                each.columns[0],
+            )
+            return
 
 
-def _beyond_chance(freedom: Any, n_tests: int) -> Any:
-    return chi2.isf(RARE_CHANCE / max(n_tests, 1), np.maximum(freedom, 1))
-
-
-def _population_remedy(model: Model, *pair: Hashable) -> str:
-    if model.options.get("parameters") == "discriminative":
+def _population_remedy(model: Model, pair: bool = False) -> str:
+    if model.learner == "BoostedNetwork":
+        change = "raise max_cells" + ", or put the two in required_arcs" * pair
+    elif model.options.get("parameters") == "discriminative":
         change = "use --learner boosted, since discriminative tables do not describe the columns"
-    elif model.learner == "BoostedNetwork":
-        change = f"raise max_cells, or put {pair} in required_arcs" if pair else "raise max_cells"
     else:
-        change = "use --learner kdb or boosted, or lower --alpha"
+        change = "use --learner " + ("kdb or boosted" if pair else "boosted, or lower --alpha")
+    effect = "Queries and filled or drawn values" if pair else "Queries and rows with gaps"
     return (
-        "Whole rows may still be scored well, but queries and rows with gaps rest on this. "
-        f"For those, {change}."
+        f"{effect} rest on this, though whole rows may be scored well. To mend it, {change}. "
+        f"If the rows have changed, {_REFIT}."
     )
 
 

@@ -5,13 +5,13 @@ commonest states and the rest. A number's special codes and its state for gaps a
 Gaps that are summed out are in no group.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 
 from pgm_tan._inference.conditioning import class_conditionals
 from pgm_tan._inference.dag import Dag
@@ -22,14 +22,14 @@ from pgm_tan._model.model import Model
 from pgm_tan._schema.band_nodes import group_label
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.limits import TooManyCells
 from pgm_tan._tables.columns import Column
 
 N_GROUPS = 6
 FEWEST_ROWS = 200  # of a group, for its class error
 PAIRED_COLUMNS = 10
 _WIDTH = N_GROUPS + 1
-_CLASS_COLUMNS = "column node group label rows network predicted observed drift"
-_PAIR_COLUMNS = "column other group other_group error rows cells network observed drift"
+_DRAWN_ROWS = 30_000  # which give a pair error to about 0.01
 
 
 class GroupCounts(NamedTuple):
@@ -44,9 +44,37 @@ class GroupCounts(NamedTuple):
         return GroupCounts(*map(np.add, self, other)) if other else self
 
 
+class ClassError(NamedTuple):
+    """One class's probability within one group of a column's states."""
+
+    column: Hashable
+    group: str  # in words, with the node's name
+    label: Any
+    rows: int
+    network: float  # given the group alone
+    predicted: float  # the mean of the rows' own probabilities
+    observed: float  # the share of the rows' labels
+
+    @property
+    def error(self) -> float:
+        """How far the network is from its own answers for these rows."""
+        return abs(self.network - self.predicted)
+
+
+class PairError(NamedTuple):
+    """The joint of two grouped columns, with the cell that the network misjudges most."""
+
+    columns: tuple[Hashable, ...]
+    error: float  # the total variation between the network's joint and the rows'
+    rows: int
+    n_cells: int
+    cell: str  # in words
+    network: float
+    observed: float
+
+
 class _Grouping(NamedTuple):
     groups: list[Ints]  # for each node that is read from a column, each state's group
-    training: list[Floats | None]  # the rows in each of its groups, where the model keeps them
     pairs: list[tuple[int, int]]
 
 
@@ -72,81 +100,69 @@ def count_groups(
     )
 
 
-def class_errors(model: Model, counts: GroupCounts) -> pd.DataFrame:
-    """Give a line for each class in each group of 200 rows or more.
-
-    Its ``error`` is the gap between the ``network``'s P(class | group) and the mean of the rows'
-    own probabilities, ``predicted``. The largest is the class error. ``observed`` is by the labels.
-    """
-    schema, grouping, lines = model.schema, _grouping(model), []
-    nodes = range(len(schema.observed))
-    log_prior, conditionals = class_conditionals(model.network.dag, [[n] for n in nodes], {})
+def class_errors(model: Model, counts: GroupCounts) -> Iterator[ClassError]:
+    """Compare each class in each group of 200 rows or more. The largest is the class error."""
+    schema, groups = model.schema, _grouping(model).groups
+    log_prior, given = class_conditionals(model.network.dag, [[n] for n in range(len(groups))], {})
     for node, variable in enumerate(schema.observed):
-        joint = (conditionals[node] @ np.eye(_WIDTH)[grouping.groups[node]]).T * np.exp(log_prior)
+        joint = (given[node] @ np.eye(_WIDTH)[groups[node]]).T * np.exp(log_prior)
         rows, column = counts.observed[node].sum(axis=1), schema.names[schema.owners[node]]
-        drift = _drift(grouping, counts, node)
         for g in np.flatnonzero((rows >= FEWEST_ROWS) & joint.any(axis=1)):
-            where = column, variable.name, _name(variable, grouping.groups[node], g)
-            sums = counts.predicted[node, g], counts.observed[node, g]
-            shares = zip(joint[g] / joint[g].sum(), *(each / rows[g] for each in sums), strict=True)
-            for label, figures in zip(schema.target.states, shares, strict=True):
-                lines.append((*where, label, rows[g], *figures, drift))
-    table = _table(lines, _CLASS_COLUMNS)
-    return table.assign(error=(table["network"] - table["predicted"]).abs())
+            words = _in_words(variable, groups[node], g)
+            shares = joint[g], counts.predicted[node, g], counts.observed[node, g]
+            for c, label in enumerate(schema.target.states):
+                yield ClassError(column, words, label, rows[g], *(s[c] / s.sum() for s in shares))
 
 
-def pair_errors(model: Model, counts: GroupCounts, n_drawn: int | None = None) -> pd.DataFrame:
-    """Give a line for each pair of the ten most important columns, with its most misjudged cell.
+def pair_errors(model: Model, counts: GroupCounts, exact: bool = True) -> Iterator[PairError]:
+    """Compare each pair of the ten most important columns. The largest is the pair error.
 
-    Its ``error`` is the total variation between the network's joint and the rows'. The largest is
-    the pair error. The joints are exact, or for speed those of ``n_drawn`` rows from the network.
+    The network's joints are exact, or for speed those of rows drawn from it.
     """
-    schema, grouping, dag, lines = model.schema, _grouping(model), model.network.dag, []
-    if n_drawn is None:
+    schema, grouping, dag = model.schema, _grouping(model), model.network.dag
+    if exact:
         joints = _exact_joints(dag, grouping)
     else:
-        drawn = _groups_of(
-            draw_rows(dag.parents, dag.tables, n_drawn, np.random.default_rng(0)), grouping
-        )
-        joints = list(_count_pairs(drawn, grouping) / n_drawn)
+        joints = list(_count_pairs(_groups_of(_drawn(dag), grouping), grouping) / _DRAWN_ROWS)
     for pair, joint, table in zip(grouping.pairs, joints, counts.pairs, strict=True):
         if rows := table.sum():
             gaps = abs(table / rows - joint)
             cell = np.unravel_index(gaps.argmax(), gaps.shape)
             ends = zip(pair, cell, strict=True)
-            lines.append(
-                (
-                    *(schema.names[schema.owners[node]] for node in pair),
-                    *(_name(schema.nodes[node], grouping.groups[node], g) for node, g in ends),
-                    *(
-                        gaps.sum() / 2,
-                        rows,
-                        np.count_nonzero(joint),
-                        joint[cell],
-                        table[cell] / rows,
-                    ),
-                    sum(_drift(grouping, counts, node) for node in pair),
-                )
+            yield PairError(
+                columns=tuple(schema.names[schema.owners[node]] for node in pair),
+                error=gaps.sum() / 2,
+                rows=rows,
+                n_cells=np.count_nonzero(joint),
+                cell=" and ".join(
+                    _in_words(schema.nodes[n], grouping.groups[n], g) for n, g in ends
+                ),
+                network=joint[cell],
+                observed=table[cell] / rows,
             )
-    return _table(lines, _PAIR_COLUMNS)
 
 
 def _grouping(model: Model) -> _Grouping:
     if (network := model.network) not in _groupings:
-        schema, groups, training = network.schema, [], list[Floats | None]()
-        drawn = draw_rows(network.dag.parents, network.dag.tables, 10_000, np.random.default_rng(0))
+        schema, drawn, groups = network.schema, cache(lambda: _drawn(network.dag)), []
         for node, variable in enumerate(schema.observed):
             profile = schema.fields[schema.owners[node]].profile
-            if is_kept := profile is not None and profile.variable == variable:
+            if profile and profile.variable == variable:
                 weights = np.r_[profile.counts, profile.gaps][: len(variable.states)]
             else:  # a part of a date, or a network from elsewhere
-                weights = np.bincount(drawn[node], minlength=len(variable.states)) * 1.0
+                weights = np.bincount(drawn()[node], minlength=len(variable.states)) * 1.0
             groups.append(_group_states(variable, weights))
-            training.append(np.bincount(groups[-1], weights, _WIDTH) if is_kept else None)
-        leading = ranked_importances(model).index[:PAIRED_COLUMNS]
-        nodes = [schema.owners.index(schema.names.index(name)) for name in leading]
-        _groupings[network] = _Grouping(groups, training, list(combinations(nodes, 2)))
+        try:
+            ranked = ranked_importances(model).index.tolist()
+        except TooManyCells:  # a family too large for Shapley values
+            ranked = schema.needed_names
+        nodes = [schema.owners.index(schema.names.index(n)) for n in ranked[:PAIRED_COLUMNS]]
+        _groupings[network] = _Grouping(groups, list(combinations(nodes, 2)))
     return _groupings[network]
+
+
+def _drawn(dag: Dag) -> Codes:
+    return draw_rows(dag.parents, dag.tables, _DRAWN_ROWS, np.random.default_rng(0))
 
 
 def _group_states(variable: Variable, weights: Floats) -> Ints:
@@ -177,19 +193,7 @@ def _exact_joints(dag: Dag, grouping: _Grouping) -> list[Floats]:
     return [np.exp(wider.log_marginal([first + a, first + b], {})) for a, b in grouping.pairs]
 
 
-def _drift(grouping: _Grouping, counts: GroupCounts, node: int) -> float:
-    """The total variation of a node's groups from those in training, or 0 if they are not kept."""
-    before, now = grouping.training[node], counts.observed[node].sum(axis=1)
-    if before is None or not (before.any() and now.any()):
-        return 0.0
-    return float(abs(before / before.sum() - now / now.sum()).sum() / 2)
-
-
-def _name(variable: Variable, groups: Ints, group: int | np.integer) -> str:
-    return group_label(variable, np.flatnonzero(groups == group).tolist())
-
-
-def _table(lines: list[tuple[object, ...]], header: str) -> pd.DataFrame:
-    """Keep the first four columns, of names and labels, as they are, and make the rest numbers."""
-    table = pd.DataFrame(lines, columns=header.split(), dtype=object)
-    return table.astype(dict.fromkeys(table.columns[4:], float))
+def _in_words(variable: Variable, groups: Ints, group: int | np.integer) -> str:
+    states = np.flatnonzero(groups == group).tolist()
+    verb = "is in" if states[-1] < variable.n_ordered else "is"
+    return f"{variable.name!r} {verb} {group_label(variable, states)}"

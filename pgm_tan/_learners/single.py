@@ -282,8 +282,8 @@ class NetworkClassifier(Classifier):
     def score_samples(self, X: Table) -> Any:
         """Compute each row's log probability, which is low where its values do not go together.
 
-        The class is summed out, and so is whatever `predict_proba` sums out. A number counts as
-        its bin. A row that the network rules out gets ``-inf``.
+        The class is summed out, and so are gaps, even where "missing" is a state. A number counts
+        as its bin. A row that the network rules out gets ``-inf``.
 
         Parameters
         ----------

@@ -109,7 +109,8 @@ def _range_factors(schema: Schema, name: Hashable, given: slice | pd.Interval) -
         variable = schema.variables[node]
         if (kind := kinds[variable.name]) in ("value", "time"):
             shares = shares_within(wanted, variable, field)
-            if field and len(_nodes_of(schema, name)) == 1:  # a date's other parts narrow it down
+            # One value is asked as a row is, and a date's other parts narrow its range down.
+            if field and wanted.low < wanted.high and len(_nodes_of(schema, name)) == 1:
                 warn_of_coarse_bins(shares, variable, field)
             yield Factor((node,), log_of(shares))
         else:

@@ -53,12 +53,16 @@ def discretize(model: Model, X: Table, names: Sequence[Variable], bands: bool) -
 
 
 def score_samples(model: Model, X: Table, threads: int = 1) -> Floats:
-    """Compute each row's log probability with the class summed out, shape (rows,)."""
-    columns = model.schema.read(model.schema.select(X, model.learner), threads)
-    scores, unseen = model.score_columns(columns, threads)
+    """Compute each row's log probability with its gaps and the class summed out, shape (rows,)."""
+    schema = model.network.schema
+    columns = schema.read(schema.select(X, model.learner), threads)
+    codes, unseen = schema.encode(columns, threads)
     warn_of_unseen(unseen)
-    model.schema.warn_of_strange_ranges(columns)
-    return np.logaddexp.reduce(scores, axis=0)
+    schema.warn_of_strange_ranges(columns)
+    gaps = [codes[j] == node.code_of_missing for j, node in enumerate(schema.observed)]
+    for j, node in enumerate(schema.nodes):
+        codes[j, gaps[schema.fine(j)]] = len(node.states)  # unknown, where it was "missing"
+    return np.logaddexp.reduce(model.network.dag.class_scores(codes, threads), axis=0)
 
 
 def states_index(variables: Sequence[Variable]) -> pd.Index:

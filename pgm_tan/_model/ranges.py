@@ -16,8 +16,8 @@ from pgm_tan._tables.columns import Numbers, as_number
 
 _HOURS_OF_A_YEAR = np.arange(366 * 24) / 24  # in days
 _MILLISECOND = 1 / 86_400_000  # to which dates are read
-_SMALL_PART = 1 / 6  # of the bins that a range touches
-_COARSE_BIN = 0.2  # of the training rows
+_SMALL_PART = 0.25  # of a bin
+_COARSE_BIN = 0.1  # of the training rows
 
 
 class Range(NamedTuple):
@@ -76,23 +76,21 @@ def shares_within(wanted: Range, variable: Variable, field: Field | None) -> Flo
 
 
 def warn_of_coarse_bins(shares: Floats, variable: Variable, field: Field) -> None:
-    """Point out a range that is a small part of large bins, whose answer it gets.
+    """Point out a range whose answer comes mostly from large bins that it is a small part of.
 
     A column without cuts has no effect, so that no range of it can mislead.
     """
     if not (variable.cuts and field.profile and field.profile.variable == variable):
         return
-    touched, counts = np.flatnonzero(shares), np.array(field.profile.counts)
-    rows = counts[touched]
-    if (
-        rows @ shares[touched] < _SMALL_PART * rows.sum()
-        and rows.max() > _COARSE_BIN * counts.sum()
-    ):
+    rows = np.array(field.profile.counts)
+    shares = shares[: len(rows)]
+    coarse = (shares > 0) & (shares < _SMALL_PART) & (rows > _COARSE_BIN * rows.sum())
+    if rows[coarse] @ shares[coarse] > rows @ shares / 2:
         warn(
             f"The range of {variable.name!r} is a small part of "
-            f"{listing(variable.states[k] for k in touched)}, and the model tells no values apart "
-            "within a bin, so the answer is that for all of it. For a closer one, fit with finer "
-            "cuts, as BoostedNetwork does."
+            f"{listing(variable.states[k] for k in np.flatnonzero(coarse))}. The model tells no "
+            "values apart within a bin, so the answer is the whole bin's. For a closer one, fit "
+            "with finer cuts, as Discretizer(cuts=) and BoostedNetwork give."
         )
 
 

@@ -84,11 +84,18 @@ def model_inputs(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFrame
     cells = sheet.cells[list(found.values())].set_axis(list(map(str, found)), axis=1)
     _warn_of_empty_states(cells, sheet, schema)
     nodes = (node for node in schema.observed if node.name in found and not node.dated)
-    if kinds := {str(node.name): "numeric" for node in nodes if node.holds_numbers}:
+    raw = (node for node in nodes if not _names_states(cells[str(node.name)], node))
+    if kinds := {str(node.name): "numeric" for node in raw if node.holds_numbers}:
         marked = {str(field.name): field.missing for field in schema.fields}
         numbers = replace(sheet, cells=cells[list(kinds)])
         cells[list(kinds)] = typed_table(numbers, replace(options, missing_values=marked), kinds)
     return cells.set_axis(pd.Index(list(found), tupleize_cols=False), axis=1)
+
+
+def _names_states(cells: pd.Series, node: Variable) -> bool:
+    """A network that came back takes its bins by name too, as `discretize` gives them."""
+    names = [*node.aliases[: node.code_of_missing], *node.states[: node.n_ordered]]
+    return bool(node.aliases) and bool(cells.isin(names).any())
 
 
 def _warn_of_empty_states(cells: pd.DataFrame, sheet: Sheet, schema: Schema) -> None:

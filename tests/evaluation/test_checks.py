@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from support import fitted, loan_table
 
-from pgm_tan import NaiveBayes, PgmpyClassifier, evaluate
+from pgm_tan import AODE, CITAN, NaiveBayes, PgmpyClassifier, evaluate
 from pgm_tan._evaluation.checks import calibration_slope, of_order
 
 
@@ -86,3 +88,43 @@ def test_classes_that_change_down_the_table():
     assert "--in-order" in check.remedy
     assert of_order(["no", "yes"], (draws < 0.2) * 1) == []
     assert of_order(["no", "yes"], np.sort(draws < 0.2) * 1) == []
+
+
+def twins():
+    """Of 1,000 rows of each kind, 900 and 100 are bad; the twin says nothing."""
+    bad = np.repeat(["yes", "no", "yes", "no"], [900, 100, 100, 900])
+    kinds = np.repeat(["a", "b"], 1000)
+    return pd.DataFrame({"kind": kinds, "twin": np.tile(["u", "v"], 1000), "bad": bad})
+
+
+def test_smoothing_that_hides_what_a_column_says():
+    rows = twins()
+    found = {c.name: c for c in evaluate(fitted(NaiveBayes(alpha=500), rows), rows).checks}
+    assert found["class_error"].column == "kind"
+    assert found["class_error"].finding == (  # (100 + 500) / (1000 + 2 * 500)
+        "Told only that 'kind' is a, the network gives 'no' a probability of 30%, but among such "
+        "rows its share is 10%."
+    )
+
+
+def test_columns_that_go_together_without_an_arc_even_in_a_folder(tmp_path):
+    rows = twins().assign(copy=lambda rows: rows["twin"])
+    for part in range(3):
+        rows[part::3].to_parquet(tmp_path / f"{part}.parquet")
+    model = fitted(NaiveBayes(), rows)
+    (check,) = evaluate(model, tmp_path).checks
+    assert check.name == "pair_error" and check == evaluate(model, rows).checks[0]
+    assert "'twin' is" in check.finding and "'copy' is" in check.finding
+    assert re.search(r"in 2[456]% of the rows, but that is so in 5?0%", check.finding)
+    assert not evaluate(fitted(CITAN(), rows), rows).checks
+    assert not evaluate(fitted(AODE(), rows), rows).checks
+
+
+@pytest.mark.parametrize("sizes", [(150, 5000), (5000, 40)])
+def test_chance_in_either_table_is_no_fault_of_the_network(sizes):
+    rng = np.random.default_rng(0)
+    old, new = (
+        loan_table(n, n).assign(**{name: rng.integers(0, 6, n) for name in "abcdef"}) for n in sizes
+    )
+    found = {check.name for check in evaluate(fitted(NaiveBayes(), old), new).checks}
+    assert not found & {"class_error", "pair_error"}

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.readwrite import XMLBIFReader
+from pgmpy.structure_score import BIC
 from support import loan_table
 
-from pgm_tan import BoostedNetwork, Discretizer, NaiveBayes, evaluate, from_pgmpy, load
+from pgm_tan import CITAN, BoostedNetwork, Discretizer, NaiveBayes, evaluate, from_pgmpy, load
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -78,6 +79,29 @@ def test_safe_names_serve_in_queries_files_and_evaluation(tmp_path):
     np.testing.assert_allclose(back.explain(safe), model.explain(X), atol=1e-9)
 
 
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], [1.5, 2.5], ["1", "2"]])
+def test_classes_keep_their_types_and_arrays_their_positions(labels, tmp_path):
+    X = np.array([[0.5, 1], [0.7, 2], [2.5, 1], [2.7, 1]])
+    model = NaiveBayes().fit(X, pd.Categorical(np.repeat(labels, 2)))
+    model.export(tmp_path / "m.xml")
+    found = load(tmp_path / "m.xml", target="class").predict(X).tolist()
+    assert list(map(repr, found[::2])) == list(map(repr, labels))
+
+
+def test_a_network_that_came_back_fills_draws_and_goes_out_again(tmp_path):
+    model, X, _ = case()
+    back = through(".xml", through("copy", model, tmp_path), tmp_path)
+    pd.testing.assert_frame_equal(back.impute(X), model.impute(X))
+    pd.testing.assert_frame_equal(back.sample(9, random_state=0), model.sample(9, random_state=0))
+    np.testing.assert_allclose(back.score_samples(X), model.score_samples(X))
+
+
+def test_pgmpy_scores_a_table_with_bands():
+    model, X, y = case()
+    network, states = model.to_pgmpy(), model.discretize(X, bands=True).assign(**{y.name: y})
+    assert set(states) == set(network) and np.isfinite(BIC(states).score(network))
+
+
 def small():
     X = pd.DataFrame({"x": [0.5, 0.5, 2.5, 2.5], "sky": list("abab")})
     return NaiveBayes().fit(X, pd.Series(list("nnyy"), name="c")).to_pgmpy().copy()
@@ -102,13 +126,13 @@ def test_changed_states_are_named_and_read_as_states():
 
 
 def test_another_target_reads_the_old_class_and_raw_numbers(tmp_path):
-    model = case()[0]
-    from_pgmpy(model.to_pgmpy(), "signed on weekday").save(tmp_path / "m.json")
-    found = load(tmp_path / "m.json").predict_one({"net income": 4000, "is bad": ">50K"})
-    expected = model.query("signed on weekday", {"net income": 4000, "is bad": ">50K"})
-    assert found == pytest.approx(expected.to_dict())
+    _, X, y = case()
+    model, row = CITAN().fit(X, y), {"net income": 4000, "is bad": ">50K"}
+    from_pgmpy(model.to_pgmpy(), "housing").save(tmp_path / "m.json")
+    found = load(tmp_path / "m.json").predict_one(row)
+    assert found == pytest.approx(model.query("housing", row).to_dict())
     with pytest.warns(UserWarning, match="'net income band' can no longer"):
-        from_pgmpy(model.to_pgmpy(), "net income")
+        from_pgmpy(case()[0].to_pgmpy(), "net income")
 
 
 def test_a_table_that_leaves_its_band_is_named():

@@ -119,7 +119,7 @@ def test_our_exports_come_back_with_the_same_posteriors(learner, tmp_path):
         load(tmp_path / f"model.{extension}", target="buys").save(tmp_path / "model.json")
         back = load(tmp_path / "model.json")
         np.testing.assert_allclose(back.predict_proba(safe), model.predict_proba(X), atol=1e-14)
-        assert set(back.feature_names_in_) == set(safe)
+        assert list(back.feature_names_in_) == list(X)
 
 
 def test_a_drawn_graph_predicts_and_explains_gaps_in_bulk(monkeypatch):

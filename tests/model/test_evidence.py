@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm_tan import Discretizer, NaiveBayes
+from pgm_tan import CITAN, Discretizer, NaiveBayes
 
 KINDS = ["tan", "drawn", "boosted"]
 
@@ -66,6 +66,7 @@ def test_a_list_or_a_range_of_one_value_is_that_value(fit, kind, column, value):
         ([1, 40], pd.Interval(29, np.inf), [0, 0, 0.1, 1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The range of")
 def test_a_range_weighs_a_bin_by_the_share_that_it_covers(values, given, expected):
     assert shares(values, given, cuts={"x": [10, 20, 30]}) == expected
 
@@ -119,3 +120,12 @@ def test_a_state_that_looks_like_a_range_is_a_state():
 def test_doubtful_evidence_is_refused(fit, evidence, message):
     with pytest.raises(ValueError, match=message):
         fit("tan").query("late", evidence)
+
+
+def test_a_range_that_is_a_small_part_of_a_bin_is_named():
+    X = pd.DataFrame({"x": np.linspace(0, 100, 500)})
+    model = CITAN(discretizer=Discretizer(cuts={"x": [45, 50]})).fit(X, X["x"] > 60)
+    with pytest.warns(UserWarning, match=r"'x' is a small part of '\(50, inf\)'"):
+        model.query("x", {"x": slice(95, 100)})
+    for given in (slice(70, 100), slice(45, 51), slice(46, 47), slice(95, 95)):
+        model.query("x", {"x": given})

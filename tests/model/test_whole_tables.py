@@ -53,9 +53,10 @@ def test_a_boosted_network_agrees_with_pgmpy(boosted):
             best = own.cumsum().searchsorted(0.5) if counted else own.argmax()
             assert states.loc[label, name] == joint.state_names[name][best]
     assert_frame_equal(filled.mask(rows.isna()), rows)
-    network, nodes = model.to_pgmpy(), model.discretize(rows, bands=True).astype(object)
-    expected = [network.get_state_probability(row) for row in nodes.to_dict("records")]
+    network, known = model.to_pgmpy(), rows.drop(columns="buys").astype(object).iterrows()
+    expected = [network.get_state_probability(model.evidence(row.dropna())) for _, row in known]
     np.testing.assert_allclose(np.exp(model.score_samples(rows)), expected)
+    assert model.score_samples([dict.fromkeys(X)]) == pytest.approx([0], abs=1e-12)
 
 
 @pytest.mark.parametrize(("label", "expected"), [("a", 13), ("b", 53), (None, 28)])
@@ -134,6 +135,7 @@ def test_drawn_rows_follow_the_query(boosted, evidence):
     assert X["income"].min() <= rows["income"].min() < rows["income"].max() <= X["income"].max()
 
 
+@pytest.mark.filterwarnings("ignore:The range of")
 def test_drawn_numbers_keep_to_the_evidence():
     model = fitted(KDB(), loan_table())
 
