@@ -127,7 +127,7 @@ def pair_errors(model: Model, counts: GroupCounts, exact: bool = True) -> Iterat
     for pair, joint, table in zip(grouping.pairs, joints, counts.pairs, strict=True):
         if rows := table.sum():
             gaps = abs(table / rows - joint)
-            cell = np.unravel_index(gaps.argmax(), gaps.shape)
+            cell = np.unravel_index(np.where(joint + table > 0, gaps, -1).argmax(), gaps.shape)
             ends = zip(pair, cell, strict=True)
             yield PairError(
                 columns=tuple(schema.names[schema.owners[node]] for node in pair),

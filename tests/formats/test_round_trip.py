@@ -98,7 +98,8 @@ def test_a_network_that_came_back_fills_draws_and_goes_out_again(tmp_path):
 
 def test_pgmpy_scores_a_table_with_bands():
     model, X, y = case()
-    network, states = model.to_pgmpy(), model.discretize(X, bands=True).assign(**{y.name: y})
+    network = model.to_pgmpy(safe_names=True)
+    states = model.discretize(X, bands=True, safe_names=True).assign(is_bad=y)
     assert set(states) == set(network) and np.isfinite(BIC(states).score(network))
 
 

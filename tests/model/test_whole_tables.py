@@ -53,9 +53,13 @@ def test_a_boosted_network_agrees_with_pgmpy(boosted):
             best = own.cumsum().searchsorted(0.5) if counted else own.argmax()
             assert states.loc[label, name] == joint.state_names[name][best]
     assert_frame_equal(filled.mask(rows.isna()), rows)
-    network, known = model.to_pgmpy(), rows.drop(columns="buys").astype(object).iterrows()
-    expected = [network.get_state_probability(model.evidence(row.dropna())) for _, row in known]
-    np.testing.assert_allclose(np.exp(model.score_samples(rows)), expected)
+    network, nodes = model.to_pgmpy(), model.discretize(rows, bands=True).astype(object)
+    for label, score in zip(rows.index, model.score_samples(rows), strict=True):
+        # P(values) = P(values, "missing") / P("missing" | values)
+        row = X.astype(object).loc[label]
+        gaps = inference.query(list(row.index[row.isna()]), model.evidence(row.dropna()))
+        whole = network.get_state_probability(nodes.loc[label].to_dict())
+        assert score == pytest.approx(np.log(whole / gaps.values.flat[-1]))
     assert model.score_samples([dict.fromkeys(X)]) == pytest.approx([0], abs=1e-12)
 
 
