@@ -272,7 +272,7 @@ def _population_remedy(model: Model, pair: bool = False) -> str:
         change = "use --learner " + ("kdb or boosted" if pair else "boosted, or lower --alpha")
     effect = "Queries and filled or drawn values" if pair else "Queries and rows with gaps"
     return (
-        f"{effect} rest on this, though whole rows may be scored well. To mend it, {change}. "
+        f"{effect} rest on this, though whole rows may be scored well. It may help to {change}. "
         f"If the rows have changed, {_REFIT}."
     )
 

@@ -133,7 +133,7 @@ def pair_errors(model: Model, counts: GroupCounts, exact: bool = True) -> Iterat
                 columns=tuple(schema.names[schema.owners[node]] for node in pair),
                 error=gaps.sum() / 2,
                 rows=rows,
-                n_cells=np.count_nonzero(joint),
+                n_cells=int(np.count_nonzero(joint)),
                 cell=" and ".join(
                     _in_words(schema.nodes[n], grouping.groups[n], g) for n, g in ends
                 ),

@@ -21,6 +21,9 @@ class _NotedStates(list[Any]):
         super().__init__(states)
         self.note = note
 
+    def __deepcopy__(self, memo: object) -> "_NotedStates":
+        return _NotedStates(self, self.note)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)  # so that a pickled network opens without this package
 

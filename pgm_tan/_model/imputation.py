@@ -26,12 +26,14 @@ def impute(model: Model, X: Table, threads: int = 1) -> pd.DataFrame:
     """Copy a table, with the gaps of the model's columns filled."""
     table, named = as_frame(X)
     schema, target = model.schema, model.schema.target
-    labelled = named and target.name in table.columns
-    attributes = table.drop(columns=[target.name]) if labelled else table
+    typed = dict(zip(schema.own_names(table), table, strict=True))
+    labelled = named and target.name in typed
+    attributes = table.drop(columns=[typed[target.name]]) if labelled else table
     frame = schema.select(attributes if named else X, model.learner)
     by_name = named and schema.by_name
-    names = dict(zip(schema.names, schema.names if by_name else attributes.columns, strict=True))
-    known = pd.concat([frame, table[[target.name]]], axis=1) if labelled else frame
+    names = typed if by_name else dict(zip(schema.names, attributes.columns, strict=True))
+    labels = [table[typed[target.name]].to_frame(target.name)] if labelled else []
+    known = pd.concat([frame, *labels], axis=1) if labels else frame
     found, filled = fillings(model, known, threads), table.copy()
     for name, (rows, values) in found.items():
         filled[names[name]] = with_values(table[names[name]], rows, values)

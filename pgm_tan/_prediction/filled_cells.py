@@ -15,7 +15,8 @@ from pgm_tan._spelling.names import find_name
 def filled_cells(model: Model, threads: int, decimal: str | None, part: Part) -> pd.DataFrame:
     """Fill a part's gaps. Numbers among text get the file's decimal mark."""
     schema, cells = model.schema, part.cells.copy()
-    typed = {n: n if n in cells else find_name(n, cells.columns) for n in schema.needed_names}
+    own = dict(zip(schema.own_names(cells), cells, strict=True))
+    typed = {n: own[n] if n in own else find_name(n, cells.columns) for n in schema.needed_names}
     numeric = {v.name: v for v in schema.observed if v.kind == "numeric"}
     spelt = [name for name in numeric if infer_dtype(cells[typed[name]]) == "string"]
     texts = [Distinct.of(cells[typed[name]], [""]).texts for name in spelt]

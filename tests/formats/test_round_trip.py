@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -46,7 +47,7 @@ def through(route, model, folder):
     if route == "pickle":
         assert b"as_pgmpy" not in pickle.dumps(network)
         network = pickle.loads(pickle.dumps(network))
-    return from_pgmpy(network.copy() if route == "copy" else network, "is bad")
+    return from_pgmpy(deepcopy(network.copy()) if route == "copy" else network, "is bad")
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,7 @@ def test_safe_names_serve_in_queries_files_and_evaluation(tmp_path):
     expected = model.predict_proba(X)
     np.testing.assert_allclose(back.query("is_bad", safe.iloc[0]), expected[0])
     safe = safe.assign(is_bad=y.map({"<=50K": "le_50K", ">50K": "gt_50K"}))
+    assert back.impute(safe.assign(net_income=None))["net_income"].notna().all()
     safe.to_csv(tmp_path / "safe.csv", index=False)
     for rows in (safe, tmp_path / "safe.csv"):
         np.testing.assert_allclose(back.predict_table(rows)["p_>50K"], expected[:, 1])
