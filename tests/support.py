@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from pgm_tan._counting.distinct_rows import merge_rows
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork
 
@@ -131,3 +132,8 @@ def loan_table(seed=0, rows=300):
 
 def fitted(model, table, target="bad", **options):
     return model.fit(table.drop(columns=target), table[target], **options)
+
+
+def merged(sample):
+    """Merge a sample's equal rows, each of which is one observation for each unit of weight."""
+    return merge_rows(sample, np.ceil(sample.row_weights()), np.random.default_rng(0))

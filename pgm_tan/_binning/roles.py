@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from pgm_tan._schema.fields import Field
 from pgm_tan._schema.variables import unused
 from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.numbers import FEW_VALUES, holds_numbers, needs_other_mark
+from pgm_tan._support.arrays import Ints
 from pgm_tan._support.messages import kind_option, listing, warn
 from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_number
 
@@ -28,15 +29,27 @@ _IDENTIFIER_NAME = re.compile(
 _kind_option = partial(kind_option, python="Discretizer({})")
 
 
-def choose_fields(columns: Sequence[Column], binning: Binning) -> tuple[list[Field], Binning]:
-    """Give each column its field, and mark for binning those of their parts that are numbers."""
+def choose_fields(
+    columns: Sequence[Column], binning: Binning, originals: Callable[[], Ints] | None = None
+) -> tuple[list[Field], Binning]:
+    """Give each column its field, and mark for binning those of their parts that are numbers.
+
+    ``originals`` finds the rows that are no copies, since an identifier is copied with its row.
+    """
+
+    def identifier(column: Column, leading: bool) -> bool:
+        many = isinstance(column, Categories) and len(column.values) > 50 + len(column) / 20
+        if originals and (many or _IDENTIFIER_NAME.search(str(column.name))):
+            return identifies(column, leading) or identifies(column.take(originals()), leading)
+        return identifies(column, leading)
+
     roles = {column.name: role_of(column, binning.kinds.get(column.name)) for column in columns}
     identifiers = [
         column.name
         for position, column in enumerate(columns)
         if roles[column.name] == "plain"
         and column.name not in binning.kinds
-        and _identifies(column, leading=position == 0 and len(columns) > 1)
+        and identifier(column, leading=position == 0 and len(columns) > 1)
     ]
     left_out = identifiers if len(identifiers) < len(columns) else []
     _warn_of_identifiers(identifiers, bool(left_out), columns)
@@ -104,7 +117,7 @@ def _is_numeric_text(column: Categories) -> bool:
     return held
 
 
-def _identifies(column: Column, leading: bool) -> bool:
+def identifies(column: Column, leading: bool) -> bool:
     """Tell a column in which nearly every row has a text, or a serial number, of its own."""
     if len(column) < _FEWEST_IDENTIFIER_ROWS:
         return False

@@ -94,7 +94,7 @@ def assemble(
     effects: Mapping[Pair, float],
 ) -> BandedNetwork:
     """Make the network. In joint tables a band stands for its attribute, which hangs below it."""
-    rows, chosen, families = booster.rows, banding.chosen.tolist(), families_of(parents)
+    rows, chosen, families = booster.rows.as_given(), banding.chosen.tolist(), families_of(parents)
     n_attributes = len(rows.n_states)
     joined = {member for family in families if len(family) > 1 for member in family}
     banded = [k for k in sorted(joined) if banding.n_bands[k] < len(banding.maps[k])]
@@ -119,7 +119,11 @@ def assemble(
     return BandedNetwork(
         tuple(booster.attributes.positions.tolist()),
         {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded},
-        fit_population(Terms(blend.bias, terms), reference, np.exp(rows.log_prior())),
+        fit_population(
+            Terms(blend.bias - np.log(booster.rows.scales), terms),
+            reference,
+            np.exp(rows.log_prior()),
+        ),
         {(nodes[parent], nodes[child]): size for (parent, child), size in effects.items()},
     )
 

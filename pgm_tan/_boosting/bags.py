@@ -6,6 +6,7 @@ Each bag holds out another fold of the rows. The model is the mean of the bags.
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import repeat
 
 import numpy as np
@@ -14,7 +15,7 @@ from pgm_tan._boosting.constraints import Attributes
 from pgm_tan._boosting.settings import Settings, TreeShape
 from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
 from pgm_tan._boosting.trees import Candidates, Tree, grow, leaves_of
-from pgm_tan._counting.distinct_rows import DistinctRows, held_out_weights
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._parameters.newton import RowOdds
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
@@ -49,7 +50,7 @@ class Bag:
 
     odds: RowOdds
     curves: list[Floats]  # each (scored classes, states + 1): the last is for gaps
-    gains: Floats  # of each curve's latest step
+    gains: Floats  # of the latest step of each active attribute's curve
     trees: list[Tree]
     held: Ints  # the rows that it holds out
     held_weights: Floats
@@ -78,7 +79,7 @@ class Snapshot:
         return cls(
             len(bags),
             rounds,
-            [sum(own)[:, :-1] / len(bags) for own in zip(*(b.curves for b in bags), strict=True)],
+            [np.mean(own, axis=0)[:, :-1] for own in zip(*(b.curves for b in bags), strict=True)],
             [tree for bag in bags for tree in bag.trees],
             np.concatenate([bag.held for bag in bags]),
             np.concatenate([bag.held_weights for bag in bags]),
@@ -102,6 +103,15 @@ class Booster:
     threads: int = 1
     verbose: int = 0
 
+    @cached_property
+    def active(self) -> Ints:
+        """The attributes that get terms."""
+        return np.flatnonzero((self.attributes.priorities > 0) & (self.rows.n_states > 1))
+
+    def with_priorities(self, priorities: Floats) -> "Booster":
+        """Say anew how often to try each attribute."""
+        return replace(self, attributes=replace(self.attributes, priorities=priorities))
+
     def take(self, kept: Ints) -> "Booster":
         """Select attributes by position."""
         if len(kept) == len(self.attributes.positions):
@@ -112,7 +122,9 @@ class Booster:
 
     def new_bags(self) -> list[Bag]:
         """Make bags that predict the prior."""
-        rows, folds = self.rows, held_out_weights(self.rows)
+        rows = self.rows
+        n_bags, n_folds = next(both for most, *both in self.settings.bags if rows.n_rows < most)
+        folds = rows.held_out_weights(n_folds, n_bags)
         n_scored = 1 if rows.n_classes == 2 else rows.n_classes
         n_slots = (rows.n_states + 1).sum()
         check_cells(
@@ -123,21 +135,23 @@ class Booster:
         def bag(fold: Floats) -> Bag:
             curves = [np.zeros((n_scored, n_states + 1)) for n_states in rows.n_states]
             # An attribute not yet tried has a gain beyond any real one.
-            gains = np.where(rows.n_states > 1, rows.weights.sum(), 1e-9)
+            gains = np.full(len(self.active), rows.weights.sum())
             held = np.flatnonzero(fold)[: _MOST_HELD_SCORES // rows.n_classes]
             odds = RowOdds.of_prior(rows, rows.weights - fold)
             return Bag(odds, curves, gains, [], held, fold[held])
 
         return [bag(fold) for fold in folds]
 
-    def main_effects_stage(self) -> Stage:
-        """The stage of curves alone."""
-        steps = max(10, len(self.rows.n_states))
-        return Stage("Columns alone", self.settings.rounds, steps, self.settings.curve_rate)
+    def main_effects(self) -> tuple[Snapshot, list[Bag]]:
+        """Boost the curves alone. Give their best, and bags with a head start for the trees."""
+        own, start = self.settings, self.new_bags()
+        stage = Stage("Columns alone", own.rounds, max(10, len(self.active)), own.curve_rate)
+        best = self.run_to_best(start, stage)
+        return best, self.run(start, replace(stage, rounds=round(own.head_start * best.rounds)))
 
     def trees_stage(self, candidates: Candidates) -> Stage:
         """The stage of curves and trees together."""
-        own, steps = self.settings, max(10, len(self.rows.n_states) // 4)
+        own, steps = self.settings, max(10, len(self.active) // 4)
         trees = candidates, own.tree_shape, own.tree_rates
         return Stage("Columns together", own.rounds, steps, own.curve_rate_with_trees, *trees)
 
@@ -182,7 +196,7 @@ class Booster:
         n_batches = 1 if stage.candidates is None else _BATCHES
         for draws in np.array_split(rng.random(stage.curve_steps), n_batches):
             seeds = iter(rng.integers(2**31, size=len(draws) + _TREES_PER_BATCH).tolist())
-            for draw in draws.tolist():
+            for draw in draws.tolist() if len(self.active) else ():
                 self._step_curve(bag, draw, stage.curve_rate, next(seeds))
             if stage.candidates is not None:
                 for seed in seeds:
@@ -194,7 +208,8 @@ class Booster:
         """Step one attribute, chosen in proportion to its latest gain by a draw in [0, 1)."""
         gains = bag.gains
         ends = (gains + self.settings.exploration * gains.sum() / len(gains)).cumsum()
-        node = ends.searchsorted(draw * ends[-1])
+        turn = ends.searchsorted(draw * ends[-1])
+        node = self.active[turn]
         curve, n_ordered = bag.curves[node], self.attributes.n_ordered[node]
         cells = [self.rows.codes[node, block.span] for block in bag.odds.blocks]
         sums = bag.odds.histogram(cells, curve.shape[1])
@@ -204,7 +219,7 @@ class Booster:
             wanted = (hessians * own**2).sum() + 1e-30
             own[:] = monotone_step(own, curve[0, :n_ordered], hessians, direction)
             gain *= min(1.0, (hessians * own**2).sum() / wanted)  # what is ruled out earns no turns
-        gains[node] = gain + 1e-9
+        gains[turn] = gain + 1e-9
         curve += step
         bag.odds.add(cells, step)
 

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
+from networkx.algorithms.approximation import treewidth_min_fill_in
 
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Attributes
@@ -18,7 +20,7 @@ from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
 from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 
 _FEWEST_MERGED = 5  # with fewer states, a band's own node would cost more than it saves
 
@@ -50,9 +52,13 @@ class Banding:
         joined = np.eye(len(self.maps), dtype=bool) | (arcs is None)
         for parent, child in arcs or ():
             joined[parent, child] = joined[child, parent] = True
-        priorities = (self.n_bands > 1) * 1.0
+        priorities = (self.n_bands > 1) * self.attributes.priorities
         if gains is not None:
-            priorities *= np.sqrt(gains + gains.mean() / 20 + 1e-9) * (joined.sum(axis=0) > 1)
+            priorities = (
+                (priorities > 0)
+                * np.sqrt(gains + gains.mean() / 20 + 1e-9)
+                * (joined.sum(axis=0) > 1)
+            )
         directions = self.attributes.directions
         return Candidates(self.codes, self.n_bands, self.n_ordered, directions, joined, priorities)
 
@@ -98,7 +104,12 @@ def finest_bands(booster: Booster, chosen: Ints) -> Banding:
 
 
 def merge_bands(
-    banding: Banding, weights: Floats, found: Interactions, budget: float, settings: Settings
+    banding: Banding,
+    weights: Floats,
+    found: Interactions,
+    budget: float,
+    required: Bools,
+    settings: Settings,
 ) -> Banding:
     """Make the cheapest merges of all attributes, and any more that ``budget`` cells call for."""
     floor = settings.floor_gain * found.totals.mean()
@@ -111,6 +122,11 @@ def merge_bands(
     # A table of three attributes has to fit, and so do those of the attributes under their bands.
     roots = np.sqrt([len(bands) for bands in banding.maps])
     limits = np.minimum(np.cbrt(budget / 2), budget / (2 * roots * roots.sum()))
+    # So does the largest table that the ``required`` arcs call for.
+    width = 1 + treewidth_min_fill_in(nx.Graph(np.argwhere(required).tolist()))[0]
+    limits = np.where(
+        required.any(axis=0), limits.clip(0, (budget / 2) ** (1 / max(width, 3))), limits
+    )
     chosen = []
     for own, bands, limit in zip(merges, banding.maps, limits, strict=True):
         groups = [merge.groups for merge in own if merge.cost <= dearest][-1]

@@ -2,7 +2,7 @@
 
 Boosting learns from the rows that it gets wrong. Counts learn from all rows, so they add most where
 classes are many and far apart. A family's term is log P(class | family) - log P(class | parents),
-from counts that a kernel has smoothed, and is the same for all classes in a cell far from any row.
+of counts that a kernel has smoothed, and is the same for all classes in a cell far from any row.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from scipy.optimize import Bounds, minimize
 
 from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._boosting.bands import Banding
+from pgm_tan._boosting.relevance import z_score
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import Parents, families_of
 from pgm_tan._parameters.level_weights import log_loss
@@ -42,8 +43,7 @@ class Blend:
 
     def beats(self, other: "Blend", errors: float = 2.0) -> bool:
         """Tell whether this blend's held-out loss is lower, by so many standard errors."""
-        gains, weights = other.losses - self.losses, self.boosted.held_weights
-        return bool((weights * gains).sum() > errors * np.sqrt((weights * gains**2).sum()))
+        return z_score(other.losses - self.losses, self.boosted.held_weights) > errors
 
 
 def count_terms(
@@ -54,10 +54,13 @@ def count_terms(
     bandwidths: tuple[float, ...],
 ) -> list[CountTerm]:
     """For each bandwidth, add up the families' terms and score the held-out rows with them."""
-    free, held = banding.attributes.directions == 0, boosted.held  # counts keep to no direction
+    if rows.groups is not None:  # a row left out of the counts would still have its group in them
+        return []
+    attributes, held = banding.attributes, boosted.held
+    free = (attributes.directions == 0) & (attributes.priorities > 0)  # counts keep to no direction
     families = [family for family in families_of(parents) if free[list(family)].all()]
     prior, classes = np.exp(rows.log_prior())[:, None], np.arange(rows.n_classes)[:, None]
-    own = (rows.labels[held] == classes) * (rows.weights[held] / rows.copies[held])
+    own = (rows.labels[held] == classes) * (rows.weights[held] / rows.observations[held])
     pairs = zip(banding.codes, banding.n_bands, strict=True)
     singles = [np.bincount(codes, rows.weights, n_bands) + 0.5 for codes, n_bands in pairs]
     shares = [counts / counts.sum() for counts in singles]
@@ -84,7 +87,7 @@ def count_terms(
 def blend(booster: Booster, boosted: Snapshot, counted: list[CountTerm]) -> Blend:
     """Minimise the held-out log loss. The scale stays positive, so directions hold."""
     rows, ridge = booster.rows, booster.settings.blending_ridge
-    log_prior, labels = rows.log_prior(), rows.labels[boosted.held].astype(np.int64)
+    log_prior, labels = rows.log_prior(), rows.labels[boosted.held]
     terms = np.array([boosted.held_scores - log_prior[:, None], *(e.scores for e in counted)])
     terms -= terms.mean(axis=1, keepdims=True)
     start = np.r_[1.0, np.zeros(len(counted) + rows.n_classes)]

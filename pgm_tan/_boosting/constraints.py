@@ -1,6 +1,6 @@
 """What the boosted network is told beside the rows: its options and its attributes' orders."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._support.arrays import Bools, Ints
+from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._tables.columns import Categories, Column
 from pgm_tan._tables.frames import position_of
 
 
@@ -22,6 +23,8 @@ class Attributes:
     gap_state: Bools  # whether the last state stands for gaps
     columns: Ints  # the user's column that it comes from
     directions: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
+    priorities: Floats  # how often screening tries it; at 0 it gets no term at all
+    names: np.ndarray
 
     def take(self, kept: Ints) -> "Attributes":
         """Select attributes by position."""
@@ -37,19 +40,27 @@ class Limits:
     arcs: ArcRules = field(default_factory=ArcRules)  # which hold in either direction
 
 
-def read_attributes(schema: Schema, directions: Mapping[Hashable, int]) -> Attributes:
-    """Describe a schema's attributes, given the direction of some of them by name."""
-    nodes = schema.nodes
+def read_attributes(schema: Schema, monotonic_cst: Any, columns: Sequence[Column]) -> Attributes:
+    """Describe a schema's attributes, given their training columns."""
+    ordinal = {
+        column.name for column in columns if isinstance(column, Categories) and column.ordered
+    }
+    nodes, directions = schema.nodes, _read_directions(monotonic_cst, schema, ordinal)
     return Attributes(
         np.arange(len(nodes)),
-        np.array([_n_ordered(n) if n.name in directions else n.n_ordered for n in nodes], np.int64),
+        np.array(
+            [_n_ordered(n, ordinal) if n.name in directions else n.n_ordered for n in nodes],
+            np.int64,
+        ),
         np.array([node.gap_state for node in nodes]),
         np.array(schema.owners, np.int64),
         np.array([directions.get(node.name, 0) for node in nodes], np.int64),
+        np.ones(len(nodes)),
+        np.fromiter((node.name for node in nodes), object),
     )
 
 
-def read_directions(option: Any, schema: Schema) -> dict[Hashable, int]:
+def _read_directions(option: Any, schema: Schema, ordinal: set[Hashable]) -> dict[Hashable, int]:
     """Check ``monotonic_cst``, and give 1 or -1 for each column that it constrains."""
     directions = {}
     for column, direction in _by_column(option, schema.names).items():
@@ -58,10 +69,10 @@ def read_directions(option: Any, schema: Schema) -> dict[Hashable, int]:
             raise ValueError(f"monotonic_cst gives {direction!r} for {name!r}. Give 1, -1 or 0.")
         if not direction:
             continue
-        if not _n_ordered(schema.nodes[schema.position(name)]):
+        if not _n_ordered(schema.nodes[schema.position(name)], ordinal):
             raise ValueError(
                 f"monotonic_cst names column {name!r}, whose states have no order. "
-                "Turn them into numbers, or leave it out."
+                "Turn them into numbers or an ordered categorical, or leave it out."
             )
         directions[name] = int(direction)
     if directions and len(schema.target.states) != 2:
@@ -75,6 +86,14 @@ def read_directions(option: Any, schema: Schema) -> dict[Hashable, int]:
 def in_required_arcs(attributes: Attributes, limits: Limits) -> Bools:
     """Tell which attributes are at an end of a required arc."""
     return np.isin(attributes.positions, limits.arcs.required)
+
+
+def required_pairs(attributes: Attributes, limits: Limits) -> Bools:
+    """Mark the required arcs in both directions, shape (attributes, attributes)."""
+    required = np.zeros((len(attributes.positions),) * 2, bool)
+    for first, second in np.searchsorted(attributes.positions, limits.arcs.required):
+        required[first, second] = required[second, first] = True
+    return required
 
 
 def without_cycles(attributes: Attributes, limits: Limits) -> Ints:
@@ -101,8 +120,8 @@ def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:
     return dict(zip(names, option, strict=True))
 
 
-def _n_ordered(node: Variable) -> int:
-    """Count the states that a direction can apply to: bins, or rising numbers such as booleans."""
+def _n_ordered(node: Variable, ordinal: set[Hashable]) -> int:
+    """Count the states that a direction can apply to: bins, ordinal states or rising numbers."""
     values = node.states[: node.code_of_missing]
     rising = all(isinstance(v, int | float) for v in values) and list(values) == sorted(values)
-    return node.n_ordered or len(values) * rising
+    return node.n_ordered or len(values) * (rising or node.name in ordinal)

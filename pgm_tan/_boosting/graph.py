@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import entr
 
 from pgm_tan._boosting.bands import Banding
-from pgm_tan._boosting.constraints import Limits
+from pgm_tan._boosting.constraints import Limits, required_pairs
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
@@ -21,6 +21,7 @@ from pgm_tan._inference.chordal import Parents
 from pgm_tan._support.arrays import Bools, Floats, Ints
 
 _MOST_ORDERS = 200  # of which few may allow the required arcs
+_MOST_REQUIRED_CELLS = 5_000_000
 _MOST_ROWS = 8_000  # for measuring pairs; the rows are shuffled
 _SHARES = (1 / 64, 1 / 16, 1 / 4, 1)  # of the budget that one arc may take, in successive passes
 
@@ -39,18 +40,17 @@ class ArcCosts:
         """Price the arcs among some banded attributes."""
         n_bands, n_states = banding.n_bands, np.array([len(bands) for bands in banding.maps])
         entry_costs = np.where(n_bands < n_states, n_states * n_bands + n_bands - n_states, 0)
-        positions = banding.attributes.positions
-        required = np.zeros((len(positions), len(positions)), bool)
-        for first, second in np.searchsorted(positions, limits.arcs.required):
-            required[first, second] = required[second, first] = True
-        return cls(n_bands, entry_costs, required, ~limits.arcs.allowed(positions.tolist()))
+        allowed = limits.arcs.allowed(banding.attributes.positions.tolist())
+        return cls(n_bands, entry_costs, required_pairs(banding.attributes, limits), ~allowed)
 
 
 def cell_budget(rows: DistinctRows, limits: Limits, settings: Settings) -> float:
     """The cells, for one class, that arcs may add to the attributes' own tables."""
     cells = limits.max_cells or min(settings.cells_per_class * rows.n_classes, settings.most_cells)
     spare = cells // rows.n_classes - 1 - int(rows.n_states.sum())
-    return max(0, min(spare, settings.cells_per_row * rows.n_classes * int(rows.copies.sum())))
+    return max(
+        0, min(spare, settings.cells_per_row * rows.n_classes * int(rows.observations.sum()))
+    )
 
 
 def mutual_information(banding: Banding, weights: Floats) -> Floats:
@@ -61,7 +61,7 @@ def mutual_information(banding: Banding, weights: Floats) -> Floats:
     nats = np.zeros((len(codes), len(codes)))
     for a, b in combinations(range(len(codes)), 2):
         both = entr(np.bincount(codes[a] * n_bands[b] + codes[b], weights) / total).sum()
-        chance = ((n_bands[a] - 1) * (n_bands[b] - 1) + 4) / total
+        chance = ((n_bands[a] - 1) * (n_bands[b] - 1) + 8) / total
         nats[a, b] = nats[b, a] = max(0.0, alone[a] + alone[b] - both - chance)
     return nats
 
@@ -93,6 +93,11 @@ def choose_parents(
     for attempt in range(_MOST_ORDERS):
         graph = _Graph(_draw_order(values / bits, costs.required, attempt, rng), costs)
         if all(graph.add(a, b, math.inf) for a, b in np.argwhere(costs.required).tolist()):
+            if graph.spent > _MOST_REQUIRED_CELLS:
+                raise ValueError(
+                    f"The required_arcs need tables of {graph.spent:,} cells for each class, past "
+                    f"the limit of {_MOST_REQUIRED_CELLS:,}. Require fewer among the same columns."
+                )
             for a, b, due in best_first[: len(values)]:
                 graph.add(a, b, min(due, budget - graph.spent))
             graph.fill(wanted, budget)

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from pgm_tan._boosting.bags import Bag, Booster, Stage
+from pgm_tan._boosting.relevance import z_score
 from pgm_tan._boosting.settings import TreeShape
 from pgm_tan._boosting.trees import Candidates
 from pgm_tan._support.arrays import Floats, Ints
@@ -38,10 +39,8 @@ def screen(
     booster: Booster, start: list[Bag], candidates: Candidates, shape: TreeShape
 ) -> Interactions:
     """Boost a few trees, and share each level's gain with the levels above it."""
-    settings, n_nodes = booster.settings, len(candidates.bands)
-    rates = (settings.screening_rate,) * 2
-    stage = Stage("Screening", settings.screening_rounds, 0, 0.0, candidates, shape, rates)
-    trees = [tree for bag in booster.run(start[:_BAGS], stage) for tree in bag.trees]
+    trees = [tree for bag in _boost(booster, start, candidates, shape) for tree in bag.trees]
+    n_nodes = len(candidates.bands)
     pairs, shared = np.zeros((n_nodes, n_nodes)), []
     for tree in trees:
         nodes, gains = tree.splits[:, 0], np.zeros(len(tree.gains))
@@ -56,3 +55,39 @@ def screen(
         np.concatenate(shared),
         pairs + pairs.T,
     )
+
+
+def permutation_scores(
+    booster: Booster, start: list[Bag], candidates: Candidates, nodes: Ints
+) -> Floats:
+    """Screen, and test on held-out rows whether the trees need each of some attributes.
+
+    The result is in standard errors. It shows what no test of pairs can, such as parity.
+    """
+    labels, gains, weights = booster.rows.labels, [], []
+    for before, bag in zip(
+        start, _boost(booster, start, candidates, booster.settings.screening_shape), strict=False
+    ):
+        bands = candidates.bands[:, bag.held].astype(np.int64)
+        errors = (
+            labels[bag.held] == np.arange(booster.rows.n_classes)[:, None]
+        ) - before.odds.probabilities(bag.held)
+        gains.append(np.zeros((len(bands), len(bag.held))))
+        weights.append(bag.held_weights)
+        for splits, values, _ in bag.trees:
+            sides = (splits[:, 1:] >> bands[splits[:, 0]] & 1) << np.arange(len(splits))[:, None]
+            for node in set(splits[:, 0]).intersection(nodes):
+                # The rows are shuffled, so a neighbour's value is a random one.
+                moved = np.where(splits[:, :1] == node, np.roll(sides, 1, axis=1), sides)
+                change = values[:, sides.sum(axis=0)] - values[:, moved.sum(axis=0)]
+                gains[-1][node] += (errors[-len(values) :] * change).sum(axis=0)
+    return np.array([z_score(own, np.hstack(weights)) for own in np.hstack(gains)[nodes]])
+
+
+def _boost(
+    booster: Booster, start: list[Bag], candidates: Candidates, shape: TreeShape
+) -> list[Bag]:
+    settings = booster.settings
+    rates = (settings.screening_rate,) * 2
+    stage = Stage("Screening", settings.screening_rounds, 0, 0.0, candidates, shape, rates)
+    return booster.run(start[:_BAGS], stage)

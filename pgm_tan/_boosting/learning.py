@@ -1,7 +1,7 @@
 """The stages of learning a boosted network, each of which has a file.
 
 1. `bags`: boost the main effects, a curve for each attribute.
-2. `selection`: choose the attributes that may have arcs.
+2. `selection`: by the tests in `relevance`, choose the attributes that get terms and arcs.
 3. `interactions`: screen for attributes that act together.
 4. `bands`: merge each attribute's states into the few that joint tables need.
 5. `graph`: choose a chordal graph within the cells.
@@ -10,14 +10,13 @@
 8. `assembly`: sum it all to `Terms`, and fit the population around them.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping
 
 from pgm_tan._boosting.assembly import BandedNetwork, arc_effects, assemble, family_tables
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import finest_bands, merge_bands
 from pgm_tan._boosting.blending import Blend, CountTerm, blend, count_terms
-from pgm_tan._boosting.constraints import Limits, without_cycles
+from pgm_tan._boosting.constraints import Limits, required_pairs, without_cycles
 from pgm_tan._boosting.graph import (
     ArcCosts,
     arc_values,
@@ -26,7 +25,9 @@ from pgm_tan._boosting.graph import (
     mutual_information,
 )
 from pgm_tan._boosting.interactions import screen
-from pgm_tan._boosting.selection import best_columns, shortlist
+from pgm_tan._boosting.relevance import contradicted
+from pgm_tan._boosting.selection import best_columns, shortlist, with_relevance
+from pgm_tan._support.messages import listing, warn
 
 Pair = tuple[int, int]
 
@@ -37,14 +38,17 @@ def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
     booster = booster.take(best_columns(booster, limits))
     rows, settings, rng = booster.rows, booster.settings, booster.rng
 
-    start, stage = booster.new_bags(), booster.main_effects_stage()
-    additive = booster.run_to_best(start, stage)
-    start = booster.run(start, replace(stage, rounds=round(settings.head_start * additive.rounds)))
+    additive, start = booster.main_effects()
+    _warn_of_contradictions(booster.attributes.names[contradicted(booster, additive)].tolist())
+    booster = with_relevance(booster, additive, start, limits)
+    if not booster.attributes.priorities.all():
+        additive, start = booster.main_effects()
 
     chosen = shortlist(booster, additive, limits)
     finest, budget = finest_bands(booster, chosen), cell_budget(rows, limits, settings)
     found = screen(booster, start, finest.candidates(), settings.screening_shape)
-    banding = merge_bands(finest, rows.weights, found, budget, settings)
+    required = required_pairs(finest.attributes, limits)
+    banding = merge_bands(finest, rows.weights, found, budget, required, settings)
 
     costs, dependence = ArcCosts.of(banding, limits), mutual_information(banding, rows.weights)
     values = arc_values(found, dependence, settings)
@@ -76,3 +80,12 @@ def _few_strong(effects: Mapping[Pair, float], share: float) -> list[Pair]:
     least = share * max(effects.values(), default=0)
     strong = [arc for arc, size in effects.items() if size > least]
     return strong if len(strong) <= len(effects) / 3 else []
+
+
+def _warn_of_contradictions(names: list[Hashable]) -> None:
+    if names:
+        warn(
+            f"The rows say the opposite of monotonic_cst for {listing(names)}, so the model makes "
+            "little or no use of it. 1 means that the second class, classes_[1], becomes more "
+            "likely as the column rises. Check the sign, or leave it out."
+        )

@@ -1,5 +1,6 @@
 """Every tuned constant of the boosted network. ``benchmarks/ablation.py`` shows what each earns."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ class TreeShape(NamedTuple):
 class Settings:
     """The settings, stage by stage. A ridge is added to a summed hessian."""
 
+    # Below so many rows, so many bags each hold out one of so many folds. The more rows there are,
+    # the less a further bag adds, and the smaller a fold can be.
+    bags: tuple[tuple[float, int, int], ...] = ((4_000, 8, 8), (100_000, 4, 8), (math.inf, 2, 16))
     # Boosting stops after so many rounds, or once a round lowers the held-out loss by less than
     # this share.
     rounds: int = 40
@@ -35,6 +39,11 @@ class Settings:
     # The share of the main effects' rounds that comes before any tree. With all of them, the curves
     # would take up noise that the trees cannot undo.
     head_start: float = 0.2
+
+    # The tests of relevance allow a false discovery rate of this number over that of the rows.
+    false_discovery_rows: float = 10.0
+    # Screening gives the attributes of significant pairs so many turns for each one that all get.
+    pair_priority: float = 1.0
 
     # Interaction screening: a few shallow trees with a wide search, in two of the bags.
     most_joined: int = 64  # attributes; the cells would not stretch to arcs among more

@@ -1,23 +1,25 @@
-"""Training rows in one canonical form, and their division among bags."""
+"""One form for all samples that hold the same rows, whatever their order and their weighting."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pgm_tan._counting.sample import Sample
-from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class DistinctRows:
-    """Distinct rows, shuffled in a way that depends on their contents and a seed alone."""
+class DistinctRows(Sample):
+    """Merged rows, shuffled in a way that depends on their contents and a seed alone.
 
-    codes: Codes  # (attributes, rows), uint16
-    labels: Codes  # (rows,), uint16
+    Their weights measure evidence: those of a class add up to its independent observations. That
+    undoes any weighting or oversampling of classes, which changes only the bias of the log odds.
+    """
+
     weights: Floats
-    copies: Ints  # how many observations each row stands for
-    n_states: Ints
-    n_classes: int
+    observations: Ints  # into which each row may be split among folds
+    groups: Ints | None  # rows of one group are never split
+    scales: Floats  # (classes,): the factors that the weights as given have been scaled by
 
     def take_attributes(self, kept: Ints) -> "DistinctRows":
         """Select attributes by position."""
@@ -33,41 +35,78 @@ class DistinctRows:
         counts = np.bincount(self.labels, self.weights, self.n_classes) + 0.5
         return np.log(counts / counts.sum())
 
+    def as_given(self) -> "DistinctRows":
+        """Give the classes their shares as given again, with the same weight in all."""
+        weights = self.weights / self.scales[self.labels]
+        total = self.weights.sum() / weights.sum()
+        return replace(self, weights=weights * total, scales=np.full(self.n_classes, total))
 
-def merge_rows(sample: Sample, rng: np.random.Generator) -> DistinctRows:
-    """Sort the rows by a random hash, and merge equal ones.
+    def held_out_weights(self, n_folds: int, n_wanted: int) -> list[Floats]:
+        """Deal each class's rows, or whole groups, to folds in turn. Give the first few folds.
 
-    Whole weights count observations, so they give the very same result as repeated rows. Other
-    weights only say how much each row matters, and are scaled to a mean of one.
+        A row of several observations is dealt at random. Dealt evenly, each fold would mirror the
+        others, noise and all.
+        """
+        units = np.arange(self.n_rows) if self.groups is None else self.groups
+        _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
+        folds = np.argsort(np.lexsort((firsts, self.labels[firsts])))[units] % n_folds
+        shares = (folds == np.arange(n_wanted)[:, None]) * 1.0
+        several = (self.observations > 1) & (self.groups is None)
+        counts = self.observations[several]
+        dealt = np.random.default_rng(0).multinomial(counts, [1 / n_folds] * n_folds)
+        shares[:, several] = dealt.T[:n_wanted] / counts
+        return [self.weights * share for share in shares]
+
+
+def merge_rows(
+    sample: Sample,
+    observations: Floats,
+    rng: np.random.Generator,
+    groups: Ints | None = None,
+    design_effect: float = 1.0,
+) -> DistinctRows:
+    """Sort the rows by a random hash, and merge equal ones of the same group.
+
+    An optimiser magnifies differences in rounding. Working on these rows, it sees the very same
+    numbers whether a row came twice or with a weight of 2.
     """
     keys = np.full(sample.n_rows, rng.integers(2**63), np.uint64)
-    for column in (sample.labels.astype(np.uint64), *sample.codes):
-        keys += column
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(29)
+    for column in (sample.labels, *(() if groups is None else [groups])):
+        mix(keys, column.astype(np.uint64))
+    for column in sample.codes:
+        mix(keys, column)
     _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
-    weights = sample.row_weights()
-    whole = (weights == np.round(weights)).all() and weights.max() <= 2**31
-    weights = weights if whole else weights / weights.max() / np.mean(weights / weights.max())
+    labels, weights = sample.labels[firsts], np.bincount(merged, sample.row_weights())
+    counts = np.maximum(np.rint(np.bincount(merged, observations) + 1e-6), 1)
+    scales = class_scales(
+        sample.labels, sample.row_weights(), observations / design_effect, sample.n_classes
+    )
     return DistinctRows(
         sample.codes.take(firsts, axis=1).astype(np.uint16, copy=False),
-        sample.labels[firsts].astype(np.uint16),
-        np.bincount(merged, weights).astype(np.float64, copy=False),
-        np.bincount(merged, weights if whole else None).astype(np.int64),
+        labels.astype(np.int64, copy=False),
+        weights * scales[labels],
         sample.n_states.astype(np.int64),
         sample.n_classes,
+        counts.astype(np.int64),
+        None if groups is None else groups[firsts],
+        scales,
     )
 
 
-def held_out_weights(rows: DistinctRows) -> list[Floats]:
-    """Deal each class's observations to folds in turn, and give one fold to each bag.
+def class_scales(labels: Ints, weights: Floats, observations: Floats, n_classes: int = 0) -> Floats:
+    """Find the factors that make each class's weight that of its observations, shape (classes,).
 
-    The more rows there are, the less a further bag adds, and the smaller a fold can be.
+    They have 20 bits, so that their multiples add up without rounding, in any order.
     """
-    n_rows = len(rows.labels)
-    n_bags, n_folds = (8, 8) if n_rows < 4_000 else (4, 8) if n_rows < 100_000 else (2, 16)
-    by_class = np.argsort(rows.labels, kind="stable")
-    ends = np.empty(n_rows, np.int64)
-    ends[by_class] = np.cumsum(rows.copies[by_class])
-    dealt = ((ends + k) // n_folds - (ends - rows.copies + k) // n_folds for k in range(n_bags))
-    return [rows.weights * (count / rows.copies) for count in dealt]
+    found, claimed = (np.bincount(labels, each, n_classes) for each in (observations, weights))
+    overall = np.full(len(found), found.sum() / claimed.sum())
+    digits, powers = np.frexp(np.divide(found, claimed, out=overall, where=claimed > 0))
+    return np.ldexp(np.round(digits * 2**20), powers - 20)
+
+
+def mix(keys: np.ndarray, values: np.ndarray | np.uint64) -> np.ndarray:
+    """Hash one more unsigned value into each 64-bit key, in place."""
+    keys += values
+    keys *= np.uint64(0x9E3779B97F4A7C15)
+    keys ^= keys >> np.uint64(29)
+    return keys

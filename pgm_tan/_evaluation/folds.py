@@ -11,8 +11,7 @@ from sklearn.base import clone
 from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.figures import losses
 from pgm_tan._evaluation.splits import Fold
-from pgm_tan._learners.base import Classifier
-from pgm_tan._learners.searching import fit_in_groups
+from pgm_tan._learners.base import Classifier, fit_in_groups
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan.metrics._auc import multiclass_auc
 

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import has_fit_parameter
 
 from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.refits import Bootstrap
@@ -29,8 +28,8 @@ from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._support.progress import progress
 from pgm_tan._tables.frames import Table, as_frame
 from pgm_tan._tables.labels import as_series
-from pgm_tan._tables.weights import read_weights
-from pgm_tan._training.groups import number_groups
+from pgm_tan._tables.weights import number_groups, read_weights
+from pgm_tan._training.copies import Copies, copies_in
 
 MAX_RESAMPLES = 10_000
 _OTHER_PRIOR = 0.25  # in logarithms, which chance in a fit does not reach
@@ -57,7 +56,7 @@ def bootstrap(
     X, y, sample_weight
         As for ``fit``.
     groups : array of shape (rows,), optional
-        Keep or leave whole groups, such as one patient's visits. A search's ``fit`` gets them too.
+        Keep or leave whole groups, such as one patient's visits. Each ``fit`` gets them too.
     n_resamples : int, default=100
         At most 10,000. Every refit is kept in memory.
     random_state : int, RandomState or None, default=0
@@ -85,12 +84,7 @@ def bootstrap(
     template = _seeded(learner, seed)
     frame, _ = as_frame(X)
     labels = as_series(y, len(frame))
-    units = np.arange(len(frame)) if groups is None else number_groups(groups, len(frame))
-    if groups is not None and not units.any():
-        raise ValueError("All rows are in one group, so every resample is the same. Check groups.")
-    grouped = groups is not None and has_fit_parameter(template, "groups")
-    extra = {"groups": groups} if grouped else {}
-    model = make_learner(template).fit(X, y, sample_weight, **extra)._fitted
+    model = make_learner(template).fit(X, y, sample_weight, groups)._fitted
     _warn_of_other_prior(learner, model)
 
     weights = read_weights(scaled_weights(template, sample_weight, len(frame)), len(frame))
@@ -98,14 +92,17 @@ def bootstrap(
     whole = not (weights % 1).any() and weights.max() < 2**53
     counted = whole and groups is None and template.weights != "relative"
     classes, frame = pd.factorize(labels)[0], _without_identifiers(frame, model)
+    copies = copies_in(frame, classes, weights + (weights == 0))
+    units = copies.units if groups is None else number_groups(groups, len(frame))
     _adapt_to_halves(template, parallel=threads > 1)
 
     def refit(number: int, rng: np.random.Generator) -> Model:
-        drawn = _half_of_counts(weights, rng) if counted else _half_of_units(weights, units, rng)
+        drawn = weights * (_half_of_counts(copies, rng) if counted else _half_of_units(units, rng))
+        drawn = drawn.round(9) if counted else drawn
         _keep_every_class(drawn, weights, classes, rng)
         with captured_warnings():  # the fit on all rows has given the same warnings
             try:
-                return make_learner(template).fit(frame, labels, drawn, **extra)._fitted
+                return make_learner(template).fit(frame, labels, drawn, groups)._fitted
             except ValueError as error:
                 raise ValueError(f"The fit on resample {number + 1} failed: {error}") from None
 
@@ -151,14 +148,15 @@ def _without_identifiers(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
     return frame.drop(columns=blank).reindex(columns=frame.columns)
 
 
-def _half_of_counts(counts: Floats, rng: np.random.Generator) -> Floats:
-    """Keep each observation with a chance of a half, where a row may stand for several."""
-    return rng.binomial(counts.astype(np.int64), 0.5).astype(float)
+def _half_of_counts(copies: Copies, rng: np.random.Generator) -> Floats:
+    """Keep each observation with a chance of a half, and give the share kept of each row."""
+    counts = np.bincount(copies.units, copies.observations).round().clip(1).astype(np.int64)
+    return (rng.binomial(counts, 0.5) / counts)[copies.units]
 
 
-def _half_of_units(weights: Floats, units: Ints, rng: np.random.Generator) -> Floats:
-    """Keep half of the rows or groups, with their weights."""
-    return weights * (rng.permutation(units.max() + 1) % 2)[units]
+def _half_of_units(units: Ints, rng: np.random.Generator) -> Ints:
+    """Keep half of the rows or groups."""
+    return (rng.permutation(units.max() + 1) % 2)[units]
 
 
 def _keep_every_class(

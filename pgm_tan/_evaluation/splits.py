@@ -14,6 +14,7 @@ from pgm_tan._schema.date_parts import day_numbers, read_days, shown_order
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
 from pgm_tan._tables.columns import read_column
+from pgm_tan._training.copies import Copies, copies_in
 from pgm_tan.metrics._inputs import require_count
 
 
@@ -82,7 +83,11 @@ class Split:
             raise ValueError(
                 f"The target {target!r} cannot also make the folds. Split by another column."
             )
-        if self.cv is None and (largest := np.bincount(codes).max()) < self.n_folds:
+        copies = copies_in(rows.drop(columns=[target, *self.columns], errors="ignore"), codes)
+        if (
+            self.cv is None
+            and (largest := np.bincount(codes[copies.originals]).max()) < self.n_folds
+        ):
             raise ValueError(
                 f"The target {target!r} has at most {largest} rows in a class, too few for "
                 f"{self.n_folds} folds. Lower n_folds, or cut a continuous target into classes."
@@ -90,20 +95,22 @@ class Split:
         for name in self.columns:
             _require_whole_column(rows, name)
         groups = None if self.group is None else pd.factorize(rows[self.group])[0]
-        times = np.arange(len(rows)) if self.time is None else self._times(rows[self.time])
+        # Without a column of times, a copy is as old as its original.
+        times = copies.units if self.time is None else self._times(rows[self.time])
         if self.cv is not None:
             pairs = _as_told(self.cv, rows, codes, groups, np.argsort(times, kind="stable"))
         elif self.by_time:
             pairs = _periods(times, self.n_folds)
         else:
-            shuffled = self._stratified(codes) if groups is None else self._grouped(groups)
+            shuffled = self._stratified(copies, codes) if groups is None else self._grouped(groups)
             return (Fold(*divmod(n, self.n_folds), *pair) for n, pair in enumerate(shuffled))
         return (Fold(0, number, *pair) for number, pair in enumerate(pairs))
 
-    def _stratified(self, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
-        splits = RepeatedStratifiedKFold(
+    def _stratified(self, copies: Copies, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
+        splitter = RepeatedStratifiedKFold(
             n_splits=self.n_folds, n_repeats=self.n_repeats, random_state=self.seed
-        ).split(codes, codes)
+        )
+        splits = copies.split(splitter, codes)
         for _ in range(self.n_folds * self.n_repeats):
             # The splitter warns of classes rarer than the folds, which the scoring allows for.
             with captured_warnings():

@@ -35,7 +35,7 @@ class _Family(NamedTuple):
     """A family's table in the making. It lies under that of its latest parent, or the class."""
 
     logs: Floats  # (classes, parents' joint states, states)
-    chances: Floats
+    probabilities: Floats
     rests: Floats  # (classes, parents' joint states): what passes between it and the one above
     contexts: Ints  # for each cell of the family above, the joint state of this one's parents
     above: int
@@ -72,10 +72,12 @@ def fold(
                 _sweep(tree, tour, lambda node: wanted[node])
             else:
                 _sweep(tree, tour, lambda node: _mixed(tree[node], shares))
-    top.chances[:] = np.exp(top.logs - top.logs.max())
-    top.chances[:] /= top.chances.sum()
+    top.probabilities[:] = np.exp(top.logs - top.logs.max())
+    top.probabilities[:] /= top.probabilities.sum()
     *tables, prior = (
-        np.where(own.logs > -np.inf, np.maximum(own.chances, _SMALLEST), 0.0).reshape(part.shape)
+        np.where(own.logs > -np.inf, np.maximum(own.probabilities, _SMALLEST), 0.0).reshape(
+            part.shape
+        )
         for own, part in zip(tree, parts, strict=True)
     )
     return ChordalNetwork(prior, parents, tuple(tables))
@@ -133,7 +135,7 @@ def _tour(tree: Sequence[_Family]) -> list[tuple[int, bool]]:
 
 def _mixed(family: _Family, shares: Floats) -> Floats:
     """The marginal that a family just entered would have, if the classes had these shares."""
-    return np.einsum("c,cp,cps->ps", shares, family.rests, family.chances)
+    return np.einsum("c,cp,cps->ps", shares, family.rests, family.probabilities)
 
 
 def _sweep(
@@ -144,22 +146,25 @@ def _sweep(
     """Tour the families: on the way down repair each, and on the way up normalise it.
 
     The families end as the tables, and a repair needs them to start so too. It keeps
-    P(family | class) of the open families in ``chances``, and the prior apart as a logarithm, since
-    over many attributes one class can fall far behind.
+    P(family | class) of the open families in ``probabilities``, and the prior apart as a
+    logarithm, since over many attributes one class can fall far behind.
     """
     log_prior, prior = tree[-1].logs.flatten(), np.empty(len(tree[-1].logs))
-    flat = [(own.logs.reshape(len(prior), -1), own.chances.reshape(len(prior), -1)) for own in tree]
+    flat = [
+        (own.logs.reshape(len(prior), -1), own.probabilities.reshape(len(prior), -1))
+        for own in tree
+    ]
     for node, entering in tour:
-        logs, chances, rests, contexts, above = tree[node]
-        upper_logs, upper_chances = flat[above]
+        logs, probabilities, rests, contexts, above = tree[node]
+        upper_logs, upper_probabilities = flat[above]
         if wanted is not None:
-            _sum_onto(rests, upper_chances, contexts)
+            _sum_onto(rests, upper_probabilities, contexts)
             if entering:
-                _repair(logs, chances, rests, wanted(node), log_prior, prior)
+                _repair(logs, probabilities, rests, wanted(node), log_prior, prior)
             else:
-                _hand_up(chances, rests, upper_chances, contexts)
+                _hand_up(probabilities, rests, upper_probabilities, contexts)
         if not entering:
-            _normalise(logs, chances, rests, upper_logs, contexts)
+            _normalise(logs, probabilities, rests, upper_logs, contexts)
 
 
 @bare_kernel
@@ -185,8 +190,8 @@ def _hand_up(joint: Floats, parents: Floats, upper: Floats, contexts: Ints) -> N
 
 
 @leaf_kernel
-def _positive(chance: float) -> float:
-    return chance if chance > _SMALLEST else _SMALLEST
+def _positive(probability: float) -> float:
+    return probability if probability > _SMALLEST else _SMALLEST
 
 
 @bare_kernel
@@ -232,17 +237,17 @@ def _normalise(logs: Floats, table: Floats, rests: Floats, upper: Floats, contex
     n_classes, n_contexts, n_states = logs.shape
     for c in range(n_classes):
         for context in range(n_contexts):
-            own, chances, top, total = logs[c, context], table[c, context], -np.inf, 0.0
+            own, probabilities, top, total = logs[c, context], table[c, context], -np.inf, 0.0
             for state in range(n_states):
                 top = own[state] if own[state] > top else top
             for state in range(n_states):
                 # Where the parents never have these states, any distribution will do.
                 own[state] = own[state] - top if top > -np.inf else 0.0
-                chances[state] = np.exp(own[state])
-                total += chances[state]
+                probabilities[state] = np.exp(own[state])
+                total += probabilities[state]
             log_total = np.log(total)
             for state in range(n_states):
-                chances[state] /= total
+                probabilities[state] /= total
                 own[state] -= log_total
             rests[c, context] = top + log_total
         for cell in range(len(contexts)):

@@ -57,6 +57,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _model: Model
     _counts: Tally | None = None  # kept by the learners that have ``partial_fit``
 
+    @property
+    def _holds_rows_out(self) -> bool:
+        """Whether this learner judges its steps on rows that it leaves out."""
+        return self.parameters == "discriminative"
+
     def _learn(self, training: Training) -> Model:
         """Learn from a prepared table, changing nothing."""
         raise NotImplementedError
@@ -74,7 +79,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Make the counts that `_learn` finds in ``training.counts``, added up over all rows."""
         return count_singles(sample, threads)
 
-    def fit(self: Fitted, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Fitted:
+    def fit(
+        self: Fitted,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Fitted:
         """Learn from a table of text, numbers and gaps.
 
         Parameters
@@ -84,6 +95,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             Labels of any type, matched to the rows by position. Its name names the class node.
         sample_weight : array of shape (rows,), optional
             Frequencies: a weight of 2 is the same as the row twice. See the option ``weights``.
+        groups : array of shape (rows,), optional
+            Wherever the learner holds rows out, those of one group, such as a patient's visits,
+            stay together.
 
         Returns
         -------
@@ -95,7 +109,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         >>> NaiveBayes().fit([["sun", 21.5], ["rain", None]], ["go", "stay"]).classes_.tolist()
         ['go', 'stay']
         """
-        fit_model(self, X, y, sample_weight)
+        fit_model(self, X, y, sample_weight, groups)
         return self
 
     def predict_proba(self, X: Table) -> Any:
@@ -447,6 +461,12 @@ def model_of(classifier: Any) -> Model:
         name: write_option(getattr(classifier, name)) for name in names if hasattr(classifier, name)
     }
     return replace(classifier._fitted, options=options)
+
+
+def fit_in_groups(learner: Any, X: Table, y: Any, groups: Any) -> Any:
+    """Fit any learner. One of ours that holds rows out is told their groups, if they have any."""
+    told = groups is not None and isinstance(learner, Classifier) and learner._holds_rows_out
+    return learner.fit(X, y, groups=groups) if told else learner.fit(X, y)
 
 
 def adopted(classifier: Fitted, model: Model) -> Fitted:

@@ -75,7 +75,7 @@ def partial_fit(
     """
     declared = None if classes is None else read_labels(pd.Series(classes)).classes
     if not self.__sklearn_is_fitted__():
-        fit_model(self, X, y, sample_weight, declared)
+        fit_model(self, X, y, sample_weight, classes=declared)
     elif self._counts is None:
         raise ValueError(
             "partial_fit cannot continue a model loaded from a file or made by with_prior, which "

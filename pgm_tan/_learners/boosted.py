@@ -10,10 +10,9 @@ from sklearn.utils import check_random_state
 from pgm_tan._binning.binning import Binning
 from pgm_tan._binning.fine_cuts import fine_cuts
 from pgm_tan._boosting.bags import Booster
-from pgm_tan._boosting.constraints import Limits, read_attributes, read_directions
+from pgm_tan._boosting.constraints import Limits, read_attributes
 from pgm_tan._boosting.learning import learn_boosted
 from pgm_tan._boosting.settings import Settings
-from pgm_tan._counting.distinct_rows import merge_rows
 from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
@@ -65,6 +64,7 @@ class BoostedNetwork(NetworkClassifier):
     array([0, 1, 2])
     """
 
+    _holds_rows_out = True
     _settings = Settings()
 
     def __init__(
@@ -109,11 +109,11 @@ class BoostedNetwork(NetworkClassifier):
 
     def _learn(self, training: Training) -> Model:
         schema = training.schema
-        attributes = read_attributes(schema, read_directions(self.monotonic_cst, schema))
+        attributes = read_attributes(schema, self.monotonic_cst, training.rows.columns)
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, arcs)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        rows = merge_rows(training.sample, rng)
+        rows = training.rows.merged(training.sample, rng)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
         found = learn_boosted(booster, limits)
         cells = sum(table.size for table in (found.network.prior, *found.network.tables))

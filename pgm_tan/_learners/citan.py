@@ -83,7 +83,8 @@ class CITAN(NetworkClassifier):
             if child == root:
                 arc = training.variables[parent].name, training.variables[child].name
                 raise ValueError(f"The required {arc!r} gives the root a parent. Change either.")
-        parents = spanning_parents(training.counts, root, self.penalty, rules)
+        evidence = 1.0 if self.penalty is None else training.rows.evidence_share
+        parents = spanning_parents(training.counts, root, self.penalty, rules, evidence)
         counts = training.counts.families(parents)
         return fill_tables(training, parents, self.alpha, self.parameters, counts)
 

@@ -126,7 +126,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
                 f"Cutting {uncut[0]!r} by {self.method.upper()} requires y. Pass y, or give its "
                 "cuts."
             )
-        variables = binning.variables(surveys, columns, rows.labels.codes, rows.weights)
+        weights = rows.weights_for_cuts(binning, surveys) if supervised else rows.weights
+        variables = binning.variables(surveys, columns, rows.labels.codes, weights)
         self._binned = {v.name: v for v in variables if v.cuts is not None}
         self._names, self._by_name, self._kinds = list(frame.columns), by_name, binning.kinds
         name_columns(self, self._names, by_name)

@@ -12,7 +12,6 @@ from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._model.model import Model
 from pgm_tan._parameters.discriminative import Draft, draft_network, finish_together
-from pgm_tan._parameters.distinct import distinct_rows
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._structure.arc_rules import forest_rules
@@ -28,7 +27,7 @@ MAX_MEMBERS = 1_000
 
 
 class NetworkEnsemble(PooledClassifier):
-    """Random networks with random cuts: the most accurate probabilities here, without tuning.
+    """Random networks with random cuts, fitted together for accurate probabilities.
 
     In each member an attribute has the class and up to three other attributes as parents, and
     the tables are discriminative. The members' log probabilities are averaged.
@@ -95,6 +94,8 @@ class NetworkEnsemble(PooledClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    _holds_rows_out = True
+
     def _check_options(self) -> None:
         super()._check_options()
         require_number("n_members", self.n_members, whole=True, at_least=1, at_most=MAX_MEMBERS)
@@ -107,9 +108,9 @@ class NetworkEnsemble(PooledClassifier):
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         rng, *generators = np.random.default_rng(seed).spawn(1 + self.n_members)
         cutting = draw_cutting(training, self.n_members, rng)
-        rows, _ = training.rows.encode(cutting.finest, training.classes, training.threads)
-        rows = distinct_rows(rows)
-        schema = _with_finer_profiles(training.schema, cutting.finest, rows)
+        encoded, _ = training.rows.encode(cutting.finest, training.classes, training.threads)
+        rows = training.rows.merged(encoded, rng)
+        schema = _with_finer_profiles(training.schema, cutting.finest, encoded)
         schemas = [schema.with_nodes(nodes) for nodes in cutting.members]
 
         def draft(member: int) -> Draft:
@@ -117,7 +118,8 @@ class NetworkEnsemble(PooledClassifier):
             # Both kinds of parent meet every number of cuts, which repeat after four members.
             predictive = (member + member // 4) % 2 == 1
             parents = random_parents(sample, generators[member], rules, predictive=predictive)
-            own = replace(training, schema=schemas[member], sample=sample, threads=1)
+            given = replace(sample, weights=sample.weights / sample.scales[sample.labels])
+            own = replace(training, schema=schemas[member], sample=given, threads=1)
             return draft_network(parents, own.count_families(parents), sample, self.alpha)
 
         threads = worthwhile(training.threads, 10 * size)

@@ -1,14 +1,13 @@
 """The steps of every ``fit``: check the options, prepare the table, learn, and keep the model."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from pgm_tan._binning.binning import resolve_binning
 from pgm_tan._counting.pairs import PairCounts
@@ -24,16 +23,18 @@ from pgm_tan._tables.weights import relative_weights, warn_of_relative_weights
 from pgm_tan._training.partitioned import prepare_partitioned
 from pgm_tan._training.training import Tally, Training, prepare, read_training_rows
 
-if TYPE_CHECKING:
-    from pgm_tan._learners.base import Classifier
-
 
 def fit_model(
-    learner: Classifier, X: Table, y: Any, sample_weight: Any, classes: Any = None
+    learner: BaseEstimator,
+    X: Table,
+    y: Any,
+    sample_weight: Any,
+    groups: Any = None,
+    classes: Any = None,
 ) -> None:
     """Fit a learner anew, changing nothing unless that succeeds."""
     learner._check_options()
-    training = _prepare(learner, X, y, sample_weight, classes)
+    training = _prepare(learner, X, y, sample_weight, groups, classes)
     check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)
     if learner.weights is None and training.rows.weights is not None:
         warn_of_relative_weights(training.rows.weights, training.rows.columns)
@@ -44,14 +45,14 @@ def fit_model(
         learn(learner, training.counted(training.total(learner._count)), first=True)
 
 
-def learn(learner: Classifier, training: Training, first: bool) -> None:
+def learn(learner: BaseEstimator, training: Training, first: bool) -> None:
     """Have a learner learn from counted rows. After the ``first`` batch, earlier rows are gone."""
     model = replace(learner._learn(training), learner=type(learner).__name__)
     learner._adopt(with_training_scores(model, training.rows) if first else model)
     learner._counts = _compact(training.counts) if hasattr(learner, "partial_fit") else None
 
 
-def scaled_weights(learner: Classifier, sample_weight: Any, n_rows: int) -> Any:
+def scaled_weights(learner: BaseEstimator, sample_weight: Any, n_rows: int) -> Any:
     """Give the weights as frequencies."""
     if learner.weights != "relative" or sample_weight is None:
         return sample_weight
@@ -60,7 +61,7 @@ def scaled_weights(learner: Classifier, sample_weight: Any, n_rows: int) -> Any:
     return relative_weights(sample_weight, n_rows)
 
 
-def check_shared_options(learner: Classifier) -> None:
+def check_shared_options(learner: BaseEstimator) -> None:
     """Check the options that most learners have."""
     for name, value in learner.get_params(deep=False).items():
         if isinstance(value, Described):
@@ -84,7 +85,9 @@ def _compact(counts: Tally) -> Tally:
     return replace(counts, cells=whole) if np.array_equal(whole, counts.cells) else counts
 
 
-def _prepare(learner: Classifier, X: Table, y: Any, sample_weight: Any, classes: Any) -> Training:
+def _prepare(
+    learner: BaseEstimator, X: Table, y: Any, sample_weight: Any, groups: Any, classes: Any
+) -> Training:
     frame, by_name = as_frame(X._meta if is_partitioned(X) else X)
     options = (learner.discretizer or Discretizer()).get_params()
     binning = resolve_binning(list(frame.columns), **options)
@@ -94,8 +97,12 @@ def _prepare(learner: Classifier, X: Table, y: Any, sample_weight: Any, classes:
         count_threads(learner.n_jobs),
     )
     if is_partitioned(X):
+        if groups is not None:
+            raise TypeError(
+                "groups needs a table in memory. Call compute() on the Dask table first."
+            )
         return prepare_partitioned(X, y, weights, binning, threads)
-    rows = read_training_rows(frame, y, weights, threads)
+    rows = read_training_rows(frame, y, weights, threads, groups)
     warn_of_class_among_columns(frame, y)
     return prepare(rows, classes, binning, by_name, threads)
 

@@ -10,7 +10,7 @@ from pgm_tan._model.model import Model
 class Member(NetworkClassifier):
     """One network of an ensemble. It predicts, explains, exports and saves like any other."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Member":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Member":
         """Refuse: a member is learned only with its ensemble."""
         raise TypeError("A member cannot be fitted on its own. Fit its ensemble instead.")
 

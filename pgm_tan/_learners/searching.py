@@ -3,18 +3,13 @@
 import inspect
 import math
 from collections.abc import Callable, Collection, Iterator
-from copy import copy
 from dataclasses import replace
 from itertools import islice
-from typing import Any, TypeVar
-
-from numpy.typing import ArrayLike
+from typing import Any
 
 from pgm_tan._counting.sample import Sample
-from pgm_tan._learners.base import adopted
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.filling import fill_tables
-from pgm_tan._learners.fitting import fit_model
 from pgm_tan._learners.single import NetworkClassifier
 from pgm_tan._model.model import Model, Step
 from pgm_tan._structure import greedy
@@ -25,16 +20,14 @@ from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing
 from pgm_tan._support.options import require_choice, require_number
 from pgm_tan._support.progress import progress
-from pgm_tan._tables.frames import Table
 from pgm_tan._training.cv import read_splits
-from pgm_tan._training.groups import grouped_splits
 from pgm_tan._training.training import Training
-
-Fitted = TypeVar("Fitted", bound="SearchClassifier")
 
 
 class SearchClassifier(NetworkClassifier):
     """Adds arcs to naive Bayes one at a time. A subclass supplies `_strategy`."""
+
+    _holds_rows_out = True
 
     def __init__(
         self,
@@ -66,43 +59,6 @@ class SearchClassifier(NetworkClassifier):
         self.weights = weights
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def fit(
-        self: Fitted,
-        X: Table,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Fitted:
-        """Learn from a table of text, numbers and gaps.
-
-        Parameters
-        ----------
-        X : DataFrame, array or Dask DataFrame of shape (rows, columns)
-        y, sample_weight : array of shape (rows,)
-            As for `NaiveBayes`.
-        groups : array of shape (rows,), optional
-            Rows of one group, such as a patient's visits, are held out together. A splitter in
-            ``cv`` gets the groups. A number means a ``GroupKFold``, by default of 5 folds.
-
-        Returns
-        -------
-        self
-
-        Examples
-        --------
-        >>> from pgm_tan import SuperParent
-        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 2, ["same", "differ", "differ", "same"] * 2
-        >>> SuperParent().fit(X, y, groups=["Ann"] * 4 + ["Bo"] * 4).arcs_
-        [('x0', 'x1')]
-        """
-        if groups is None:
-            return super().fit(X, y, sample_weight)
-        self._check_options()
-        with_folds = copy(self)
-        with_folds.cv = grouped_splits(self.cv, X, y, groups)
-        fit_model(with_folds, X, y, sample_weight)
-        return adopted(self, with_folds._model)
 
     @staticmethod
     def _strategy(search: greedy.Search) -> Iterator[greedy.ScoredArc]:
@@ -143,16 +99,12 @@ class SearchClassifier(NetworkClassifier):
         return greedy.climb(holdout, score, self._strategy, rules, self.min_gain, threads)
 
     def _holdout(self, training: Training) -> Holdout:
-        if self.cv is None:
-            return leave_one_out(training.sample, self.alpha, training.threads)
+        rows = training.rows
+        if self.cv is None and rows.groups is None:
+            removed = None if rows.evidence_scales is None else rows.copies.unit_weights
+            return leave_one_out(training.sample, self.alpha, training.threads, removed)
         splits = read_splits(self.cv, training)
         return cross_validated(training.sample, splits, self.alpha, training.threads)
-
-
-def fit_in_groups(learner: Any, X: Table, y: Any, groups: Any) -> Any:
-    """Fit any learner. A search is told the rows' groups, if they have any."""
-    told = groups is not None and isinstance(learner, SearchClassifier)
-    return learner.fit(X, y, groups=groups) if told else learner.fit(X, y)
 
 
 def _score(function: Any, rows: Sample, training: Training) -> Score:

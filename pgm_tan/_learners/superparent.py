@@ -18,7 +18,8 @@ class SuperParent(SearchClassifier):
         returns a score to maximise. With weights it also gets ``sample_weight=``.
     cv : int, splitter or list of (train, test), optional
         The folds whose pooled posteriors are scored. By default, leave-one-out. A number means
-        that many stratified folds, unshuffled. To keep groups of rows together, see `fit`.
+        that many stratified folds, unshuffled. If `fit` gets groups, a splitter gets them,
+        and a number means a ``GroupKFold``, by default of 5 folds.
     min_gain : float, default=0.0
         An arc must improve the score by more than this.
     max_arcs : int, optional

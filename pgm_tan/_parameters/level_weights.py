@@ -1,14 +1,15 @@
 """A weight for each level of each attribute, fitted to the log loss of left-out rows."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
+from pgm_tan._counting.counts import FamilyCounts, count_families
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import Parents, families_of
-from pgm_tan._parameters.backoff import Level, left_out_ratios
+from pgm_tan._parameters.backoff import left_out_ratios, levels_of
 from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel
 from pgm_tan._support.limits import check_cells
@@ -18,6 +19,7 @@ from pgm_tan._support.limits import check_cells
 _RIDGE, _MEAN_RIDGE, _BIAS_RIDGE = 15.0, 1.0, 0.1
 _START = 0.3
 _MOST_STEPS = 20
+_FOLDS = 5  # of groups
 _TYPICAL_CURVATURE = 0.1  # of one row's loss in one class's score
 
 
@@ -38,27 +40,33 @@ class LevelWeights(NamedTuple):
 
 
 def gather_ratios(
-    parents: Parents, levels: Sequence[Sequence[Level]], sample: Sample, alpha: float
+    parents: Parents, counts: FamilyCounts, rows: DistinctRows, alpha: float
 ) -> LeftOutRatios:
-    """Leave out one unit of each row's weight, or all of a smaller one."""
-    check_cells(sample.codes.size / 2, "Fitting discriminative parameters")
+    """Leave one observation of each row out of the counts or, with groups, its whole fold."""
+    check_cells(rows.codes.size / 2, "Fitting discriminative parameters")
+    folds, removed = np.zeros(rows.n_rows, np.int64), rows.weights / rows.observations
+    if rows.groups is not None:
+        folds, removed = np.argmax(rows.held_out_weights(_FOLDS, _FOLDS), axis=0), 0 * removed
     families = [np.array(family) for family in families_of(parents)]
-    removed = np.minimum(sample.row_weights(), 1.0)
-    patterns = np.empty(sample.codes.shape, np.uint32)
-    rows = (sample.codes, sample.labels, removed, sample.n_states, sample.n_classes)
-    examples = [_number_patterns(patterns[f[-1]], f, *rows) for f in families]
+    patterns, kinds = np.empty(rows.codes.shape, np.uint32), rows.labels + rows.n_classes * folds
+    examples = [
+        _number_patterns(patterns[f[-1]], f, rows.codes, kinds, removed, rows.n_states)
+        for f in families
+    ]
     starts = np.cumsum([0, *map(len, examples)])
-    shape = (max(map(len, families)), sample.n_classes, starts[-1])
+    shape = (max(map(len, families)), rows.n_classes, starts[-1])
     check_cells(np.prod(shape, dtype=float), "Fitting discriminative parameters")
     values = np.zeros(shape)
-    for node, (family, chosen) in enumerate(zip(families, examples, strict=True)):
-        values[: len(family), :, starts[node] : starts[node + 1]] = left_out_ratios(
-            levels[node],
-            alpha,
-            sample.codes[family[:, None], chosen],
-            sample.labels[chosen],
-            removed[chosen],
-        )
+    for fold in range(folds.max() + 1):
+        tables = counts.tables
+        if rows.groups is not None:
+            tables = count_families(rows.take(np.flatnonzero(folds != fold)), parents).tables
+        for family, table, start, found in zip(families, tables, starts, examples, strict=False):
+            chosen = found[places := np.flatnonzero(folds[found] == fold)]
+            own = rows.codes[family[:, None], chosen], rows.labels[chosen], removed[chosen]
+            values[: len(family), :, start + places] = left_out_ratios(
+                levels_of(table), alpha, *own
+            )
     values -= values.mean(axis=1, keepdims=True)
     return LeftOutRatios(values, starts, patterns)
 
@@ -113,16 +121,15 @@ def _number_patterns(
     out: np.ndarray,
     family: Ints,
     codes: Codes,
-    labels: Ints,
+    kinds: Ints,  # each row's class and fold
     removed: Floats,
     n_states: Ints,
-    n_classes: int,
 ) -> Ints:
     """Give rows with the same ratios one number in ``out``, and return a row for each number."""
-    numbers = np.full(n_classes * (n_states[family] + 1).prod(), -1, np.int32)
-    examples, count = np.empty(len(labels), np.int64), 0
-    for row in range(len(labels)):
-        cell = labels[row]
+    numbers = np.full((kinds.max() + 1) * (n_states[family] + 1).prod(), -1, np.int32)
+    examples, count = np.empty(len(kinds), np.int64), 0
+    for row in range(len(kinds)):
+        cell = kinds[row]
         for member in family:
             cell = cell * (n_states[member] + 1) + codes[member, row]
         if numbers[cell] < 0 or removed[row] != removed[examples[numbers[cell]]]:

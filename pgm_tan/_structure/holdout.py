@@ -41,7 +41,7 @@ class Holdout:
             labels, removed = self.sample.labels[fold.rows], self.removed[fold.rows]
             classes = fold.counts.singles.classes
             others = np.repeat(np.log(classes + self.alpha)[:, None], len(labels), axis=1)
-            own = np.log(classes[labels] - removed + self.alpha)
+            own = np.log(np.maximum(classes[labels] - removed, 0) + self.alpha)
             for single, column in zip(fold.counts.singles.tables, self.sample.codes, strict=True):
                 codes, n_states = column[fold.rows], single.shape[1] - 1
                 present, added = single[:, :-1].sum(axis=1), self.alpha * n_states
@@ -59,7 +59,7 @@ class Holdout:
 
         Each line of ``arcs`` holds a network's number, a parent and a child.
         """
-        codes, (left_out_of, lighter) = self.sample.codes, self._left_out
+        codes, (left_out_of, others) = self.sample.codes, self._left_out
         largest = (self.sample.n_states[arcs[:, 1:]] + 1).prod(axis=1).max(initial=0)
         room = np.empty(6 * largest)
         for fold in self.folds:
@@ -67,15 +67,15 @@ class Holdout:
             shared = (joints, arcs, sign, self.alpha, *counts, codes, room)
             rows = left_out_of[fold.rows]
             _add_arcs(*shared, rows, fold.rows.start, np.empty(4096, np.uint32))
-            if len(lighter):  # only in leave-one-out, which has one fold
-                _take_out_lighter(*shared, lighter, self.sample.labels, self.removed)
+            if len(others):  # only in leave-one-out, which has one fold
+                _take_out_others(*shared, others, self.sample.labels, self.removed)
 
     @cached_property
     def _left_out(self) -> tuple[np.ndarray, Ints]:
-        """The class that each row takes one count from, or -1; and the rows that take less."""
+        """The class that each row takes one count from, or -1; and the rows that take another."""
         narrow = np.min_scalar_type(-self.sample.n_classes)
         classes = np.where(self.removed == 1, self.sample.labels, -1).astype(narrow)
-        return classes, np.flatnonzero((self.removed > 0) & (self.removed < 1))
+        return classes, np.flatnonzero((self.removed > 0) & (self.removed != 1))
 
 
 def _own_terms(single: Floats, labels: Ints, codes: Codes, removed: Floats, alpha: float) -> Floats:
@@ -95,9 +95,11 @@ def _own_terms(single: Floats, labels: Ints, codes: Codes, removed: Floats, alph
     return terms(labels, codes, removed)
 
 
-def leave_one_out(sample: Sample, alpha: float, threads: int) -> Holdout:
-    """Score each row with the counts of all, less one copy of itself."""
-    removed = np.minimum(sample.row_weights(), 1.0)
+def leave_one_out(
+    sample: Sample, alpha: float, threads: int, removed: Floats | None = None
+) -> Holdout:
+    """Score each row with the counts of all, less a weight: by default one row like itself."""
+    removed = np.minimum(sample.row_weights(), 1.0) if removed is None else removed
     fold = HeldOutRows(slice(0, sample.n_rows), count_pairs(sample, threads))
     return Holdout(sample, (fold,), removed, alpha)
 
@@ -166,7 +168,7 @@ def _add_arcs(
 
 
 @bare_kernel
-def _take_out_lighter(
+def _take_out_others(
     joints: Floats,
     arcs: Ints,
     sign: float,
@@ -180,7 +182,7 @@ def _take_out_lighter(
     labels: Ints,
     removed: Floats,
 ) -> None:
-    """Correct `_add_arcs` for rows of weight under 1, each of which leaves other counts behind."""
+    """Correct `_add_arcs` for the rows that take another weight than 1 out of the counts."""
     for i in range(len(arcs)):
         network, parent, child = arcs[i, 0], arcs[i, 1], arcs[i, 2]
         width = n_states[child] + 1
@@ -223,9 +225,9 @@ def _copy_with_margins(
 def _gain(counts: Floats, width: int, cell: int, removed: float, alpha: float) -> float:
     """How much more likely the child's state is, in nats, given the parent's; 0 at a gap."""
     b, added = cell % width, alpha * (width - 1)
-    if b == width - 1 or cell >= len(counts) - width or counts[cell] < removed:
+    if b == width - 1 or cell >= len(counts) - width or counts[cell] < removed * (1 - 1e-9):
         return 0.0
-    with_parent = (counts[cell] - removed + alpha) / (
+    with_parent = (max(counts[cell] - removed, 0.0) + alpha) / (
         counts[cell - b + width - 1] - removed + added
     )
     without = (counts[b - width] - removed + alpha) / (counts[-1] - removed + added)

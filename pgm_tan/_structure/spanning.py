@@ -16,14 +16,20 @@ _SLIGHT = 1e-11  # in nats: enough to settle a tie, and nothing else
 
 
 def spanning_parents(
-    counts: PairCounts, root: int | None, penalty: str | None, rules: ArcRules
+    counts: PairCounts,
+    root: int | None,
+    penalty: str | None,
+    rules: ArcRules,
+    evidence: float = 1.0,
 ) -> Parents:
     """Choose parents: a spanning tree, or with a penalty the arcs that earn their parameters.
 
     Arcs point away from ``root``, and in any tree without it from the most observed attribute
-    that has several states and lets the required arcs keep their direction.
+    that has several states and lets the required arcs keep their direction. A count of 1 is worth
+    ``evidence`` independent observations.
     """
     weights, rows = pair_information(counts)
+    rows = rows * evidence
     allowed, constant = rules.allowed(range(len(weights))), is_constant(counts.singles)
     if penalty is None:
         weights -= _SLIGHT * constant + _SLIGHT * constant[:, None]  # which makes them leaves

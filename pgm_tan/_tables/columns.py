@@ -59,6 +59,7 @@ class Categories:
     codes: np.ndarray
     values: tuple[Any, ...]
     declared: bool  # a categorical, which may declare values that no row has
+    ordered: bool = False
 
     def numbers(self) -> Floats:
         """The values as floats, reading those written as text; NaN at gaps and at other words."""
@@ -103,7 +104,9 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
         series = series.array.__arrow_array__().to_pandas()
     if isinstance(series.dtype, pd.CategoricalDtype):
         values = tuple(map(plain, series.dtype.categories.tolist()))
-        return Categories(name, series.array.codes, values, declared=True)
+        return Categories(
+            name, series.array.codes, values, declared=True, ordered=bool(series.dtype.ordered)
+        )
     if is_complex_dtype(series.dtype):
         raise ValueError(f"Complex data not supported: split column {name!r} into its real parts.")
     if series.dtype.kind == "M" or isinstance(series.dtype, pd.PeriodDtype):

@@ -1,13 +1,16 @@
-"""Checking row weights."""
+"""Checking the rows' weights and groups."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import warn
 from pgm_tan._tables.columns import Column, Numbers
+from pgm_tan._tables.frames import as_pandas
 
 MAX_WEIGHT = 1e100
 _MANY_VALUES = 200  # more than the ages or years of a table of counts
@@ -35,6 +38,22 @@ def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
             f"give numbers that are not negative, not missing and at most {MAX_WEIGHT:g}."
         )
     return weights
+
+
+def number_groups(groups: Any, n_rows: int) -> Ints:
+    """Number the groups in their sorted order, as scikit-learn's splitters do."""
+    values = np.asarray(as_pandas(groups))
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"groups must hold a value for each of the {n_rows} rows of X, but has shape "
+            f"{values.shape}. Pass the column itself, not its name."
+        )
+    numbers = pd.factorize(values, sort=True)[0]
+    if (numbers < 0).any():
+        raise ValueError("groups has missing values. Give each such row a group, or drop it.")
+    if not numbers.any():
+        raise ValueError("All rows are in one group, so none can be held out. Check groups.")
+    return numbers
 
 
 def relative_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:

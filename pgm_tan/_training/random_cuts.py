@@ -1,13 +1,13 @@
 """Cuts that differ from one member of an ensemble to the next, and so average to smooth curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, cycle, islice
 
 import numpy as np
 
 from pgm_tan._binning.cuts import SortedColumn
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._schema.variables import Variable, count_states
 from pgm_tan._support.arrays import Floats
 from pgm_tan._tables.columns import Categories, is_number
@@ -26,7 +26,7 @@ class Cutting:
     members: tuple[tuple[Variable, ...], ...]
     finest: tuple[Variable, ...]
 
-    def coarsen(self, sample: Sample, member: int) -> Sample:
+    def coarsen(self, sample: DistinctRows, member: int) -> DistinctRows:
         """Turn rows in the codes of the finest variables into a member's."""
         n_states = count_states(self.members[member])
         codes = np.empty(sample.codes.shape, np.min_scalar_type(n_states.max()))
@@ -36,19 +36,20 @@ class Cutting:
             else:
                 bins = np.searchsorted(np.array(coarse.cuts), [*(fine.cuts or ()), np.inf])
                 codes[j] = np.r_[bins, bins[-1] + 1 : n_states[j] + 1][sample.codes[j]]
-        return Sample(codes, sample.labels, sample.weights, n_states, sample.n_classes)
+        return replace(sample, codes=codes, n_states=n_states)
 
 
 def draw_cutting(training: Training, n_members: int, rng: np.random.Generator) -> Cutting:
     """Cut every column of numbers anew for each member, unless the user has said how to cut it."""
     rows, columns, finest = training.rows, [], list(training.variables)
+    weights = rows.weights_for_cuts(training.binning, training.surveys)
     counts = list(islice(cycle(CUT_COUNTS), n_members))
     for j, variable in enumerate(training.variables):
         if not _is_free(training, j):
             columns.append([variable] * n_members)
             continue
         column = SortedColumn.of(
-            training.binning.amounts(rows.columns[j]), rows.labels.codes, rows.weights
+            training.binning.amounts(rows.columns[j]), rows.labels.codes, weights
         )
         cuts = [
             np.union1d(drawn, variable.cuts or ()) if count == max(CUT_COUNTS) else drawn

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._binning.binning import Binning
+from pgm_tan._binning.binning import SUPERVISED, Binning
 from pgm_tan._binning.roles import choose_fields
 from pgm_tan._binning.survey import Survey
 from pgm_tan._counting.counts import FamilyCounts, count_groups
+from pgm_tan._counting.distinct_rows import DistinctRows, class_scales, merge_rows
 from pgm_tan._counting.pairs import PairCounts
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import Parents, families_of
@@ -20,11 +21,15 @@ from pgm_tan._schema.encoding import Unseen, encode, warn_of_unseen
 from pgm_tan._schema.fields import Field, Profile, read_parts
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, count_states, unused
-from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._tables.columns import Column, read_columns
 from pgm_tan._tables.frames import position_of, require_rows_and_columns
 from pgm_tan._tables.labels import Labels, as_series, read_labels
-from pgm_tan._tables.weights import read_weights
+from pgm_tan._tables.weights import number_groups, read_weights
+from pgm_tan._training.copies import Copies, design_effect, find_copies, warn_of_hidden_groups
+
+# Counted tables and cuts are hardly misled until the weights overstate the evidence by this much.
+_OVERSTATED = 4 / 3
 
 Counts = TypeVar("Counts")
 Tally: TypeAlias = FamilyCounts | PairCounts  # of every attribute with the class, and perhaps more
@@ -38,6 +43,53 @@ class Rows:
     labels: Labels
     weights: Floats | None
     kept: Bools | None  # which of the table's rows these are, if any are gone
+    groups: Ints | None = None  # of rows that are to be held out together
+
+    @cached_property
+    def copies(self) -> Copies:
+        """The independent observations among the rows."""
+        return find_copies(self.columns, self.labels.codes, self.weights)
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many of those observations are worth one, since they come in groups."""
+        if self.groups is None:
+            return 1.0
+        return design_effect(
+            self.columns, self.labels.codes, self._weights, self.copies, self.groups
+        )
+
+    @cached_property
+    def evidence_scales(self) -> Floats | None:
+        """If the weights overstate the evidence, the factor that corrects them in each class."""
+        worth = self.copies.observations / self.design_effect
+        scales = class_scales(self.labels.codes, self._weights, worth)
+        return np.minimum(scales, 1) if scales.min() * _OVERSTATED < 1 else None
+
+    @property
+    def evidence_share(self) -> float:
+        """The same factor for all classes together."""
+        scales = self.evidence_scales
+        return (
+            1.0 if scales is None else np.average(scales[self.labels.codes], weights=self.weights)
+        )
+
+    def weights_for_cuts(self, binning: Binning, surveys: Sequence[Survey]) -> Floats | None:
+        """Give the weights as evidence, if some cuts are to be tested against chance."""
+        tested = binning.method in SUPERVISED and any(found.seen is None for found in surveys)
+        if not tested or self.evidence_scales is None:
+            return self.weights
+        return np.maximum(self._weights * self.evidence_scales[self.labels.codes], 1e-300)
+
+    def merged(self, sample: Sample, rng: np.random.Generator) -> DistinctRows:
+        """Merge an encoding of these rows, for a learner that will hold some of them out."""
+        if self.groups is None:
+            warn_of_hidden_groups(self.columns, self.labels.codes)
+        return merge_rows(sample, self.copies.observations, rng, self.groups, self.design_effect)
+
+    @property
+    def _weights(self) -> Floats:
+        return np.ones(len(self.labels.codes)) if self.weights is None else self.weights
 
     def through(self, fields: Sequence[Field]) -> "Rows":
         """Replace the input columns by their parts."""
@@ -120,19 +172,22 @@ def read_rows(frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, thre
 
 
 def read_training_rows(
-    frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, threads: int
+    frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, threads: int, groups: Any = None
 ) -> Rows:
     """Read a table that has to hold something to learn from."""
     require_rows_and_columns(frame)
     rows = read_rows(frame, y, sample_weight, threads)
     if not len(rows.labels.codes):
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
-    return rows
+    if groups is None:
+        return rows
+    numbers = number_groups(groups, len(frame))
+    return replace(rows, groups=numbers if rows.kept is None else numbers[rows.kept])
 
 
 def prepare(rows: Rows, classes: Any, binning: Binning, by_name: bool, threads: int) -> Training:
     """Choose the fields of a table in memory, learn its variables, and encode it."""
-    fields, binning = choose_fields(rows.columns, binning)
+    fields, binning = choose_fields(rows.columns, binning, lambda: rows.copies.originals)
     rows = rows.through(fields)
     classes = rows.labels.classes if classes is None else classes
     surveys = binning.survey(rows.columns, threads)
@@ -149,7 +204,8 @@ def encode_rows(
     threads: int,
 ) -> Training:
     """Learn the variables of rows that have been through their fields, and encode them."""
-    nodes = binning.variables(surveys, rows.columns, rows.labels.codes, rows.weights, threads)
+    weights = rows.weights_for_cuts(binning, surveys)
+    nodes = binning.variables(surveys, rows.columns, rows.labels.codes, weights, threads)
     names = {field.name for field in fields} | {node.name for node in nodes}
     target = Variable(unused(rows.labels.name, names), tuple(classes.tolist()))
     sample, unseen = rows.encode(nodes, classes, threads)

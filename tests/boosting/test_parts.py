@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
-from support import random_sample
+from support import merged, random_sample
 
 from pgm_tan._boosting import learning
 from pgm_tan._boosting.bags import Booster
@@ -14,7 +14,6 @@ from pgm_tan._boosting.constraints import Attributes, Limits
 from pgm_tan._boosting.graph import ArcCosts, choose_parents
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.steps import tree_step
-from pgm_tan._counting.distinct_rows import held_out_weights, merge_rows
 from pgm_tan._inference.chordal import families_of, parents_are_joined
 from pgm_tan._parameters.newton import RowOdds
 
@@ -24,7 +23,7 @@ from pgm_tan._parameters.newton import RowOdds
 def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
     monkeypatch.setattr("pgm_tan._parameters.newton._MOST_ROWS", most_rows)
     rng = np.random.default_rng(0)
-    rows = merge_rows(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"), rng)
+    rows = merged(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"))
     fit, unscored = RowOdds.of_prior(rows, rows.weights), int(classes == 2)
     scores = np.tile(rows.log_prior()[:, None], len(rows.labels))
     for codes, n_states in zip(rows.codes, rows.n_states, strict=True):
@@ -50,9 +49,11 @@ def test_a_clear_split_takes_newtons_step_and_an_empty_leaf_its_parents():
 
 
 def test_each_observation_is_held_out_once():
-    rows = merge_rows(random_sample(0, 200, weights="whole"), np.random.default_rng(0))
-    folds = np.array(held_out_weights(rows))
+    rows = merged(random_sample(0, 200, weights="whole"))
+    folds = np.array(rows.held_out_weights(8, 8))
     np.testing.assert_allclose(folds.sum(axis=0), rows.weights)
+    rows = merged(random_sample(0, 200, (9,) * 8))
+    folds = np.array(rows.held_out_weights(8, 8))
     assert np.ptp(folds @ np.eye(2)[rows.labels], axis=0).max() <= 1 + 1e-9
 
 
@@ -83,10 +84,16 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
     states = (3, 40, 4, 2)
     sample = random_sample(0, 1500, states, classes, gaps=0.05)
     attributes = Attributes(
-        np.arange(4), np.array([0, 40, 0, 0]), np.zeros(4, bool), np.arange(4), np.zeros(4, int)
+        np.arange(4),
+        np.array([0, 40, 0, 0]),
+        np.zeros(4, bool),
+        np.arange(4),
+        np.zeros(4, int),
+        np.ones(4),
+        np.arange(4),
     )
     rng = np.random.default_rng(0)
-    booster = Booster(merge_rows(sample, rng), attributes, Settings(), rng)
+    booster = Booster(merged(sample), attributes, Settings(), rng)
     found = learning.learn_boosted(booster, Limits())
     blend, network = kept["blend"], found.network
     assert blend.boosted.trees

@@ -126,7 +126,9 @@ def test_groups_are_held_out_together(cv, splitter):
     rng = np.random.default_rng(0)
     groups, weights = rng.choice(list("abcdefg"), len(X)), rng.integers(0, 3, len(X))
     model = AUCSuperParent(cv=cv).fit(X, y, weights, groups=pd.Series(groups))
-    expected = AUCSuperParent(cv=list(splitter.split(X, y, groups))).fit(X, y, weights)
+    kept = np.flatnonzero(weights)
+    folds = [(kept[a], kept[b]) for a, b in splitter.split(kept, None, groups[kept])]
+    expected = AUCSuperParent(cv=folds).fit(X, y, weights)
     pd.testing.assert_frame_equal(model.history_, expected.history_)
     assert model.cv is cv and nx.is_branching(nx.DiGraph(model.arcs_))
 

@@ -83,7 +83,9 @@ def test_a_scoring_function_gets_labels_posteriors_and_weights():
 
     X, y = messy_table(classes=3)
     weights = np.arange(len(X)) % 3
-    own, named = (SuperParent(scoring=s).fit(X, y, weights) for s in (likelihood, "log_loss"))
+    own, named = (
+        SuperParent(scoring=s, min_gain=-1).fit(X, y, weights) for s in (likelihood, "log_loss")
+    )
     assert own.arcs_ == named.arcs_ != []
     np.testing.assert_allclose(own.history_["score"], -named.history_["score"])
 

@@ -20,6 +20,7 @@ from pgm_tan import (
     PgmpyClassifier,
     SuperParent,
 )
+from pgm_tan._boosting.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:Values unseen", "ignore:Nearly every row")
 
@@ -72,7 +73,7 @@ def assert_probabilities(proba):
     method=st.sampled_from(["mdl", "frequency", "width"]),
 )
 def test_odd_tables(learner, tmp_path, monkeypatch, problem, missing, method):
-    monkeypatch.setattr("pgm_tan._boosting.learning._ROUNDS", 2)
+    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=2))
     X, y, weights = problem
     model = clone(learner).set_params(
         missing=missing, discretizer=Discretizer(method=method), weights="frequency"

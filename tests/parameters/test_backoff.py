@@ -2,10 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import count_by_hand, random_sample
+from support import count_by_hand, merged, random_sample
 
 from pgm_tan._parameters.backoff import estimates, left_out_ratios, levels_of
-from pgm_tan._parameters.distinct import distinct_rows
 
 
 def recounted_chain(sample, family, values, label, alpha):
@@ -58,8 +57,8 @@ def test_left_out_ratios_equal_a_recount_without_the_row(family, weights):
 def test_distinct_rows_keep_the_counts_and_forget_the_order():
     sample, everything = random_sample(2, rows=200, weights="whole"), (0, 1, 2, 3)
     rows = np.random.default_rng(0).permutation(np.arange(200).repeat(sample.weights.astype(int)))
-    merged, repeated = map(distinct_rows, (sample, replace(sample.take(rows), weights=None)))
-    assert merged.n_rows == np.count_nonzero(count_by_hand(sample, everything)) < 200
-    np.testing.assert_array_equal(*(count_by_hand(s, everything) for s in (merged, sample)))
+    weighted, repeated = map(merged, (sample, replace(sample.take(rows), weights=None)))
+    assert weighted.n_rows == np.count_nonzero(count_by_hand(sample, everything)) < 200
+    np.testing.assert_array_equal(*(count_by_hand(s, everything) for s in (weighted, sample)))
     for part in ("codes", "labels", "weights"):
-        np.testing.assert_array_equal(getattr(merged, part), getattr(repeated, part))
+        np.testing.assert_array_equal(getattr(weighted, part), getattr(repeated, part))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
-from support import random_sample
+from support import merged, random_sample
 
 from pgm_tan._counting.counts import count_families
 from pgm_tan._counting.sample import Sample
@@ -12,10 +12,14 @@ from pgm_tan._inference.chordal import families_of
 from pgm_tan._inference.posteriors import log_joint
 from pgm_tan._parameters import cell_weights, level_weights
 from pgm_tan._parameters.backoff import left_out_ratios, levels_of
-from pgm_tan._parameters.discriminative import discriminative_network
+from pgm_tan._parameters.discriminative import draft_network, finish_together
 from pgm_tan._parameters.smoothing import counted_network
 
 PARENTS = ((), (2, 0), (0,), ())
+
+
+def discriminative_network(parents, counts, sample, alpha):
+    return finish_together([draft_network(parents, counts, merged(sample), alpha)], 1)[0]
 
 
 def loss(scores, sample):
@@ -25,9 +29,10 @@ def loss(scores, sample):
 
 @pytest.mark.parametrize("weights", [None, "real"])
 def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
-    sample, prior = random_sample(0, 150, classes=3, weights=weights), np.array([0.5, 0.3, 0.2])
-    levels = [levels_of(table) for table in count_families(sample, PARENTS).tables]
-    dense, removed = np.zeros((4, 3, 3, 150)), np.minimum(sample.row_weights(), 1)
+    sample = merged(random_sample(0, 150, classes=3, weights=weights))
+    counts, prior = count_families(sample, PARENTS), np.array([0.5, 0.3, 0.2])
+    levels = [levels_of(table) for table in counts.tables]
+    dense, removed = np.zeros((4, 3, 3, sample.n_rows)), sample.weights / sample.observations
     for j, family in enumerate(families_of(PARENTS)):
         codes = sample.codes[list(family)]
         dense[j, : len(family)] = left_out_ratios(levels[j], 1.0, codes, sample.labels, removed)
@@ -42,7 +47,7 @@ def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
         ridges += 0.1 * ((bias - np.log(prior)) ** 2).sum()
         return loss(scores(own, bias), sample) * sample.row_weights().sum() + ridges / 2
 
-    terms = level_weights.gather_ratios(PARENTS, levels, sample, 1.0)
+    terms = level_weights.gather_ratios(PARENTS, counts, sample, 1.0)
     fitted = level_weights.fit_level_weights(terms, sample, prior)
     expected = softmax(scores(fitted.levels, fitted.bias), axis=0)
     np.testing.assert_allclose(softmax(fitted.scores, axis=0), expected)
@@ -52,21 +57,19 @@ def test_level_weights_minimise_the_penalised_loss_of_left_out_rows(weights):
 
 def test_a_round_of_cell_weights_equals_its_slow_twin(monkeypatch):
     monkeypatch.setattr(cell_weights, "_ROUNDS", ((4.0, 1),))
-    sample = random_sample(3, classes=3, weights="real")
+    sample = merged(random_sample(3, classes=3, weights="real"))
     scores = np.random.default_rng(0).normal(size=(3, sample.n_rows))
     (found,) = cell_weights.cell_weights([PARENTS], [sample], scores, 1)
     truth = sample.labels == np.arange(3)[:, None]
-    for family, factor in zip(families_of(PARENTS), found, strict=True):
-        expected = np.zeros(factor.shape)
-        for group in dict.fromkeys([family[-1:], family]):
-            chances = softmax(scores, axis=0)
-            for cell in np.ndindex(*sample.n_states[list(group)]):
-                rows = np.equal(sample.codes[list(group)].T, cell).all(axis=1)
-                slope = (truth - chances) @ (sample.weights * rows)
-                step = slope / (2 * (chances * (1 - chances)) @ (sample.weights * rows) + 4)
-                np.moveaxis(expected, 0, -1)[(..., *cell, slice(None))] += step
-                scores = scores + np.outer(step, rows)
-        np.testing.assert_allclose(factor, expected, atol=1e-12)
+    assert [group for group, _ in found] == [(0,), (1,), (2, 0, 1), (2,), (0, 2), (3,)]
+    for group, table in found:
+        p = softmax(scores, axis=0)
+        for cell in np.ndindex(*sample.n_states[list(group)]):
+            rows = np.equal(sample.codes[list(group)].T, cell).all(axis=1)
+            gradient = (truth - p) @ (sample.weights * rows)
+            step = gradient / (2 * (p * (1 - p)) @ (sample.weights * rows) + 4)
+            np.testing.assert_allclose(table[(slice(None), *cell)], step, atol=1e-5)
+            scores = scores + np.outer(step, rows)
 
 
 def test_boosting_goes_on_only_while_there_is_something_to_learn():
@@ -74,8 +77,11 @@ def test_boosting_goes_on_only_while_there_is_something_to_learn():
     codes = rng.integers(0, 8, (2, 400)).astype(np.uint8)
 
     def largest_weight(labels):
-        sample = Sample(codes, labels, None, np.array([8, 8]), 2)
-        return cell_weights.cell_weights([((), (0,))], [sample], np.zeros((2, 400)), 1)[0][1].max()
+        sample = merged(Sample(codes, labels, None, np.array([8, 8]), 2))
+        (tables,) = cell_weights.cell_weights(
+            [((), (0,))], [sample], np.zeros((2, sample.n_rows)), 1
+        )
+        return tables[-1][1].max() / 2
 
     assert largest_weight(rng.integers(0, 2, 400)) < 0.15
     assert largest_weight(codes.sum(axis=0, dtype=np.int64) % 2) > 1

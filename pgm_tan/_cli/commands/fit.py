@@ -104,12 +104,14 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
     """Fit a classifier, and give its model with the options that the file was read by."""
     from pgm_tan._cli.inputs import reader_options
     from pgm_tan._cli.learner_options import offer
-    from pgm_tan._learners.base import model_of
-    from pgm_tan._learners.searching import SearchClassifier, fit_in_groups
+    from pgm_tan._learners.base import fit_in_groups, model_of
     from pgm_tan._prediction.file_columns import with_read_options
 
-    if table.roles.splitting.group and not (validates or isinstance(classifier, SearchClassifier)):
-        raise ValueError("--group needs --evaluate or --report, or a search: sp, auc-sp or hc-tan.")
+    if table.roles.splitting.group and not (validates or classifier._holds_rows_out):
+        raise ValueError(
+            "--group needs --evaluate or --report, or a learner that holds rows out: boosted, "
+            "ensemble, sp, auc-sp, hc-tan or --parameters discriminative."
+        )
     fit_in_groups(offer(classifier, verbose=int(sys.stderr.isatty())), *table.for_fitting())
     return with_read_options(model_of(offer(classifier, verbose=0)), reader_options(table.reading))
 

@@ -1,0 +1,127 @@
+"""Score tests of which attributes tell anything about the class, alone or in pairs.
+
+Boosting gives every attribute some effect, and most to one of many states, even if it is noise. So
+an attribute gets no term unless it is associated with the class, acts together with another, or
+depends on one that does. Each is tested by its *contrasts*: the first cosines of its quantiles,
+which are a trend, a bend and a wave. Two matrix products then test all pairs, at any width.
+"""
+
+import numpy as np
+from scipy.special import chdtrc, softmax
+from scipy.stats import false_discovery_control
+
+from pgm_tan._boosting.bags import Booster, Snapshot
+from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.kernels import spans
+
+_MOST_PRODUCTS = 5e9  # rows times pairs of contrasts; the rows are shuffled
+_FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
+_MOST_CLASSES = 3  # the commonest, whose residuals are tested
+_WIDE = 300  # attributes, past which each has its trend alone
+
+
+def significance(booster: Booster) -> float:
+    """The level of the tests. Among many rows an effect that they miss is too small to matter."""
+    return float(
+        np.clip(booster.settings.false_discovery_rows / booster.rows.weights.sum(), 2e-3, 0.2)
+    )
+
+
+def associated(booster: Booster) -> Bools:
+    """Tell which attributes are associated with the class, by Benjamini and Hochberg's rule.
+
+    If the others pass a test together, they are many and weak, and so all count.
+    """
+    rows, level, tests = booster.rows, significance(booster), []
+    for node, n_ordered in enumerate(booster.attributes.n_ordered):
+        width = rows.n_states[node] + 1
+        counts = np.bincount(
+            rows.labels * width + rows.codes[node], rows.weights, rows.n_classes * width
+        )
+        counts = counts.reshape(-1, width)[:, :-1]
+        classes, states = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
+        expected, freedom = (
+            classes * states / (states.sum() + 1e-12) + 1e-12,
+            (classes > 0).sum() - 1,
+        )
+        whole = ((counts - expected) ** 2 / expected).sum(), freedom * ((states > 0).sum() - 1)
+        smooth = ((counts @ _contrasts(states).T[:-1]) ** 2 / (classes + 1e-12)).sum(axis=0)
+        ordered = [(smooth[0], freedom), (smooth.sum(), 3 * freedom) if n_ordered > 8 else whole]
+        tests.append([*(ordered if n_ordered else [whole] * 2), whole])
+    squares, freedoms = np.moveaxis(np.array(tests, float).clip(0), 2, 0)
+    p_values = (chdtrc(freedoms.clip(1), squares).min(axis=1) * 2).clip(0, 1)
+    found = false_discovery_control(p_values) <= level
+    return found | (chdtrc(freedoms[~found, 0].sum() + 1, squares[~found, 0].sum()) < level / 4)
+
+
+def dependent_on(booster: Booster, others: Bools) -> Bools:
+    """Tell which attributes depend on some others, and so may correct what those say."""
+    return _pair_tests(booster, np.ones((1, booster.rows.n_rows)), others) > 0
+
+
+def interacting(booster: Booster, additive: Snapshot) -> Floats:
+    """Give each attribute the chi-square of its best pair, beyond what chance gives, or else 0."""
+    rows, everything = booster.rows, np.ones(len(additive.curves), bool)
+    commonest = np.argsort(-rows.log_prior(), kind="stable")[
+        : min(rows.n_classes - 1, _MOST_CLASSES)
+    ]
+    return _pair_tests(booster, residuals(rows, additive.curves)[commonest], everything)
+
+
+def contradicted(booster: Booster, additive: Snapshot) -> Ints:
+    """Find the attributes whose trend is against their direction, alone and beside the others."""
+    rows, found = booster.rows, []
+    for node in np.flatnonzero(directions := booster.attributes.directions).tolist():
+        n_ordered = booster.attributes.n_ordered[node]
+        falling = _contrasts(rows.counts(node)[:n_ordered])[0]
+        against = directions[node] * falling[np.minimum(rows.codes[node], n_ordered)]
+        errors = (residuals(rows, curves)[1] for curves in ([], additive.curves))
+        if all(z_score(against[: len(own)] * own, rows.weights[: len(own)]) > 3 for own in errors):
+            found.append(node)
+    return np.array(found, np.int64)
+
+
+def residuals(rows: DistinctRows, curves: list[Floats]) -> Floats:
+    """What some curves leave unexplained in the first rows, shape (classes, rows)."""
+    labels = rows.labels[:_MOST_ROWS]
+    scores = np.repeat(rows.log_prior()[:, None], len(labels), axis=1)
+    for curve, codes in zip(curves, rows.codes, strict=False):
+        scores[-len(curve) :] += np.pad(curve, ((0, 0), (0, 1)))[:, codes[:_MOST_ROWS]]
+    return (labels == np.arange(rows.n_classes)[:, None]) - softmax(scores, axis=0)
+
+
+def z_score(values: Floats, weights: Floats) -> float:
+    """Give the standard errors by which the sum of some observations is above zero."""
+    return float((weights * values).sum() / np.sqrt((weights * values**2).sum() + 1e-300))
+
+
+def _contrasts(counts: Floats) -> Floats:
+    """Give three standardised scores to each state, and 0 to a gap, shape (3, states + 1)."""
+    shares = counts / (counts.sum() + 1e-12)
+    waves = np.cos(np.pi * np.arange(1, 4)[:, None] * (shares.cumsum() - shares / 2))
+    waves -= (waves * shares).sum(axis=1, keepdims=True)
+    waves /= np.sqrt((waves**2 * shares).sum(axis=1, keepdims=True) + 1e-6)
+    return np.pad(waves, ((0, 0), (0, 1)))
+
+
+def _pair_tests(booster: Booster, errors: Floats, partners: Bools) -> Floats:
+    """Test whether the products of two attributes' contrasts go with some errors of the rows."""
+    rows, n_nodes = booster.rows, len(partners)
+    k = 3 if n_nodes <= _WIDE else 1
+    n_rows = int(np.clip(_MOST_PRODUCTS / (k * n_nodes) ** 2, _FEWEST_ROWS, _MOST_ROWS))
+    scores = [_contrasts(rows.counts(n))[:k, rows.codes[n, :n_rows]] for n in range(n_nodes)]
+    own, owners = np.vstack(scores, dtype=np.float32), np.arange(n_nodes).repeat(k)
+    chosen, weights = np.flatnonzero(partners[owners]), rows.weights[:n_rows]
+    best, squared = np.zeros(len(own)), own**2
+    for error in errors[:, :n_rows]:
+        for span in spans(len(chosen), 512):
+            others = own[chosen[span]] * error.astype(np.float32)
+            weighted = others * weights.astype(np.float32)
+            squares = (own @ weighted.T) ** 2 / (squared @ (weighted * others).T + 1e-6)
+            squares[owners[:, None] == owners[chosen[span]]] = 0
+            best = np.maximum(best, squares.max(axis=1))
+    # The largest of n normal scores squares to about 2 log n.
+    n_tests = len(errors) * len(own) * max(len(chosen), 1)
+    chance = 2 * np.log(n_tests / significance(booster) / 10)
+    return (best.reshape(-1, k).max(axis=1) - chance).clip(0).round(1)
