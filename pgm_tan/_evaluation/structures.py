@@ -1,14 +1,12 @@
 """Comparing the arcs of two networks."""
 
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import networkx as nx
 
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._learners.single import NetworkClassifier
-
-Arc = tuple[Hashable, Hashable]
+from pgm_tan._model.labelled import Arc
 
 
 class StructureComparison(NamedTuple):
@@ -42,21 +40,15 @@ def compare_structures(first: Any, second: Any) -> StructureComparison:
     >>> difference.reversed, difference.only_first, difference.shd
     ([('a', 'b')], [('b', 'c')], 3)
     """
-    from pgmpy.base import DAG
-    from pgmpy.metrics import SHD
-
     one, other = _read_graph(first), _read_graph(second)
-    dags = DAG(list(one.edges)), DAG(list(other.edges))
-    for dag in dags:
-        dag.add_nodes_from([*one, *other])
-    either_way = one.to_undirected(), other.to_undirected()
-    return StructureComparison(
-        shared=[arc for arc in one.edges if other.has_edge(*arc)],
-        reversed=[arc for arc in one.edges if other.has_edge(*arc[::-1])],
-        only_first=[arc for arc in one.edges if not either_way[1].has_edge(*arc)],
-        only_second=[arc for arc in other.edges if not either_way[0].has_edge(*arc)],
-        shd=SHD()(*dags) if len(dags[0]) else 0,
-    )
+    shared = [arc for arc in one.edges if other.has_edge(*arc)]
+    turned = [arc for arc in one.edges if other.has_edge(*arc[::-1])]
+    only = _lacking(one, other), _lacking(other, one)
+    return StructureComparison(shared, turned, *only, shd=sum(map(len, (turned, *only))))
+
+
+def _lacking(graph: nx.DiGraph, other: nx.DiGraph) -> list[Arc]:
+    return [(a, b) for a, b in graph.edges if not (other.has_edge(a, b) or other.has_edge(b, a))]
 
 
 def _read_graph(network: Any) -> nx.DiGraph:

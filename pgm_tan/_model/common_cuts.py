@@ -17,7 +17,7 @@ def with_common_cuts(model: Model, nodes: Sequence[int]) -> tuple[Variable, ...]
 
 def member_states(variables: Sequence[Variable], schema: Schema) -> list[Ints]:
     """Map each state from `with_common_cuts` to the state that holds it in one network."""
-    return [_coarser(fine, schema.nodes[schema.positions[fine.name]]) for fine in variables]
+    return [coarser_states(fine, schema.nodes[schema.positions[fine.name]]) for fine in variables]
 
 
 def spread(joint: Floats, states: Sequence[Ints]) -> Floats:
@@ -35,6 +35,7 @@ def _with_all_cuts(variables: Sequence[Variable]) -> Variable:
     return first.recut(sorted({cut for variable in variables for cut in variable.cuts or ()}))
 
 
-def _coarser(fine: Variable, coarse: Variable) -> Ints:
+def coarser_states(fine: Variable, coarse: Variable) -> Ints:
+    """Map each state of a variable to the one that holds it under fewer cuts."""
     bins = np.searchsorted(np.array(coarse.cuts or ()), [*(fine.cuts or ()), np.inf])
     return np.r_[bins, bins[-1] + 1 : len(coarse.states)]

@@ -33,7 +33,7 @@ def describe(model: Model) -> dict[str, Any]:
             {"name": v.name, "kind": v.kind, "states": v.states, "cuts": cuts.get(v.name)}
             for v in schema.observed
         ],
-        "left_out": _left_out(schema),
+        "left_out": columns_left_out(schema),
         "importances": [{"column": c, "importance": share} for c, share in _ranked(model).items()],
         "arcs": None if model.is_pooled else model.arcs(),
         "odds_arcs": None if odds is None else list(odds),
@@ -58,7 +58,7 @@ def summary(model: Model) -> str:
             ]
         ),
     ]
-    if left_out := _left_out(schema):
+    if left_out := columns_left_out(schema):
         lines.append(f"Left out: {', '.join(map(printable, left_out))}")
     if shares := [(name, f"{share:6.1%}") for name, share in _ranked(model).items()]:
         lines += ["Columns by importance:", *_aligned(shares)]
@@ -124,7 +124,8 @@ def _listed(
     return [heading, *_aligned(rows), *rest]
 
 
-def _left_out(schema: Schema) -> list[Hashable]:
+def columns_left_out(schema: Schema) -> list[Hashable]:
+    """List the training columns that the model does not read."""
     needed = set(schema.needed_names)
     return [name for name in schema.names if name not in needed]
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.common_cuts import coarser_states
 from pgm_tan._model.effects import effect
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema
@@ -45,8 +46,7 @@ def _log_odds(model: Model, variable: Variable) -> Floats:
     (merged,), log_odds, shares = effect(model, [variable.name])
     if merged.cuts == variable.cuts:
         return log_odds.to_numpy()
-    bins = np.searchsorted(variable.cuts or (), [*(merged.cuts or ()), np.inf])
-    states = np.r_[bins, variable.n_ordered : len(variable.states)]
+    states = coarser_states(merged, variable)
     totals = log_odds.mul(shares, axis=0).groupby(states).sum()
     return totals.div(shares.groupby(states).sum(), axis=0).to_numpy()
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.description import columns_left_out
 from pgm_tan._model.model import Model
 from pgm_tan._views.captions import counted, in_words, visible
 
@@ -13,7 +14,7 @@ _WITHOUT_EFFECT = ("n_jobs", "verbose")
 
 def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str, Any]:
     """Give the facts of a model's training, each by its name, and its options."""
-    schema, used = model.schema, set(model.schema.needed_names)
+    schema = model.schema
     cells = sum(table.size for network in model.networks for table in network.dag.tables)
     shape = counted(len(model.networks), "network")
     if not model.is_pooled:
@@ -24,7 +25,7 @@ def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str
         "Learned from": "Not recorded" if rows is None else counted(round(rows), "row"),
         "Class": f"{visible(schema.target.name)}: {_named(schema.target.states, 'or')}",
         "Columns used": _named(schema.needed_names),
-        "Columns left out": _named([name for name in schema.names if name not in used]),
+        "Columns left out": _named(columns_left_out(schema)),
         "Size": f"{shape}, and {cells:,} cells in all tables",
     }
     if result._split is not None and table_name:
