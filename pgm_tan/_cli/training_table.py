@@ -84,7 +84,12 @@ def read_training(
     """Read a file, or open a folder, keeping the rows that have a label."""
     options = reader_options(reading)
     if path.is_dir():
-        return _open_training(path, reading, columns, splitting)
+        frame = open_folder(path)
+        roles = _roles(columns, splitting, stored_sheet(frame._meta, options))
+        read = partial(_read_partition, options, roles)
+        rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)
+        n_rows = len(rows)
+        return TrainingTable(path.name, rows, roles, reading, n_rows, len(frame) - n_rows)
     sheet = read_sheet(path, options)
     roles = _roles(columns, splitting, sheet)
     rows = _labelled_rows(sheet, options, roles)
@@ -139,17 +144,6 @@ def _warn_of_gap_classes(labels: pd.Series, roles: Roles) -> None:
                 f"{label!r} is a class of {roles.target!r}. If it marks rows with no label, pass "
                 f"--missing-value {shlex.quote(f'{roles.target}={label}')}; if not, --categorical."
             )
-
-
-def _open_training(
-    folder: Path, reading: Reading, columns: Columns, splitting: Splitting
-) -> TrainingTable:
-    frame, options = open_folder(folder), reader_options(reading)
-    roles = _roles(columns, splitting, stored_sheet(frame._meta, options))
-    read = partial(_read_partition, options, roles)
-    rows = frame.map_partitions(read, meta=read(frame._meta), enforce_metadata=False)
-    n_rows = len(rows)
-    return TrainingTable(folder.name, rows, roles, reading, n_rows, len(frame) - n_rows)
 
 
 def _read_partition(options: Options, roles: Roles, part: pd.DataFrame) -> pd.DataFrame:

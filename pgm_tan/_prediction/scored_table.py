@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,11 +61,6 @@ class Request:
         return self.top_rows or max(1, math.ceil(round((self.top or 1) * n_rows, 6)))
 
 
-class _Scored(NamedTuple):
-    table: pd.DataFrame
-    proba: Floats
-
-
 def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
     """Add the model's answers to each part. With a ranking, each part is in order of rank."""
     target = source.model.schema.target
@@ -81,10 +76,10 @@ def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
     score = partial(_score, source.model, source.threads, request)
     parts = source.each(score)
     if column is None:
-        return (part.table for part in parts)
-    scores = np.concatenate([part.proba[:, column].copy() for part in parts])
+        return (table for table, _ in parts)
+    scores = np.concatenate([proba[:, column].copy() for _, proba in parts])
     again = parts if isinstance(parts, list) else source.each(score)  # a folder is not held
-    return _ranked((part.table for part in again), _ranks(scores, request.count(len(scores))))
+    return _ranked((table for table, _ in again), _ranks(scores, request.count(len(scores))))
 
 
 def whole(source: Source, request: Request) -> pd.DataFrame:
@@ -94,7 +89,7 @@ def whole(source: Source, request: Request) -> pd.DataFrame:
     return table if source.options is None else table.reset_index(drop=True)
 
 
-def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
+def _score(model: Model, threads: int, request: Request, part: Part) -> tuple[pd.DataFrame, Floats]:
     proba, classes = model.predict_proba(part.inputs, threads), model.classes
     added = {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
     labels = pd.Index(classes, tupleize_cols=False)
@@ -107,7 +102,7 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> _Scored:
         added["expected_cost"] = expected.min(axis=1).to_numpy()
     if request.reasons:
         added |= _strongest_reasons(model, part.inputs, request.reasons, request.positive, threads)
-    return _Scored(beside(part.cells, added), proba)
+    return beside(part.cells, added), proba
 
 
 def beside(table: pd.DataFrame, added: pd.DataFrame | dict[str, Any]) -> pd.DataFrame:

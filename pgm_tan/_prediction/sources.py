@@ -56,7 +56,8 @@ def open_source(
         return Source(model, data)
     if not isinstance(data, str | os.PathLike):
         frame, named = as_frame(data)
-        inputs = frame if named else _by_position(model, data)
+        names, by_name = model.schema.names, model.schema.by_name
+        inputs = frame if named else select_columns(data, names, names, by_name, model.learner)
         return Source(model, Part(_with_exact_integers(frame, data), inputs), threads)
     options = replace(options or Options(), scoring=True)
     # A file's columns go by name, even for a model that was fitted on an array.
@@ -82,11 +83,6 @@ def _with_exact_integers(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
         f.name for f in table.schema if pa.types.is_integer(f.type) and table[f.name].null_count
     ]
     return frame.assign(**{name: pd.arrays.ArrowExtensionArray(table[name]) for name in exact})
-
-
-def _by_position(model: Model, array: Table) -> pd.DataFrame:
-    schema = model.schema
-    return select_columns(array, schema.names, schema.names, schema.by_name, model.learner)
 
 
 def _on_partition(

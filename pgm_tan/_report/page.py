@@ -4,7 +4,7 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -70,19 +70,14 @@ def report(
 def write_report(
     model: Model, result: Evaluation, path: str | os.PathLike[str], table_name: str | None
 ) -> None:
-    """Write the page of a model that has been evaluated on a table."""
-    page = render_page(contents(model, result, table_name))
-    with replacing(path) as draft:
-        draft.write_bytes(page.encode())
-
-
-def render_page(contents: Mapping[str, Any]) -> str:
-    """Make the report. Its policy lets a browser run this one script, and fetch nothing."""
+    """Write an evaluated model's page, whose policy lets it run one script and fetch nothing."""
     script = "\n".join(_IMPORT.sub("", _read(f"scripts/{name}.js")) for name in _modules("main"))
     style = "\n".join(_read(f"styles/{name}.css") for name in _STYLES)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     inline = {"script": Markup(script), "style": Markup(style), "digest": digest}
-    return render(__package__, "page.html", **inline, **contents)
+    page = render(__package__, "page.html", **inline, **contents(model, result, table_name))
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode())
 
 
 def _modules(name: str) -> list[str]:

@@ -1,7 +1,5 @@
 """What attributes tell about the class, and about each other beyond the class."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import rel_entr
 
@@ -11,19 +9,15 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel
 
 
-class Information(NamedTuple):
-    """Symmetric matrices of shape (attributes, attributes), with a zero diagonal."""
+def pair_information(counts: PairCounts) -> tuple[Floats, Floats]:
+    """Give I(first; second | class), unsmoothed, over the rows that have both, and their weight.
 
-    nats: Floats  # I(first; second | class), unsmoothed, over the rows that have both
-    rows: Floats  # the weight of those rows
-
-
-def pair_information(counts: PairCounts) -> Information:
-    """Measure how much each pair of attributes tells about each other beyond the class."""
+    Both are symmetric matrices of shape (attributes, attributes), with a zero diagonal.
+    """
     nats, rows = np.zeros((2, *counts.offsets.shape))
     tables = counts.cells, counts.offsets, counts.n_states, counts.n_classes
     _measure(nats, rows, *tables, *np.empty((2, counts.n_states.max())))
-    return Information(nats + nats.T, rows + rows.T)
+    return nats + nats.T, rows + rows.T
 
 
 def single_information(singles: FamilyCounts) -> Floats:

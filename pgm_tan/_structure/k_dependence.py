@@ -17,7 +17,7 @@ def k_dependence_parents(counts: PairCounts, k: int, rules: ArcRules) -> tuple[P
     """
     parents = list(rules.parents(len(counts.n_states)))
     order, allowed = _order(counts, tuple(parents)), rules.allowed(range(len(parents)))
-    nats, crowded = pair_information(counts).nats.round(12), set[int]()
+    nats, crowded = pair_information(counts)[0].round(12), set[int]()
     for place, child in enumerate(order):
         earlier = [p for p in order[:place] if allowed[p, child] and p not in parents[child]]
         for parent in sorted(earlier, key=(-nats[child]).__getitem__):

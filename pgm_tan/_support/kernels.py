@@ -41,17 +41,8 @@ class _OptionalCache(FunctionCache):
             super().save_overload(*compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function on first use, and cache the result wherever a folder is writable."""
-    return _cached(function)
-
-
-def bare_kernel(function: Function) -> Function:
-    """Make a kernel that allocates nothing. It counts no references, and so compiles sooner."""
-    return _cached(function, _nrt=False)
-
-
-def _cached(function: Function, **options: bool) -> Function:
     compiled = numba.njit(
         function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
     )
@@ -59,6 +50,11 @@ def _cached(function: Function, **options: bool) -> Function:
     with suppress(RuntimeError, OSError):
         compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
+
+
+def bare_kernel(function: Function) -> Function:
+    """Make a kernel that allocates nothing. It counts no references, and so compiles sooner."""
+    return kernel(function, _nrt=False)
 
 
 @contextmanager

@@ -95,7 +95,7 @@ def _with_actions_as_rows(
     fitting = _fit(table.columns, classes, n_classes) - _fit(table.index, classes, n_classes)
     if named or fitting:
         return table if (named or fitting) > 0 else table.T
-    if not _fit(table.columns, classes, n_classes) or _is_symmetric(table):
+    if not _fit(table.columns, classes, n_classes) or _as_mapping(table) == _as_mapping(table.T):
         return table
     raise AmbiguousAxes(
         f"{AmbiguousAxes.cause}, as in "
@@ -114,7 +114,3 @@ def _fit(axis: pd.Index, classes: list[Any] | None, n_classes: int | None) -> in
     if classes is None:
         return len(axis) == n_classes
     return (set(axis) >= set(classes)) + (set(axis) == set(classes))
-
-
-def _is_symmetric(table: pd.DataFrame) -> bool:
-    return _as_mapping(table) == _as_mapping(table.T)

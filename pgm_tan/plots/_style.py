@@ -16,7 +16,7 @@ ORANGE = "#d9730d"
 GREY = "#98a2b0"
 FAINT = "#e6e9ee"
 
-METRIC_NAMES = {"auc": "AUC", "log_loss": "Log loss", "brier": "Brier score"}
+_METRIC_NAMES = {"auc": "AUC", "log_loss": "Log loss", "brier": "Brier score"}
 
 _COLOURS = (BLUE, ORANGE, "#1a9476", "#b8477e", "#7a5cc2", "#8c6d31", "#3aaed8")
 _MARKERS = "osD^vPX*"
@@ -71,7 +71,7 @@ def legend(ax: Axes, handles: Sequence[Artist], names: Iterable[object], **place
 
 def metric_name(metric: str) -> str:
     """Spell a metric for an axis."""
-    return METRIC_NAMES.get(metric, metric.capitalize())
+    return _METRIC_NAMES.get(metric, metric.capitalize())
 
 
 @cache

@@ -57,7 +57,7 @@ def test_batches_of_edges_give_the_same_tree_as_all_at_once():
 @pytest.mark.parametrize("seed", range(3))
 def test_no_other_tree_that_obeys_the_rules_scores_more(seed, root):
     counts = count_pairs(random_sample(seed, 150, (2, 3, 4, 2, 3, 3)))
-    nats = pair_information(counts).nats
+    nats = pair_information(counts)[0]
     # Neighbours depend on each other, but 2 and 3 cannot be joined, as both have their parent.
     rules = ArcRules(((5, 2), (1, 3)), frozenset({(4, 5), (5, 4)}))
     choices = [[None, *(p for p in range(6) if (p, j) not in rules.forbidden)] for j in range(6)]
