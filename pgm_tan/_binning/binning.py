@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pgm_tan._binning.auc_cuts import auc_cuts
-from pgm_tan._binning.cuts import SortedColumn, frequency_cuts, mdl_cuts, width_cuts
+from pgm_tan._binning.cuts import SortedColumn, auc_cuts, frequency_cuts, mdl_cuts, width_cuts
 from pgm_tan._binning.survey import Survey, survey
 from pgm_tan._schema.date_parts import day_numbers, read_day
 from pgm_tan._schema.variables import Variable, binned, categorical, counted

@@ -1,11 +1,19 @@
 """Ways to choose the cut points of a numeric column."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from scipy.special import kolmogi
 
 from pgm_tan._binning.mdl import mdl_splits
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.limits import check_cells
+
+LEVEL = 0.01  # the probability, at most, that a leaf of pure noise is split
+_MOST_QUANTILES = 64
+_FEWEST_IN_TAIL = 8  # rows, by weight
+_FEWEST_TO_SPLIT = 32  # MDL lets a handful of rows be split by chance
 
 
 @dataclass(frozen=True)
@@ -105,3 +113,95 @@ def _in_order(numbers: Floats) -> tuple[Floats, Ints]:
         mended = places[np.argsort(values[places])]
         values[places], rows[places] = values[mended], rows[mended]
     return values, rows
+
+
+def auc_cuts(column: SortedColumn) -> Floats:
+    """Split each leaf where AUC gains most, among the cuts that noise would hardly give.
+
+    This is Ling and Zhang's decision tree on one column. For two classes, a cut's AUC on the rows
+    of its leaf is a half plus half the gap between the classes' shares below it. The widest such
+    gap is Kolmogorov and Smirnov's statistic. So their test tells a cut from noise, and allows for
+    its being the best of many.
+    """
+    boundaries = column.boundaries()
+    if not len(boundaries):
+        return np.empty(0)
+    counts = _class_counts(column)
+    totals, splits, pending = counts.sum(axis=0), [], [(0, len(counts))]
+    while pending:
+        start, stop = pending.pop()
+        present = counts[start:stop].any(axis=0)
+        running = counts[start:stop, present].cumsum(axis=0)
+        below, whole = running[:-1], running[-1]
+        sound = np.flatnonzero(_beyond_noise(below, whole))
+        if len(whole) > 1 and len(sound):
+            gains = _gains(below[sound] / whole, whole / totals[present])
+            split = start + 1 + sound[np.argmax(gains >= gains.max() * (1 - 1e-10))]
+            splits.append(split)
+            pending += [(start, split), (split, stop)]
+    return column.cuts_before(boundaries[np.sort(np.array(splits, np.int64)) - 1])
+
+
+def _class_counts(column: SortedColumn) -> Floats:
+    """Weigh the classes at each distinct value, shape (values, classes)."""
+    ranks = np.r_[0, np.cumsum(column.values[1:] > column.values[:-1])]
+    shape = (int(ranks[-1]) + 1, int(column.labels.max()) + 1)
+    check_cells(6 * shape[0] * shape[1], "Cutting by AUC (distinct values x classes)")
+    counts = np.zeros(shape)
+    np.add.at(counts, (ranks, column.labels), column.weights)
+    return counts
+
+
+def _beyond_noise(below: Floats, whole: Floats) -> Bools:
+    """Mark the cuts that set some class apart from the rest, with Bonferroni's correction."""
+    shares, n_tests = whole / whole.sum(), len(whole) if len(whole) > 2 else 1
+    excess = abs(below - below.sum(axis=1, keepdims=True) * shares)
+    return np.any(excess > kolmogi(LEVEL / n_tests) * np.sqrt(whole * (1 - shares)), axis=1)
+
+
+def _gains(below: Floats, in_leaf: Floats) -> Floats:
+    """Add up, over the pairs of classes, twice the share of their tied rows that a cut wins.
+
+    ``below`` is each class's share of its rows in the leaf, and ``in_leaf`` of all its rows.
+    """
+    gains = np.zeros(len(below))
+    for c in range(1, len(in_leaf)):
+        gains += in_leaf[c] * (abs(below[:, :c] - below[:, [c]]) * in_leaf[:c]).sum(axis=1)
+    return gains
+
+
+def fine_cuts(numbers: Floats, labels: Ints, weights: Floats | None, cells: float) -> Floats:
+    """Cut at quantiles, and again wherever the class changes sharply within a bin.
+
+    So many cuts are for a learner that smooths over neighbouring bins itself. With few ``cells``
+    for the column's tables there are fewer bins, which leaves room for arcs.
+    """
+    room = np.sqrt(cells / (labels.max(initial=1) + 1))
+    n_bins = int(np.clip(room, 2, _MOST_QUANTILES))
+    column = SortedColumn.of(numbers, labels, weights)
+    boundaries = column.boundaries()
+    if len(boundaries) < n_bins:
+        return column.cuts_before(boundaries)
+    cuts = _quantile_cuts(column, boundaries, n_bins)
+    refined = np.union1d(cuts, _cuts_within(column, cuts))
+    return refined if len(refined) < room else cuts
+
+
+def _quantile_cuts(column: SortedColumn, boundaries: Ints, n_bins: int) -> Floats:
+    """Cut at quantiles, and halve the two end bins again and again, since risk gathers in tails.
+
+    A very common value counts as two bins at most, so it does not use up the cuts of the others.
+    """
+    masses = np.add.reduceat(column.weights, np.r_[0, boundaries])
+    below = np.minimum(masses, 2 * masses.sum() / n_bins).cumsum()
+    tails = 1 / n_bins / 2.0 ** np.arange(1, 1 + n_bins // 12)
+    tails = tails[tails * masses.sum() >= _FEWEST_IN_TAIL]
+    wanted = np.r_[np.arange(1, n_bins) / n_bins, tails, 1 - tails]
+    return column.cuts_nearest(boundaries, below[:-1] / below[-1], wanted)
+
+
+def _cuts_within(column: SortedColumn, cuts: Floats) -> list[float]:
+    """MDL's cuts of each bin, which find a threshold that falls between two quantiles."""
+    edges = np.r_[0, column.values.searchsorted(cuts, side="right"), len(column.values)]
+    bins = (column.between(*ends) for ends in pairwise(edges.tolist()))
+    return [cut for own in bins if own.weights.sum() >= _FEWEST_TO_SPLIT for cut in mdl_cuts(own)]

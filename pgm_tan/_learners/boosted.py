@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from pgm_tan._binning.binning import Binning
-from pgm_tan._binning.fine_cuts import fine_cuts
+from pgm_tan._binning.cuts import fine_cuts
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Limits, read_attributes, read_directions
 from pgm_tan._boosting.learning import learn_boosted
