@@ -13,7 +13,7 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import XlsxFileError
 
-from pgm_tan._files.decimal_mark import shown_mark
+from pgm_tan._files.column_types import shown_mark
 from pgm_tan._files.distinct_texts import Distinct
 from pgm_tan._spelling.numbers import holds_numbers, read_numbers
 from pgm_tan._spelling.text import matches

@@ -13,8 +13,7 @@ from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.delimited import read_delimited
 from pgm_tan._files.lines import read_text
 from pgm_tan._files.sheet import EVERY_COLUMN, Options, Sheet
-from pgm_tan._files.statistical import READERS, read_statistical
-from pgm_tan._files.stored import read_parquet
+from pgm_tan._files.stored import STATISTICAL_READERS, read_parquet, read_statistical
 from pgm_tan._spelling.names import split_assignment
 from pgm_tan._support.messages import suggestion, unknown, warn
 
@@ -128,7 +127,7 @@ def _read_by_format(path: str | os.PathLike[str], options: Options) -> Sheet:
         raise ValueError(f"{path} is not a workbook, so it has no sheet {options.sheet!r}.")
     if suffix in PARQUET_SUFFIXES:
         return read_parquet(file, options)
-    if suffix in READERS:
+    if suffix in STATISTICAL_READERS:
         return read_statistical(file, options)
     text = read_text(file, options.encoding)
     if suffix == ".arff" or is_arff(text):

@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from pgm_tan._files.decimal_mark import shown_mark
+from pgm_tan._files.column_types import shown_mark
 from pgm_tan._files.grid import gathered, make_grid
 from pgm_tan._files.layout import arrange
 from pgm_tan._files.sheet import (
