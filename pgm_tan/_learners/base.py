@@ -418,7 +418,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def _repr_html_(self) -> Any:
         """In a notebook, a fitted model shows its summary and network in place of its options."""
-        from pgm_tan._views.notebook import notebook_view
+        from pgm_tan._views.templating import notebook_view
 
         options = super()._repr_html_  # which is absent if scikit-learn is set to show text
         return (lambda: notebook_view(self._model)) if self.__sklearn_is_fitted__() else options

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._evaluation.checks import DRIFTED_PSI
 from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
-from pgm_tan._report.drift_table import drift
 from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
-from pgm_tan._report.origin import origin
-from pgm_tan._report.verdict import verdict
+from pgm_tan._report.verdict import origin, verdict
 from pgm_tan._version import __version__
-from pgm_tan._views.captions import state_labels, visible
+from pgm_tan._views.captions import figure, state_labels, visible
 from pgm_tan._views.diagram import diagram, links_of
+
+_MOVED_PSI = 0.1
+_FULL_BAR = 2 * DRIFTED_PSI
 
 
 def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[str, Any]:
@@ -36,7 +38,7 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
         "verdict": verdict(model, result, [each["name"] for each in ranked if each["share"]]),
         "absence": absence,
         "importances": ranked,
-        "drift": drift(result),
+        "drift": _drift(result),
         "origin": origin(model, result, table_name),
         "diagram": None if model.is_pooled else diagram(model.network, links),
         "data": {
@@ -60,3 +62,40 @@ def _curves(curves: ClassCurves | None) -> dict[str, Any] | None:
         **points.round(6).to_dict("list"),
         "calibration": curves.calibration.round(4).to_dict("records"),
     }
+
+
+def _drift(result: Evaluation) -> dict[str, Any] | None:
+    """Give the score's drift and each column's, the greatest first; None if none was measured."""
+    if result.drift.empty:
+        return None
+    flagged = {check.column for check in result.checks if check.name == "drift"}
+    table = result.drift.sort_values("psi", ascending=False, kind="stable")
+    lines = [
+        {
+            "name": visible(name),
+            "psi": figure(line.psi),
+            "size": min(line.psi / _FULL_BAR, 1.0) if line.psi == line.psi else 0.0,
+            "state": "drifted" if name in flagged else _state(line.psi, line.chance),
+            "shares": list(map(_share, (line.gaps, line.training_gaps, line.unseen, line.outside))),
+        }
+        for name, line in zip(table.index, table.itertuples(), strict=True)
+    ]
+    return {
+        "by_fold": result._split is not None,
+        "score": figure(result.score_psi) if result.score_psi == result.score_psi else None,
+        "moved": _MOVED_PSI,
+        "drifted": DRIFTED_PSI,
+        "lines": sorted(lines, key=lambda line: line["state"] != "drifted"),
+    }
+
+
+def _share(share: float) -> str:
+    return "0%" if share == 0 else "<0.1%" if share < 0.0005 else figure(share, ".1%")
+
+
+def _state(psi: float, chance: float) -> str:
+    if psi != psi:
+        return "unknown"
+    if psi <= _MOVED_PSI:
+        return "stable"
+    return "moved" if psi > chance else "unclear"

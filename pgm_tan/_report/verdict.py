@@ -1,4 +1,4 @@
-"""An evaluation in a few plain sentences."""
+"""A model's evaluation in a few plain sentences, and what it was learned from."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.description import columns_left_out
 from pgm_tan._model.model import Model
-from pgm_tan._report.origin import training_rows
 from pgm_tan._support.messages import printable
-from pgm_tan._views.captions import figure, in_words, visible
+from pgm_tan._views.captions import counted, figure, in_words, visible
 
 _MOST_ALIKE = 2
 _ALARMS = {  # the checks that decide the headline, the gravest first
@@ -18,6 +18,9 @@ _ALARMS = {  # the checks that decide the headline, the gravest first
     "worse_than_base_rate": "Use this model's ranking, but not its probabilities.",
 }
 _HOW_TO_KNOW = "Report on rows that it never saw, or use pgm-tan fit --report."
+_MOST_NAMED = 30
+_LONGEST_OPTION = 300
+_WITHOUT_EFFECT = ("n_jobs", "verbose")
 
 
 def verdict(model: Model, result: Evaluation, leading: Sequence[str]) -> dict[str, Any]:
@@ -38,7 +41,7 @@ def _basis(model: Model, result: Evaluation) -> dict[str, str]:
     if result._split is not None:
         kind, title = "honest", "These figures are out-of-fold."
         text = f"They come from {printable(result._split)}."
-    elif training_rows(model) == result.n_rows and (result.drift["psi"] < 1e-9).all():
+    elif _training_rows(model) == result.n_rows and (result.drift["psi"] < 1e-9).all():
         kind, title = "training", "These look like the training rows."
         text = f"A model does better on the rows that it learned from. {_HOW_TO_KNOW}"
     else:
@@ -122,3 +125,42 @@ def _checks(result: Evaluation) -> Iterator[dict[str, Any]]:
             "findings": findings + [f"The same goes for {in_words(others)}."] * bool(others),
             "remedies": list(dict.fromkeys(printable(check.remedy) for check in first)),
         }
+
+
+def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str, Any]:
+    """Give the facts of a model's training, each by its name, and its options."""
+    schema = model.schema
+    cells = sum(table.size for network in model.networks for table in network.dag.tables)
+    shape = counted(len(model.networks), "network")
+    if not model.is_pooled:
+        shape += f" with {counted(len(model.network.arcs()), 'arc')} between columns"
+    rows = _training_rows(model)
+    facts = {
+        "Learner": model.learner,
+        "Learned from": "Not recorded" if rows is None else counted(round(rows), "row"),
+        "Class": f"{visible(schema.target.name)}: {_named(schema.target.states, 'or')}",
+        "Columns used": _named(schema.needed_names),
+        "Columns left out": _named(columns_left_out(schema)),
+        "Size": f"{shape}, and {cells:,} cells in all tables",
+    }
+    if result._split is not None and table_name:
+        facts["Learned from"] += f" of {visible(table_name)}"
+    given = sorted(model.options.items(), key=lambda option: option[1] is None)
+    options = [f"{name}={_option(value)}" for name, value in given if name not in _WITHOUT_EFFECT]
+    return {"facts": {name: fact for name, fact in facts.items() if fact}, "options": options}
+
+
+def _training_rows(model: Model) -> float | None:
+    """Give the training rows' total weight, unless the model keeps no counts of them."""
+    profile = model.schema.needed[0].profile
+    return None if profile is None else sum(profile.counts) + profile.gaps
+
+
+def _named(values: Any, joint: str = "and") -> str:
+    names, rest = [visible(value) for value in values[:_MOST_NAMED]], len(values) - _MOST_NAMED
+    return in_words([*names, f"{rest:,} more"] if rest > 0 else names, joint)
+
+
+def _option(value: Any) -> str:
+    text = visible(repr(value))
+    return text if len(text) <= _LONGEST_OPTION else f"{text[:_LONGEST_OPTION]}…"
