@@ -15,7 +15,7 @@ from pgm_tan._files.sheet import Options
 from pgm_tan._model.model import Model
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Floats
-from pgm_tan.decisions._cost_inputs import AmbiguousAxes
+from pgm_tan.decisions._bayes import AmbiguousAxes
 
 
 def cost_matrix(costs: Any, model: Model) -> Floats:
