@@ -12,10 +12,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._structure.auc_bounds import Bounds
 from pgm_tan._structure.holdout import Holdout
 from pgm_tan._structure.information import is_constant
-from pgm_tan._structure.scores import Score
+from pgm_tan._structure.scores import Bounds, Score
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells

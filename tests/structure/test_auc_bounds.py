@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from pgm_tan import AUCSuperParent, HillClimbingTAN
 from pgm_tan._counting.ranking import Truth, class_auc
 from pgm_tan._counting.sample import Sample
-from pgm_tan._structure import auc_bounds
+from pgm_tan._structure import scores
 
 MARGINS = {
     "spread": lambda rng, y: rng.normal(y, 2),
@@ -19,8 +19,8 @@ MARGINS = {
 
 @pytest.fixture(autouse=True)
 def bounding_few_rows(monkeypatch):
-    monkeypatch.setattr(auc_bounds, "_ROWS_PER_BUCKET", 0)
-    monkeypatch.setattr(auc_bounds, "_BUCKETS", (64, 4096))
+    monkeypatch.setattr(scores, "_ROWS_PER_BUCKET", 0)
+    monkeypatch.setattr(scores, "_BUCKETS", (64, 4096))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -48,6 +48,6 @@ def test_bounding_changes_no_step_of_a_search(learner, seed, monkeypatch):
     X = pd.DataFrame((rng.normal(y[:, None], 1, (1500, 6)) @ rng.normal(size=(6, 6))).round())
     X = X.mask(rng.random(X.shape) < 0.05).assign(twin=lambda table: table[0])
     screened = learner.fit(X, y, weights).history_
-    monkeypatch.setattr(auc_bounds, "_BUCKETS", ())
+    monkeypatch.setattr(scores, "_BUCKETS", ())
     pd.testing.assert_frame_equal(screened, learner.fit(X, y, weights).history_, atol=1e-12)
     assert len(screened) > 2

@@ -8,9 +8,8 @@ from support import graph_of, random_sample
 
 from pgm_tan._counting.pairs import count_pairs
 from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._structure.branching import heaviest_branching
 from pgm_tan._structure.information import pair_information
-from pgm_tan._structure.spanning import _heaviest_forest, spanning_parents
+from pgm_tan._structure.spanning import _heaviest_forest, heaviest_branching, spanning_parents
 
 
 def information_by_sklearn(sample, i, j):
