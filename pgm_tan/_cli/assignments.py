@@ -39,7 +39,7 @@ def read_evidence(flags: EvidenceFlags, names: Sequence[Hashable]) -> dict[Hasha
         found += [(name, _read_range(text)) for text in texts]
     for name, texts in read_groups(flags.likelihood, names, "--likelihood").items():
         form = "--likelihood takes NAME=VALUE:NUMBER, as in test=positive:0.9"
-        found.append((name, read_weights(texts, ":", form)))
+        found.append((name, read_numbered(texts, ":", form)))
     if len(evidence := dict(found)) < len(found):
         raise ValueError(
             "A variable is given twice. Give each one value, or name several with --one-of."
@@ -47,7 +47,7 @@ def read_evidence(flags: EvidenceFlags, names: Sequence[Hashable]) -> dict[Hasha
     return evidence
 
 
-def read_weights(texts: Sequence[str], mark: str, form: str) -> pd.Series:
+def read_numbered(texts: Sequence[str], mark: str, form: str) -> pd.Series:
     """Read values with a number each. Unlike a dict, a Series keeps a value that comes twice."""
     values, numbers = [], []
     for text in texts:

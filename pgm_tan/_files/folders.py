@@ -21,7 +21,7 @@ _ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 @dataclass(frozen=True)
-class _Part:
+class _RowGroups:
     """Some row groups of a file, and the values that the names of its folders give."""
 
     path: Path
@@ -36,12 +36,12 @@ def open_folder(folder: Path) -> Any:
     import dask
     import pyarrow.parquet as pq
 
-    parts: list[_Part] = []
+    parts: list[_RowGroups] = []
     types: dict[str, dict[Path, pa.DataType]] = defaultdict(dict)
     for path in paths:
         with reading_parquet(path), pq.ParquetFile(path) as file:
             keys = _hive_keys(path.relative_to(folder))
-            parts += (_Part(path, groups, keys) for groups in _batched_groups(file.metadata))
+            parts += (_RowGroups(path, groups, keys) for groups in _batched_groups(file.metadata))
             for field in file.schema_arrow:
                 types[field.name][path] = field.type
     fields = {name: _common_type(name, types[name]) for name in types}
@@ -125,7 +125,7 @@ def _has_values(path: Path, name: str) -> bool:
         return any(batch[0].null_count < len(batch) for batch in file.iter_batches(columns=[name]))
 
 
-def _read_part(part: _Part, schema: pa.Schema) -> pd.DataFrame:
+def _read_part(part: _RowGroups, schema: pa.Schema) -> pd.DataFrame:
     with reading_parquet(part.path):
         table, columns = read_row_groups(part.path, part.groups), []
         for field in schema:

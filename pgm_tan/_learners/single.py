@@ -100,7 +100,7 @@ class NetworkClassifier(Classifier):
             sky  p_go  p_stay predicted
         0  rain  0.33    0.67      stay
         """
-        from pgm_tan._formats.sql.query import to_sql
+        from pgm_tan._formats.sql.select import to_sql
 
         return to_sql(self._fitted.network, table, dialect)
 

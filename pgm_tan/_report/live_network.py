@@ -16,7 +16,7 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._spelling.numbers import NUMBER_GRAMMAR
 from pgm_tan._support.arrays import Floats
-from pgm_tan._views.captions import counted, edge_labels, shows_bounds, state_labels, visible
+from pgm_tan._views.captions import edge_labels, quantity, shows_bounds, state_labels, visible
 from pgm_tan._views.diagram import Link, class_links
 
 MAX_LIVE_CELLS = 25_000_000
@@ -36,7 +36,7 @@ def why_not_live(model: Model) -> str | None:
     """Say why a page cannot hold a model's network, if it cannot."""
     if model.is_pooled:
         return (
-            f"This {model.learner} pools {counted(len(model.networks), 'network')}, so there is no "
+            f"This {model.learner} pools {quantity(len(model.networks), 'network')}, so there is no "
             "one network to show. For a single network that is about as accurate, fit "
             "BoostedNetwork (--learner boosted)."
         )

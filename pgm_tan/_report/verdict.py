@@ -9,7 +9,7 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._model.description import columns_left_out
 from pgm_tan._model.model import Model
 from pgm_tan._support.messages import printable
-from pgm_tan._views.captions import counted, figure, in_words, visible
+from pgm_tan._views.captions import figure, in_words, quantity, visible
 
 _MOST_ALIKE = 2
 _ALARMS = {  # the checks that decide the headline, the gravest first
@@ -131,13 +131,13 @@ def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str
     """Give the facts of a model's training, each by its name, and its options."""
     schema = model.schema
     cells = sum(table.size for network in model.networks for table in network.dag.tables)
-    shape = counted(len(model.networks), "network")
+    shape = quantity(len(model.networks), "network")
     if not model.is_pooled:
-        shape += f" with {counted(len(model.network.arcs()), 'arc')} between columns"
+        shape += f" with {quantity(len(model.network.arcs()), 'arc')} between columns"
     rows = _training_rows(model)
     facts = {
         "Learner": model.learner,
-        "Learned from": "Not recorded" if rows is None else counted(round(rows), "row"),
+        "Learned from": "Not recorded" if rows is None else quantity(round(rows), "row"),
         "Class": f"{visible(schema.target.name)}: {_named(schema.target.states, 'or')}",
         "Columns used": _named(schema.needed_names),
         "Columns left out": _named(columns_left_out(schema)),

@@ -17,7 +17,7 @@ from pgm_tan._support.arrays import Bools
 from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.frames import position_of
 
-Arc = tuple[int, int]
+_NodePair = tuple[int, int]
 _MOST_NAMED = 10
 
 
@@ -25,8 +25,8 @@ _MOST_NAMED = 10
 class ArcRules:
     """Arcs between attributes, as positions of nodes."""
 
-    required: tuple[Arc, ...] = ()  # acyclic, and never at a band
-    forbidden: frozenset[Arc] = frozenset()  # holds each pair in both directions, and at its bands
+    required: tuple[_NodePair, ...] = ()  # acyclic, and never at a band
+    forbidden: frozenset[_NodePair] = frozenset()  # each pair in both directions, and at its bands
 
     def allowed(self, nodes: Sequence[int]) -> Bools:
         """Mark the pairs of different nodes that may be joined, shape (nodes, nodes), symmetric."""

@@ -40,7 +40,7 @@ def figure(value: float, form: str = ".3f") -> str:
     return format(value, form) if value == value else "\N{EN DASH}"
 
 
-def counted(count: int, noun: str) -> str:
+def quantity(count: int, noun: str) -> str:
     """Write "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

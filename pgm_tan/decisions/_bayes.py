@@ -17,12 +17,12 @@ from numpy.typing import ArrayLike, NDArray
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing, unknown
 from pgm_tan.metrics._inputs import (
-    Labels,
+    ClassOrder,
     column_classes,
     positive_weights,
     read_amounts,
     read_classes,
-    read_numbers,
+    read_floats,
     read_scores,
     recode,
     require_columns,
@@ -36,7 +36,9 @@ _ACTION_WORDS = {"action", "actions", "decision", "predicted", "prediction"}
 _TRUTH_WORDS = {"true", "truth", "actual"}
 
 
-def expected_costs(proba: ArrayLike, costs: CostsLike, *, labels: Labels = None) -> pd.DataFrame:
+def expected_costs(
+    proba: ArrayLike, costs: CostsLike, *, labels: ClassOrder = None
+) -> pd.DataFrame:
     """Compute each action's expected cost in each row: the sum over j of P(j | e) C(i, j, e).
 
     Parameters
@@ -87,7 +89,7 @@ def expected_costs(proba: ArrayLike, costs: CostsLike, *, labels: Labels = None)
     return pd.DataFrame(np.einsum("ej,eij->ei", aligned, table.values), index, table.actions)
 
 
-def decide(proba: ArrayLike, costs: CostsLike, *, labels: Labels = None) -> NDArray[Any]:
+def decide(proba: ArrayLike, costs: CostsLike, *, labels: ClassOrder = None) -> NDArray[Any]:
     """Choose the action of least expected cost for each row, the earliest among equals.
 
     Parameters
@@ -120,7 +122,7 @@ def realized_cost(
     costs: CostsLike,
     *,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
 ) -> float:
     """Compute the mean cost per row of the actions taken, once the true classes are known.
 
@@ -197,7 +199,7 @@ def _read_costs(
 
 
 def _read_array(costs: ArrayLike, n_rows: int, classes: list[Any]) -> Floats:
-    values, k = read_numbers(costs, "costs"), len(classes)
+    values, k = read_floats(costs, "costs"), len(classes)
     if values.ndim < 2 or values.shape[:-2] not in ((), (n_rows,)) or values.shape[-1] != k:
         raise ValueError(
             f"costs has shape {values.shape}. For the classes {listing(classes)} give shape "

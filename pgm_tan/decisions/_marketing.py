@@ -17,12 +17,12 @@ from numpy.typing import ArrayLike
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
 from pgm_tan.metrics._inputs import (
-    Labels,
+    ClassOrder,
     Ranking,
     column_classes,
     find_positive,
     read_amounts,
-    read_numbers,
+    read_floats,
     read_scored,
     read_scores,
     require_columns,
@@ -46,7 +46,7 @@ def top_rows(
     depth: float,
     *,
     ties: Literal["all", "first"] = "all",
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> Ints:
     """Pick the share of rows that score highest.
@@ -98,7 +98,7 @@ def gains(
     *,
     depths: ArrayLike = _DECILES,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> pd.DataFrame:
     """Tabulate the cumulative gains and lift of a ranking.
@@ -143,7 +143,7 @@ def profit_curve(
     revenue: ArrayLike,
     cost: ArrayLike,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> ProfitCurve:
     """Compute the profit of contacting the top of a ranking, at every depth.
@@ -195,7 +195,7 @@ def gain_points(ranking: Ranking) -> tuple[Floats, Floats]:
 
 
 def _read_depths(depths: ArrayLike) -> Floats:
-    shares = read_numbers(depths, "Depths").ravel()
+    shares = read_floats(depths, "Depths").ravel()
     wrong = shares[(shares <= 0) | (shares > 1)]
     if len(wrong):
         raise ValueError(

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._support.arrays import Bools, Floats, Ints
-from pgm_tan.metrics._inputs import Labels, Ranking, read_rankings, read_scored, require_count
+from pgm_tan.metrics._inputs import ClassOrder, Ranking, read_rankings, read_scored, require_count
 
 MAX_PAIRS = 10_000_000
 
@@ -32,7 +32,7 @@ def auc(
     scores: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> float:
     """Compute the probability that a row of a class outscores a row of another; a tie counts half.
@@ -95,7 +95,7 @@ def auc_by_pairs(
     *,
     n_pairs: int = 10_000,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
     random_state: int | np.random.RandomState | None = 0,
 ) -> PairsGame:
@@ -161,7 +161,7 @@ def auc_interval(
     *,
     confidence: float = 0.95,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> AUCInterval:
     """Give an AUC with DeLong's confidence interval.
@@ -204,7 +204,7 @@ def auc_test(
     second: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> AUCTest:
     """Test whether two models' AUCs on the same rows differ, by DeLong's paired test.

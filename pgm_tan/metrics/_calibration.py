@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pgm_tan._support.arrays import Floats
 from pgm_tan.metrics._inputs import (
-    Labels,
+    ClassOrder,
     Ranking,
     Scored,
     read_scored,
@@ -38,7 +38,7 @@ def calibration_error(
     *,
     n_bins: int = 10,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> float:
     """Compute the expected calibration error: the mean gap between probability and frequency.

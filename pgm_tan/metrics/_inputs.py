@@ -14,7 +14,7 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import listing, unknown
 from pgm_tan._tables.weights import read_weights
 
-Labels: TypeAlias = Iterable[Hashable] | None
+ClassOrder: TypeAlias = Iterable[Hashable] | None
 
 # Loose enough for probabilities that were rounded to two decimals in a file.
 _ROUNDING_PER_CLASS = 0.005
@@ -84,7 +84,7 @@ class Scored:
 
 
 def read_scored(
-    y: ArrayLike, scores: ArrayLike, sample_weight: ArrayLike | None, labels: Labels
+    y: ArrayLike, scores: ArrayLike, sample_weight: ArrayLike | None, labels: ClassOrder
 ) -> Scored:
     """Check true classes against a score vector or one column of scores per class."""
     codes, found = read_classes(y, "y")
@@ -105,7 +105,7 @@ def read_rankings(
     first: ArrayLike,
     second: ArrayLike,
     sample_weight: ArrayLike | None,
-    labels: Labels,
+    labels: ClassOrder,
     positive: Hashable,
 ) -> list[Ranking]:
     """Read two models' scores as rankings of the same class."""
@@ -131,7 +131,7 @@ def read_classes(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:
     return codes.astype(np.int64), _plain(found)
 
 
-def read_numbers(values: ArrayLike, name: str) -> Floats:
+def read_floats(values: ArrayLike, name: str) -> Floats:
     """Turn values into an array of floats that has no gaps."""
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
@@ -147,7 +147,7 @@ def read_numbers(values: ArrayLike, name: str) -> Floats:
 
 def read_scores(scores: ArrayLike) -> Floats:
     """Read a score vector, shape (rows,), or scores of shape (rows, classes)."""
-    values = read_numbers(scores, "The scores")
+    values = read_floats(scores, "The scores")
     if values.ndim not in (1, 2) or not values.size:
         raise ValueError(
             f"The scores have shape {values.shape}; give a vector, or one column per class."
@@ -157,7 +157,7 @@ def read_scores(scores: ArrayLike) -> Floats:
 
 def read_amounts(values: ArrayLike, name: str, n_rows: int) -> Floats:
     """Read sums of money: one for all rows, or one for each."""
-    amounts = read_numbers(values, name)
+    amounts = read_floats(values, name)
     if amounts.shape not in ((), (n_rows,)) or not np.isfinite(amounts).all():
         raise ValueError(f"{name} must be one finite number, or one for each of {n_rows:,} rows.")
     return amounts
@@ -173,7 +173,7 @@ def positive_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weights
 
 
-def column_classes(scores: object, labels: Labels) -> list[Any] | None:
+def column_classes(scores: object, labels: ClassOrder) -> list[Any] | None:
     """Give the classes that the caller has named, by ``labels`` or by a DataFrame's columns."""
     named = None
     if isinstance(scores, pd.DataFrame) and scores.shape[1] > 1:

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
 from pgm_tan._support.arrays import Floats
-from pgm_tan.metrics._inputs import Labels, Ranking, read_rankings
+from pgm_tan.metrics._inputs import ClassOrder, Ranking, read_rankings
 
 _ROUNDING = 1e-10
 
@@ -22,7 +22,7 @@ def roc_dominance(
     second: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> Literal["first", "second", "equal", "cross"]:
     """Say whether one ROC curve dominates another.

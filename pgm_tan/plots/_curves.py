@@ -14,7 +14,7 @@ from pgm_tan._support.arrays import Floats
 from pgm_tan.decisions._marketing import gain_points, profit_curve
 from pgm_tan.metrics import _calibration
 from pgm_tan.metrics._auc import ranking_auc
-from pgm_tan.metrics._inputs import Labels, read_scored
+from pgm_tan.metrics._inputs import ClassOrder, read_scored
 from pgm_tan.metrics._roc import roc_points
 from pgm_tan.plots._style import GREY, axes, finish, legend, series_style
 
@@ -35,7 +35,7 @@ def roc(
     scores: Models,
     *,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -67,7 +67,7 @@ def reliability(
     *,
     n_bins: int = 10,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -99,7 +99,7 @@ def gains(
     scores: Models,
     *,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -134,7 +134,7 @@ def profit(
     revenue: ArrayLike,
     cost: ArrayLike,
     sample_weight: ArrayLike | None = None,
-    labels: Labels = None,
+    labels: ClassOrder = None,
     positive: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:

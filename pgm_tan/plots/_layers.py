@@ -29,7 +29,7 @@ class Layout:
     along: int  # the axis that the layers follow: 0 for left to right, 1 for top down
 
 
-def arrange(graph: nx.DiGraph, sizes: Sizes, hub: Hashable | None, along: int) -> Layout:
+def lay_out(graph: nx.DiGraph, sizes: Sizes, hub: Hashable | None, along: int) -> Layout:
     """Lay a graph out as tidy trees, each node under its strongest parent of the layer before.
 
     ``hub`` is a parent of all other nodes, if there is one. Nodes that have no other arc go on

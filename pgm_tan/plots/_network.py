@@ -24,7 +24,7 @@ from pgm_tan.plots._boxes import (
     points_of,
     write,
 )
-from pgm_tan.plots._layers import Layout, arrange
+from pgm_tan.plots._layers import Layout, lay_out
 from pgm_tan.plots._style import BLUE, GREY
 
 _PAGE = np.array([760.0, 520.0])
@@ -80,7 +80,7 @@ def draw_graph(
     hub = target if graph.out_degree(target) == len(graph) - 1 else None
     sizes = {node: box_size(node, node == target) for node in graph}
     room = _PAGE if ax is None else points_of(ax)
-    layouts = [arrange(graph, sizes, hub, along) for along in (0, 1)]
+    layouts = [lay_out(graph, sizes, hub, along) for along in (0, 1)]
     layout = min(layouts, key=lambda layout: max(1.0, *(layout.size / room)))
     routes = {(a, b): _route(layout, a, b, subdued=a == hub) for a, b in graph.edges}
     reaches = [route.get_extents().corners() for route in routes.values()]

@@ -59,7 +59,7 @@ def _export_sql(
     model: "Model", output: Path, table: str | None, dialect: str | None, as_json: bool
 ) -> None:
     """Write the SELECT, and say what it reads."""
-    from pgm_tan._formats.sql.query import to_sql
+    from pgm_tan._formats.sql.select import to_sql
 
     table, dialect = "data" if table is None else table, "duckdb" if dialect is None else dialect
     query = to_sql(model.network, table, dialect)

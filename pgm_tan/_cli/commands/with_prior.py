@@ -17,12 +17,12 @@ def with_prior(
 ) -> None:
     """Adapt a model to other shares of the classes."""
     check_output(output, model)
-    from pgm_tan._cli.assignments import read_weights
+    from pgm_tan._cli.assignments import read_numbered
     from pgm_tan._cli.inputs import load_model
     from pgm_tan._formats.model_file import write_model
     from pgm_tan._model.prior import with_prior
 
     loaded = load_model(model, None)
-    shares = read_weights(prior, "=", "A prior is CLASS=SHARE, as in bad=0.02")
+    shares = read_numbered(prior, "=", "A prior is CLASS=SHARE, as in bad=0.02")
     write_model(with_prior(loaded, shares), output)
     console.note(f"Saved {output}")

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from pgm_tan._support.kernels import spans
 
-Step: TypeAlias = Mapping[str, str]  # expressions, by the names of the columns that they add
+Expressions: TypeAlias = Mapping[str, str]  # of one step, by the names of the columns they add
 
 _FEW_KEYS = 16
 _MOST_TERMS = 50  # in one chain of additions, since parsers limit how deep an expression is

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm_tan._formats.sql.dialects import Dialect, Step, added, case, first_of
+from pgm_tan._formats.sql.dialects import Dialect, Expressions, added, case, first_of
 from pgm_tan._inference.chordal import ChordalNetwork, children_of, log_of
 from pgm_tan._support.arrays import Floats
 
@@ -26,12 +26,12 @@ class Sweep:
     dialect: Dialect
     network: ChordalNetwork
 
-    def tables(self) -> Step:
+    def tables(self) -> Expressions:
         """Write the tables, which are the same for every row."""
         numbered = enumerate(self.network.tables)
         return {f"t{node}": self.dialect.numbers(_logs(table)) for node, table in numbered}
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[Expressions]:
         """Write the other columns, from the leaves up. A step needs only earlier ones."""
         heights, start = dict[int, int](), {}
         for node in reversed(self.network.order):

@@ -5,7 +5,7 @@ from typing import Any
 
 from pgm_tan._formats.sql import codes
 from pgm_tan._formats.sql.cells import Cell
-from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Step, added, case
+from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Expressions, added, case
 from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
 from pgm_tan._inference.dag import MAX_FOLDED_CELLS
 from pgm_tan._model.labelled import LabelledNetwork
@@ -45,7 +45,7 @@ def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:
     return "\n".join([f"{dialect.preamble}WITH", *named, scored, f"SELECT * FROM {_STEP}scored"])
 
 
-def _coding_steps(dialect: Dialect, schema: Schema) -> list[Step]:
+def _coding_steps(dialect: Dialect, schema: Schema) -> list[Expressions]:
     """Read each cell, then find the codes of its nodes, and then those of their bands."""
     _require_distinct(dialect, schema.needed_names, "The columns")
     cells, coded = {}, {}
@@ -71,7 +71,7 @@ def _coding_steps(dialect: Dialect, schema: Schema) -> list[Step]:
     return [cells, coded, bands]
 
 
-def _odds_steps(sweep: Sweep) -> list[Step]:
+def _odds_steps(sweep: Sweep) -> list[Expressions]:
     """Weigh each class against the best; NULL for a row that the network rules out."""
     labels, ruled_out = range(len(sweep.network.prior)), (f"top < {LOG_OF_ZERO / 2}", "NULL")
 
@@ -86,7 +86,7 @@ def _odds_steps(sweep: Sweep) -> list[Step]:
     ]
 
 
-def _answers(dialect: Dialect, schema: Schema) -> Step:
+def _answers(dialect: Dialect, schema: Schema) -> Expressions:
     labels = schema.target.states
     names = [unused(name, schema.names) for name in (*(f"p_{c}" for c in labels), "predicted")]
     _require_distinct(dialect, names, "The new columns")
@@ -112,7 +112,7 @@ def _table(table: str | Sequence[str], dialect: Dialect) -> str:
     return ".".join(map(dialect.identifier, parts))
 
 
-def _require_room(dialect: Dialect, schema: Schema, steps: Iterable[Step]) -> None:
+def _require_room(dialect: Dialect, schema: Schema, steps: Iterable[Expressions]) -> None:
     needed = 1 + sum(map(len, steps))
     if dialect.most_columns is not None and needed > dialect.most_columns:
         raise ValueError(
@@ -133,5 +133,5 @@ def _require_distinct(dialect: Dialect, names: Iterable[Hashable], what: str) ->
         taken[key] = name
 
 
-def _listed(step: Step) -> str:
+def _listed(step: Expressions) -> str:
     return ",".join(f"\n  {expression} AS {name}" for name, expression in step.items())
