@@ -36,8 +36,8 @@ def why_not_live(model: Model) -> str | None:
     """Say why a page cannot hold a model's network, if it cannot."""
     if model.is_pooled:
         return (
-            f"This {model.learner} pools {quantity(len(model.networks), 'network')}, so there is no "
-            "one network to show. For a single network that is about as accurate, fit "
+            f"This {model.learner} pools {quantity(len(model.networks), 'network')}, so there is "
+            "no one network to show. For a single network that is about as accurate, fit "
             "BoostedNetwork (--learner boosted)."
         )
     if (cells := sum(table.size for table in model.network.dag.tables)) > MAX_LIVE_CELLS:
