@@ -6,21 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import (
-    FORMATS,
-    LEARNER_NAMES,
-    Columns,
-    Jobs,
-    Json,
-    Learning,
-    Reading,
-    RowsFile,
-    Seed,
-    Splitting,
-    flag,
-    with_groups,
-)
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._cli.outputs import check_rows_output, write_rows
 from pgm_tan._support.options import require_number
 
@@ -31,19 +18,19 @@ if TYPE_CHECKING:
 @with_groups
 def bootstrap(
     *,
-    data: Annotated[Path, Argument(help=f"{FORMATS}.")],
-    columns: Columns,
-    learner: Annotated[str, flag(f"{LEARNER_NAMES} (default: auc-sp).", "NAME")] = "auc-sp",
+    data: Annotated[Path, Argument(help=f"{flags.FORMATS}.")],
+    columns: flags.Columns,
+    learner: Annotated[str, flag(f"{flags.LEARNER_NAMES} (default: auc-sp).", "NAME")] = "auc-sp",
     n_resamples: Annotated[int, flag("The number of refits (default: 100).", "N")] = 100,
     group: Annotated[str | None, flag("Draw each value's rows together.", "COLUMN")] = None,
     intervals: Annotated[Path | None, flag("Add intervals to this file's rows.", "DATA")] = None,
     confidence: Annotated[float, flag("The intervals' level (default: 0.95).", "X")] = 0.95,
-    output: RowsFile = None,
-    learning: Learning,
-    reading: Reading,
-    random_state: Seed = 0,
-    n_jobs: Jobs = -1,
-    as_json: Json = False,
+    output: flags.RowsFile = None,
+    learning: flags.Learning,
+    reading: flags.Reading,
+    random_state: flags.Seed = 0,
+    n_jobs: flags.Jobs = -1,
+    as_json: flags.Json = False,
 ) -> None:
     """Refit on resampled rows, to see how sure arcs and probabilities are."""
     if data.is_dir():
@@ -54,7 +41,7 @@ def bootstrap(
 
     check_rows_output(output, data, intervals)
     _check_intervals(intervals, output, confidence)
-    table = read_training(data, reading, columns, Splitting(group=group))
+    table = read_training(data, reading, columns, flags.Splitting(group=group))
     (model,) = make_learners([learner], learning, table, n_jobs, random_state).values()
     X, y, groups = table.for_fitting()
     options: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}
@@ -81,7 +68,7 @@ def _check_intervals(rows: Path | None, output: Path | None, confidence: float) 
 
 
 def _write_intervals(
-    result: "Bootstrap", rows: Path, reading: Reading, output: Path, confidence: float
+    result: "Bootstrap", rows: Path, reading: flags.Reading, output: Path, confidence: float
 ) -> None:
     """Add intervals to the rows of a file, which is read as the training file was."""
     from pgm_tan._cli.inputs import reader_options

@@ -6,38 +6,28 @@ from typing import Annotated
 
 from typer import Argument
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import (
-    FORMATS,
-    LEARNER_NAMES,
-    Columns,
-    Json,
-    Learning,
-    Reading,
-    Seed,
-    Splitting,
-    flag,
-    with_groups,
-)
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag, with_groups
 
 
 @with_groups
 def compare(
     *,
-    data: Annotated[Path, Argument(help=f"{FORMATS}.")],
-    columns: Columns,
+    data: Annotated[Path, Argument(help=f"{flags.FORMATS}.")],
+    columns: flags.Columns,
     learner: Annotated[
-        list[str] | None, flag(f"{LEARNER_NAMES}. Repeatable (default: the first four).", "NAME")
+        list[str] | None,
+        flag(f"{flags.LEARNER_NAMES}. Repeatable (default: the first four).", "NAME"),
     ] = None,
-    splitting: Splitting,
+    splitting: flags.Splitting,
     n_repeats: Annotated[int, flag("How often to reshuffle the folds (default: 20).", "N")] = 20,
-    learning: Learning,
-    reading: Reading,
-    random_state: Seed = 0,
+    learning: flags.Learning,
+    reading: flags.Reading,
+    random_state: flags.Seed = 0,
     n_jobs: Annotated[
         int, flag("Folds to run at once, or -1 for all cores (default: 1).", "N")
     ] = 1,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Cross-validate several learners on the same folds."""
     if data.is_dir():

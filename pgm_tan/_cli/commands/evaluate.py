@@ -6,18 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import (
-    Data,
-    Json,
-    ModelFile,
-    Positive,
-    Reading,
-    Scheduler,
-    Target,
-    flag,
-    with_groups,
-)
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._support.options import require_number
 
 if TYPE_CHECKING:
@@ -30,17 +20,17 @@ _THRESHOLD_MISSED = 3
 @with_groups
 def evaluate(
     *,
-    model: ModelFile,
-    data: Data,
-    target: Target = None,
-    positive: Positive = None,
+    model: flags.ModelFile,
+    data: flags.Data,
+    target: flags.Target = None,
+    positive: flags.Positive = None,
     min_auc: Annotated[float | None, flag("Exit with status 3 if the AUC is lower.", "X")] = None,
     max_psi: Annotated[
         float | None, flag("Exit with status 3 if a column or the score drifts more.", "X")
     ] = None,
-    reading: Reading,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    reading: flags.Reading,
+    scheduler: flags.Scheduler = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Measure a model on new rows, and their drift."""
     from pgm_tan._cli.inputs import cluster, open_data

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pgm_tan._cli.flags import Data, JsonLines, ModelFile, Reading, RowsFile, flag, with_groups
+from pgm_tan._cli import flags
+from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._cli.outputs import check_rows_output, write_rows
 
 if TYPE_CHECKING:
@@ -16,14 +17,14 @@ if TYPE_CHECKING:
 @with_groups
 def explain(
     *,
-    model: ModelFile,
-    data: Data,
-    output: RowsFile = None,
+    model: flags.ModelFile,
+    data: flags.Data,
+    output: flags.RowsFile = None,
     label: Annotated[str | None, flag("Whose odds (default: each row's best).", "CLASS")] = None,
     against: Annotated[str | None, flag("Against whose (default: the next).", "CLASS")] = None,
     method: Annotated[str, flag("shapley (default) or sequential.", "HOW")] = "shapley",
-    reading: Reading,
-    as_json: JsonLines = False,
+    reading: flags.Reading,
+    as_json: flags.JsonLines = False,
 ) -> None:
     """Split each row's log odds among its columns."""
     from pgm_tan._cli.inputs import open_data

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import Json, Member, ModelFile
+from pgm_tan._cli import console, flags
 from pgm_tan._cli.outputs import check_output
 from pgm_tan._support.atomic import replacing
 from pgm_tan._support.messages import printable
@@ -16,10 +15,10 @@ if TYPE_CHECKING:
 
 
 def export(
-    model: ModelFile,
+    model: flags.ModelFile,
     output: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml, .net or .sql file.")],
-    member: Member = None,
-    as_json: Json = False,
+    member: flags.Member = None,
+    as_json: flags.Json = False,
     table: Annotated[str | None, Option(help="For .sql: the table to score, else data.")] = None,
     dialect: Annotated[str | None, Option(help="For .sql: duckdb (default) or postgres.")] = None,
 ) -> None:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import Json, flag
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag
 from pgm_tan._cli.outputs import check_output
 
 
@@ -14,7 +14,7 @@ def load(
     network: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml or .net file.")],
     target: Annotated[str, flag("The variable to predict.", "NAME", "--target", "-t")],
     output: Annotated[Path, flag("Save the model here.", "FILE", "--output", "-o")],
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Make any discrete network a model, with its own tables."""
     check_output(output, network)

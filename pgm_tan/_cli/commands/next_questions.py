@@ -1,17 +1,17 @@
 """``pgm-tan next-questions``: the unknown columns, the one most worth asking about first."""
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import Costs, EvidenceFlags, Json, Member, ModelFile, with_groups
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import with_groups
 
 
 @with_groups
 def next_questions(
     *,
-    model: ModelFile,
-    evidence: EvidenceFlags,
-    costs: Costs = None,
-    member: Member = None,
-    as_json: Json = False,
+    model: flags.ModelFile,
+    evidence: flags.EvidenceFlags,
+    costs: flags.Costs = None,
+    member: flags.Member = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Rank the unknown columns by what finding one out is worth."""
     from pgm_tan._cli.assignments import read_evidence

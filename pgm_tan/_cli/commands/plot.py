@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import Member, ModelFile, Reading, flag, with_groups
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._cli.outputs import check_output
 from pgm_tan._support.atomic import replacing
 
@@ -41,11 +41,11 @@ class Subject:
 @with_groups
 def plot(
     *,
-    model: ModelFile,
+    model: flags.ModelFile,
     output: Annotated[Path, Argument(help="A .png, .svg, .pdf or .jpg file.")],
-    member: Member = None,
+    member: flags.Member = None,
     subject: Subject,
-    reading: Reading,
+    reading: flags.Reading,
 ) -> None:
     """Draw the network, importances, an effect or a row's reasons."""
     check_output(output, model, suffixes=(".png", ".svg", ".pdf", ".jpg", ".jpeg"))
@@ -61,7 +61,7 @@ def plot(
     console.note(f"Saved {output}")
 
 
-def _draw(path: Path, member: int | None, subject: Subject, reading: Reading) -> Any:
+def _draw(path: Path, member: int | None, subject: Subject, reading: flags.Reading) -> Any:
     from pgm_tan import plots
     from pgm_tan._cli.inputs import load_model, load_network, reader_options, variable_names
     from pgm_tan._prediction.sources import Part, open_source

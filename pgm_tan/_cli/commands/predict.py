@@ -3,17 +3,8 @@
 import re
 from typing import Annotated
 
-from pgm_tan._cli.flags import (
-    Costs,
-    Data,
-    JsonLines,
-    ModelFile,
-    Reading,
-    RowsFile,
-    Scheduler,
-    flag,
-    with_groups,
-)
+from pgm_tan._cli import flags
+from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._cli.outputs import check_rows_output, write_rows
 from pgm_tan._support.messages import warn
 
@@ -21,9 +12,9 @@ from pgm_tan._support.messages import warn
 @with_groups
 def predict(
     *,
-    model: ModelFile,
-    data: Data,
-    output: RowsFile = None,
+    model: flags.ModelFile,
+    data: flags.Data,
+    output: flags.RowsFile = None,
     top: Annotated[
         str | None, flag("Keep the rows likeliest to be --positive, such as 10%.", "PERCENT")
     ] = None,
@@ -32,10 +23,10 @@ def predict(
         str | None, flag("The class to rank by and give reasons for.", "CLASS")
     ] = None,
     reasons: Annotated[int | None, flag("Add each row's strongest reasons.", "N")] = None,
-    costs: Costs = None,
-    reading: Reading,
-    scheduler: Scheduler = None,
-    as_json: JsonLines = False,
+    costs: flags.Costs = None,
+    reading: flags.Reading,
+    scheduler: flags.Scheduler = None,
+    as_json: flags.JsonLines = False,
 ) -> None:
     """Add each class's probability and the predicted class to a table."""
     from pgm_tan._cli.inputs import cluster, open_data

@@ -4,18 +4,18 @@ from typing import Annotated
 
 from typer import Argument
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import EvidenceFlags, Json, Member, ModelFile, with_groups
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import with_groups
 
 
 @with_groups
 def query(
     *,
-    model: ModelFile,
+    model: flags.ModelFile,
     variables: Annotated[list[str], Argument(help="The class, or any other variables.")],
-    evidence: EvidenceFlags,
-    member: Member = None,
-    as_json: Json = False,
+    evidence: flags.EvidenceFlags,
+    member: flags.Member = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Give the probabilities of variables, given the values of others."""
     from pgm_tan._cli.assignments import read_evidence

@@ -3,36 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import (
-    PAGES,
-    Data,
-    ModelFile,
-    Positive,
-    Reading,
-    Scheduler,
-    Target,
-    flag,
-    with_groups,
-)
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._cli.outputs import check_output
 
 
 @with_groups
 def report(
     *,
-    model: ModelFile,
-    data: Data,
+    model: flags.ModelFile,
+    data: flags.Data,
     output: Annotated[
         Path, flag("The page to write (default: report.html).", "FILE", "--output", "-o")
     ] = Path("report.html"),
-    target: Target = None,
-    positive: Positive = None,
-    reading: Reading,
-    scheduler: Scheduler = None,
+    target: flags.Target = None,
+    positive: flags.Positive = None,
+    reading: flags.Reading,
+    scheduler: flags.Scheduler = None,
 ) -> None:
     """Write one HTML page about a model on new rows."""
-    check_output(output, model, data, suffixes=PAGES)
+    check_output(output, model, data, suffixes=flags.PAGES)
     from pgm_tan._cli.inputs import cluster, open_data
     from pgm_tan._evaluation.assessment import evaluate_source
     from pgm_tan._report.page import write_report

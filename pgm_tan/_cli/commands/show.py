@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import Json, Member, ModelFile, flag
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def show(
-    model: ModelFile,
+    model: flags.ModelFile,
     table: Annotated[str | None, flag("Show this variable's probability table.", "NAME")] = None,
     history: Annotated[bool, flag("Show the search, arc by arc.", None, "--history")] = False,
-    member: Member = None,
-    as_json: Json = False,
+    member: flags.Member = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Describe a model: its classes, variables and arcs."""
     if history and table is not None:

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument
 
-from pgm_tan._cli import console
-from pgm_tan._cli.flags import ModelFile, flag
+from pgm_tan._cli import console, flags
+from pgm_tan._cli.flags import flag
 from pgm_tan._cli.outputs import check_output
 
 
 def with_prior(
-    model: ModelFile,
+    model: flags.ModelFile,
     prior: Annotated[list[str], Argument(help="Each class's share, as in good=0.98 bad=0.02.")],
     output: Annotated[Path, flag("Save the new model here.", "FILE", "--output", "-o")],
 ) -> None:
