@@ -22,10 +22,9 @@ _WIDE = 300  # attributes, past which each has its trend alone
 
 
 def significance(booster: Booster) -> float:
-    """The level of the tests. Among many rows an effect that they miss is too small to matter."""
-    return float(
-        np.clip(booster.settings.false_discovery_rows / booster.rows.weights.sum(), 2e-3, 0.2)
-    )
+    """The level of the tests."""
+    settings, n_rows = booster.settings, booster.rows.weights.sum()
+    return float(np.clip(settings.false_discovery_rows / n_rows, *settings.false_discovery_rates))
 
 
 def associated(booster: Booster) -> Bools:

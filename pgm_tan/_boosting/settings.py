@@ -40,8 +40,10 @@ class Settings:
     # would take up noise that the trees cannot undo.
     head_start: float = 0.2
 
-    # The tests of relevance allow a false discovery rate of this number over that of the rows.
+    # The tests of relevance allow a false discovery rate of this number over that of the rows,
+    # within bounds. Among many rows, an effect that they miss is too small to matter.
     false_discovery_rows: float = 10.0
+    false_discovery_rates: tuple[float, float] = (0.002, 0.2)
     # Screening gives the attributes of significant pairs so many turns for each one that all get.
     pair_priority: float = 1.0
 
