@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from pgm_tan._files.decimal_mark import shown_mark
+from pgm_tan._files.column_types import shown_mark
 from pgm_tan._files.distinct_texts import Distinct
 from pgm_tan._model.imputation import as_text, fillings, with_values
 from pgm_tan._model.model import Model
