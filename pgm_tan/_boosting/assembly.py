@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +13,8 @@ from pgm_tan._boosting.blending import Blend
 from pgm_tan._boosting.trees import Tree, sum_trees
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, parents_first
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._parameters.population import conditional, fit_population
+from pgm_tan._parameters.population import fit_population
+from pgm_tan._parameters.smoothing import backed_off, tables_with_true_pairs
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
@@ -101,15 +102,18 @@ def assemble(
     nodes = dict(enumerate(chosen)) | {k: n_attributes + i for i, k in enumerate(banded)}
 
     groups: list[tuple[int, ...]] = [()] * (n_attributes + len(banded))
-    described = [conditional(rows.counts(node)) for node in range(n_attributes)]
+    described = [backed_off(rows.counts(node)) for node in range(n_attributes)]
     described += [np.empty(0)] * len(banded)
     for k in banded:
         groups[chosen[k]] = (nodes[k],)
         described[chosen[k]] = _within_bands(described[chosen[k]], banding.maps[k])
-    for k in joined:
-        groups[nodes[k]] = tuple(nodes[parent] for parent in parents[k])
-        described[nodes[k]] = conditional(banding.count(families[k], rows)[0].sum(axis=0))
+    counts = [banding.count(family, rows)[0].sum(axis=0) for family in families]
+    for k, table in enumerate(tables_with_true_pairs(parents, counts)):
+        if k in joined:
+            groups[nodes[k]], described[nodes[k]] = tuple(map(nodes.__getitem__, parents[k])), table
     reference = ChordalNetwork(np.ones(1), tuple(groups), tuple(t[None] for t in described))
+    bands = [np.r_[banding.maps[k], banding.n_bands[k]][rows.codes[chosen[k]]] for k in banded]
+    rows = replace(rows, codes=np.vstack([rows.codes, *(b.astype(np.uint16) for b in bands)]))
 
     terms = _curve_terms(blend)
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
@@ -122,7 +126,7 @@ def assemble(
         fit_population(
             Terms(blend.bias - np.log(booster.rows.scales), terms),
             reference,
-            np.exp(rows.log_prior()),
+            rows,
         ),
         {(nodes[parent], nodes[child]): size for (parent, child), size in effects.items()},
     )

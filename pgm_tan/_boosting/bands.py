@@ -1,8 +1,9 @@
 """Bands: the few groups of an attribute's states that take part in joint tables.
 
-They start as fine as a tree can tell apart, and are merged where the screening trees seldom split,
-so that a table can hold more attributes. Merging follows Ward (1963): each band is a point, whose
-coordinates are its sides of the splits, each scaled by the split's gain.
+They start as fine as a tree can tell apart, and are merged so that a table can hold more
+attributes. Merging follows Ward (1963), with each band as a point. For the terms, its coordinates
+are its sides of the screening trees' splits. For the population, they are the distributions of the
+other attributes and of the class within it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from networkx.algorithms.approximation import treewidth_min_fill_in
 
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Attributes
+from pgm_tan._boosting.dependence import PairShares
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
@@ -80,10 +82,10 @@ class Banding:
         return Banding(self.chosen, self.attributes, maps, np.array(codes))
 
 
-class _Merge(NamedTuple):
+class Merge(NamedTuple):
     """One step of Ward's merging."""
 
-    cost: float  # of the dearest merge so far
+    cost: float  # of all merges so far
     groups: Ints  # the merged band of each of the finest
 
 
@@ -103,39 +105,42 @@ def finest_bands(booster: Booster, chosen: Ints) -> Banding:
     return Banding(chosen, attributes.take(chosen), maps, codes)
 
 
-def merge_bands(
-    banding: Banding,
-    weights: Floats,
-    found: Interactions,
-    budget: float,
-    required: Bools,
-    settings: Settings,
-) -> Banding:
-    """Make the cheapest merges of all attributes, and any more that ``budget`` cells call for."""
-    floor = settings.floor_gain * found.totals.mean()
-    merges = [
-        _merges(banding, node, weights, found, settings.spread_gain, floor)
-        for node in range(len(banding.maps))
-    ]
-    costs = np.sort([merge.cost for own in merges for merge in own])
-    dearest = costs[costs.cumsum() <= settings.merging_loss * found.totals.sum()][-1]
+def band_merges(
+    finest: Banding, pairs: PairShares, importance: Floats, found: Interactions, settings: Settings
+) -> list[list[Merge]]:
+    """List each attribute's merges, from none to the last, with what they cost both halves."""
+    mean_gain, partners = found.totals.mean() + 1e-9, pairs.distances() ** 2 * importance
+    merges = []
+    for node, n_ordered in enumerate(finest.n_ordered):
+        shares, (masks, gains) = pairs.shares[pairs.owners == node] + 1e-9, found.splits_of(node)
+        points = _sides(shares, n_ordered, masks, gains / mean_gain, settings)
+        products = points @ points.T / settings.gain_price
+        products += (
+            importance[node] * pairs.profiles(node, partners[node]) / settings.dependence_price
+        )
+        free = n_ordered or len(shares) - finest.attributes.gap_state[node]
+        merges.append(_ward(products, shares, free, n_ordered > 0))
+    return merges
+
+
+def band_limits(finest: Banding, budget: float, required: Bools) -> Floats:
+    """Give the most bands that each attribute may have within ``budget`` cells."""
     # A table of three attributes has to fit, and so do those of the attributes under their bands.
-    roots = np.sqrt([len(bands) for bands in banding.maps])
+    roots = np.sqrt([len(bands) for bands in finest.maps])
     limits = np.minimum(np.cbrt(budget / 2), budget / (2 * roots * roots.sum()))
     # So does the largest table that the ``required`` arcs call for.
     width = 1 + treewidth_min_fill_in(nx.Graph(np.argwhere(required).tolist()))[0]
-    limits = np.where(
+    return np.where(
         required.any(axis=0), limits.clip(0, (budget / 2) ** (1 / max(width, 3))), limits
     )
-    chosen = []
-    for own, bands, limit in zip(merges, banding.maps, limits, strict=True):
-        groups = [merge.groups for merge in own if merge.cost <= dearest][-1]
-        if len(bands) < _FEWEST_MERGED or groups.max() + 1 > 0.75 * len(bands):
-            groups = own[0].groups
-        if groups.max() + 1 > limit and len(bands) >= _FEWEST_MERGED:
-            groups = next((s.groups for s in own if s.groups.max() + 1 <= limit), own[-1].groups)
-        chosen.append(groups)
-    return banding.merged(chosen)
+
+
+def best_merge(merges: list[Merge], n_states: int, limit: float) -> Ints:
+    """Choose the merge whose cost, plus the logarithm of its number of bands, is least."""
+    allowed = [merge for merge in merges if merge.groups.max() + 1 <= limit] or merges[-1:]
+    groups = min(allowed, key=lambda merge: merge.cost + np.log(merge.groups.max() + 1)).groups
+    saves_little = 0.75 * n_states < groups.max() + 1 and n_states <= limit
+    return merges[0].groups if n_states < _FEWEST_MERGED or saves_little else groups
 
 
 def _finest(counts: Floats, n_ordered: int, gap_state: bool) -> Ints:
@@ -157,14 +162,12 @@ def _finest(counts: Floats, n_ordered: int, gap_state: bool) -> Ints:
     return np.unique(np.r_[quantiles.astype(np.int64), MOST_BANDS + bands], return_inverse=True)[1]
 
 
-def _merges(
-    banding: Banding, node: int, weights: Floats, found: Interactions, spread: float, floor: float
-) -> list[_Merge]:
-    """List the merges of one attribute's bands, from none to the last."""
-    n_bands, n_ordered = banding.n_bands[node], banding.n_ordered[node]
-    shares = np.bincount(banding.codes[node], weights, n_bands) / weights.sum() + 1e-9
+def _sides(
+    shares: Floats, n_ordered: int, masks: Ints, gains: Floats, settings: Settings
+) -> Floats:
+    """Give each band's side of the screened splits and of all plain ones, scaled by their gains."""
+    n_bands, spread, floor = len(shares), settings.spread_gain, settings.floor_gain
     plain = [(1 << k) - 1 if k < n_ordered else 1 << k for k in range(min(n_ordered, 1), n_bands)]
-    masks, gains = found.splits_of(node)
     sides = (np.r_[masks, np.array(plain, np.int64)] >> np.arange(n_bands)[:, None]) & 1
     upper = shares @ sides
     variances = np.abs(upper * (1 - upper))
@@ -172,14 +175,12 @@ def _merges(
     if n_ordered:
         even *= np.r_[shares[1:n_ordered] + shares[: n_ordered - 1], shares[n_ordered:]]
     even *= (spread * gains.sum() + floor) / (even.sum() + 1e-30)
-    points = sides * np.sqrt(np.r_[(1 - spread) * gains, even] / (variances + 1e-3))
-    free = n_ordered or n_bands - banding.attributes.gap_state[node]
-    return _ward(points @ points.T, shares, free, n_ordered > 0)
+    return sides * np.sqrt(np.r_[(1 - spread) * gains, even] / (variances + 1e-3))
 
 
-def _ward(products: Floats, shares: Floats, n_free: int, ordered: bool) -> list[_Merge]:
+def _ward(products: Floats, shares: Floats, n_free: int, ordered: bool) -> list[Merge]:
     """Merge points by Ward's rule, given their inner products. Only the first ``n_free`` merge."""
-    merges = [_Merge(0.0, np.arange(len(shares)))]
+    merges = [Merge(0.0, np.arange(len(shares)))]
     while len(shares) > 2 and n_free > 1 + ordered:
         norms, free = np.diag(products)[:n_free], shares[:n_free]
         distances = np.maximum(norms[:, None] + norms - 2 * products[:n_free, :n_free], 1e-12)
@@ -191,5 +192,5 @@ def _ward(products: Floats, shares: Floats, n_free: int, ordered: bool) -> list[
         shares, n_free = members.sum(axis=1), n_free - 1
         means = members / shares[:, None]
         products = means @ products @ means.T
-        merges.append(_Merge(max(costs[low, high], merges[-1].cost), groups[merges[-1].groups]))
+        merges.append(Merge(costs[low, high] + merges[-1].cost, groups[merges[-1].groups]))
     return merges

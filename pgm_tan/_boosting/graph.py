@@ -1,29 +1,30 @@
-"""Choosing a chordal graph that holds the most valuable pairs within a number of cells.
+"""Choosing a chordal graph that serves both halves of the model within a number of cells.
 
-With the attributes in a fixed order, every arc points forwards, and the arcs that triangulation
-adds follow at once: a node's other parents must be parents of its latest one. So arcs can be tried
-one by one, best first, each at its exact cost. A few orders are tried.
+The terms need arcs between attributes that act together, and screening has valued those. What an
+arc is worth to the population depends on the other arcs. So the search goes in rounds: `annealing`
+finds a graph of much value, `dependence` predicts what it gets wrong, and the pairs to blame for
+that gain in value.
 """
 
-import math
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
-from scipy.special import entr
 
-from pgm_tan._boosting.bands import Banding
+from pgm_tan._boosting.annealing import MOST_NODES, anneal
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.bands import Banding, band_limits, band_merges, best_merge
 from pgm_tan._boosting.constraints import Limits, required_pairs
+from pgm_tan._boosting.dependence import Misfit, PairShares
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import Parents
+from pgm_tan._inference.folding import count_cells, triangulate
 from pgm_tan._support.arrays import Bools, Floats, Ints
 
-_MOST_ORDERS = 200  # of which few may allow the required arcs
 _MOST_REQUIRED_CELLS = 5_000_000
-_MOST_ROWS = 8_000  # for measuring pairs; the rows are shuffled
-_SHARES = (1 / 64, 1 / 16, 1 / 4, 1)  # of the budget that one arc may take, in successive passes
+_MOST_TRIANGULATIONS = 200
+_MUST = 1e3  # the value of a required arc; all others add up to a few
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,63 @@ class ArcCosts:
     forbidden: Bools
 
     @classmethod
-    def of(cls, banding: Banding, limits: Limits) -> "ArcCosts":
-        """Price the arcs among some banded attributes."""
-        n_bands, n_states = banding.n_bands, np.array([len(bands) for bands in banding.maps])
+    def of(cls, banding: Banding, groups: list[Ints], limits: Limits) -> "ArcCosts":
+        """Price the arcs among some attributes, once their bands are merged into some groups."""
+        n_bands = np.array([own.max() + 1 for own in groups], np.int64)
+        n_states = np.array([len(bands) for bands in banding.maps])
         entry_costs = np.where(n_bands < n_states, n_states * n_bands + n_bands - n_states, 0)
         allowed = limits.arcs.allowed(banding.attributes.positions.tolist())
         return cls(n_bands, entry_costs, required_pairs(banding.attributes, limits), ~allowed)
+
+
+@dataclass(frozen=True)
+class GraphSearch:
+    """A few choices of bands, from fine to coarse, on which to seek a graph."""
+
+    booster: Booster
+    finest: Banding
+    limits: Limits
+    budget: float
+    choices: list[tuple[list[Ints], Misfit]]  # the merged band of each of the finest
+
+    @classmethod
+    def of(
+        cls,
+        booster: Booster,
+        finest: Banding,
+        found: Interactions,
+        importance: Floats,
+        limits: Limits,
+    ) -> "GraphSearch":
+        """Merge the bands within each limit that makes a difference."""
+        settings, budget = booster.settings, cell_budget(booster.rows, limits, booster.settings)
+        pairs = PairShares.of(finest.codes, finest.n_bands, booster.rows)
+        merges = band_merges(finest, pairs, importance, found, settings)
+        room = band_limits(finest, budget, required_pairs(finest.attributes, limits))
+        choices: list[tuple[list[Ints], Misfit]] = []
+        for most in settings.most_bands:
+            groups = list(map(best_merge, merges, map(len, finest.maps), room.clip(0, most)))
+            if not (choices and all(map(np.array_equal, groups, choices[-1][0]))):
+                choices.append((groups, Misfit.of(pairs, finest.n_ordered, groups, importance)))
+        return cls(booster, finest, limits, budget, choices)
+
+    def best(self, for_terms: Floats, share: float = 1.0) -> tuple[Banding, Parents]:
+        """Find the bands and the graph of least loss, within a share of the cells."""
+        settings, rng, found = self.booster.settings, self.booster.rng, []
+        for coarseness, (groups, misfit) in enumerate(self.choices):
+            costs = ArcCosts.of(self.finest, groups, self.limits)
+            loss, parents = choose_parents(
+                for_terms, misfit, costs, share * self.budget, settings, rng
+            )
+            found.append(
+                (
+                    loss + coarseness * settings.coarseness_loss * for_terms.any(),
+                    coarseness,
+                    parents,
+                )
+            )
+        _, coarseness, parents = min(found)
+        return self.finest.merged(self.choices[coarseness][0]), parents
 
 
 def cell_budget(rows: DistinctRows, limits: Limits, settings: Settings) -> float:
@@ -53,121 +105,75 @@ def cell_budget(rows: DistinctRows, limits: Limits, settings: Settings) -> float
     )
 
 
-def mutual_information(banding: Banding, weights: Floats) -> Floats:
-    """Each pair's mutual information in nats, less twice what chance gives, and at least 0."""
-    codes, weights = banding.codes[:, :_MOST_ROWS].astype(np.int64), weights[:_MOST_ROWS]
-    n_bands, total = banding.n_bands, weights.sum()
-    alone = [entr(np.bincount(column, weights) / total).sum() for column in codes]
-    nats = np.zeros((len(codes), len(codes)))
-    for a, b in combinations(range(len(codes)), 2):
-        both = entr(np.bincount(codes[a] * n_bands[b] + codes[b], weights) / total).sum()
-        chance = ((n_bands[a] - 1) * (n_bands[b] - 1) + 8) / total
-        nats[a, b] = nats[b, a] = max(0.0, alone[a] + alone[b] - both - chance)
-    return nats
-
-
-def arc_values(found: Interactions, dependence: Floats, settings: Settings) -> Floats:
-    """Value each pair for both halves of the model, shape (attributes, attributes)."""
-    total, strong = found.totals.sum() + 1e-9, dependence**2
-    values = (
-        found.pairs / total
-        + settings.unscreened_weight * (np.outer(found.totals, found.totals) / total**2)
-        + settings.dependence_weight * strong / (strong.sum() + 1e-9)
-    )
-    np.fill_diagonal(values, 0)
-    return values
+def arc_values(found: Interactions, settings: Settings) -> Floats:
+    """Value each pair for the terms, shape (attributes, attributes)."""
+    shares = found.totals / (total := found.totals.sum() + 1e-9)
+    unscreened = np.outer(shares, shares) * (1 - np.eye(len(shares)))
+    return found.pairs / total + settings.unscreened_weight * unscreened
 
 
 def choose_parents(
-    values: Floats, costs: ArcCosts, budget: float, orders: int, rng: np.random.Generator
-) -> Parents:
-    """Add arcs of positive value for ``budget`` cells at most. Parents come most valuable first."""
-    bits = np.log2(np.maximum(costs.n_bands, 2))
-    pairs = np.argwhere(np.triu((values > 0) & ~costs.forbidden, 1))
-    density = (values / np.outer(bits, bits))[tuple(pairs.T)]
-    wanted = pairs[np.argsort(-density, kind="stable")].tolist()
-    # Before the cheap arcs take all the room, the best may each have their value's share of it.
-    dues = values[tuple(pairs.T)] / values[tuple(pairs.T)].sum() * budget
-    best_first = [(*pairs[k].tolist(), dues[k]) for k in np.argsort(-dues, kind="stable")]
-    found: list[list[frozenset[int]]] = []
-    for attempt in range(_MOST_ORDERS):
-        graph = _Graph(_draw_order(values / bits, costs.required, attempt, rng), costs)
-        if all(graph.add(a, b, math.inf) for a, b in np.argwhere(costs.required).tolist()):
-            if graph.spent > _MOST_REQUIRED_CELLS:
-                raise ValueError(
-                    f"The required_arcs need tables of {graph.spent:,} cells for each class, past "
-                    f"the limit of {_MOST_REQUIRED_CELLS:,}. Require fewer among the same columns."
-                )
-            for a, b, due in best_first[: len(values)]:
-                graph.add(a, b, min(due, budget - graph.spent))
-            graph.fill(wanted, budget)
-            found.append(graph.parents)
-        if len(found) == orders:
-            break
-    if not found:
-        raise ValueError(
-            "The required_arcs form a cycle that needs a shortcut, and the forbidden_arcs rule out "
-            "every one. Drop an arc from either list."
+    for_terms: Floats,
+    misfit: Misfit,
+    costs: ArcCosts,
+    budget: float,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> tuple[float, Parents]:
+    """Give the best graph that was found, after its loss."""
+    joined, blame = _required_graph(costs, rng), misfit.measure(((),) * len(for_terms))[1]
+    values = for_terms + settings.dependence_weight * blame / (blame.sum() + 1e-9)
+    # An attribute that acts with none and depends on none gets no arc, even as a bridge.
+    idle = ~(values.any(axis=0) | costs.required.any(axis=0))
+    rules = _MUST * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
+    least, best = np.inf, joined
+    for round_ in range(settings.graph_rounds):
+        if len(values) <= MOST_NODES:  # more are chosen only if all are in required arcs
+            typical = np.sort(values, axis=None)[-2 * len(values) :][0] + 1e-9
+            hottest, sweeps = (0.2, settings.sweeps) if round_ else (1.0, 4 * settings.sweeps)
+            heats = typical * np.geomspace(hottest, 0.03, min(sweeps, 10 * len(values)))
+            joined = anneal(
+                best, values + rules, costs.n_bands, costs.entry_costs, budget, heats, rng
+            )
+        error, blame = misfit.measure(_directed(joined, values))
+        loss = settings.misfit_weight * np.hypot(error, settings.small_error) - np.log(
+            for_terms[joined].sum() + 1e-9
         )
-    best = max(found, key=lambda own: sum(values[n, sorted(g)].sum() for n, g in enumerate(own)))
-    return tuple(tuple(sorted(g, key=lambda p: (-values[n, p], p))) for n, g in enumerate(best))
+        if loss < least:
+            least, best = loss, joined
+        if not blame[~joined].any():
+            break
+        values = values + settings.blame_rate * min(1, error / 0.1) * blame / blame.sum()
+    return least, _directed(best, values)
 
 
-def _draw_order(
-    values: Floats, required: Bools, attempt: int, rng: np.random.Generator
-) -> list[int]:
-    """Rank the attributes, always taking next the one most tied to those before it.
+def _required_graph(costs: ArcCosts, rng: np.random.Generator) -> Bools:
+    """Make the required arcs chordal, if need be in random ways, until no shortcut is forbidden."""
+    arcs, n_states = np.argwhere(costs.required).tolist(), [*costs.n_bands.tolist(), 1]
+    for attempt in range(_MOST_TRIANGULATIONS):
+        parents = triangulate(
+            arcs, rng.integers(2, 50, len(n_states)).tolist() if attempt else n_states
+        )
+        if (cells := count_cells(parents, n_states)) > _MOST_REQUIRED_CELLS:
+            raise ValueError(
+                f"The required_arcs need tables of {cells:,} cells for each class, past the limit "
+                f"of {_MOST_REQUIRED_CELLS:,}. Require fewer arcs among the same columns."
+            )
+        joined = np.array([np.isin(np.arange(len(parents)), group) for group in parents])
+        if not (joined & costs.forbidden).any():
+            return joined | joined.T
+    raise ValueError(
+        "The required_arcs form a cycle that needs a shortcut, and the forbidden_arcs rule out "
+        "every one. Drop an arc from either list."
+    )
 
-    Required arcs count first. That is maximum cardinality search, which adds nothing to a graph
-    that is already chordal.
-    """
-    totals = values.sum(axis=0) + 1e-9 * (values.sum() + 1) * rng.random(len(values))
-    pull = totals * rng.lognormal(0, 0.3 * min(attempt, 1 + attempt / 10), len(values))
-    pull *= (0.01, 1, 0.2)[attempt % 3]
-    musts, ranks = np.zeros(len(values)), [0] * len(values)
-    for rank in range(len(values)):
-        node = int(np.lexsort((pull, musts))[-1])
-        pull, musts = pull + values[node], musts + required[node]
-        ranks[node], musts[node] = rank, -np.inf
-    return ranks
 
-
-class _Graph:
-    """A chordal graph that grows."""
-
-    def __init__(self, ranks: list[int], costs: ArcCosts) -> None:
-        self.ranks = ranks
-        self.n_bands: list[int] = costs.n_bands.tolist()
-        self.entry_costs: list[int] = costs.entry_costs.tolist()
-        self.forbidden = [set(np.flatnonzero(row).tolist()) for row in costs.forbidden]
-        self.parents: list[frozenset[int]] = [frozenset()] * len(ranks)
-        self.sizes = list(self.n_bands)
-        self.spent = 0
-
-    def fill(self, pairs: list[list[int]], budget: float) -> None:
-        """Try some arcs in turn, letting dear ones in only after the cheap ones."""
-        for share in _SHARES:
-            most = share * budget
-            pairs = [[a, b] for a, b in pairs if not self.add(a, b, min(most, budget - self.spent))]
-
-    def add(self, first: int, second: int, most: float) -> bool:
-        """Add an arc with all that it entails, unless that is forbidden or takes too many cells."""
-        parent, node = sorted((first, second), key=self.ranks.__getitem__)
-        cost, needed, changes = 0, frozenset({parent}), {}
-        while not needed <= self.parents[node]:
-            group = self.parents[node] | needed
-            size = self.n_bands[node] * math.prod(map(self.n_bands.__getitem__, group))
-            cost += size - self.sizes[node]
-            if cost > most or group & self.forbidden[node]:
-                return False
-            changes[node] = group, size
-            node = max(group, key=self.ranks.__getitem__)
-            needed = group - {node}
-        cost += self.entry_costs[first] + self.entry_costs[second]
-        if changes and cost > most:
-            return False
-        for node, (group, size) in changes.items():
-            self.parents[node], self.sizes[node] = group, size
-        self.entry_costs[first] = self.entry_costs[second] = 0
-        self.spent += cost
-        return True
+def _directed(joined: Bools, values: Floats) -> Parents:
+    """Direct a chordal graph by maximum cardinality search. Parents come most valuable first."""
+    ranks, parents = np.zeros(len(joined)), [tuple[int, ...]()] * len(joined)
+    for _ in joined:
+        earlier = np.flatnonzero(joined[node := ranks.argmax()] & (ranks < 0))
+        parents[node] = tuple(earlier[np.argsort(-values[node, earlier], kind="stable")].tolist())
+        ranks += joined[node]
+        ranks[node] = -np.inf
+    return tuple(parents)

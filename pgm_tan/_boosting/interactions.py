@@ -1,18 +1,19 @@
 """Interaction screening: which attributes act together, by shallow trees that no graph confines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from pgm_tan._boosting.bags import Bag, Booster, Stage
-from pgm_tan._boosting.relevance import z_score
+from pgm_tan._boosting.bags import Bag, Booster, Snapshot, Stage
+from pgm_tan._boosting.relevance import residuals, z_score
 from pgm_tan._boosting.settings import TreeShape
 from pgm_tan._boosting.trees import Candidates
 from pgm_tan._support.arrays import Floats, Ints
 
 _BAGS = 2
+_MOST_ROWS = 30_000  # for whole tables; the rows are shuffled
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,26 @@ def screen(
         np.concatenate(shared),
         pairs + pairs.T,
     )
+
+
+def with_table_gains(
+    found: Interactions, booster: Booster, additive: Snapshot, candidates: Candidates
+) -> Interactions:
+    """Add to each pair's gain the chi-square of its whole table of residuals, beyond chance.
+
+    This shows a pattern too fine for a few splits, such as single days in each month.
+    """
+    rows, gains = booster.rows, np.zeros(found.pairs.shape)
+    error = residuals(rows, additive.curves)[rows.log_prior().argmax(), :_MOST_ROWS]
+    weights, codes = rows.weights[:_MOST_ROWS], candidates.bands[:, :_MOST_ROWS].astype(np.intp)
+    moments = weights * error, weights * error**2
+    for a, b in combinations(np.flatnonzero(candidates.priorities), 2):
+        cells = codes[a] * candidates.n_bands[b] + codes[b]
+        gradients, variances = (np.bincount(cells, each) for each in moments)
+        freedom = (variances / (variances + 1)).sum()
+        gains[a, b] = (gradients**2 / (variances + 1)).sum() - freedom - 3 * np.sqrt(2 * freedom)
+    scale = booster.settings.table_weight * rows.weights.sum() / weights.sum()
+    return replace(found, pairs=found.pairs + scale * (gains + gains.T).clip(0))
 
 
 def permutation_scores(

@@ -6,13 +6,15 @@ depends on one that does. Each is tested by its *contrasts*: the first cosines o
 which are a trend, a bend and a wave. Two matrix products then test all pairs, at any width.
 """
 
+from itertools import repeat
+
 import numpy as np
 from scipy.special import chdtrc, softmax
 from scipy.stats import false_discovery_control
 
 from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import spans
 
 _MOST_PRODUCTS = 5e9  # rows times pairs of contrasts; the rows are shuffled
@@ -27,27 +29,31 @@ def significance(booster: Booster) -> float:
     return float(np.clip(settings.false_discovery_rows / n_rows, *settings.false_discovery_rates))
 
 
-def associated(booster: Booster) -> Bools:
-    """Tell which attributes are associated with the class, by Benjamini and Hochberg's rule.
+def associated(booster: Booster, curves: list[Floats]) -> Bools:
+    """Tell which attributes are associated with the class, given the others' curves, if any.
 
-    If the others pass a test together, they are many and weak, and so all count.
+    The rule is Benjamini and Hochberg's. If those that fail it pass a test together, they are many
+    and weak, and so all count.
     """
     rows, level, tests = booster.rows, significance(booster), []
+    scores, weights = _scores(rows, curves), rows.weights[:_MOST_ROWS]
+    truth, p = _truth(rows), softmax(scores, axis=0)
     for node, n_ordered in enumerate(booster.attributes.n_ordered):
-        width = rows.n_states[node] + 1
-        counts = np.bincount(
-            rows.labels * width + rows.codes[node], rows.weights, rows.n_classes * width
+        codes, width = rows.codes[node, :_MOST_ROWS], rows.n_states[node] + 1
+        if curves:
+            p = softmax(scores - _spread(curves[node], codes, len(p)), axis=0)
+        gradients, hessians = (
+            np.array([np.bincount(codes, weights * own, width)[:-1] for own in each])
+            for each in (truth - p, p * (1 - p))
         )
-        counts = counts.reshape(-1, width)[:, :-1]
-        classes, states = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
-        expected, freedom = (
-            classes * states / (states.sum() + 1e-12) + 1e-12,
-            (classes > 0).sum() - 1,
-        )
-        whole = ((counts - expected) ** 2 / expected).sum(), freedom * ((states > 0).sum() - 1)
-        smooth = ((counts @ _contrasts(states).T[:-1]) ** 2 / (classes + 1e-12)).sum(axis=0)
-        ordered = [(smooth[0], freedom), (smooth.sum(), 3 * freedom) if n_ordered > 8 else whole]
-        tests.append([*(ordered if n_ordered else [whole] * 2), whole])
+        states, freedom = rows.counts(node), rows.n_classes - 1
+        waves = _contrasts(states)[:, :-1]
+        smooth = (waves @ gradients.T) ** 2 / (waves**2 @ hessians.T + 1e-3)
+        smooth = smooth.sum(axis=1) * freedom / rows.n_classes
+        squares = (gradients**2 / (hessians + 1e-3)).sum() * freedom / rows.n_classes
+        whole = squares, freedom * (np.count_nonzero(states) - 1)
+        trend = (smooth[0], freedom) if n_ordered else whole
+        tests.append([trend, (smooth.sum(), 3 * freedom) if n_ordered > 8 else whole, whole])
     squares, freedoms = np.moveaxis(np.array(tests, float).clip(0), 2, 0)
     p_values = (chdtrc(freedoms.clip(1), squares).min(axis=1) * 2).clip(0, 1)
     found = false_discovery_control(p_values) <= level
@@ -83,11 +89,21 @@ def contradicted(booster: Booster, additive: Snapshot) -> Ints:
 
 def residuals(rows: DistinctRows, curves: list[Floats]) -> Floats:
     """What some curves leave unexplained in the first rows, shape (classes, rows)."""
-    labels = rows.labels[:_MOST_ROWS]
-    scores = np.repeat(rows.log_prior()[:, None], len(labels), axis=1)
-    for curve, codes in zip(curves, rows.codes, strict=False):
-        scores[-len(curve) :] += np.pad(curve, ((0, 0), (0, 1)))[:, codes[:_MOST_ROWS]]
-    return (labels == np.arange(rows.n_classes)[:, None]) - softmax(scores, axis=0)
+    return _truth(rows) - softmax(_scores(rows, curves), axis=0)
+
+
+def _truth(rows: DistinctRows) -> Bools:
+    return rows.labels[:_MOST_ROWS] == np.arange(rows.n_classes)[:, None]
+
+
+def _scores(rows: DistinctRows, curves: list[Floats]) -> Floats:
+    start = np.repeat(rows.log_prior()[:, None], min(rows.n_rows, _MOST_ROWS), axis=1)
+    return sum(map(_spread, curves, rows.codes[:, :_MOST_ROWS], repeat(len(start))), start)
+
+
+def _spread(curve: Floats, codes: Codes, n_classes: int) -> Floats:
+    """Look rows up in a curve, with 0 for a gap and for a class without a score."""
+    return np.pad(curve, ((n_classes - len(curve), 0), (0, 1))).take(codes, axis=1)
 
 
 def z_score(values: Floats, weights: Floats) -> float:

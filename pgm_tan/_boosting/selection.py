@@ -6,20 +6,27 @@ from scipy.special import ndtr
 from pgm_tan._boosting.bags import Bag, Booster, Snapshot
 from pgm_tan._boosting.bands import finest_bands
 from pgm_tan._boosting.constraints import Limits, in_required_arcs
-from pgm_tan._boosting.interactions import permutation_scores, screen
+from pgm_tan._boosting.interactions import Interactions, permutation_scores, screen
 from pgm_tan._boosting.relevance import associated, dependent_on, interacting, significance
-from pgm_tan._support.arrays import Ints
+from pgm_tan._support.arrays import Floats, Ints
 
 
 def with_relevance(
     booster: Booster, additive: Snapshot, start: list[Bag], limits: Limits
 ) -> Booster:
     """Give no say to the attributes that tell nothing, and more turns to those of strong pairs."""
+    relevant = associated(booster, [])
+    if relevant.all() and len(relevant) <= booster.settings.most_joined:
+        return booster
     pairs = interacting(booster, additive)
-    relevant = associated(booster) | (pairs > 0) | in_required_arcs(booster.attributes, limits)
-    priorities = 1 + booster.settings.pair_priority * len(pairs) * pairs / (pairs.sum() + 1e-9)
+    # Greedy trees come upon a pair by themselves, if they get to see it and one end has an effect.
+    hidden = pairs * (~relevant | (len(pairs) > booster.settings.most_joined))
+    priorities = 1 + booster.settings.pair_priority * len(pairs) * hidden / (pairs.sum() + 1e-9)
+    relevant |= (pairs > 0) | in_required_arcs(booster.attributes, limits)
     if not relevant.all():
         relevant |= dependent_on(booster, relevant)
+    if not relevant.all():
+        relevant |= associated(booster, additive.curves)
     # The trees get a last look at the others, as far as there is room for them.
     chosen = shortlist(booster.with_priorities(priorities * relevant), additive, limits)
     if len(doubtful := np.flatnonzero(~relevant[chosen])):
@@ -35,14 +42,22 @@ def shortlist(booster: Booster, additive: Snapshot, limits: Limits, at_least: in
     most = max(booster.settings.most_joined, at_least, needed.sum())
     if len(needed) <= most:
         return np.arange(len(needed))
-    spreads = np.zeros(len(needed))
-    for node, curve in enumerate(additive.curves):
-        counts = booster.rows.counts(node) + 1e-12
-        means = np.average(curve, axis=1, weights=counts)
-        spreads[node] = ((curve - means[:, None]) ** 2 * counts).sum()
+    spreads = _curve_squares(booster, additive)
     priorities = booster.attributes.priorities
     paired = priorities > max(1, np.sort(priorities)[-most // 2])
     return np.sort(np.lexsort((-spreads, priorities == 0, ~paired, ~needed))[:most])
+
+
+def importance_of(
+    booster: Booster, additive: Snapshot, chosen: Ints, found: Interactions
+) -> Floats:
+    """Weigh some attributes by the size of their curves and, less so, of their interactions."""
+    squares, settings = _curve_squares(booster, additive)[chosen], booster.settings
+    shares = squares / (squares.sum() + 1e-30) + 0.3 * found.totals / (found.totals.sum() + 1e-30)
+    sizes = np.sqrt(shares) + 1e-9
+    return np.clip(
+        sizes / np.sort(sizes)[-settings.most_important :][0], settings.least_importance, 1
+    )
 
 
 def best_columns(booster: Booster, limits: Limits) -> Ints:
@@ -72,3 +87,12 @@ def best_columns(booster: Booster, limits: Limits) -> Ints:
         best_first = columns[np.argsort(-gains[columns], kind="stable")]
         kept = kept[np.isin(owners[kept], best_first[: max(most, 2 * len(columns) // 3)])]
     return np.flatnonzero(np.isin(owners, columns))
+
+
+def _curve_squares(booster: Booster, additive: Snapshot) -> Floats:
+    """The sum of squares of each attribute's main effect over the rows."""
+    squares = np.zeros(len(additive.curves))
+    for node, curve in enumerate(additive.curves):
+        counts = booster.rows.counts(node) + 1e-12
+        squares[node] = ((curve - np.average(curve, 1, counts)[:, None]) ** 2 * counts).sum()
+    return squares

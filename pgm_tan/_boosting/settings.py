@@ -52,9 +52,18 @@ class Settings:
     screening_shape: TreeShape = TreeShape(depth=4, rows=4096, attributes=12, cuts=6)  # noqa: RUF009
     screening_rounds: int = 4
     screening_rate: float = 0.3
+    # The trees of both bags collect a gain about so many times, as their steps are partial. So a
+    # pair's gain as a whole table counts as much.
+    table_weight: float = 4.0
 
-    # Bands are merged until this share of the interactions' gain is lost.
-    merging_loss: float = 0.02
+    # An attribute gets e times the bands if that saves this share of the mean attribute's screened
+    # gain, or this much chi-square a row with the class and the attributes that it depends on.
+    gain_price: float = 0.04
+    dependence_price: float = 0.1
+    # A graph is sought for each of these limits on the bands. Coarser ones leave room for more
+    # arcs but blunt the trees, for which each adds this much to the graph's loss.
+    most_bands: tuple[int, ...] = (24, 12, 8)
+    coarseness_loss: float = 0.1
     # Screening sees few of the splits that are worth making. So this share of an attribute's gain,
     # and this share of the mean gain of all attributes, is spread over all its possible splits.
     spread_gain: float = 0.5
@@ -65,11 +74,22 @@ class Settings:
     cells_per_class: int = 200_000
     most_cells: int = 2_000_000
     cells_per_row: int = 50
+    describing_share: float = 0.5  # of the cells, if no arc changes the odds
     # Beside an arc's screened gain: the weight of its two ends both having gains, since screening
-    # misses some pairs, and the weight of their mutual information, which the population needs.
+    # misses some pairs, and that of their dependence, at first and added in each round.
     unscreened_weight: float = 0.3
     dependence_weight: float = 0.3
-    orders: int = 8  # of the attributes, each of which gives a graph to choose from
+    blame_rate: float = 0.08
+    graph_rounds: int = 18
+    sweeps: int = 150  # of annealing, in a round
+    # A graph's loss is this times its error, less the logarithm of the screened gain that it holds.
+    # Errors well below the small one are not worth any accuracy.
+    misfit_weight: float = 3.0
+    small_error: float = 0.05
+    # Pairs count by their ends' importance, which is 1 for so many attributes and never less than
+    # this, since people ask most about what matters.
+    most_important: int = 10
+    least_importance: float = 0.15
 
     # Trees. Their rate rises from round to round: a noisy table stops while the steps are small,
     # and a rich one gets far.

@@ -52,7 +52,7 @@ def finish_together(drafts: Sequence[Draft], threads: int) -> list[ChordalNetwor
     def finish(number: int) -> ChordalNetwork:
         (bias, tables), rows = drafts[number].terms, drafts[number].rows
         terms = Terms(bias - np.log(rows.scales), [*tables, *boosts[number]])
-        return fit_population(terms, drafts[number].reference)
+        return fit_population(terms, drafts[number].reference, rows.as_given())
 
     cells = sum(table.size for draft in drafts for table in draft.reference.tables)
     return thread_map(finish, range(len(drafts)), worthwhile(threads, 10 * cells))

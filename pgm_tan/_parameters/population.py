@@ -1,29 +1,156 @@
-"""The half of a discriminative model that describes the attributes."""
+"""The half of a discriminative model that describes the attributes.
 
+    P(class, row) ∝ exp(terms(class, row)) * population(row)
+
+The population has a factor for each cell of each family, without the class, so it changes no
+complete row's posterior. Proportional fitting makes the rows most likely, by giving each family the
+marginal that it has in a reference. But boosting shares an effect among dependent attributes, so
+any dependence that the graph omits makes one attribute alone say too little. The factors are then
+moved to mend that, at the least cost in likelihood.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import fold
+from pgm_tan._inference.folding import SMALLEST, fold_onto
+from pgm_tan._inference.marginals import family_marginals
+from pgm_tan._inference.posteriors import log_joint, posteriors
+from pgm_tan._parameters.junction_tree import (
+    JunctionTree,
+    Tilted,
+    expectations,
+    fit_proportionally,
+    tilt,
+)
+from pgm_tan._parameters.lbfgs import Preconditioner, minimise
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats
 
-_STRENGTH = 10.0  # imagined rows behind the estimate with one parent fewer
+_SWEEPS, _EVALUATIONS = 3, 15  # more change next to nothing
+# Beside the log likelihood of a row: the weights of squared errors in P(class | state), and in the
+# logarithm of the prior.
+_CLASS_WEIGHT, _PRIOR_WEIGHT = 2.0, 15.0
+_FEW_ROWS = 30.0  # of a state, at which its error has half its weight
+_LONGEST_LOG_ODDS = 200.0  # of the prior, which one sweep can handle without underflow
 
 
-def fit_population(
-    terms: Terms, reference: ChordalNetwork, shares: Floats | None = None
-) -> ChordalNetwork:
-    """Make the network that has some terms, and the arcs and the attributes of a reference."""
-    factors = terms.factors(len(reference.parents))
-    if len(reference.prior) == 1:  # it says nothing of the class, so it is a start in itself
-        pairs = zip(families_of(reference.parents), reference.tables, strict=True)
-        factors += [Factor(family, log_of(table[0])) for family, table in pairs]
-    n_states = [*(table.shape[-1] for table in reference.tables), len(terms.bias)]
-    return fold(factors, n_states, reference, shares=shares)
+@dataclass(frozen=True)
+class _Problem:
+    """A network with the right terms, to be tilted by a log factor for each cell."""
+
+    start: ChordalNetwork  # whose prior is not normalised, and is a logarithm
+    tree: JunctionTree
+    tables: Floats  # (classes, cells): those of the start
+    wanted: Floats  # (cells,): the reference's marginals
+
+    def tilt(self, logs: Floats) -> Tilted:
+        return tilt(self.tree, self.tables, np.exp(logs))
+
+    def prior_errors(self, tilted: Tilted, shares: Floats) -> Floats:
+        errors = self.start.prior + tilted.log_totals - np.log(shares)
+        return errors - (shares * errors).sum()
+
+    def network(self, tilted: Tilted) -> ChordalNetwork:
+        flat = np.where(self.tables > 0, np.maximum(tilted.tables, SMALLEST), 0.0)
+        parts = zip(np.split(flat, self.tree.cells[1:-1], axis=1), self.start.tables, strict=True)
+        prior = np.maximum(softmax(self.start.prior + tilted.log_totals), SMALLEST)
+        tables = tuple(part.copy().reshape(like.shape) for part, like in parts)
+        return ChordalNetwork(prior, self.start.parents, tables)
 
 
-def conditional(counts: Floats) -> Floats:
-    """Estimate P(last axis | the others), backing off through fewer and fewer of them."""
-    if counts.ndim == 1:
-        return (counts + 0.5) / (counts + 0.5).sum()
-    coarser = conditional(counts.sum(axis=-2))[..., None, :]
-    return (counts + _STRENGTH * coarser) / (counts.sum(axis=-1, keepdims=True) + _STRENGTH)
+def fit_population(terms: Terms, reference: ChordalNetwork, rows: DistinctRows) -> ChordalNetwork:
+    """Make the network that has some terms and a reference's arcs, and is true to some rows."""
+    if not reference.parents:
+        return ChordalNetwork(softmax(terms.bias), (), ())
+    problem, shares = _problem(terms, reference), np.exp(rows.log_prior())
+    tilted = problem.tilt(logs := np.zeros(len(problem.wanted)))
+    behind = np.abs(problem.prior_errors(tilted, shares)).max()
+    for _ in range(_SWEEPS + int(2 * behind / _LONGEST_LOG_ODDS)):
+        errors = problem.prior_errors(tilted, shares).clip(-_LONGEST_LOG_ODDS, _LONGEST_LOG_ODDS)
+        prior = softmax(np.log(shares) + errors)
+        logs += np.log(fit_proportionally(problem.tree, tilted, prior, problem.wanted))
+        tilted = problem.tilt(logs)
+    return problem.network(problem.tilt(_match_classes(problem, logs, tilted, rows)))
+
+
+def _problem(terms: Terms, reference: ChordalNetwork) -> _Problem:
+    parents, joints = (
+        reference.parents,
+        [joint.sum(axis=0) for joint in family_marginals(reference)],
+    )
+    factors = terms.factors(len(parents))
+    for family, joint in zip(families_of(parents), joints, strict=True):
+        possible = reference.tables[family[-1]].any(axis=0)
+        own = np.where(possible, np.maximum(joint, SMALLEST), 0.0)
+        factors.append(Factor(family, log_of(own / own.sum(axis=-1, keepdims=True))))
+    log_prior, tables = fold_onto(
+        parents, factors, [*(j.shape[-1] for j in joints), len(terms.bias)]
+    )
+    return _Problem(
+        ChordalNetwork(log_prior, parents, tables),
+        JunctionTree.of(reference),
+        np.hstack([table.reshape(len(log_prior), -1) for table in tables]),
+        np.hstack([joint.ravel() for joint in joints]),
+    )
+
+
+def _match_classes(problem: _Problem, logs: Floats, start: Tilted, rows: DistinctRows) -> Floats:
+    """Bring each P(class | state) near the mean posterior of the state's rows.
+
+    The prior is held at the rows' mean posterior by a penalty of its own. Left free, it would make
+    the loss far stiffer, since every factor moves it.
+    """
+    total, widths = rows.weights.sum(), np.diff(problem.tree.states)
+    soft = posteriors(log_joint(problem.network(start), rows.codes)).T * rows.weights
+    by_state = zip(rows.codes, widths, strict=True)
+    counts = np.hstack([[np.bincount(codes, p, n + 1)[:-1] for p in soft] for codes, n in by_state])
+    shares, sizes = (soft.sum(axis=1) + 1e-6) / total, counts.sum(axis=0) + 1e-9
+    # By the root of its share, a rare state counts for more than in the likelihood.
+    weights = _CLASS_WEIGHT * np.sqrt(sizes / total) * sizes / (sizes + _FEW_ROWS)
+
+    def objective(logs: Floats) -> tuple[float, Floats]:
+        tilted = problem.tilt(logs)
+        off, joint = problem.prior_errors(tilted, shares), shares[:, None] * tilted.states
+        marginal = joint.sum(axis=0) + 1e-30
+        errors = joint / marginal - counts / sizes
+        loss = (shares * (tilted.log_totals + _PRIOR_WEIGHT / 2 * off**2)).sum()
+        loss += (weights * errors**2).sum() - (logs * problem.wanted).sum()
+        values = 2 * weights / marginal * (errors - (errors * joint / marginal).sum(axis=0))
+        found = expectations(problem.tree, tilted, shares, values, 1 + _PRIOR_WEIGHT * off)
+        return loss, found - problem.wanted
+
+    return minimise(objective, logs, _preconditioner(problem, start, shares, total), _EVALUATIONS)
+
+
+def _preconditioner(
+    problem: _Problem, start: Tilted, shares: Floats, n_rows: float
+) -> Preconditioner:
+    """Invert the likelihood's hessian family by family, and the prior's by Woodbury's identity."""
+    widths = np.diff(problem.tree.states).repeat(np.diff(problem.tree.contexts))
+    firsts, wanted = widths.cumsum() - widths, problem.wanted
+    # Cells that are nearly empty would otherwise take wild steps.
+    hessians = (
+        wanted + (0.1 * np.add.reduceat(wanted, firsts) / widths).repeat(widths) + 0.3 / n_rows
+    )
+    by_context = np.add.reduceat(hessians, firsts)
+
+    def by_family(gradient: Floats) -> Floats:
+        return gradient / hessians - (np.add.reduceat(gradient, firsts) / by_context).repeat(widths)
+
+    slopes = start.tables * start.contexts.repeat(widths, axis=1)  # of each class's log total
+    slopes -= np.einsum("c,ci->i", shares, slopes)
+    moves = np.array(list(map(by_family, slopes)))
+    inverse = np.linalg.inv(
+        np.diag(1 / (_PRIOR_WEIGHT * shares)) + np.einsum("ai,bi", slopes, moves)
+    )
+
+    def precondition(gradient: Floats) -> Floats:
+        amounts = (inverse * np.einsum("ci,i", moves, gradient)).sum(axis=1)
+        return by_family(gradient) - np.einsum("c,ci", amounts, moves)
+
+    return precondition

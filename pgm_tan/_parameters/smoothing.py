@@ -1,12 +1,24 @@
 """Probability tables from counts, with the same amount added to every cell."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pgm_tan._counting.counts import FamilyCounts
-from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
+from pgm_tan._inference.chordal import (
+    ChordalNetwork,
+    Parents,
+    families_of,
+    latest_parent,
+    parents_first,
+)
+from pgm_tan._inference.elimination import Factor
+from pgm_tan._inference.marginals import sum_onto
 from pgm_tan._support.arrays import Floats
+
+_STRENGTH = 10.0  # imagined rows behind the estimate with one parent fewer
+_PAIR_SWEEPS = 2
 
 
 def smooth(counts: Floats, alpha: float) -> Floats:
@@ -60,3 +72,41 @@ def general_tables(
         return smooth(spread if target in parents[node] else spread.sum(axis=0), alpha)
 
     return tuple(table(node) for node in range(len(parents)))
+
+
+def backed_off(counts: Floats) -> Floats:
+    """Estimate P(last axis | the others), backing off through fewer and fewer of them."""
+    if counts.ndim == 1:
+        return (counts + 0.5) / (counts + 0.5).sum()
+    coarser = backed_off(counts.sum(axis=-2))[..., None, :]
+    return (counts + _STRENGTH * coarser) / (counts.sum(axis=-1, keepdims=True) + _STRENGTH)
+
+
+def tables_with_true_pairs(parents: Parents, counts: Sequence[Floats]) -> list[Floats]:
+    """Smooth each family's counts, without the class, but keep the joint of each arc's two ends.
+
+    A large table has few rows in a cell, so backing off would all but erase its last parents.
+    Proportional fitting puts their pairs back, which are counted well.
+    """
+    joints: dict[int, Floats] = {}
+    tables = list(map(backed_off, counts))
+    for node in parents_first(parents):
+        above, table, last = np.ones(()), tables[node], len(parents[node])
+        if last:
+            latest = latest_parent(parents, node)
+            above = sum_onto(joints[latest][None], (*parents[latest], latest), parents[node])[0]
+        axes = list(range(last + 1))
+        pairs = [_pair(counts[node], k) for k in range(last)]
+        for k in [*reversed(range(last))] * (_PAIR_SWEEPS if last > 1 else 0):
+            wanted = pairs[k] + 0.5 * backed_off(pairs[k].sum(axis=0))
+            found = _pair(above[..., None] * table, k)
+            table *= Factor((k, last), wanted / found).spread_over(axes)
+            table /= np.einsum("...s->...", table)[..., None]
+        joints[node] = above[..., None] * table
+    return tables
+
+
+def _pair(table: Floats, axis: int) -> Floats:
+    """Sum a table onto one axis and the last."""
+    shape = math.prod(table.shape[:axis]), table.shape[axis], -1, table.shape[-1]
+    return np.einsum("apbs->ps", table.reshape(shape))

@@ -4,16 +4,20 @@ import itertools
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import log_softmax, softmax
 from support import merged, random_sample
 
 from pgm_tan._boosting import learning
+from pgm_tan._boosting.annealing import anneal
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Attributes, Limits
+from pgm_tan._boosting.dependence import Misfit, PairShares
 from pgm_tan._boosting.graph import ArcCosts, choose_parents
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.steps import tree_step
+from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import families_of, parents_are_joined
 from pgm_tan._parameters.newton import RowOdds
 
@@ -61,15 +65,50 @@ def test_each_observation_is_held_out_once():
 def test_the_graph_is_chordal_and_within_its_cells(seed):
     rng = np.random.default_rng(seed)
     n_bands, budget = rng.integers(2, 7, 8), rng.integers(100, 3000)
-    values, forbidden = rng.random((8, 8)), np.triu(rng.random((8, 8)) < 0.2, 1)
+    rows = merged(random_sample(seed, 500, n_bands, gaps=0))
+    shares, groups = PairShares.of(rows.codes, n_bands, rows), list(map(np.arange, n_bands))
+    misfit = Misfit.of(shares, n_bands, groups, np.ones(8))
+    values, forbidden = np.triu(rng.random((8, 8)), 1) / 28, np.triu(rng.random((8, 8)) < 0.2, 1)
     costs = ArcCosts(n_bands, np.zeros(8, int), np.zeros((8, 8), bool), forbidden | forbidden.T)
-    parents = choose_parents(values + values.T, costs, budget, 8, rng)
+    _, parents = choose_parents(values + values.T, misfit, costs, budget, Settings(), rng)
     graph = nx.Graph(dict(enumerate(parents)))
     assert parents_are_joined(parents)
     assert nx.is_chordal(graph)
     assert not any(costs.forbidden[arc] for arc in graph.edges)
     cells = sum(n_bands[list(family)].prod() for family in families_of(parents))
     assert budget / 10 < cells - n_bands.sum() <= budget
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_annealing_comes_near_the_best_of_all_chordal_graphs(seed):
+    rng, pairs = np.random.default_rng(seed), list(itertools.combinations(range(5), 2))
+    values = np.triu(rng.random((5, 5)), 1) / 10
+
+    def value_if_allowed(arcs):  # with two bands each, the order of the nodes changes no cost
+        graph = nx.Graph(arcs)
+        if not (arcs and nx.is_chordal(graph)):
+            return 0
+        cells = 2 * (sum(1 for _ in nx.enumerate_all_cliques(graph)) - len(graph))
+        return sum(values[arc] for arc in arcs) * (cells <= 16)
+
+    subsets = (itertools.compress(pairs, bits) for bits in itertools.product([0, 1], repeat=10))
+    best = max(map(value_if_allowed, map(list, subsets)))
+    start, heats = np.zeros((5, 5), bool), np.geomspace(0.05, 0.002, 1000)
+    found = anneal(start, values + values.T, np.full(5, 2), np.zeros(5, int), 16, heats, rng)
+    assert value_if_allowed([pair for pair in pairs if found[pair]]) > 0.95 * best
+
+
+def test_the_pairs_of_a_tree_are_predicted_as_a_markov_chain_has_them():
+    codes = np.random.default_rng(0).integers(3, size=(3, 5000))
+    codes[1] = np.where(codes[1], codes[0], codes[2])
+    codes[2] = np.where(codes[2], codes[0], codes[1])
+    rows = merged(Sample(codes.astype(np.uint8), np.zeros(5000, int), None, np.full(3, 3), 1))
+    shares = PairShares.of(rows.codes, rows.n_states, rows)
+    first, second = (pd.crosstab(codes[k], codes[k + 1], normalize=True) for k in (0, 1))
+    chain = first.to_numpy() @ second.div(second.sum(axis=1), axis=0).to_numpy()
+    implied = shares.implied(((), (0,), (1,))) + np.outer(shares.shares, shares.shares)
+    np.testing.assert_allclose(implied[:3, 6:9], chain, atol=1e-3)
+    assert abs(shares.joint[:3, 6:9] - chain).max() > 0.02
 
 
 @pytest.mark.parametrize("classes", [2, 3])

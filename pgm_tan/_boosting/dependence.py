@@ -1,0 +1,175 @@
+"""How the attributes depend on each other, and how much of that a graph would miss.
+
+All of it comes from one matrix: the share of the rows in every two bands. Fitting a network for
+each graph that is tried would take too long. So a graph's pairs are predicted by regressing the
+indicators of each attribute's bands on those of its parents and of the class.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._inference.chordal import Parents, parents_first
+from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
+
+_MOST_ROWS = 20_000  # the rows are shuffled
+_MOST_CLASSES = 64  # more are pooled
+_RARE = 0.03  # added to a band's share, so that rare bands do not dominate a chi-square
+_CLASS_PROFILE = 3.0  # the weight of the class in a band's profile; all attributes have 1
+_GROUPS = 7  # of an attribute's states: about as fine as a question is
+_CLASS_WEIGHT = 0.5  # of a class error beside a pair error, since `fit_population` mends much of it
+_DECIMALS = 7  # so that the search does not magnify rounding, which varies with BLAS's threads
+
+
+@dataclass(frozen=True)
+class PairShares:
+    """The joint of every two variables, which are some banded attributes and then the class."""
+
+    joint: Floats  # (bands of all, bands of all)
+    starts: Ints  # (variables + 1,): where each one's bands start
+    n_rows: float
+
+    @classmethod
+    def of(cls, codes: Codes, n_bands: Ints, rows: DistinctRows) -> "PairShares":
+        """Count the first rows, given their bands, shape (attributes, rows)."""
+        sizes, weights = [*n_bands, min(rows.n_classes, _MOST_CLASSES)], rows.weights[:_MOST_ROWS]
+        columns = [*codes[:, :_MOST_ROWS].astype(np.int64), rows.labels[:_MOST_ROWS] % sizes[-1]]
+        starts = np.cumsum([0, *sizes])
+        joint = np.empty((starts[-1], starts[-1]))
+        for a, b in combinations_with_replacement(range(len(sizes)), 2):
+            table = np.bincount(columns[a] * sizes[b] + columns[b], weights, sizes[a] * sizes[b])
+            first, second = slice(*starts[a : a + 2]), slice(*starts[b : b + 2])
+            joint[first, second] = table.reshape(sizes[a], -1)
+            joint[second, first] = joint[first, second].T
+        return cls(joint / weights.sum(), starts, weights.sum())
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The share of the rows in each band."""
+        return self.joint.diagonal()
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """The covariance of the bands' indicators."""
+        return self.joint - np.outer(self.shares, self.shares)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The variable of each band."""
+        return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+
+    def merged(self, groups: Sequence[Ints]) -> tuple["PairShares", csr_array]:
+        """Merge each attribute's bands. Also give the new bands' members, shape (new, old)."""
+        groups = [*groups, np.arange(self.starts[-1] - self.starts[-2])]
+        starts = np.cumsum([0, *(own.max() + 1 for own in groups)])
+        places = np.concatenate(groups) + starts[self.owners]
+        members = csr_array((np.ones(len(places)), (places, np.arange(len(places)))))
+        return PairShares(members @ (members @ self.joint).T, starts, self.n_rows), members
+
+    def distances(self, covariance: Floats | float = 0.0) -> Floats:
+        """Give each pair of attributes its total variation from some model, beyond chance.
+
+        The default is independence. The result has shape (attributes, attributes).
+        """
+        found = self._by_pair(np.abs(self.covariance - covariance)) / 2
+        return np.sqrt((found**2 - self._chance**2).clip(0)).round(_DECIMALS)
+
+    def profiles(self, node: int, partners: Floats) -> Floats:
+        """Give the inner products of an attribute's bands, as points P(partners, class | band).
+
+        Merging two of them then costs what it takes from the chi-squares. Noise is subtracted.
+        """
+        own, weights = (
+            self.owners == node,
+            np.r_[partners / (partners.sum() + 1e-9), _CLASS_PROFILE],
+        )
+        given = self.joint[own] / (self.shares[own, None] + 1e-12)
+        scaled = given * weights[self.owners] / (self.shares + _RARE)
+        noise = (scaled * (1 - given)).sum(axis=1) / (self.shares[own] * self.n_rows - 1).clip(1)
+        return (scaled @ given.T - np.diag(noise)).round(_DECIMALS)
+
+    def implied(self, parents: Parents) -> Floats:
+        """Predict the covariance in a network of some graph."""
+        true, implied = self.covariance, np.zeros(self.joint.shape)
+        bands = [np.arange(*self.starts[n : n + 2]) for n in range(len(parents) + 1)]
+        implied[self.starts[-2] :, self.starts[-2] :] = true[self.starts[-2] :, self.starts[-2] :]
+        for node in parents_first(parents):
+            own = slice(*self.starts[node : node + 2])
+            above = np.concatenate([bands[parent] for parent in (*parents[node], -1)])
+            gram = true[above[:, None], above] + np.eye(len(above)) / max(self.n_rows, 1)
+            implied[own] = np.linalg.solve(gram, true[above, own]).T @ implied[above]
+            implied[:, own] = implied[own].T
+            implied[own, own] = true[own, own]
+        return implied
+
+    @cached_property
+    def _chance(self) -> Floats:
+        """Four standard deviations above the total variation that sampling alone gives."""
+        variances = (self.shares * (1 - self.shares)).clip(0)
+        noise = np.outer(variances, variances) / self.n_rows
+        return 0.4 * self._by_pair(np.sqrt(noise)) + 4 * 0.3 * np.sqrt(self._by_pair(noise))
+
+    def _by_pair(self, cells: Floats) -> Floats:
+        sums = np.add.reduceat(np.add.reduceat(cells, self.starts[:-1], 1), self.starts[:-1])
+        return sums[:-1, :-1] * (1 - np.eye(len(sums) - 1))
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Predicts the pair errors and class errors of graphs over one choice of bands."""
+
+    banded: PairShares
+    grouped: PairShares  # in the groups that errors are measured in
+    spread: csr_array  # (groups, bands): P(group | band)
+    slopes: Floats  # (attributes' groups, classes): of the class's regression on all groups
+    weights: Floats  # (attributes, attributes)
+    dependent: Bools  # the same shape
+
+    @classmethod
+    def of(
+        cls, finest: PairShares, n_ordered: Ints, merges: Sequence[Ints], importance: Floats
+    ) -> "Misfit":
+        """Prepare for some merges of the finest bands."""
+        groups = [_groups(finest.shares[finest.owners == n], k) for n, k in enumerate(n_ordered)]
+        (banded, to_bands), (grouped, to_groups) = finest.merged(merges), finest.merged(groups)
+        spread = (to_groups * finest.shares) @ (to_bands.T * (1 / (banded.shares + 1e-12)))
+        k, covariance = grouped.starts[-2], grouped.covariance
+        ridge = np.diag(0.05 * grouped.shares[:k] + 20 / grouped.n_rows)
+        slopes = np.linalg.solve(covariance[:k, :k] + ridge, covariance[:k, k:]).astype(float)
+        dependent = grouped.distances() + banded.distances() > 0
+        return cls(banded, grouped, spread, slopes, np.outer(importance, importance), dependent)
+
+    def measure(self, parents: Parents) -> tuple[float, Floats]:
+        """Give a soft maximum of a graph's errors, and each pair's part in their squares.
+
+        A group's class error is the covariance that it lacks with all others, times their slopes.
+        """
+        grouped, k, firsts = self.grouped, len(self.slopes), self.grouped.starts[:-2]
+        implied = self.spread @ (self.spread @ self.banded.implied(parents)).T
+        pairs = grouped.distances(implied) * self.weights
+        # Groups of a few dozen rows say little, so their errors are shrunk.
+        lacking = (grouped.covariance - implied)[:k, :k] * (
+            grouped.owners[:k, None] != grouped.owners[:k]
+        )
+        lacking *= _CLASS_WEIGHT / (grouped.shares[:k, None] + 0.005 + 50 / grouped.n_rows)
+        worst = self.slopes[:, np.abs(lacking @ self.slopes).round(_DECIMALS).argmax(axis=1)]
+        parts = np.add.reduceat(lacking * worst.T, firsts, axis=1)
+        errors = parts.sum(axis=1, keepdims=True)
+        blame = np.maximum.reduceat((parts * errors).clip(0), firsts)
+        fourth_powers = (pairs**4).sum() / 2 + (np.maximum.reduceat(errors**4, firsts)).sum()
+        blame = (pairs**2 + blame + blame.T) * self.dependent
+        return round(fourth_powers**0.25, _DECIMALS), blame.round(_DECIMALS)
+
+
+def _groups(shares: Floats, n_ordered: int) -> Ints:
+    """Group ordered bands at quantiles, and of the others keep the commonest apart."""
+    groups = np.argsort(-shares, kind="stable").argsort().clip(0, _GROUPS - 1)
+    if n_ordered:
+        groups = ((shares.cumsum() - shares / 2) * _GROUPS).astype(np.int64)
+        groups[n_ordered:] = _GROUPS
+    return np.unique(groups, return_inverse=True)[1]
