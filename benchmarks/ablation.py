@@ -3,8 +3,9 @@
     python benchmarks/ablation.py BUSINESS SMALL
     python benchmarks/ablation.py BUSINESS SMALL --variant "no pruning"
 
-The folders and their folds are those of accuracy.py. A figure is the geometric mean, over tables,
-of the variant's log loss over that of the learner as it is. So above 1, what was taken out helps.
+The folders and their folds are those of accuracy.py, but at most two folds of a table are used. A
+figure is the geometric mean, over tables, of the variant's log loss over that of the learner as it
+is. So above 1, what was taken out helps.
 """
 
 import argparse
@@ -21,22 +22,17 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from pgm_tan import BoostedNetwork
-from pgm_tan._boosting.settings import Settings, TreeShape
+from pgm_tan._boosting.settings import Settings
 
 VARIANTS: dict[str, dict] = {
     "two bags": {"bags": ((math.inf, 2, 8),)},
     "one partition a step": {"partitions": 1},
     "no head start": {"head_start": 0.0},
     "no tests of relevance": {"false_discovery_rates": (1.0, 1.0), "pair_priority": 0.0},
-    "one round of screening": {"screening_rounds": 1},
     "no tables of residuals": {"table_weight": 0.0},
-    "fine bands only": {"most_bands": (24,)},
-    "bands for the terms alone": {"dependence_price": 1e9},
     "bands by the screened splits alone": {"spread_gain": 0.0, "floor_gain": 0.0},
     "no arcs but those screened": {"unscreened_weight": 0.0},
-    "one round of the graph search": {"graph_rounds": 1},
     "a quarter of the cells": {"cells_per_class": 50_000, "most_cells": 500_000},
-    "trees of four levels": {"tree_shape": TreeShape(4, 2048, 5, 3)},
     "constant rates": {"tree_rates": (0.2, 0.2), "curve_rate_with_trees": 0.3},
     "no counts of single columns": {"lone_bandwidths": ()},
     "no counts of families": {"family_bandwidths": ()},
@@ -50,7 +46,7 @@ def measure(changes: dict, folder: Path, large: bool) -> tuple[pd.Series, float]
     BoostedNetwork._settings = replace(Settings(), **changes)
     tables = {path.stem: pd.read_parquet(path) for path in sorted(folder.glob("*.parquet"))}
     with threadpool_limits(1):
-        folds = list(cross_validate("boosted", tables, 0, large))
+        folds = list(cross_validate("boosted", tables, 0, large, most_folds=2))
     return scores_by_table(folds)["Log loss"], sum(fold.seconds for fold in folds)
 
 

@@ -68,7 +68,7 @@ class Fold(NamedTuple):
 
 
 def cross_validate(
-    learner: str, tables: dict[str, pd.DataFrame], seed: int, large: bool
+    learner: str, tables: dict[str, pd.DataFrame], seed: int, large: bool, most_folds: int = 5
 ) -> Iterator[Fold]:
     make = partial(OURS[learner], n_jobs=1) if learner in OURS else PEERS[learner]
     make = peers.NativeCatBoost if large and learner == "catboost" else make
@@ -80,7 +80,7 @@ def cross_validate(
         folds = list(
             StratifiedKFold(3 if large else 5, shuffle=True, random_state=seed).split(X, y)
         )
-        for train, test in folds[:1] if large and len(X) >= 5000 else folds:
+        for train, test in folds[:1] if large and len(X) >= 5000 else folds[:most_folds]:
             start = time.process_time()
             model = make().fit(X.iloc[train], y[train])
             seconds = time.process_time() - start

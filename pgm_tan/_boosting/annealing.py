@@ -1,7 +1,7 @@
 """Finding a chordal graph of much value within a number of cells, by simulated annealing.
 
 A move adds or removes the arc between two nodes a and b, whose common neighbours are S. The graph
-stays chordal if S separates a from b, or when removing if S is complete (Giudici and Green, 1999).
+stays chordal if S separates a from b, or when removing if S is complete.
 The network's free parameters then change by (k_a - 1) (k_b - 1) times the joint states of S. They
 have a price, which rises while the graph is too large and falls otherwise. A node's neighbours are
 the bits of one integer.

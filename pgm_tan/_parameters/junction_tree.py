@@ -2,7 +2,7 @@
 
 Each family hangs below that of its latest parent, which holds all its parents, so the families form
 a junction tree. A pass up it renormalises the tilted tables, and a pass down gives their marginals.
-Two more passes carry expectations (Li and Eisner, 2009): for a sum R of functions of the class and
+Two more passes carry expectations: for a sum R of functions of the class and
 one node each, they give E[R, in a cell] for every cell. Tables lie end to end, as in `FlatNetwork`,
 and a *context* is a joint state of a node's parents.
 """

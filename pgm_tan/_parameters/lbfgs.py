@@ -1,4 +1,4 @@
-"""L-BFGS with a preconditioner, which scipy's lacks (Nocedal and Wright, 2006, section 7.2)."""
+"""L-BFGS with a preconditioner, which scipy's lacks."""
 
 from collections.abc import Callable
 from typing import TypeAlias

@@ -17,7 +17,7 @@ from pgm_tan._inference.elimination import Factor
 from pgm_tan._inference.marginals import sum_onto
 from pgm_tan._support.arrays import Floats
 
-_STRENGTH = 10.0  # imagined rows behind the estimate with one parent fewer
+_STRENGTHS = 3.0 ** np.arange(6, -1, -1)[:, None]  # imagined rows behind a coarser estimate
 _PAIR_SWEEPS = 2
 
 
@@ -75,11 +75,23 @@ def general_tables(
 
 
 def backed_off(counts: Floats) -> Floats:
-    """Estimate P(last axis | the others), backing off through fewer and fewer of them."""
+    """Estimate P(last axis | the others), backing off through fewer and fewer of them.
+
+    The coarser estimate counts for as many rows as best predicts each row when it is left out.
+    """
     if counts.ndim == 1:
         return (counts + 0.5) / (counts + 0.5).sum()
-    coarser = backed_off(counts.sum(axis=-2))[..., None, :]
-    return (counts + _STRENGTH * coarser) / (counts.sum(axis=-1, keepdims=True) + _STRENGTH)
+    coarser, totals = (
+        backed_off(counts.sum(axis=-2))[..., None, :],
+        counts.sum(axis=-1, keepdims=True),
+    )
+    filled = np.nonzero(counts)
+    own, around, guess = (
+        np.broadcast_to(a, counts.shape)[filled] for a in (counts, totals, coarser)
+    )
+    left_out = ((own - 1).clip(0) + _STRENGTHS * guess) / ((around - 1).clip(0) + _STRENGTHS)
+    strength = _STRENGTHS[(own * np.log(left_out)).sum(axis=1).round(6).argmax()]
+    return (counts + strength * coarser) / (totals + strength)
 
 
 def tables_with_true_pairs(parents: Parents, counts: Sequence[Floats]) -> list[Floats]:
@@ -97,10 +109,10 @@ def tables_with_true_pairs(parents: Parents, counts: Sequence[Floats]) -> list[F
             above = sum_onto(joints[latest][None], (*parents[latest], latest), parents[node])[0]
         axes = list(range(last + 1))
         pairs = [_pair(counts[node], k) for k in range(last)]
+        pairs = [backed_off(pair) * (pair.sum(axis=1, keepdims=True) + 0.5) for pair in pairs]
         for k in [*reversed(range(last))] * (_PAIR_SWEEPS if last > 1 else 0):
-            wanted = pairs[k] + 0.5 * backed_off(pairs[k].sum(axis=0))
             found = _pair(above[..., None] * table, k)
-            table *= Factor((k, last), wanted / found).spread_over(axes)
+            table *= Factor((k, last), pairs[k] / found).spread_over(axes)
             table /= np.einsum("...s->...", table)[..., None]
         joints[node] = above[..., None] * table
     return tables

@@ -149,7 +149,8 @@ def test_an_additive_truth_has_no_arcs_that_change_the_odds(seed):
     assert model._model.networks[0].odds_arcs() == {}
 
 
-def test_only_the_true_arc_changes_the_odds(model):
+def test_only_the_true_arc_changes_the_odds():
+    model = BoostedNetwork().fit(*world(0, 5000)[:2])
     assert list(map(set, model._model.networks[0].odds_arcs())) == [{"age", "plan"}]
 
 

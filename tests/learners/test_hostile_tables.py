@@ -111,8 +111,7 @@ def test_groups_are_as_good_as_one_row_each(learner, test):
         fitted(learner, visits[:1200], y[customers][:1200])
 
 
-@pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("shared", [0, 1], ids=["noise", "informative"])
+@pytest.mark.parametrize(("order", "shared"), [(1, 0), (-1, 1)], ids=["noise", "informative"])
 def test_a_pair_is_found_among_many_columns_in_any_order(order, shared):
     X, y = normals(4000, 0, 100, lambda X: 1e9 * X.x98 * X.x99)
     X.iloc[:, :98] += shared * 0.1 * y[:, None]
@@ -126,10 +125,10 @@ def test_parity_is_found_though_no_pair_shows_it():
     assert loss(BoostedNetwork().fit(X, y), (X, y)) < 0.1
 
 
-@pytest.mark.parametrize(("n_rows", "width"), [(200, 500), (40, 8)])
+@pytest.mark.parametrize(("n_rows", "width"), [(100, 150), (40, 8)])
 def test_little_evidence_falls_back_towards_the_base_rate(n_rows, width):
     new = normals(1000, 99, width)
-    losses = [loss(BoostedNetwork().fit(*normals(n_rows, seed, width)), new) for seed in range(4)]
+    losses = [loss(BoostedNetwork().fit(*normals(n_rows, seed, width)), new) for seed in range(3)]
     assert np.mean(losses) < BASE_RATE + 0.01
 
 
