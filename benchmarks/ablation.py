@@ -3,7 +3,7 @@
     python benchmarks/ablation.py BUSINESS SMALL
     python benchmarks/ablation.py BUSINESS SMALL --variant "no pruning"
 
-The folders and their folds are those of accuracy.py, but at most two folds of a table are used. A
+The folders and their folds are those of accuracy.py, but only the first fold of a table is used. A
 figure is the geometric mean, over tables, of the variant's log loss over that of the learner as it
 is. So above 1, what was taken out helps.
 """
@@ -36,6 +36,7 @@ VARIANTS: dict[str, dict] = {
     "constant rates": {"tree_rates": (0.2, 0.2), "curve_rate_with_trees": 0.3},
     "no counts of single columns": {"lone_bandwidths": ()},
     "no counts of families": {"family_bandwidths": ()},
+    "no falling back": {"lucky_gain": 0.0},
     "no pruning": {"strong_share": 0.0},
 }
 
@@ -46,7 +47,7 @@ def measure(changes: dict, folder: Path, large: bool) -> tuple[pd.Series, float]
     BoostedNetwork._settings = replace(Settings(), **changes)
     tables = {path.stem: pd.read_parquet(path) for path in sorted(folder.glob("*.parquet"))}
     with threadpool_limits(1):
-        folds = list(cross_validate("boosted", tables, 0, large, most_folds=2))
+        folds = list(cross_validate("boosted", tables, 0, large, most_folds=1))
     return scores_by_table(folds)["Log loss"], sum(fold.seconds for fold in folds)
 
 

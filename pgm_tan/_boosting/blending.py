@@ -109,6 +109,9 @@ def blend(booster: Booster, boosted: Snapshot, counted: list[CountTerm]) -> Blen
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     final = scores(best)
     losses = np.logaddexp.reduce(final) - final[labels, np.arange(len(labels))]
+    # The held-out rows have chosen the attributes and the rounds, so a slight gain may be luck.
+    z = max(z_score(-log_prior[labels] - losses, boosted.held_weights), 1e-3)
+    best = best / (1 + (booster.settings.lucky_gain / z) ** 6)
     bias = log_prior + best[len(terms) :]
     return Blend(boosted, counted, bias, best[0], best[1 : len(terms)], losses)
 

@@ -8,12 +8,11 @@ indicators of each attribute's bands on those of its parents and of the class.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import Parents, parents_first
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 
@@ -35,18 +34,26 @@ class PairShares:
     n_rows: float
 
     @classmethod
-    def of(cls, codes: Codes, n_bands: Ints, rows: DistinctRows) -> "PairShares":
-        """Count the first rows, given their bands, shape (attributes, rows)."""
-        sizes, weights = [*n_bands, min(rows.n_classes, _MOST_CLASSES)], rows.weights[:_MOST_ROWS]
-        columns = [*codes[:, :_MOST_ROWS].astype(np.int64), rows.labels[:_MOST_ROWS] % sizes[-1]]
-        starts = np.cumsum([0, *sizes])
-        joint = np.empty((starts[-1], starts[-1]))
-        for a, b in combinations_with_replacement(range(len(sizes)), 2):
-            table = np.bincount(columns[a] * sizes[b] + columns[b], weights, sizes[a] * sizes[b])
-            first, second = slice(*starts[a : a + 2]), slice(*starts[b : b + 2])
-            joint[first, second] = table.reshape(sizes[a], -1)
-            joint[second, first] = joint[first, second].T
-        return cls(joint / weights.sum(), starts, weights.sum())
+    def of(cls, codes: Codes, n_bands: Ints, weights: Floats, posteriors: Floats) -> "PairShares":
+        """Count the first rows, given their bands, shape (attributes, rows), and posteriors.
+
+        Posteriors stand for the labels. Bands that fitted the labels' noise would go on to mislead
+        every choice that is made on held-out rows.
+        """
+        columns, weights = codes[:, :_MOST_ROWS].astype(np.intp), weights[:_MOST_ROWS]
+        soft = posteriors[:, :_MOST_ROWS] * weights
+        soft = np.add.reduceat(soft, np.arange(min(len(soft), _MOST_CLASSES)))
+        starts = np.cumsum([0, *n_bands, len(soft)])
+        spans, joint = [slice(*ends) for ends in pairwise(starts)], np.zeros((starts[-1],) * 2)
+        for a, b in combinations_with_replacement(range(len(n_bands)), 2):
+            cells = np.bincount(
+                columns[a] * n_bands[b] + columns[b], weights, n_bands[a] * n_bands[b]
+            )
+            joint[spans[a], spans[b]] = cells.reshape(n_bands[a], -1)
+        for span, column, size in zip(spans, columns, n_bands, strict=False):
+            joint[span, spans[-1]] = np.transpose([np.bincount(column, own, size) for own in soft])
+        joint[spans[-1], spans[-1]] = np.diag(soft.sum(axis=1))
+        return cls(np.maximum(joint, joint.T) / weights.sum(), starts, weights.sum())
 
     @cached_property
     def shares(self) -> Floats:
@@ -90,7 +97,8 @@ class PairShares:
         )
         given = self.joint[own] / (self.shares[own, None] + 1e-12)
         scaled = given * weights[self.owners] / (self.shares + _RARE)
-        noise = (scaled * (1 - given)).sum(axis=1) / (self.shares[own] * self.n_rows - 1).clip(1)
+        noise = (scaled * (1 - given))[:, : self.starts[-2]].sum(axis=1)
+        noise /= (self.shares[own] * self.n_rows - 1).clip(1)
         return (scaled @ given.T - np.diag(noise)).round(_DECIMALS)
 
     def implied(self, parents: Parents) -> Floats:

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm_tan._boosting.annealing import MOST_NODES, anneal
-from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._boosting.bands import Banding, band_limits, band_merges, best_merge
 from pgm_tan._boosting.constraints import Limits, required_pairs
 from pgm_tan._boosting.dependence import Misfit, PairShares
 from pgm_tan._boosting.interactions import Interactions
+from pgm_tan._boosting.relevance import posteriors_of
+from pgm_tan._boosting.selection import importance_of
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import Parents
@@ -60,14 +62,16 @@ class GraphSearch:
     def of(
         cls,
         booster: Booster,
+        additive: Snapshot,
         finest: Banding,
         found: Interactions,
-        importance: Floats,
         limits: Limits,
     ) -> "GraphSearch":
         """Merge the bands within each limit that makes a difference."""
         settings, budget = booster.settings, cell_budget(booster.rows, limits, booster.settings)
-        pairs = PairShares.of(finest.codes, finest.n_bands, booster.rows)
+        posteriors = posteriors_of(booster.rows, additive.curves)
+        pairs = PairShares.of(finest.codes, finest.n_bands, booster.rows.weights, posteriors)
+        importance = importance_of(booster, additive, finest.chosen, found)
         merges = band_merges(finest, pairs, importance, found, settings)
         room = band_limits(finest, budget, required_pairs(finest.attributes, limits))
         choices: list[tuple[list[Ints], Misfit]] = []

@@ -25,7 +25,7 @@ from pgm_tan._boosting.graph import (
 )
 from pgm_tan._boosting.interactions import screen, with_table_gains
 from pgm_tan._boosting.relevance import contradicted
-from pgm_tan._boosting.selection import best_columns, importance_of, shortlist, with_relevance
+from pgm_tan._boosting.selection import best_columns, shortlist, with_relevance
 from pgm_tan._support.messages import listing, warn
 
 Pair = tuple[int, int]
@@ -46,8 +46,7 @@ def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
     finest = finest_bands(booster, shortlist(booster, additive, limits))
     found = screen(booster, start, finest.candidates(), settings.screening_shape)
     found = with_table_gains(found, booster, additive, finest.candidates())
-    importance = importance_of(booster, additive, finest.chosen, found)
-    search = GraphSearch.of(booster, finest, found, importance, limits)
+    search = GraphSearch.of(booster, additive, finest, found, limits)
     banding, parents = search.best(arc_values(found, settings))
     arcs = [(parent, child) for child, group in enumerate(parents) for parent in group]
 

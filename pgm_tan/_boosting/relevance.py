@@ -87,9 +87,14 @@ def contradicted(booster: Booster, additive: Snapshot) -> Ints:
     return np.array(found, np.int64)
 
 
+def posteriors_of(rows: DistinctRows, curves: list[Floats]) -> Floats:
+    """What some curves predict for the first rows, shape (classes, rows)."""
+    return softmax(_scores(rows, curves), axis=0)
+
+
 def residuals(rows: DistinctRows, curves: list[Floats]) -> Floats:
     """What some curves leave unexplained in the first rows, shape (classes, rows)."""
-    return _truth(rows) - softmax(_scores(rows, curves), axis=0)
+    return _truth(rows) - posteriors_of(rows, curves)
 
 
 def _truth(rows: DistinctRows) -> Bools:

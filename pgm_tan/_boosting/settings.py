@@ -43,7 +43,7 @@ class Settings:
     # The tests of relevance allow a false discovery rate of this number over that of the rows,
     # within bounds. Among many rows, an effect that they miss is too small to matter.
     false_discovery_rows: float = 10.0
-    false_discovery_rates: tuple[float, float] = (0.002, 0.2)
+    false_discovery_rates: tuple[float, float] = (0.002, 0.04)
     # Screening gives the attributes of significant pairs so many turns for each one that all get.
     pair_priority: float = 1.0
 
@@ -102,6 +102,8 @@ class Settings:
     lone_bandwidths: tuple[float, ...] = (0.2,)
     family_bandwidths: tuple[float, ...] = (0.001, 0.05)
     blending_ridge: float = 20.0  # towards the boosted scores as they are
+    # A model that beats the base rate by so many standard errors falls halfway back to it.
+    lucky_gain: float = 1.6
 
     # Pruning. An arc is strong if its effect is above this share of the largest.
     strong_share: float = 0.25

@@ -66,7 +66,10 @@ def test_the_graph_is_chordal_and_within_its_cells(seed):
     rng = np.random.default_rng(seed)
     n_bands, budget = rng.integers(2, 7, 8), rng.integers(100, 3000)
     rows = merged(random_sample(seed, 500, n_bands, gaps=0))
-    shares, groups = PairShares.of(rows.codes, n_bands, rows), list(map(np.arange, n_bands))
+    shares, groups = (
+        PairShares.of(rows.codes, n_bands, rows.weights, np.eye(2)[:, rows.labels]),
+        list(map(np.arange, n_bands)),
+    )
     misfit = Misfit.of(shares, n_bands, groups, np.ones(8))
     values, forbidden = np.triu(rng.random((8, 8)), 1) / 28, np.triu(rng.random((8, 8)) < 0.2, 1)
     costs = ArcCosts(n_bands, np.zeros(8, int), np.zeros((8, 8), bool), forbidden | forbidden.T)
@@ -103,7 +106,7 @@ def test_the_pairs_of_a_tree_are_predicted_as_a_markov_chain_has_them():
     codes[1] = np.where(codes[1], codes[0], codes[2])
     codes[2] = np.where(codes[2], codes[0], codes[1])
     rows = merged(Sample(codes.astype(np.uint8), np.zeros(5000, int), None, np.full(3, 3), 1))
-    shares = PairShares.of(rows.codes, rows.n_states, rows)
+    shares = PairShares.of(rows.codes, rows.n_states, rows.weights, np.ones((1, rows.n_rows)))
     first, second = (pd.crosstab(codes[k], codes[k + 1], normalize=True) for k in (0, 1))
     chain = first.to_numpy() @ second.div(second.sum(axis=1), axis=0).to_numpy()
     implied = shares.implied(((), (0,), (1,))) + np.outer(shares.shares, shares.shares)
