@@ -19,10 +19,7 @@ from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding, finest_bands
 from pgm_tan._boosting.blending import Blend, CountTerm, blend, count_terms
 from pgm_tan._boosting.constraints import Limits, without_cycles
-from pgm_tan._boosting.graph import (
-    GraphSearch,
-    arc_values,
-)
+from pgm_tan._boosting.graph import GraphSearch, arc_values
 from pgm_tan._boosting.interactions import screen, with_table_gains
 from pgm_tan._boosting.relevance import contradicted
 from pgm_tan._boosting.selection import best_columns, shortlist, with_relevance

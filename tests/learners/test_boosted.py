@@ -65,7 +65,7 @@ def test_it_comes_close_to_the_truth(model):
 
 
 def test_pgmpy_and_pyagrum_agree_given_the_columns_alone(model, tmp_path):
-    X = world(1, 12)[0]
+    X = world(1, 4)[0]
     X = pd.concat([X, X.mask(np.random.default_rng(1).random(X.shape) < 0.4)], ignore_index=True)
     assert "age band" in model.to_pgmpy()
     assert set(model.evidence(X.iloc[0])) == set(X)
@@ -121,6 +121,22 @@ def test_gaps_seen_in_training_are_evidence_and_others_are_summed_out():
     each = [model.predict_one(row | {"age": 60, "plan": plan})[1] for plan in ("basic", "plus")]
     assert each[0] + 0.05 < model.predict_one(row | {"age": 60})[1] < each[1] - 0.05
     assert BoostedNetwork(missing="marginalize").fit(X, y).predict_one(row)[1] < 0.7
+
+
+def test_one_column_alone_says_what_its_rows_do():
+    """Twelve grades follow one ability, but are all 0 for those who left, and share one effect."""
+    rng = np.random.default_rng(0)
+    ability, left = rng.normal(size=(4000, 1)), rng.random((4000, 1)) < 0.15
+    X = pd.DataFrame((13 + 2 * ability + rng.normal(size=(4000, 12))).round(1) * ~left).add_prefix(
+        "g"
+    )
+    y = rng.random(4000) < expit(np.where(left, -3, 2 * ability))[:, 0]
+    model = BoostedNetwork().fit(X, y)
+    for column in X:
+        for low, high in ((-1, 1), (1, 11), (15, 30)):
+            found = model.query("class", {column: slice(low, high)})[True]
+            assert found == pytest.approx(y[X[column].between(low, high)].mean(), abs=0.08)
+    assert (model.sample(1000, {"g0": 0}, random_state=0)["g11"] < 1).mean() > 0.95
 
 
 def test_a_hidden_column_is_guessed_from_one_like_it():
