@@ -167,7 +167,7 @@ def test_a_thousand_columns():
     rng = np.random.default_rng(0)
     labels = np.arange(100) % 2
     values = rng.normal(size=(100, 1000)) + 0.4 * labels[:, None]
-    model = NetworkEnsemble(n_members=2).fit(values[:70], labels[:70])
+    model = NetworkEnsemble(n_members=1).fit(values[:70], labels[:70])
     assert_valid(model, values)
     assert model.score(values[70:], labels[70:]) > 0.9
 

@@ -54,7 +54,11 @@ def model():
 
 @parametrize_with_checks([BoostedNetwork(max_cells=3000)])
 def test_estimator_checks(estimator, check, monkeypatch):
-    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=1, screening_rounds=1))
+    monkeypatch.setattr(
+        BoostedNetwork,
+        "_settings",
+        Settings(rounds=1, screening_rounds=1, graph_rounds=1, bags=((np.inf, 2, 8),)),
+    )
     check(estimator)
 
 

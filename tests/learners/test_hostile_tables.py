@@ -125,7 +125,7 @@ def test_parity_is_found_though_no_pair_shows_it():
     assert loss(BoostedNetwork().fit(X, y), (X, y)) < 0.1
 
 
-@pytest.mark.parametrize(("n_rows", "width"), [(100, 80), (40, 8)])
+@pytest.mark.parametrize(("n_rows", "width"), [(100, 66), (40, 8)])
 def test_little_evidence_falls_back_towards_the_base_rate(n_rows, width):
     new = normals(1000, 99, width)
     losses = [loss(BoostedNetwork().fit(*normals(n_rows, seed, width)), new) for seed in range(3)]

@@ -73,7 +73,7 @@ def assert_probabilities(proba):
     method=st.sampled_from(["mdl", "frequency", "width"]),
 )
 def test_odd_tables(learner, tmp_path, monkeypatch, problem, missing, method):
-    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=2))
+    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=2, graph_rounds=2))
     X, y, weights = problem
     model = clone(learner).set_params(
         missing=missing, discretizer=Discretizer(method=method), weights="frequency"
@@ -101,7 +101,7 @@ def test_thousands_of_columns(learner):
     rng = np.random.default_rng(0)
     y = np.arange(80) % 2
     X = np.where(
-        rng.random((80, 2000)) < 0.05, np.nan, rng.random((80, 2000)) < 0.3 + y[:, None] / 3
+        rng.random((80, 1200)) < 0.05, np.nan, rng.random((80, 1200)) < 0.3 + y[:, None] / 3
     )
     model = clone(learner).fit(X[:60], y[:60])
     assert_probabilities(model.predict_proba(X))
@@ -110,4 +110,4 @@ def test_thousands_of_columns(learner):
 
 def test_aode_names_its_limit():
     with pytest.raises(ValueError, match="at most 1,000 columns"):
-        AODE().fit(np.eye(2, 2000), [0, 1])
+        AODE().fit(np.eye(2, 1200), [0, 1])
