@@ -17,7 +17,7 @@ from networkx.algorithms.approximation import treewidth_min_fill_in
 
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Attributes
-from pgm_tan._boosting.dependence import PairShares
+from pgm_tan._boosting.dependence import PairShares, hidden_class_errors
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
@@ -106,12 +106,20 @@ def finest_bands(booster: Booster, chosen: Ints) -> Banding:
 
 
 def band_merges(
-    finest: Banding, pairs: PairShares, importance: Floats, found: Interactions, settings: Settings
+    finest: Banding,
+    pairs: PairShares,
+    importance: Floats,
+    found: Interactions,
+    others_say: Iterable[Floats],
+    settings: Settings,
 ) -> list[list[Merge]]:
-    """List each attribute's merges, from none to the last, with what they cost both halves."""
+    """List each attribute's merges, from none to the last, with what they cost both halves.
+
+    ``others_say`` has, for each attribute, the posteriors of the first rows without its own curve.
+    """
     mean_gain, partners = found.totals.mean() + 1e-9, pairs.distances() ** 2 * importance
     merges = []
-    for node, n_ordered in enumerate(finest.n_ordered):
+    for node, (n_ordered, said) in enumerate(zip(finest.n_ordered, others_say, strict=True)):
         shares, (masks, gains) = pairs.shares[pairs.owners == node] + 1e-9, found.splits_of(node)
         points = _sides(shares, n_ordered, masks, gains / mean_gain, settings)
         products = points @ points.T / settings.gain_price
@@ -119,7 +127,10 @@ def band_merges(
             importance[node] * pairs.profiles(node, partners[node]) / settings.dependence_price
         )
         free = n_ordered or len(shares) - finest.attributes.gap_state[node]
-        merges.append(_ward(products, shares, free, n_ordered > 0))
+        steps = _ward(products, shares, free, n_ordered > 0)
+        errors = hidden_class_errors(finest.codes[node], said, n_ordered, [m.groups for m in steps])
+        costs = (errors / settings.hidden_error) ** 2
+        merges.append([Merge(m.cost + c, m.groups) for m, c in zip(steps, costs, strict=True)])
     return merges
 
 

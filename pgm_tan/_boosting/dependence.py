@@ -21,6 +21,7 @@ _MOST_CLASSES = 64  # more are pooled
 _RARE = 0.03  # added to a band's share, so that rare bands do not dominate a chi-square
 _CLASS_PROFILE = 3.0  # the weight of the class in a band's profile; all attributes have 1
 _GROUPS = 7  # of an attribute's states: about as fine as a question is
+_FEW_ROWS = 60  # of a group, at which its error counts for half
 _CLASS_WEIGHT = 0.5  # of a class error beside a pair error, since `fit_population` mends much of it
 _DECIMALS = 7  # so that the search does not magnify rounding, which varies with BLAS's threads
 
@@ -172,6 +173,26 @@ class Misfit:
         fourth_powers = (pairs**4).sum() / 2 + (np.maximum.reduceat(errors**4, firsts)).sum()
         blame = (pairs**2 + blame + blame.T) * self.dependent
         return round(fourth_powers**0.25, _DECIMALS), blame.round(_DECIMALS)
+
+
+def hidden_class_errors(
+    codes: Codes, posteriors: Floats, n_ordered: int, merges: Sequence[Ints]
+) -> Floats:
+    """Give the class error that no population could mend after each of some merges of bands.
+
+    Within a merged band, the network gives all states the same other attributes, and so the same
+    mean of their ``posteriors``, shape (classes, first rows).
+    """
+    codes, width = codes[: posteriors.shape[1]], len(merges[0])
+    sizes = np.bincount(codes, None, width) + 1e-9
+    sums = np.transpose([np.bincount(codes, own, width) for own in posteriors])
+    asked = np.eye(_GROUPS + 1)[_groups(sizes / sizes.sum(), n_ordered)].T
+    errors = []
+    for groups in merges:
+        together = groups[:, None] == groups
+        lost = asked @ (sums - together @ sums * (sizes / (together @ sizes))[:, None])
+        errors.append(np.abs(lost / (asked @ sizes + _FEW_ROWS)[:, None]).max())
+    return np.round(errors, _DECIMALS)
 
 
 def _groups(shares: Floats, n_ordered: int) -> Ints:

@@ -16,7 +16,7 @@ from pgm_tan._boosting.bands import Banding, band_limits, band_merges, best_merg
 from pgm_tan._boosting.constraints import Limits, required_pairs
 from pgm_tan._boosting.dependence import Misfit, PairShares
 from pgm_tan._boosting.interactions import Interactions
-from pgm_tan._boosting.relevance import posteriors_of
+from pgm_tan._boosting.relevance import posteriors_of, posteriors_without
 from pgm_tan._boosting.selection import importance_of
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
@@ -72,7 +72,8 @@ class GraphSearch:
         posteriors = posteriors_of(booster.rows, additive.curves)
         pairs = PairShares.of(finest.codes, finest.n_bands, booster.rows.weights, posteriors)
         importance = importance_of(booster, additive, finest.chosen, found)
-        merges = band_merges(finest, pairs, importance, found, settings)
+        others_say = posteriors_without(booster.rows, additive.curves, finest.chosen)
+        merges = band_merges(finest, pairs, importance, found, others_say, settings)
         room = band_limits(finest, budget, required_pairs(finest.attributes, limits))
         choices: list[tuple[list[Ints], Misfit]] = []
         for most in settings.most_bands:
@@ -83,19 +84,15 @@ class GraphSearch:
 
     def best(self, for_terms: Floats, share: float = 1.0) -> tuple[Banding, Parents]:
         """Find the bands and the graph of least loss, within a share of the cells."""
-        settings, rng, found = self.booster.settings, self.booster.rng, []
+        settings, rng, budget = self.booster.settings, self.booster.rng, share * self.budget
+        found: list[tuple[float, int, Parents]] = []
         for coarseness, (groups, misfit) in enumerate(self.choices):
             costs = ArcCosts.of(self.finest, groups, self.limits)
-            loss, parents = choose_parents(
-                for_terms, misfit, costs, share * self.budget, settings, rng
-            )
-            found.append(
-                (
-                    loss + coarseness * settings.coarseness_loss * for_terms.any(),
-                    coarseness,
-                    parents,
-                )
-            )
+            loss, parents = choose_parents(for_terms, misfit, costs, budget, settings, rng)
+            loss += coarseness * settings.coarseness_loss * for_terms.any()
+            found.append((loss, coarseness, parents))
+            if loss > min(found)[0]:  # still coarser bands would hardly do better
+                break
         _, coarseness, parents = min(found)
         return self.finest.merged(self.choices[coarseness][0]), parents
 

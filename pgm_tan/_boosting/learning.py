@@ -70,10 +70,12 @@ def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
 
 
 def _few_strong(effects: Mapping[Pair, float], share: float) -> list[Pair]:
-    """Give the strong arcs, if they are few. The effects of the others may then be mere noise."""
+    """Give the strong arcs, if they are few and do most. The others may then be mere noise."""
     least = share * max(effects.values(), default=0)
     strong = [arc for arc, size in effects.items() if size > least]
-    return strong if len(strong) <= len(effects) / 3 else []
+    weak = sum(size**2 for size in effects.values() if size <= least)
+    outweigh = sum(effects[arc] ** 2 for arc in strong) > 4 * weak
+    return strong if len(strong) <= len(effects) / 3 and outweigh else []
 
 
 def _warn_of_contradictions(names: list[Hashable]) -> None:

@@ -6,6 +6,7 @@ depends on one that does. Each is tested by its *contrasts*: the first cosines o
 which are a trend, a bend and a wave. Two matrix products then test all pairs, at any width.
 """
 
+from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
@@ -36,12 +37,11 @@ def associated(booster: Booster, curves: list[Floats]) -> Bools:
     and weak, and so all count.
     """
     rows, level, tests = booster.rows, significance(booster), []
-    scores, weights = _scores(rows, curves), rows.weights[:_MOST_ROWS]
-    truth, p = _truth(rows), softmax(scores, axis=0)
-    for node, n_ordered in enumerate(booster.attributes.n_ordered):
+    truth, weights = _truth(rows), rows.weights[:_MOST_ROWS]
+    nodes = np.arange(rows.n_attributes)
+    given = posteriors_without(rows, curves, nodes) if curves else repeat(posteriors_of(rows, []))
+    for node, n_ordered, p in zip(nodes, booster.attributes.n_ordered, given, strict=False):
         codes, width = rows.codes[node, :_MOST_ROWS], rows.n_states[node] + 1
-        if curves:
-            p = softmax(scores - _spread(curves[node], codes, len(p)), axis=0)
         gradients, hessians = (
             np.array([np.bincount(codes, weights * own, width)[:-1] for own in each])
             for each in (truth - p, p * (1 - p))
@@ -90,6 +90,14 @@ def contradicted(booster: Booster, additive: Snapshot) -> Ints:
 def posteriors_of(rows: DistinctRows, curves: list[Floats]) -> Floats:
     """What some curves predict for the first rows, shape (classes, rows)."""
     return softmax(_scores(rows, curves), axis=0)
+
+
+def posteriors_without(rows: DistinctRows, curves: list[Floats], nodes: Ints) -> Iterator[Floats]:
+    """What some curves predict for the first rows, with each of some attributes' left out."""
+    scores = _scores(rows, curves)
+    for node in nodes:
+        own = _spread(curves[node], rows.codes[node, :_MOST_ROWS], len(scores))
+        yield softmax(scores - own, axis=0)
 
 
 def residuals(rows: DistinctRows, curves: list[Floats]) -> Floats:

@@ -60,6 +60,7 @@ class Settings:
     # gain, or this much chi-square a row with the class and the attributes that it depends on.
     gain_price: float = 0.04
     dependence_price: float = 0.1
+    hidden_error: float = 0.06  # or a class error of this size, which goes by its square
     # A graph is sought for each of these limits on the bands. Coarser ones leave room for more
     # arcs but blunt the trees, for which each adds this much to the graph's loss.
     most_bands: tuple[int, ...] = (24, 12, 8)
@@ -70,8 +71,8 @@ class Settings:
     floor_gain: float = 0.1
 
     # The graph's cells: for each class, in all, and for each class and row, past which they would
-    # stay empty. The first makes a model file of two classes 4 MB.
-    cells_per_class: int = 200_000
+    # stay empty. The first makes a model file of two classes under 4 MB.
+    cells_per_class: int = 195_000
     most_cells: int = 2_000_000
     cells_per_row: int = 50
     describing_share: float = 0.5  # of the cells, if no arc changes the odds

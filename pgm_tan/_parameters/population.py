@@ -31,10 +31,10 @@ from pgm_tan._parameters.lbfgs import Preconditioner, minimise
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats
 
-_SWEEPS, _EVALUATIONS = 3, 15  # more change next to nothing
+_SWEEPS, _EVALUATIONS = 3, 20  # more change next to nothing
 # Beside the log likelihood of a row: the weights of squared errors in P(class | state), and in the
 # logarithm of the prior.
-_CLASS_WEIGHT, _PRIOR_WEIGHT = 2.0, 15.0
+_CLASS_WEIGHT, _PRIOR_WEIGHT = 5.0, 15.0
 _FEW_ROWS = 30.0  # of a state, at which its error has half its weight
 _LONGEST_LOG_ODDS = 200.0  # of the prior, which one sweep can handle without underflow
 
