@@ -91,8 +91,6 @@ class GraphSearch:
             loss, parents = choose_parents(for_terms, misfit, costs, budget, settings, rng)
             loss += coarseness * settings.coarseness_loss * for_terms.any()
             found.append((loss, coarseness, parents))
-            if loss > min(found)[0]:  # still coarser bands would hardly do better
-                break
         _, coarseness, parents = min(found)
         return self.finest.merged(self.choices[coarseness][0]), parents
 
