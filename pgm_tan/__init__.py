@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pgm_tan._learners.kdb import KDB
     from pgm_tan._learners.naive_bayes import NaiveBayes
     from pgm_tan._learners.registry import learn_network, load
+    from pgm_tan._learners.scorecard import Scorecard
     from pgm_tan._learners.superparent import AUCSuperParent, SuperParent
     from pgm_tan._report.page import report
 
@@ -40,6 +41,7 @@ __all__ = [
     "NaiveBayes",
     "NetworkEnsemble",
     "PgmpyClassifier",
+    "Scorecard",
     "SuperParent",
     "bootstrap",
     "compare",
@@ -66,6 +68,7 @@ _HOMES = {
     "NaiveBayes": "_learners.naive_bayes",
     "NetworkEnsemble": "_learners.ensemble",
     "PgmpyClassifier": "_learners.general",
+    "Scorecard": "_learners.scorecard",
     "SuperParent": "_learners.superparent",
     "bootstrap": "_evaluation.resampling",
     "compare": "_evaluation.comparison",

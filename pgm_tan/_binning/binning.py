@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from pgm_tan._binning.cuts import SortedColumn, auc_cuts, frequency_cuts, mdl_cuts, width_cuts
+from pgm_tan._binning.rounding import round_cuts
 from pgm_tan._binning.survey import Survey, survey
 from pgm_tan._schema.date_parts import day_numbers, read_day
 from pgm_tan._schema.variables import Variable, binned, categorical, counted
@@ -18,9 +19,6 @@ from pgm_tan._support.messages import unknown
 from pgm_tan._support.options import require_choice, require_number
 from pgm_tan._tables.columns import Column, as_number, marks_gap, plain
 from pgm_tan._tables.frames import position_of
-
-# From a column's numbers, with NaN at gaps, and the rows' labels and weights, to its cuts.
-Cutter: TypeAlias = Callable[[Floats, Ints, Floats | None], Floats]
 
 METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
     "mdl": lambda column, _: mdl_cuts(column),
@@ -45,8 +43,11 @@ class Binning:
     dated: frozenset[Hashable] = frozenset()  # the columns of days since 1970
     n_columns: int = 1
     gaps_as_state: bool = False
-    cutter: Cutter | None = None  # a learner's own, in place of ``method``
+    cutter: Callable[[SortedColumn], Floats] | None = (
+        None  # a learner's own, in place of ``method``
+    )
     orders_counts: bool = False  # whether a few whole numbers have an order too
+    rounded: bool = False  # whether learned cuts move to round numbers
 
     def survey(self, columns: Sequence[Column], threads: int = 1) -> list[Survey]:
         """Survey each column."""
@@ -99,10 +100,9 @@ class Binning:
             order = (self.date_order or "ymd") if name in self.dated else None
             points = np.array(_numbers(self.cuts[name], name, "cuts", order), float)
             return np.unique(points[np.isfinite(points)])  # the end bins reach infinity anyway
-        if self.cutter is not None:
-            return self.cutter(self.amounts(column), labels, weights)
-        column_in_order = SortedColumn.of(self.amounts(column), labels, weights)
-        return METHODS[self.method](column_in_order, self.n_bins)
+        ordered = SortedColumn.of(self.amounts(column), labels, weights)
+        cuts = self.cutter(ordered) if self.cutter else METHODS[self.method](ordered, self.n_bins)
+        return round_cuts(cuts, ordered, name in self.dated) if self.rounded else cuts
 
 
 def resolve_binning(

@@ -170,15 +170,14 @@ def _gains(below: Floats, in_leaf: Floats) -> Floats:
     return gains
 
 
-def fine_cuts(numbers: Floats, labels: Ints, weights: Floats | None, cells: float) -> Floats:
+def fine_cuts(column: SortedColumn, cells: float) -> Floats:
     """Cut at quantiles, and again wherever the class changes sharply within a bin.
 
     So many cuts are for a learner that smooths over neighbouring bins itself. With few ``cells``
     for the column's tables there are fewer bins, which leaves room for arcs.
     """
-    room = np.sqrt(cells / (labels.max(initial=1) + 1))
+    room = np.sqrt(cells / (column.labels.max(initial=1) + 1))
     n_bins = int(np.clip(room, 2, _MOST_QUANTILES))
-    column = SortedColumn.of(numbers, labels, weights)
     boundaries = column.boundaries()
     if len(boundaries) < n_bins:
         return column.cuts_before(boundaries)

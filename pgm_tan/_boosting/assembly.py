@@ -90,7 +90,7 @@ def assemble(
     booster: Booster,
     banding: Banding,
     parents: Parents,
-    blend: Blend,
+    curves: Terms,
     tables: list[Floats],
     effects: Mapping[Pair, float],
 ) -> BandedNetwork:
@@ -115,7 +115,7 @@ def assemble(
     bands = [np.r_[banding.maps[k], banding.n_bands[k]][rows.codes[chosen[k]]] for k in banded]
     rows = replace(rows, codes=np.vstack([rows.codes, *(b.astype(np.uint16) for b in bands)]))
 
-    terms = _curve_terms(blend)
+    terms = list(curves.tables)
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
         terms.append(
             (tuple(nodes[n] for n in family), table if k in joined else table[:, banding.maps[k]])
@@ -124,7 +124,7 @@ def assemble(
         tuple(booster.attributes.positions.tolist()),
         {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded},
         fit_population(
-            Terms(blend.bias - np.log(booster.rows.scales), terms),
+            Terms(curves.bias - np.log(booster.rows.scales), terms),
             reference,
             rows,
         ),
@@ -138,10 +138,11 @@ def _within_bands(shares: Floats, bands: Ints) -> Floats:
     return table / table.sum(axis=1, keepdims=True)
 
 
-def _curve_terms(blend: Blend) -> list[tuple[tuple[int, ...], Floats]]:
+def curve_terms(blend: Blend) -> Terms:
+    """Give a blend's bias and main effects, which are over states and not bands."""
     terms: list[tuple[tuple[int, ...], Floats]] = []
     for node, curve in enumerate(blend.boosted.curves):
         logs = np.zeros((len(blend.bias), curve.shape[1]))
         logs[-len(curve) :] = blend.scale * curve
         terms.append(((node,), logs - logs.mean(axis=0)))
-    return terms
+    return Terms(blend.bias, terms)

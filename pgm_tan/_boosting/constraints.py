@@ -122,6 +122,6 @@ def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:
 
 def _n_ordered(node: Variable, ordinal: set[Hashable]) -> int:
     """Count the states that a direction can apply to: bins, ordinal states or rising numbers."""
-    values = node.states[: node.code_of_missing]
+    values = node.values
     rising = all(isinstance(v, int | float) for v in values) and list(values) == sorted(values)
     return node.n_ordered or len(values) * (rising or node.name in ordinal)

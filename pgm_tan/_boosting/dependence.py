@@ -144,7 +144,9 @@ class Misfit:
         cls, finest: PairShares, n_ordered: Ints, merges: Sequence[Ints], importance: Floats
     ) -> "Misfit":
         """Prepare for some merges of the finest bands."""
-        groups = [_groups(finest.shares[finest.owners == n], k) for n, k in enumerate(n_ordered)]
+        groups = [
+            group_bands(finest.shares[finest.owners == n], k) for n, k in enumerate(n_ordered)
+        ]
         (banded, to_bands), (grouped, to_groups) = finest.merged(merges), finest.merged(groups)
         spread = (to_groups * finest.shares) @ (to_bands.T * (1 / (banded.shares + 1e-12)))
         k, covariance = grouped.starts[-2], grouped.covariance
@@ -186,7 +188,7 @@ def hidden_class_errors(
     codes, width = codes[: posteriors.shape[1]], len(merges[0])
     sizes = np.bincount(codes, None, width) + 1e-9
     sums = np.transpose([np.bincount(codes, own, width) for own in posteriors])
-    asked = np.eye(_GROUPS + 1)[_groups(sizes / sizes.sum(), n_ordered)].T
+    asked = np.eye(_GROUPS + 1)[group_bands(sizes / sizes.sum(), n_ordered)].T
     errors = []
     for groups in merges:
         together = groups[:, None] == groups
@@ -195,10 +197,10 @@ def hidden_class_errors(
     return np.round(errors, _DECIMALS)
 
 
-def _groups(shares: Floats, n_ordered: int) -> Ints:
+def group_bands(shares: Floats, n_ordered: int, most: int = _GROUPS) -> Ints:
     """Group ordered bands at quantiles, and of the others keep the commonest apart."""
-    groups = np.argsort(-shares, kind="stable").argsort().clip(0, _GROUPS - 1)
+    groups = np.argsort(-shares, kind="stable").argsort().clip(0, most - 1)
     if n_ordered:
-        groups = ((shares.cumsum() - shares / 2) * _GROUPS).astype(np.int64)
-        groups[n_ordered:] = _GROUPS
+        groups = ((shares.cumsum() - shares / 2) * most).astype(np.int64)
+        groups[n_ordered:] = most
     return np.unique(groups, return_inverse=True)[1]

@@ -14,7 +14,13 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from pgm_tan._boosting.assembly import BandedNetwork, arc_effects, assemble, family_tables
+from pgm_tan._boosting.assembly import (
+    BandedNetwork,
+    arc_effects,
+    assemble,
+    curve_terms,
+    family_tables,
+)
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding, finest_bands
 from pgm_tan._boosting.blending import Blend, CountTerm, blend, count_terms
@@ -66,7 +72,7 @@ def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
         if not best.beats(pruned, errors=1):
             best, tables = pruned, family_tables(pruned, banding, parents, booster.threads)
             effects = arc_effects(tables, banding, parents, rows.weights)
-    return assemble(booster, banding, parents, best, tables, effects)
+    return assemble(booster, banding, parents, curve_terms(best), tables, effects)
 
 
 def _few_strong(effects: Mapping[Pair, float], share: float) -> list[Pair]:

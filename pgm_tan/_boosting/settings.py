@@ -81,7 +81,7 @@ class Settings:
     unscreened_weight: float = 0.3
     dependence_weight: float = 0.3
     blame_rate: float = 0.08
-    graph_rounds: int = 18
+    graph_rounds: int = 14
     sweeps: int = 150  # of annealing, in a round
     # A graph's loss is this times its error, less the logarithm of the screened gain that it holds.
     # Errors well below the small one are not worth any accuracy.

@@ -140,7 +140,15 @@ class Learning:
     max_attributes: Annotated[int | None, flag("boosted: the most columns to keep.", "N")] = None
     monotonic_cst: Annotated[
         list[str] | None,
-        flag("boosted: on full rows the later class only rises (1) or falls (-1).", "COLUMN=1"),
+        flag("boosted, scorecard: the later class only rises (1) or falls (-1).", "COLUMN=1"),
+    ] = None
+    n_rules: Annotated[int | None, flag("scorecard: the most rules (default: 20).", "N")] = None
+    max_conditions: Annotated[int | None, flag("scorecard: in a rule (default: 2).", "N")] = None
+    rules: Annotated[Path | None, flag("scorecard: your own rules, .xlsx or .csv.", "FILE")] = None
+    reference_score: Annotated[float | None, flag("scorecard: a total (default: 600).", "X")] = None
+    reference_odds: Annotated[float | None, flag("scorecard: its odds (default: 50).", "X")] = None
+    points_to_double: Annotated[
+        float | None, flag("scorecard: the points that double the odds (default: 20).", "X")
     ] = None
 
 

@@ -42,11 +42,16 @@ def write_workbook(parts: Iterable[pd.DataFrame], path: Path, decimal: str | Non
                 sheet.set_column(0, part.shape[1] - 1, 18)  # Narrower columns show times as ####.
                 header = [] if n_rows else [list(part.columns)]
                 for row in chain(header, zip(*_columns(part, decimal), strict=True)):
-                    for at, value in enumerate(row):
-                        _write_cell(sheet, n_rows, at, value, formats)
+                    write_row(sheet, n_rows, row, formats)
                     n_rows += 1
     except XlsxFileError as error:
         raise OSError(f"Cannot write {path.name}: {error}") from None
+
+
+def write_row(sheet: Any, row: int, values: Iterable[Any], formats: Any = None) -> None:
+    """Write values from the first column on, given the format for each type of date."""
+    for column, value in enumerate(values):
+        _write_cell(sheet, row, column, value, formats or {})
 
 
 def _check(size: int, limit: int, what: str) -> None:
@@ -85,7 +90,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
         sheet.write_number(row, column, value)
     elif isinstance(value, datetime.date) and value.year > 1900:
         kind = datetime.datetime if isinstance(value, datetime.datetime) else datetime.date
-        sheet.write_datetime(row, column, value, formats[kind])
+        sheet.write_datetime(row, column, value, formats.get(kind))
     elif text := str(value.tolist() if isinstance(value, np.ndarray) else value):
         _check(len(text), MAX_CHARACTERS, "characters in a cell")
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for markup.

@@ -54,6 +54,15 @@ def read_workbook(path: Path, options: Options) -> Sheet:
     return replace(sheet, decimal=mark or "usual")
 
 
+def sheet_names(path: Path) -> list[str]:
+    """List a workbook's sheets."""
+    with (
+        reporting_unreadable(path, "a workbook", *_DAMAGE),
+        CalamineWorkbook.from_path(path) as book,
+    ):
+        return book.sheet_names
+
+
 def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes]]:
     """Yield the sheets of an .xlsx file, since calamine hides their size and formulas."""
     if not is_zipfile(path):

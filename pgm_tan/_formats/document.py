@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from graphlib import CycleError
 from typing import Any
 
+import numpy as np
+
 from pgm_tan._formats import parts
 from pgm_tan._formats.json_values import read_value, write_value
 from pgm_tan._formats.parts import are_positions, require
@@ -12,8 +14,9 @@ from pgm_tan._inference.chordal import parents_first
 from pgm_tan._inference.dag import Dag
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import POOLINGS, Histogram, Model, Step
+from pgm_tan._schema.encoding import add_bands
 from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
+from pgm_tan._schema.variables import Variable, count_states
 
 
 def write_document(model: Model) -> dict[str, Any]:
@@ -66,6 +69,7 @@ def _write_network(network: LabelledNetwork) -> dict[str, Any]:
         "interactions": None
         if pairs is None
         else [[int(a), int(b), float(pairs[a, b])] for a, b in pairs],
+        "card": network.card and parts.write_card(network.card),
     }
 
 
@@ -113,7 +117,15 @@ def _read_network(data: dict[str, Any], first: Schema) -> LabelledNetwork:
     alike = [v.name for v in variables] == list(first.positions) and target == first.target
     require(alike, "its networks differ in their columns or classes")
     schema = first if tuple(nodes) == first.nodes else first.with_nodes(nodes)
-    return LabelledNetwork(schema, _read_dag(data, variables), _read_interactions(data, len(nodes)))
+    dag, interactions = _read_dag(data, variables), _read_interactions(data, len(nodes))
+    card = data["card"] and parts.read_card(data["card"], schema.observed)
+    if card:  # the card scores whole rows and the tables answer all else, so they have to agree
+        codes = np.random.default_rng(0).integers(count_states(nodes), size=(64, len(nodes))).T
+        add_bands(nodes, codes := codes.astype(schema.code_type, order="C"))
+        logs = sum(f.logs[tuple([*codes, np.c_[[0, 1]]][n] for n in f.nodes)] for f in dag.factors)
+        gap = np.abs(np.diff(logs - card.class_scores(codes), axis=0)).max()
+        require(len(target.states) == 2 and gap < 1e-6, "its card and its tables disagree")
+    return LabelledNetwork(schema, dag, interactions, card)
 
 
 def _read_dag(data: dict[str, Any], variables: Sequence[Variable]) -> Dag:

@@ -24,9 +24,16 @@ if TYPE_CHECKING:
 def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNames:
     """Write a network in the format that the path's extension names."""
     extension = Path(path).suffix.lower()
+    if extension == ".xlsx" and network.card:
+        from pgm_tan._formats.card_workbook import write_card
+
+        with replacing(path) as draft:
+            write_card(network.card, network.schema, draft)
+        return OriginalNames({}, {})
     if extension not in WRITERS:
         raise ValueError(
-            f"Cannot export to {str(path)!r}: end its name in one of {', '.join(WRITERS)}."
+            f"Cannot export to {str(path)!r}: end its name in one of {', '.join(WRITERS)}; or, "
+            "for a scorecard, in .xlsx."
         )
     renamed, original = with_safe_names(network.schema.variables)
     parts = (renamed, network.dag)

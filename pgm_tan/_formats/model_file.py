@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pgm_tan._formats import version_1
+from pgm_tan._formats import older_versions
 from pgm_tan._formats.document import read_document, write_document
 from pgm_tan._formats.parts import require
 from pgm_tan._formats.reading import READERS
@@ -14,7 +14,7 @@ from pgm_tan._model.model import Model
 from pgm_tan._support.atomic import replacing
 
 FORMAT = "pgm-tan model"
-VERSION = 2
+VERSION = 3
 
 WRONG_SHAPES = (
     ArithmeticError,
@@ -64,7 +64,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         )
     with reporting_damage(path):
         require(type(version) is int and version >= 1, f"its version is {version!r}")
-        return read_document(version_1.upgrade(document) if version == 1 else document)
+        return read_document(older_versions.upgrade(document, version))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._formats.json_values import read_value, write_value
+from pgm_tan._model.card import COMPARISONS, LISTS, Card, Condition, Rule, Scale
 from pgm_tan._schema.date_parts import PARTS
 from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._schema.variables import Band, Variable
@@ -30,6 +31,7 @@ def write_variable(variable: Variable) -> dict[str, Any]:
         "special": [write_value(number) for number in variable.special],
         "dated": variable.dated,
         "band": variable.band and variable.band._asdict(),
+        "other_state": variable.other_state,
     }
 
 
@@ -52,8 +54,12 @@ def read_variable(data: dict[str, Any]) -> Variable:
     band = (
         None if data["band"] is None else Band(data["band"]["fine"], tuple(data["band"]["groups"]))
     )
-    unseen = frozenset(data["unseen"])
-    return Variable(name, tuple(states), cuts, gap_state, unseen, tuple(special), dated, band)
+    unseen, other = frozenset(data["unseen"]), data.get("other_state", False)  # from version 3 on
+    fitting = other is False or (other is gap_state is True and cuts is None and len(states) > 1)
+    require(fitting, f"{name!r} can have no state for other values")
+    return Variable(
+        name, tuple(states), cuts, gap_state, unseen, tuple(special), dated, band, other
+    )
 
 
 def write_table(table: Floats) -> dict[str, Any]:
@@ -112,6 +118,35 @@ def read_field(data: dict[str, Any], nodes: Mapping[Hashable, Variable]) -> Fiel
     return Field(name, parts, order, missing, profile)
 
 
+def write_card(card: Card) -> dict[str, Any]:
+    """Turn a scorecard into JSON data."""
+
+    def rule(own: Rule) -> dict[str, Any]:
+        conditions = [[write_value(part) for part in condition] for condition in own.conditions]
+        return own._asdict() | {"conditions": conditions, "rate": write_value(own.rate)}
+
+    rules = list(map(rule, card.rules))
+    return {"scale": card.scale._asdict(), "base": card.base, "losses": card.losses, "rules": rules}
+
+
+def read_card(data: dict[str, Any], nodes: tuple[Variable, ...]) -> Card:
+    """Undo `write_card`, for the nodes that are read from columns."""
+
+    def rule(conditions: Any, points: Any, share: Any, rate: Any) -> Rule:
+        own = tuple(Condition(*read_value(parts)) for parts in conditions)
+        known = all(c.test in (*COMPARISONS, *LISTS) and type(c.missing) is bool for c in own)
+        require(known and len(own) > 0 and type(points) is int, "its card has an odd rule")
+        return Rule(own, points, float(share), float(read_value(rate)))
+
+    scale, losses = (
+        Scale(**data["scale"]),
+        data["losses"] and read_counts(data["losses"], 2, "card"),
+    )
+    proper = are_positions([scale.positive], 2) and type(data["base"]) is int
+    require(proper and all(node.gap_state for node in nodes), "its card does not fit its nodes")
+    return Card(nodes, tuple(rule(**own) for own in data["rules"]), scale, data["base"], losses)
+
+
 def read_cuts(numbers: Any, name: Hashable) -> tuple[float, ...]:
     """Read finite numbers that rise."""
     cuts = tuple(map(float, numbers))
@@ -149,4 +184,5 @@ def _read_profile(
     if data["range"] is None:
         return Profile(variable, tuple(counts), gaps, None)
     low, high = map(float, data["range"])
+    require(-math.inf < low <= high < math.inf, f"the range of {name!r} is no range")
     return Profile(variable, tuple(counts), gaps, (low, high))

@@ -212,7 +212,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             As for `pgm_tan.decisions.decide`. Adds ``decision`` and ``expected_cost``.
         reasons : int, optional
             Add ``reason_1`` and so on: the values, such as ``housing = rent``, whose Shapley values
-            speak most for ``positive``, or else for the predicted class.
+            speak most for ``positive``, or else for the predicted class. A `Scorecard` names the
+            rules that cost the row the most points, and adds ``points`` too.
 
         Returns
         -------

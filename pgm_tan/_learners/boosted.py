@@ -13,6 +13,7 @@ from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Limits, read_attributes
 from pgm_tan._boosting.learning import learn_boosted
 from pgm_tan._boosting.settings import Settings
+from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
@@ -108,12 +109,14 @@ class BoostedNetwork(NetworkClassifier):
         return replace(chosen, cutter=cutter, orders_counts=True)
 
     def _learn(self, training: Training) -> Model:
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return self._boost(training, training.rows.merged(training.sample, rng), rng)
+
+    def _boost(self, training: Training, rows: DistinctRows, rng: np.random.Generator) -> Model:
         schema = training.schema
         attributes = read_attributes(schema, self.monotonic_cst, training.rows.columns)
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, arcs)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        rows = training.rows.merged(training.sample, rng)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
         found = learn_boosted(booster, limits)
         cells = sum(table.size for table in (found.network.prior, *found.network.tables))

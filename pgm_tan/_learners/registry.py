@@ -54,7 +54,7 @@ def learn_network(
         The class.
     learner : str or classifier, default="auc-sp"
         A learner of one network: "nb", "ci-tan", "sp", "auc-sp", "hc-tan", "kdb", "boosted",
-        "pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc" or "pgmpy-pc", or such a classifier.
+        "scorecard", "pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc" or "pgmpy-pc", or such a classifier.
     **options
         Options of that learner.
 

@@ -1,5 +1,6 @@
 """A learner's options as the model file has them. Code is saved as a description."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,10 @@ def write_option(value: Any) -> Any:
         return {"described": value.text}
     if type(value) is Discretizer:
         return {"discretizer": {k: write_option(v) for k, v in value.get_params().items()}}
+    if isinstance(value, pd.DataFrame):
+        return write_option(value.astype(object).where(value.notna(), None).to_dict("list"))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, Mapping):
         return {"dict": [[write_option(k), write_option(v)] for k, v in value.items()]}
     if isinstance(value, nx.DiGraph) and not hasattr(value, "to_dag"):

@@ -18,6 +18,7 @@ LEARNERS = {
     "kdb": _maker("kdb", "KDB"),
     "aode": _maker("aode", "AODE"),
     "boosted": _maker("boosted", "BoostedNetwork"),
+    "scorecard": _maker("scorecard", "Scorecard"),
     "ensemble": _maker("ensemble", "NetworkEnsemble"),
     "pgmpy-tan": _maker("general", "PgmpyClassifier", "tan"),
     "pgmpy-chow-liu": _maker("general", "PgmpyClassifier", "chow-liu"),

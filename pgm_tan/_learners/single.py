@@ -66,7 +66,8 @@ class NetworkClassifier(Classifier):
         Parameters
         ----------
         path : str or path
-            Ends in .bif (BIF); .xmlbif, .xml or .bifxml (XMLBIF); or .net (Hugin).
+            Ends in .bif (BIF); .xmlbif, .xml or .bifxml (XMLBIF); or .net (Hugin). For a
+            `Scorecard`, .xlsx gives its rules to edit, and formulas that score one applicant.
 
         Returns
         -------
@@ -94,7 +95,8 @@ class NetworkClassifier(Classifier):
         table : str or list of str
             A table or a view, without quotes: "customers", "sales.customers", or a list of the
             name's parts if one of them has a dot.
-        dialect : {"duckdb", "postgres"}, default="duckdb"
+        dialect : {"duckdb", "postgres", "sqlite"}, default="duckdb"
+            "sqlite" is for a `Scorecard` alone, whose query also adds ``points``.
 
         Examples
         --------

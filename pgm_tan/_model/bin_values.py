@@ -41,7 +41,7 @@ class Bins(NamedTuple):
 def state_values(variable: Variable) -> list[Any]:
     """List the states that stand for values. A column that was always empty has none."""
     empty = variable.states == (GAP_LABEL,) and variable.unseen
-    return [] if empty else list(variable.states[: variable.code_of_missing])
+    return [] if empty else list(variable.values)
 
 
 def bins_of(

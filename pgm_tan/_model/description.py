@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pgm_tan._model.card_text import card_lines, rules_table
 from pgm_tan._model.importance import ranked_importances
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._model.model import Model
@@ -38,12 +39,23 @@ def describe(model: Model) -> dict[str, Any]:
         "arcs": None if model.is_pooled else model.arcs(),
         "odds_arcs": None if odds is None else list(odds),
         "members": len(model.networks) if model.is_pooled else None,
-    }
+    } | _describe_card(model)
+
+
+def _describe_card(model: Model) -> dict[str, Any]:
+    if model.card is None:
+        return {}
+    table = rules_table(model.card, model.schema.target)
+    rules = table.astype(object).where(table.notna(), None).to_dict("records")
+    return {"base_points": model.card.base, "scale": table.attrs, "rules": rules}
 
 
 def summary(model: Model) -> str:
     """Describe classes, attributes, importances and arcs; of an ensemble, the first one's bins."""
     schema = model.schema
+    if card := model.card:
+        title = f"{model.learner} for {printable(schema.target.name)}: {len(card.rules)} rules"
+        return "\n".join([title, *card_lines(card, schema.target)])
     size = f"{len(model.networks)} networks of " * model.is_pooled
     free = sum(t.size - t.size // t.shape[-1] for n in model.networks for t in n.dag.tables)
     lines = [

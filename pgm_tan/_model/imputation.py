@@ -112,7 +112,7 @@ def _estimates(
 ) -> list[Floats]:
     """Give `_estimate` of each attribute in the rows where it is unknown."""
     nodes, dag = network.schema.nodes, network.dag
-    n_values = np.array([max(1, node.code_of_missing) for node in nodes], np.int64)
+    n_values = np.array([max(1, len(node.values)) for node in nodes], np.int64)
     unknown = codes[:-1] == count_states(nodes)[:, None]
     rows, possible = np.flatnonzero(unknown.any(axis=0)), np.ones(len(index), bool)
 

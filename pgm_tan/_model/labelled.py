@@ -7,7 +7,9 @@ from functools import cached_property
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.marginals import parent_information
 from pgm_tan._inference.shapley import ShapleyTable, shapley_tables
+from pgm_tan._model.card import Card
 from pgm_tan._schema.schema import Schema
+from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.records import without_caches
 
@@ -26,6 +28,7 @@ class LabelledNetwork:
     # Where a learner tells them apart: the pairs of nodes that act on the log odds together, with
     # the size of that effect. Its other arcs only describe the attributes.
     interactions: Mapping[tuple[int, int], float] | None = None
+    card: Card | None = None  # of a scorecard: the same log odds, as rules
 
     __getstate__ = without_caches
 
@@ -39,6 +42,10 @@ class LabelledNetwork:
                 f"{error} For reasons and effects, use a graph with fewer parents to a node, or "
                 "columns with fewer states."
             ) from None
+
+    def class_scores(self, codes: Codes, threads: int = 1) -> Floats:
+        """Compute log posteriors up to a constant for each row, shape (classes, rows)."""
+        return self.card.class_scores(codes) if self.card else self.dag.class_scores(codes, threads)
 
     def name(self, node: int) -> Hashable:
         """What people call a node."""

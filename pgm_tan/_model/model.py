@@ -12,6 +12,7 @@ import pandas as pd
 from pgm_tan._inference.chordal import ChordalNetwork
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.posteriors import log_posteriors, posteriors
+from pgm_tan._model.card import Card
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._schema.encoding import Unseen, warn_of_unseen
 from pgm_tan._schema.schema import Schema
@@ -86,6 +87,11 @@ class Model:
             raise TypeError(f"{self.learner} pools several networks. Use one of its members_.")
         return self.networks[0]
 
+    @property
+    def card(self) -> Card | None:
+        """The rules, if this is a scorecard."""
+        return self.networks[0].card
+
     @cached_property
     def classes(self) -> np.ndarray:
         """The labels, shape (classes,)."""
@@ -159,7 +165,7 @@ class Model:
     ) -> tuple[Floats, Unseen]:
         codes, unseen = encode(self.schema)
         joints = (
-            n.dag.class_scores(codes if n.schema is self.schema else encode(n.schema)[0], threads)
+            n.class_scores(codes if n.schema is self.schema else encode(n.schema)[0], threads)
             for n in self.networks
         )
         return POOLINGS[self.pooling](joints, len(self.networks)), unseen

@@ -26,6 +26,10 @@ def with_prior(model: Model, given: Any) -> Model:
     if ruled_out := model.classes[before == 0].tolist():
         raise ValueError(f"The network rules out {listing(ruled_out)}, so no prior can restore it.")
     networks = tuple(_replace_prior(network, prior) for network in model.networks)
+    if model.card:
+        networks = (
+            replace(networks[0], card=model.card.with_odds_times((prior / before).tolist())),
+        )
     return replace(model, networks=networks, scores=_moved(model.scores, prior / before))
 
 

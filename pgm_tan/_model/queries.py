@@ -13,7 +13,7 @@ from pgm_tan._model.model import Model, impossible
 from pgm_tan._schema.encoding import decode, warn_of_unseen
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing
 from pgm_tan._tables.frames import Table
 
@@ -92,3 +92,9 @@ def _with_bands(
     bands = ((node, each.band) for node, each in enumerate(schema.nodes) if node not in asked)
     fixed = {n: b.groups[observed[b.fine]] for n, b in bands if b and b.fine in observed}
     return fixed | dict(observed)
+
+
+def card_totals(model: Model, X: Table, threads: int = 1) -> Ints:
+    """Add up each row's points on a scorecard, with the warnings of a prediction."""
+    assert model.card is not None
+    return model.card.scale.totals(model.class_scores(X, threads)[1])

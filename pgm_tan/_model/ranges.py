@@ -60,7 +60,7 @@ def read_range(given: slice | pd.Interval, name: Any, date_order: str | None) ->
 def shares_within(wanted: Range, variable: Variable, field: Field | None) -> Floats:
     """Find how much of each state lies in a range. Gaps and special numbers lie in none."""
     if variable.cuts is None:
-        shares = wanted.holds(np.array(variable.states[: variable.code_of_missing])) * 1.0
+        shares = wanted.holds(np.array(variable.values)) * 1.0
         if not shares.any():
             raise ValueError(f"No state of {variable.name!r} lies in that range. Widen it.")
     else:

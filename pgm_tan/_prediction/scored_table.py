@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm_tan._inference.posteriors import posteriors
+from pgm_tan._model.card_text import rule_in_words
 from pgm_tan._model.model import Model
-from pgm_tan._model.reasons import contrast, require_additive, shapley_terms
+from pgm_tan._model.reasons import class_number, contrast, require_additive, shapley_terms
 from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_class
 from pgm_tan._schema.variables import unused
@@ -90,8 +92,10 @@ def whole(source: Source, request: Request) -> pd.DataFrame:
 
 
 def _score(model: Model, threads: int, request: Request, part: Part) -> tuple[pd.DataFrame, Floats]:
-    proba, classes = model.predict_proba(part.inputs, threads), model.classes
-    added = {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
+    scores = model.class_scores(part.inputs, threads)
+    proba, classes = posteriors(scores, threads), model.classes
+    added: dict[str, Any] = {"points": model.card.scale.totals(scores[1])} if model.card else {}
+    added |= {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
     labels = pd.Index(classes, tupleize_cols=False)
     added["predicted"] = pd.Categorical.from_codes(proba.argmax(axis=1), labels)
     if (costs := request.costs) is not None:
@@ -116,18 +120,26 @@ def _strongest_reasons(
 ) -> dict[str, Any]:
     """Name the values that speak most for a class, or else for each row's predicted one.
 
-    A value that speaks against it is no reason, so a row may have fewer than ``count``.
+    A value that speaks against it is no reason, so a row may have fewer than ``count``. A
+    scorecard's reasons are the rules that cost the row the most points.
     """
     schema, frame = model.schema, model.schema.select(rows, model.learner)
     columns = schema.read(frame, threads)
-    scores = model.score_columns(columns, threads)[0]
-    classes = contrast(schema.target, scores, label, None)
-    values = shapley_terms(model, columns, scores, *classes, threads)[1:-1]
-    values = values[sorted(set(schema.owners))]  # now in the order of the frame's columns
+    if card := model.card:
+        way = -1 if class_number(schema.target, label) in (None, card.scale.positive) else 1
+        values = card.applying(schema.encode(columns, threads)[0]) * (way * card.points[:, None])
+        texts = [f"{rule_in_words(card, rule)} ({rule.points:+})" for rule in card.rules]
+        in_words = pd.array([*texts, None], "string").take
+    else:
+        scores = model.score_columns(columns, threads)[0]
+        classes = contrast(schema.target, scores, label, None)
+        values = shapley_terms(model, columns, scores, *classes, threads)[1:-1]
+        values = values[sorted(set(schema.owners))]  # now in the order of the frame's columns
+        in_words = partial(_in_words, frame)
     order = np.argsort(-values, axis=0, kind="stable")[:count]
     order[np.take_along_axis(values, order, axis=0) < _ROUNDING] = -1
     order = np.pad(order, [(0, count - len(order)), (0, 0)], constant_values=-1)
-    return {f"reason_{n}": _in_words(frame, chosen) for n, chosen in enumerate(order, 1)}
+    return {f"reason_{n}": in_words(chosen) for n, chosen in enumerate(order, 1)}
 
 
 def _in_words(frame: pd.DataFrame, chosen: Ints) -> Any:

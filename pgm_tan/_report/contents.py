@@ -7,11 +7,14 @@ import numpy as np
 from pgm_tan._evaluation.checks import DRIFTED_PSI
 from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._model.card import Card
+from pgm_tan._model.card_text import given_up, how_to_apply, percent, rule_in_words, totals_table
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
 from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.verdict import origin, verdict
+from pgm_tan._schema.variables import Variable
 from pgm_tan._version import __version__
 from pgm_tan._views.captions import figure, state_labels, visible
 from pgm_tan._views.diagram import diagram, links_of
@@ -36,6 +39,7 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
         "table_name": table_name and visible(table_name),
         "labelled": bool(result.metrics),
         "verdict": verdict(model, result, [each["name"] for each in ranked if each["share"]]),
+        "card": model.card and _card(model.card, schema.target),
         "absence": absence,
         "importances": ranked,
         "drift": _drift(result),
@@ -49,6 +53,28 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
             "effects": column_effects(model, result, shares),
             "curves": [_curves(result._curves.get(label)) for label in classes],
         },
+    }
+
+
+def _card(card: Card, target: Variable) -> dict[str, Any]:
+    """Give a scorecard's lines. Each that begins another column's rules is a ``first``."""
+    columns = [rule.conditions[0].name for rule in card.rules]
+    lines = [
+        {
+            "words": rule_in_words(card, rule, "*"),
+            "first": not k or columns[k] != columns[k - 1],
+            "points": rule.points,
+            "share": percent(rule.share),
+            "rate": percent(rule.rate),
+        }
+        for k, rule in enumerate(card.rules)
+    ]
+    return {
+        "label": visible(target.states[card.scale.positive]),
+        "notes": how_to_apply(card, target),
+        "rules": lines,
+        "totals": [(total, percent(p)) for total, p in totals_table(card).itertuples(index=False)],
+        "given_up": given_up(card),
     }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._model.card import Card
 from pgm_tan._model.evidence import read_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model
@@ -63,7 +64,17 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
         "drawn": min(len(links), n_cards),  # more arrows than cards could not be followed
         "classLinks": [link._asdict() for link in at_class],
         "augmented": sum(link.parent == dag.target for link in at_class) == n_cards,
+        "scorecard": network.card and _scorecard(network.card, schema.target),
     }
+
+
+def _scorecard(card: Card, target: Variable) -> dict[str, Any]:
+    rules = [
+        {"tests": [(node, (1 * states).tolist()) for node, states in tests], "points": rule.points}
+        for tests, rule in zip(card.tests, card.rules, strict=True)
+    ]
+    label = visible(target.states[card.scale.positive])
+    return {"base": card.base, "scale": card.scale._asdict(), "label": label, "rules": rules}
 
 
 def pack(tables: Sequence[Floats]) -> str:

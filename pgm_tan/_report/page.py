@@ -21,7 +21,7 @@ from pgm_tan._support.atomic import replacing
 from pgm_tan._tables.frames import Table
 from pgm_tan._views.templating import render
 
-_STYLES = ("page", "verdict", "network", "figures", "print")
+_STYLES = ("page", "card", "verdict", "network", "figures", "print")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+)\.js";\n', re.MULTILINE)
 
 

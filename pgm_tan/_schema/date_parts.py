@@ -16,8 +16,8 @@ from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_gap, 
 DATE_TYPES = (datetime.date, np.datetime64, pd.Period)
 PARTS = ("time", "month", "weekday", "hour")
 
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
 _EPOCH, _DAY = np.datetime64(0, "us"), np.timedelta64(1, "D")
 
@@ -108,8 +108,8 @@ def as_timestamp(day: float) -> pd.Timestamp:
 
 def _cycle(kind: str, moments: Any) -> tuple[tuple[Any, ...], Any]:
     states, unit, shift = {
-        "month": (_MONTHS, "M", 0),
-        "weekday": (_WEEKDAYS, "D", 3),  # 1970 began on a Thursday
+        "month": (MONTHS, "M", 0),
+        "weekday": (WEEKDAYS, "D", 3),  # 1970 began on a Thursday
         "hour": (tuple(range(24)), "h", 0),
     }[kind]
     return states, (moments.astype(f"M8[{unit}]").astype(np.int64) + shift) % len(states)

@@ -38,10 +38,17 @@ def encode(
 
     read = [j for j, variable in enumerate(variables) if variable.band is None]
     unseen = thread_map(fill, read, worthwhile(threads, codes.size / 4))
-    for j, band in enumerate(variable.band for variable in variables):
-        if band is not None:
-            np.array([*band.groups, n_states[j]], codes.dtype).take(codes[band.fine], out=codes[j])
+    add_bands(variables, codes)
     return codes, [strays for strays in unseen if strays.values]
+
+
+def add_bands(variables: Sequence[Variable], codes: Codes) -> None:
+    """Fill in the codes of the bands from those of their finer nodes."""
+    for own, variable in zip(codes, variables, strict=True):
+        if (band := variable.band) is not None:
+            np.array([*band.groups, len(variable.states)], codes.dtype).take(
+                codes[band.fine], out=own
+            )
 
 
 def warn_of_unseen(unseen: Unseen) -> None:
@@ -51,10 +58,10 @@ def warn_of_unseen(unseen: Unseen) -> None:
     parts = [f"{variable.name!r} ({listing(values, 3)})" for variable, values in unseen]
     more = f" and {len(parts) - 10} more columns" if len(parts) > 10 else ""
     remedy = next(filter(None, map(_remedy, unseen)), "")
-    warn(
-        f"Values unseen in training are treated as missing in {', '.join(parts[:10])}{more}."
-        + remedy
-    )
+    meaning = "are treated as missing"
+    if any(variable.other_state for variable, _ in unseen):
+        meaning = "are in none of the card's lists, or among numbers are missing,"
+    warn(f"Values unseen in training {meaning} in {', '.join(parts[:10])}{more}.{remedy}")
 
 
 def decode(variable: Variable, codes: Codes) -> pd.Categorical:

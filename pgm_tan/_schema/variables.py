@@ -18,7 +18,7 @@ from pgm_tan._support.limits import MAX_STATES
 from pgm_tan._support.records import without_caches
 from pgm_tan._tables.columns import as_number, is_gap, marks_gap, not_plain
 
-GAP_LABEL = "missing"
+GAP_LABEL, OTHER_LABEL = "missing", "any other"
 _NUMBERS = (float, int)
 _FIRST_BIN = re.compile(r"\(-inf, .*\]|le_(minus_)?\d\w*")  # as `binned` and an export spell it
 
@@ -45,6 +45,7 @@ class Variable:
     special: tuple[float, ...] = ()  # numbers that are codes, not amounts
     dated: bool = False  # the numbers are days since 1970
     band: Band | None = None
+    other_state: bool = False  # the state before that for gaps takes any value unseen in training
     aliases: tuple[str, ...] = field(default=(), compare=False)  # another name for each state
 
     __getstate__ = without_caches
@@ -71,7 +72,14 @@ class Variable:
     @property
     def code_of_unseen(self) -> int:
         """The code of a value that fits no state. Among numbers, a word is a gap like any other."""
-        return len(self.states) if self.cuts is None else self.code_of_missing
+        if self.cuts is None and not self.other_state:
+            return len(self.states)
+        return len(self.values) if self.other_state else self.code_of_missing
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """The states that stand for values of training."""
+        return self.states[: self.code_of_missing - self.other_state]
 
     @property
     def has_lost_cuts(self) -> bool:
@@ -113,8 +121,7 @@ class Variable:
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether the column is one of numbers, binned or each a state."""
-        values = self.states[: self.code_of_missing]
-        return self.cuts is not None or all(type(value) in (int, float) for value in values)
+        return self.cuts is not None or all(type(value) in (int, float) for value in self.values)
 
     def _bin(self, number: float) -> int | None:
         if number in self.special:

@@ -86,6 +86,6 @@ def _is_free(training: Training, j: int) -> bool:
         return False
     if variable.cuts is not None:
         return True
-    values = variable.states[: len(variable.states) - variable.gap_state]
+    values = variable.values
     declared = isinstance(column, Categories) and column.declared
     return not declared and len(values) > 2 and all(map(is_number, values))

@@ -132,6 +132,15 @@ class Training:
             column = schema.names[position_of(column, schema.names, option)]
         return schema.position(column)
 
+    def with_schema(self, schema: Schema) -> "Training":
+        """Encode the rows for other nodes, which keep the names of some of these."""
+        kept = [self.schema.positions[node.name] for node in schema.nodes]
+        rows = replace(self.rows, columns=[self.rows.columns[j] for j in kept])
+        sample, surveys = rows.encode(schema.nodes, self.classes, self.threads)[0], self.surveys
+        return replace(
+            self, schema=schema, surveys=[surveys[j] for j in kept], rows=rows, sample=sample
+        )
+
     def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
         """Count every row of the table, given a function of some rows and a number of threads."""
         return count(self.sample, self.threads)

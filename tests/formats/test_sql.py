@@ -26,11 +26,7 @@ X, y = messy_table(rows=150, classes=3, gaps=0.2)
 
 @pytest.fixture(scope="module", params=["duckdb", "postgres"])
 def database(request):
-    if request.param == "duckdb":
-        yield databases.DuckDB()
-    else:
-        with databases.postgres() as server:
-            yield server
+    return databases.DuckDB() if request.param == "duckdb" else request.getfixturevalue("postgres")
 
 
 def scored(database, model, frame, **types):

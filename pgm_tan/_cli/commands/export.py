@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 def export(
     model: flags.ModelFile,
-    output: Annotated[Path, Argument(help="A .bif, .xmlbif, .xml, .bifxml, .net or .sql file.")],
+    output: Annotated[
+        Path, Argument(help="A .bif, .xmlbif, .xml, .net or .sql file; a card's .xlsx.")
+    ],
     member: flags.Member = None,
     as_json: flags.Json = False,
     table: Annotated[str | None, Option(help="For .sql: the table to score, else data.")] = None,
-    dialect: Annotated[str | None, Option(help="For .sql: duckdb (default) or postgres.")] = None,
+    dialect: Annotated[
+        str | None, Option(help="For .sql: duckdb (default), postgres or sqlite.")
+    ] = None,
 ) -> None:
     """Write the network for other tools or as SQL, and list what was renamed."""
     check_output(output, model)

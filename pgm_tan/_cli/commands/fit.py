@@ -51,17 +51,19 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Learn a classifier from a table."""
-    check_output(output, data)
+    check_output(output, data, learning.rules)
     check_output(report, data, suffixes=PAGES)
     validates = evaluate or report is not None
-    if not validates and (splitting != Splitting(group=splitting.group) or positive is not None):
+    learner = "scorecard" if learner is None and learning.rules else learner
+    idle = positive is not None and learner != "scorecard"
+    if not validates and (splitting != Splitting(group=splitting.group) or idle):
         raise ValueError(
             "--time, --in-order, --n-folds and --positive need --evaluate or --report."
         )
     if output and report and output.resolve() == report.resolve():
         raise ValueError(f"--output and --report are both {output}. Give each its own file.")
     from pgm_tan._cli.inputs import cluster
-    from pgm_tan._cli.learner_options import make_learners
+    from pgm_tan._cli.learner_options import make_learners, offer
     from pgm_tan._cli.training_table import read_training
     from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold
     from pgm_tan._formats.model_file import write_model
@@ -71,6 +73,7 @@ def fit(
         table = read_training(data, reading, columns, splitting)
         names = ["auc-sp" if learner is None else learner]
         (classifier,) = make_learners(names, learning, table, n_jobs, random_state).values()
+        offer(classifier, positive=positive)
         split = _checked_split(table, random_state) if validates else None
         model, result = _fit(classifier, table, validates), None
         if split is not None:
@@ -110,7 +113,7 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
     if table.roles.splitting.group and not (validates or classifier._holds_rows_out):
         raise ValueError(
             "--group needs --evaluate or --report, or a learner that holds rows out: boosted, "
-            "ensemble, sp, auc-sp, hc-tan or --parameters discriminative."
+            "scorecard, ensemble, sp, auc-sp, hc-tan or --parameters discriminative."
         )
     fit_in_groups(offer(classifier, verbose=int(sys.stderr.isatty())), *table.for_fitting())
     return with_read_options(model_of(offer(classifier, verbose=0)), reader_options(table.reading))

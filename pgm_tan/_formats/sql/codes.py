@@ -57,7 +57,7 @@ def date_code(dialect: Dialect, moment: str, field: Field, part: str, variable: 
 
 def state_code(cell: Cell, variable: Variable) -> str:
     """Find the state that a cell means: by its text, else tidied, else by what it spells."""
-    dialect, keys = cell.dialect, _Keys(cell.field, variable)
+    dialect, keys = cell.dialect, Spellings(cell.field, variable)
     number = cell.amount if any(map(is_number, variable.states)) else cell.bare_number
     stored = dialect.quick_number.format(cell.value)  # spares 7.0 the work on text that follows
     respelt = first_of(
@@ -65,6 +65,7 @@ def state_code(cell: Cell, variable: Variable) -> str:
         dialect.search(cell.tidied, keys.tidied),
         dialect.search(cell.folded, keys.folded),
         dialect.switch(number, keys.numbers),
+        _written(variable, None),
     )
     missing = _written(variable, variable.code_of_missing)
     others = case((f"{cell.value} IS NULL", missing), otherwise=f"NULLIF({respelt}, {_SUMMED_OUT})")
@@ -72,7 +73,7 @@ def state_code(cell: Cell, variable: Variable) -> str:
 
 
 @dataclass(frozen=True)
-class _Keys:
+class Spellings:
     """The keys by which SQL can find a variable's states, each with its code."""
 
     field: Field
@@ -80,6 +81,7 @@ class _Keys:
 
     @property
     def exact(self) -> dict[str, int]:
+        """Each state's text."""
         return _observed({text: self._code(state) for text, state in self._states.items()})
 
     @property
@@ -94,6 +96,7 @@ class _Keys:
 
     @cached_property
     def folded(self) -> dict[str, int]:
+        """Texts in lower case, with the words for gaps and for yes and no."""
         words = {word: self.variable.code(word) for word in (*GAP_WORDS, *ANSWERS)}
         meaningful: Any = {
             word: code for word, code in words.items() if code not in self._gap_codes
@@ -102,6 +105,7 @@ class _Keys:
 
     @cached_property
     def numbers(self) -> dict[float, int]:
+        """The numbers that states and marks of a gap spell."""
         spelt = [*map(as_number, [*self.variable.states, *self.field.missing]), 0.0, 1.0]
         # Floats cannot tell larger whole numbers apart, so those are found by their text alone.
         return _observed({number: self._code(number) for number in spelt if abs(number) < 2**53})

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from sqlglot import exp
@@ -112,11 +112,11 @@ def case(*arms: tuple[str, Any], otherwise: Any = "NULL") -> str:
     return f"CASE {whens}{rest}END" if arms else str(otherwise)
 
 
-def added(terms: Sequence[str]) -> str:
+def added(terms: Sequence[str], plus: str = " + ") -> str:
     """Add up any number of terms."""
     if len(terms) <= _MOST_TERMS:
-        return " + ".join(terms)
-    return added([f"({added(terms[part])})" for part in spans(len(terms), _MOST_TERMS)])
+        return plus.join(terms)
+    return added([f"({added(terms[part], plus)})" for part in spans(len(terms), _MOST_TERMS)], plus)
 
 
 def _storable(text: str) -> str:
@@ -173,4 +173,6 @@ POSTGRES = Dialect(
     most_columns=1664,
     name_bytes=63,
 )
-DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES)}
+# It has no arrays, so it serves scorecards alone, which need no more of a dialect than its quoting.
+SQLITE = replace(DUCKDB, name="sqlite", double="REAL")
+DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES, SQLITE)}

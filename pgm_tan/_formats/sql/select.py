@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from pgm_tan._formats.sql import codes
+from pgm_tan._formats.sql import card, codes
 from pgm_tan._formats.sql.cells import Cell
 from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Expressions, added, case
 from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
 from pgm_tan._inference.dag import MAX_FOLDED_CELLS
+from pgm_tan._model.card import Card
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import unused
@@ -20,12 +21,36 @@ _STEP = "pgm_tan_"
 def to_sql(network: LabelledNetwork, table: str | Sequence[str], dialect: str) -> str:
     """Write the SELECT that adds ``p_<class>`` and ``predicted`` to a table's columns."""
     require_choice("dialect", dialect, tuple(DIALECTS))
+    if network.card:
+        return _card_query(network.card, network.schema, DIALECTS[dialect], table)
+    if dialect == "sqlite":
+        raise ValueError(
+            "sqlite has no arrays to hold a network's tables, so it runs only a Scorecard "
+            "(--learner scorecard). For this model, use the dialect duckdb or postgres."
+        )
     if network.dag.chordal is None:
         raise ValueError(
             "This network's arcs are too dense for SQL: summing gaps out would take tables of over "
             f"{MAX_FOLDED_CELLS:,} cells. Use fewer arcs or states, or score with predict_proba."
         )
     return _query(network.schema, Sweep(DIALECTS[dialect], network.dag.chordal), table)
+
+
+def _card_query(own: Card, schema: Schema, dialect: Dialect, table: str | Sequence[str]) -> str:
+    """The points come first: of two columns with one name, a database would read the first."""
+    _require_distinct(dialect, schema.needed_names, "The columns")
+    points, scale = dialect.identifier(str(unused("points", schema.names))), own.scale
+    log_odds = f"({points} - {dialect.literal(scale.even)}) * {dialect.literal(scale.nats)}"
+    answers = [f"1 / (1 + EXP({sign}{log_odds}))" for sign in ("", "-")]
+    first, second = map(dialect.literal, _of_one_type(schema.target.states))
+    answers.append(case((f"{log_odds} > 0", second), otherwise=first))
+    added = dict(zip(_answer_names(dialect, schema), answers, strict=True))
+    return (
+        f"WITH {_STEP}points AS (SELECT {card.total(own, schema, dialect, 't')} AS {points},\n"
+        f"  t.*\nFROM {_table(table, dialect)} AS t),\n"
+        f"{_STEP}scored AS (SELECT *,{_listed(added)}\nFROM {_STEP}points)\n"
+        f"SELECT * FROM {_STEP}scored"
+    )
 
 
 def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:
@@ -88,11 +113,16 @@ def _odds_steps(sweep: Sweep) -> list[Expressions]:
 
 def _answers(dialect: Dialect, schema: Schema) -> Expressions:
     labels = schema.target.states
-    names = [unused(name, schema.names) for name in (*(f"p_{c}" for c in labels), "predicted")]
-    _require_distinct(dialect, names, "The new columns")
     best = ((f"odds{c} = 1", dialect.literal(v)) for c, v in enumerate(_of_one_type(labels)))
     answers = [*(f"odds{c} / total" for c in range(len(labels))), case(*best)]
-    return dict(zip(map(dialect.identifier, map(str, names)), answers, strict=True))
+    return dict(zip(_answer_names(dialect, schema), answers, strict=True))
+
+
+def _answer_names(dialect: Dialect, schema: Schema) -> list[str]:
+    names = [*(f"p_{label}" for label in schema.target.states), "predicted"]
+    names = [str(unused(name, schema.names)) for name in names]
+    _require_distinct(dialect, names, "The new columns")
+    return list(map(dialect.identifier, names))
 
 
 def _of_one_type(labels: Sequence[Any]) -> Sequence[Any]:

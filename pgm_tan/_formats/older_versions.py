@@ -1,4 +1,4 @@
-"""From a model file of version 1 to the document of version 2 that means the same."""
+"""From a model file of an older version to today's document that means the same."""
 
 from typing import Any
 
@@ -10,7 +10,15 @@ _POOLINGS = {"AODE": "probabilities", "NetworkEnsemble": "logarithms"}
 _NODE_KEYS = ("name", "states", "cuts", "gap_state", "unseen")
 
 
-def upgrade(document: dict[str, Any]) -> dict[str, Any]:
+def upgrade(document: dict[str, Any], version: int) -> dict[str, Any]:
+    """Add what later versions have. `read_variable` knows which keys of a node are new."""
+    document = _from_version_1(document) if version == 1 else document
+    if version <= 2:
+        document["networks"] = [network | {"card": None} for network in document["networks"]]
+    return document
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """Add what version 1 lacks: each column is one node, and nothing is known of its rows."""
     networks = [_network(nodes) for nodes in document["networks"]]
     names = [node["name"] for node in networks[0]["nodes"][:-1]]
