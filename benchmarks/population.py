@@ -58,7 +58,7 @@ def group_counts(model: Any, X: pd.DataFrame) -> GroupCounts:
     fitted = model_of(model)
     columns = fitted.schema.read(fitted.schema.select(X, fitted.learner))
     labels = np.zeros(len(X), np.int64)  # neither error looks at them
-    return count_groups(fitted, columns, labels, model.predict_proba(X))
+    return count_groups(fitted, fitted.schema.encode(columns)[0], labels, model.predict_proba(X))
 
 
 def log_likelihood(model: Any, X: pd.DataFrame, y: np.ndarray) -> float:

@@ -11,8 +11,8 @@ from pgm_tan._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
-    from pgm_tan._evaluation.assessment import evaluate
     from pgm_tan._evaluation.comparison import compare
+    from pgm_tan._evaluation.evaluating import evaluate
     from pgm_tan._evaluation.resampling import bootstrap
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
@@ -73,7 +73,7 @@ _HOMES = {
     "bootstrap": "_evaluation.resampling",
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",
-    "evaluate": "_evaluation.assessment",
+    "evaluate": "_evaluation.evaluating",
     "from_pgmpy": "_learners.general",
     "learn_network": "_learners.registry",
     "load": "_learners.registry",

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import shlex
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,9 +10,17 @@ from functools import partial
 import numpy as np
 
 from pgm_tan._binning.binning import Binning
-from pgm_tan._schema.date_parts import DATE_TYPES, PARTS, day_numbers, read_days, shown_order
+from pgm_tan._schema.date_parts import (
+    DATE_TYPES,
+    PARTS,
+    day_numbers,
+    read_days,
+    shown_century,
+    shown_order,
+)
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.variables import unused
+from pgm_tan._schema.zones import zone_of
 from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.numbers import FEW_VALUES, holds_numbers, needs_other_mark
 from pgm_tan._support.arrays import Ints
@@ -21,6 +30,7 @@ from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_numbe
 _FEWEST_IDENTIFIER_ROWS = 20
 _FEWEST_COUNTED_ROWS = 50
 _SAMPLE_ROWS = 200
+_EXPECTED_REPEATS = 5
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|num|number|serial|key|index)$)|[a-z](I[dD]|No|Num|Number|Key)$"
     r"|(?i:^unnamed: 0$|^row[\W_]?(id|num|number|names?)?$)|^(__index_)?level_0"
@@ -53,6 +63,14 @@ def choose_fields(
     ]
     left_out = identifiers if len(identifiers) < len(columns) else []
     _warn_of_identifiers(identifiers, bool(left_out), columns)
+    for column in columns:
+        if column.name not in {*identifiers, *binning.kinds} and _numbers_the_rows(column):
+            warn(
+                f"Column {column.name!r} goes one way down the table in small steps, and never "
+                "repeats, so it looks like an identifier. It was kept, and may give the class away "
+                f"if the rows are sorted. Drop it (--ignore {shlex.quote(str(column.name))}), or "
+                f"to keep it pass {_kind_option(column.name, 'numeric')}."
+            )
     taken = set(roles)
 
     def field(column: Column) -> Field:
@@ -147,6 +165,18 @@ def identifies(column: Column, leading: bool) -> bool:
     return bool(rising and dense and 0 <= numbers[0] <= 5 and len(numbers) >= _FEWEST_COUNTED_ROWS)
 
 
+def _numbers_the_rows(column: Column) -> bool:
+    """Tell whole numbers in order that lie so close that measurements would have repeated."""
+    if type(column) is not Numbers or len(column) < _FEWEST_COUNTED_ROWS:
+        return False
+    for rows in (slice(_FEWEST_COUNTED_ROWS), slice(None)):
+        numbers = column.numbers(rows)
+        steps = np.diff(numbers) if np.isfinite(numbers).all() else np.zeros(1)
+        if (steps % 1).any() or not ((steps > 0).all() or (steps < 0).all()):
+            return False
+    return bool(len(steps) / np.median(abs(steps)) / 2 > _EXPECTED_REPEATS)
+
+
 def _warn_of_identifiers(names: list[Hashable], left_out: bool, columns: Sequence[Column]) -> None:
     if not names:
         return
@@ -170,4 +200,5 @@ def _date_field(column: Column, order: str | None, taken: set[Hashable]) -> Fiel
     for part in PARTS[1 : None if has_hours else -1]:
         parts[part] = unused(f"{column.name} {part}", taken)
         taken.add(parts[part])
-    return Field(column.name, parts, order)
+    zone = zone_of(column) if has_hours else ()
+    return Field(column.name, parts, order, first_year=shown_century(column, order), zone=zone)

@@ -1,12 +1,17 @@
 """Reading what is typed as NAME=VALUE: evidence, weights and the like."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from pgm_tan._cli import console
 from pgm_tan._cli.flags import EvidenceFlags
+from pgm_tan._cli.inputs import variable_names
+from pgm_tan._model.model import Model
 from pgm_tan._spelling.names import require_name, split_assignment
+from pgm_tan._spelling.numbers import read_numbers
 from pgm_tan._spelling.text import tidy
 from pgm_tan._tables.columns import as_number
 
@@ -29,8 +34,9 @@ def read_groups(
     return groups
 
 
-def read_evidence(flags: EvidenceFlags, names: Sequence[Hashable]) -> dict[Hashable, Any]:
+def read_evidence(flags: EvidenceFlags, model: Model) -> dict[Hashable, Any]:
     """Turn the flags into the evidence that Python takes."""
+    names = variable_names(model)
     found: list[tuple[Hashable, Any]] = []
     for name, texts in read_groups(flags.given, names, "--given").items():
         found += [(name, text) for text in texts]
@@ -44,7 +50,24 @@ def read_evidence(flags: EvidenceFlags, names: Sequence[Hashable]) -> dict[Hasha
         raise ValueError(
             "A variable is given twice. Give each one value, or name several with --one-of."
         )
-    return evidence
+    return {name: _as_in_training(name, value, model) for name, value in evidence.items()}
+
+
+def _as_in_training(name: Hashable, value: Any, model: Model) -> Any:
+    """Read typed numbers by a training file's decimal comma, and say so."""
+    schema, read = model.schema, partial(_as_in_training, name, model=model)
+    node = schema.variables[schema.positions.get(name, -1)]
+    if schema.layout.get("decimal") != "," or node.kind != "numeric" or value is None:
+        return value
+    if isinstance(value, slice):
+        return slice(read(value.start), read(value.stop))
+    if not isinstance(value, str):
+        return value.rename(index=read) if isinstance(value, pd.Series) else list(map(read, value))
+    number = read_numbers([value], ",").item()
+    if number != number or number == as_number(value):
+        return value
+    console.note(f"Read {value} as {number:.15g}, by the training file's decimal comma.")
+    return number
 
 
 def read_numbered(texts: Sequence[str], mark: str, form: str) -> pd.Series:

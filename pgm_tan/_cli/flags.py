@@ -38,7 +38,10 @@ RowsFile = Annotated[
 ]
 JsonLines = Annotated[bool, flag("Print a line of JSON per row, not CSV.", None, "--json")]
 Costs = Annotated[
-    Path | None, flag("Decide by costs: a row per action, a column per true class.", "FILE")
+    Path | None,
+    flag(
+        "Decide by costs: a row per action, a column per class; a cost may name a column.", "FILE"
+    ),
 ]
 
 PAGES = (".html", ".htm")
@@ -150,6 +153,19 @@ class Learning:
     points_to_double: Annotated[
         float | None, flag("scorecard: the points that double the odds (default: 20).", "X")
     ] = None
+
+
+@dataclass(frozen=True)
+class Judging:
+    """What to evaluate a model by; `evaluate` has the same options."""
+
+    target: Target = None
+    positive: Positive = None
+    by: Annotated[str | None, flag("Also give the figures for each group of this.", "COLUMN")] = (
+        None
+    )
+    costs: Costs = None
+    against: Annotated[Path | None, flag("Compare with this model, row by row.", "FILE")] = None
 
 
 @dataclass(frozen=True)

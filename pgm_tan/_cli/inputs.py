@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from pgm_tan._cli.flags import Reading
+from pgm_tan._cli.flags import Judging, Reading
 from pgm_tan._files.read import existing
 from pgm_tan._files.sheet import Options
 from pgm_tan._formats.model_file import read_model, reporting_damage
@@ -55,7 +55,7 @@ def variable_names(model: Model) -> list[Hashable]:
     )
 
 
-def open_data(model_path: Path, data: Path, reading: Reading, target: str | None = None) -> Source:
+def open_data(model_path: Path, data: Path, reading: Reading, target: Hashable = None) -> Source:
     """Load a model, and open a file or a folder for it."""
     return open_rows(with_target(load_model(model_path, None), target), model_path, data, reading)
 
@@ -91,3 +91,17 @@ def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:
     from distributed import Client
 
     return Client(scheduler)
+
+
+def judge(model: Path, data: Path, reading: Reading, flags: Judging) -> tuple[Model, Any]:
+    """Evaluate a model on a file or a folder."""
+    from pgm_tan._evaluation.assessment import evaluate_source
+
+    source = open_data(model, data, reading, flags.target)
+    rival = flags.against and open_data(
+        flags.against, data, reading, source.model.schema.target.name
+    )
+    labelled = flags.target is not None
+    return source.model, evaluate_source(
+        source, flags.positive, labelled, flags.by, flags.costs, rival
+    )

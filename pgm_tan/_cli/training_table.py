@@ -1,6 +1,5 @@
 """Reading a training table, with the roles that the flags give its columns."""
 
-import shlex
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -19,8 +18,7 @@ from pgm_tan._files.read import read_sheet
 from pgm_tan._files.sheet import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._spelling.names import find_name, require_name
-from pgm_tan._spelling.numbers import is_gap_word
-from pgm_tan._support.messages import listing, printable, warn
+from pgm_tan._support.messages import listing, printable
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,6 @@ def read_training(
     rows = _labelled_rows(sheet, options, roles)
     if rows.empty:
         raise ValueError(f"Column {roles.target!r} has no labels, so there is nothing to learn.")
-    _warn_of_gap_classes(rows[roles.target], roles)
     unlabelled = sheet.cells.index.difference(rows.index).tolist()
     return TrainingTable(path.name, rows, roles, reading, len(rows), len(unlabelled), unlabelled)
 
@@ -134,16 +131,6 @@ def _labelled_rows(sheet: Sheet, options: Options, roles: Roles) -> pd.DataFrame
     rows = typed_table(used, options, roles.kinds).dropna(subset=[roles.target])
     rows[roles.target] = narrowed(rows[roles.target])
     return rows
-
-
-def _warn_of_gap_classes(labels: pd.Series, roles: Roles) -> None:
-    """Point out a class such as NA. "None" is left alone, being the name of many a real class."""
-    for label in map(str, () if roles.target in roles.kinds else labels.unique()):
-        if is_gap_word(label) and label.lower() != "none":
-            warn(
-                f"{label!r} is a class of {roles.target!r}. If it marks rows with no label, pass "
-                f"--missing-value {shlex.quote(f'{roles.target}={label}')}; if not, --categorical."
-            )
 
 
 def _read_partition(options: Options, roles: Roles, part: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Evaluating a fitted model on rows that it is given."""
 
-import os
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
@@ -10,70 +9,31 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._evaluation import checks, figures
-from pgm_tan._evaluation.drift import drift_table, score_shift
+from pgm_tan._evaluation.drift import drift_table, moves, score_shift
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._evaluation.requests import read_extras, with_decisions
 from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows
-from pgm_tan._learners.base import model_of
 from pgm_tan._model.model import Model
-from pgm_tan._prediction.sources import Part, Source, open_source
-from pgm_tan._prediction.target import positive_or_rarest, with_target
+from pgm_tan._prediction.sources import Part, Source
+from pgm_tan._prediction.target import positive_or_rarest
 from pgm_tan._support.arrays import Floats, Ints
-from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing
-from pgm_tan._tables.frames import Table
 from pgm_tan.decisions import gains
 from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 
 
-def evaluate(
-    model: Any,
-    data: Table | str | os.PathLike[str],
-    *,
-    target: Hashable = None,
+def evaluate_source(
+    source: Source,
     positive: Any = None,
+    needs_labels: bool = False,
+    by: Hashable = None,
+    costs: Any = None,
+    rival: Source | None = None,
 ) -> Evaluation:
-    """Measure how well a fitted model does on some rows, and how far they have drifted.
-
-    The figures are honest only for rows that the model was not fitted on.
-
-    Parameters
-    ----------
-    model : fitted classifier
-    data : DataFrame or Dask DataFrame of shape (rows, columns), or a path
-        A table, a file or a folder of Parquet files. Without the class column there is only
-        drift. Rows whose label is missing count for drift alone.
-    target : column name, optional
-        The class column, if it has another name than in training.
-    positive : class, optional
-        The class that gains, calibration and average precision are about. By default it is 1 of
-        the classes 0 and 1, and otherwise the class that the model holds to be rarest.
-
-    Returns
-    -------
-    Evaluation
-        It prints as a short account, and has ``metrics``, ``gains``, ``calibration``, ``drift``,
-        ``score_psi`` and ``checks``.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> from pgm_tan import NaiveBayes
-    >>> rows = load_breast_cancer(as_frame=True).frame
-    >>> model = NaiveBayes().fit(rows[::2].drop(columns="target"), rows[::2]["target"])
-    >>> result = evaluate(model, rows[1::2])
-    >>> round(result.metrics["auc"], 2), bool(result.drift["psi"].max() < 0.25)
-    (0.98, True)
-    """
-    fitted = model_of(model)
-    threads = count_threads(fitted.options.get("n_jobs", -1))
-    source = open_source(with_target(fitted, target), data, threads=threads)
-    return evaluate_source(source, positive, needs_labels=target is not None)
-
-
-def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = False) -> Evaluation:
     """Evaluate a model on its input, a part at a time."""
     model, target = source.model, source.model.schema.target
     sought = positive_or_rarest(model, positive)
+    extras = read_extras(source, by, costs, rival)
     counted = add_up(source.each(partial(_count_part, model, source.threads)))
     if not len(counted.truth) and counted.strays:
         raise ValueError(
@@ -88,11 +48,12 @@ def evaluate_source(source: Source, positive: Any = None, needs_labels: bool = F
     result = with_drift(
         evaluation_of(model, counted, sought, counted.truth, counted.proba), model, counted
     )
-    found = checks.of_answers(result, counted.truth, counted.proba) + checks.of_rows(
-        result, counted
+    found = checks.of_answers(model, result, counted.truth, counted.proba) + checks.of_rows(
+        model, result, counted
     )
     found += result.checks
-    return replace(result, checks=(*found, *checks.of_population(model, counted, found)))
+    result = replace(result, checks=(*found, *checks.of_population(model, counted, found)))
+    return with_decisions(result, model, counted.truth, counted.proba, extras, in_points=True)
 
 
 def evaluation_of(
@@ -120,6 +81,7 @@ def evaluation_of(
         "calibration_error": figures.calibration_of(truth, proba, None).error,
         "accuracy": float(np.mean(proba.argmax(axis=1) == truth)),
     }
+    metrics |= {"gini": 2 * metrics["auc"] - 1, "ks": own.ks if own else np.nan}
     result = replace(result, metrics=metrics, _curves=curves)
     if own is None:
         return result
@@ -130,8 +92,8 @@ def evaluation_of(
 def with_drift(result: Evaluation, model: Model, counted: RowCounts) -> Evaluation:
     """Add the drift of some rows from a model's training rows, with its checks."""
     drift, score = drift_table(model, counted), score_shift(model, counted)
-    found = checks.of_drift(model, drift, score)
-    return replace(result, drift=drift, score_psi=score.psi, checks=(*result.checks, *found))
+    result = replace(result, drift=drift, score_psi=score.psi, _moves=moves(model, counted))
+    return replace(result, checks=(*result.checks, *checks.of_drift(model, result, counted, score)))
 
 
 def _count_part(model: Model, threads: int, part: Part) -> RowCounts:

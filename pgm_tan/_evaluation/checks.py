@@ -3,7 +3,6 @@
 A check speaks only if the fault is both large enough to matter and too large for chance.
 """
 
-import shlex
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from scipy.stats import chi2, chi2_contingency
 
 from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
+from pgm_tan._evaluation.leaks import leak
 from pgm_tan._evaluation.population import ClassError, PairError, class_errors, pair_errors
 from pgm_tan._evaluation.record import Check, Evaluation
 from pgm_tan._evaluation.row_counts import RowCounts
@@ -22,10 +22,8 @@ from pgm_tan._model.model import Model
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import listing
-from pgm_tan.metrics._auc import multiclass_auc
 
 DRIFTED_PSI = 0.25
-LEAKING_AUC = 0.95
 FEW_ROWS = 30
 OVERCONFIDENT_SLOPE = 0.8
 SHIFTED_ODDS = 1.5
@@ -38,35 +36,38 @@ _ROUNDING = 1e-9
 _REFIT = "refit on recent rows"
 
 
-def of_answers(result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
+def of_answers(model: Model, result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
     """Check the probabilities against the true classes."""
     if len(np.unique(truth)) < 2:
         return []
     return [
         *_no_ranking(result.metrics, proba),
-        *_worse_than_base_rate(result.metrics),
+        *_worse_than_base_rate(model, result.metrics),
         *_shifted_rate(result.class_counts.index.tolist(), truth, proba),
-        *_overconfident(truth, proba),
+        *_overconfident(model, truth, proba),
     ]
 
 
-def of_rows(result: Evaluation, counted: RowCounts) -> list[Check]:
+def of_rows(model: Model, result: Evaluation, counted: RowCounts) -> list[Check]:
     """Check the labelled rows themselves."""
     if not result.metrics:
         return []
-    leaks = (c for name, table in result._states.items() for c in _leak(name, table[:, :-2]))
+    tables = ((node, counted.tables[node][:-1, :-2]) for node in model.schema.observed)
+    leaks = (c for node, table in tables for c in leak(node, table, model.schema.target.states))
     return [*leaks, *_few_rows(result.class_counts), *_unknown_labels(counted)]
 
 
-def of_drift(model: Model, drift: pd.DataFrame, score: Shift) -> list[Check]:
+def of_drift(model: Model, result: Evaluation, counted: RowCounts, score: Shift) -> list[Check]:
     """Check the score and the columns against training, the most drifted first."""
-    worst_first = drift.sort_values("psi", ascending=False, kind="stable")
-    columns = zip(worst_first.index, worst_first.itertuples(), strict=True)
-    return [
-        *_drifted_score(score),
-        *(check for name, line in columns for check in _drifted_column(name, line)),
-        *_no_counts(model, drift),
-    ]
+    worst_first = result.drift.sort_values("psi", ascending=False, kind="stable")
+    found = list(_drifted_score(score))
+    for name, line in zip(worst_first.index, worst_first.itertuples(), strict=True):
+        if name in counted.changes:
+            remedy = f"Record it as in training, or else {_REFIT}."
+            found.append(Check("drift", counted.changes[name], remedy, name))
+        else:
+            found += _drifted_column(name, line, result._moves[name])
+    return [*found, *_no_counts(model, result.drift)]
 
 
 def of_population(model: Model, counted: RowCounts, found: Sequence[Check]) -> list[Check]:
@@ -128,17 +129,6 @@ def calibration_slope(truth: Ints, proba: Floats) -> tuple[float, float]:
     return float(free.x[0]), float(2 * (fixed.fun - free.fun))
 
 
-def lone_auc(table: Ints) -> float:
-    """Give the AUC of one column, from its counts of shape (states, classes).
-
-    Each row is left out of its own state's rates, or many rare states would look like a leak.
-    """
-    states, classes = np.nonzero(table)
-    others = table[states] - np.eye(table.shape[1])[classes] + table.sum(axis=0) / table.sum()
-    rates = others / others.sum(axis=1, keepdims=True)
-    return multiclass_auc(classes, rates, table[states, classes].astype(np.float64))
-
-
 def _no_ranking(metrics: dict[str, float], proba: Floats) -> Iterator[Check]:
     # Rounding alone may put equal probabilities in some order.
     if metrics["auc_low"] <= 0.5 + _ROUNDING or np.ptp(proba, axis=0).max() < _ROUNDING:
@@ -150,13 +140,13 @@ def _no_ranking(metrics: dict[str, float], proba: Floats) -> Iterator[Check]:
         )
 
 
-def _worse_than_base_rate(metrics: dict[str, float]) -> Iterator[Check]:
+def _worse_than_base_rate(model: Model, metrics: dict[str, float]) -> Iterator[Check]:
     if metrics["log_loss"] > metrics["base_log_loss"] + _ROUNDING:
         yield Check(
             "worse_than_base_rate",
             "The probabilities are worse than giving every row the base rate: their log loss is "
             "{log_loss:.3f}, against {base_log_loss:.3f}.".format(**metrics),
-            f"Do not use them for costs or forecasts. Try --learner boosted, or {_REFIT}.",
+            "Do not use them for costs or forecasts. " + _calibration_remedy(model),
         )
 
 
@@ -176,28 +166,24 @@ def _shifted_rate(labels: list[Any], truth: Ints, proba: Floats) -> Iterator[Che
         )
 
 
-def _overconfident(truth: Ints, proba: Floats) -> Iterator[Check]:
+def _overconfident(model: Model, truth: Ints, proba: Floats) -> Iterator[Check]:
     slope, gain = calibration_slope(truth, proba)
     if slope < OVERCONFIDENT_SLOPE and gain > _BEYOND_CHANCE:
         yield Check(
             "overconfident",
             "The model is overconfident: its probabilities are too close to 0 and 1, and would fit "
             f"best with their log odds shrunk to {slope:.0%}.",
-            "Counted tables take related columns for separate evidence: use --learner boosted or "
-            f"--parameters discriminative. If the rows have changed, {_REFIT}.",
+            _calibration_remedy(model),
         )
 
 
-def _leak(name: Hashable, table: Ints) -> Iterator[Check]:
-    enough = table.sum() >= FEW_ROWS and np.count_nonzero(table.sum(axis=0) >= 10) > 1
-    if enough and (auc := lone_auc(table)) >= LEAKING_AUC:
-        yield Check(
-            "leak",
-            f"Column {name!r} alone gives the class away, with an AUC of {auc:.3f}.",
-            "If it is filled in only once the outcome is known, refit without it "
-            f"(--ignore {shlex.quote(str(name))}).",
-            name,
-        )
+def _calibration_remedy(model: Model) -> str:
+    if not model.is_counted:
+        return f"These rows may be unlike those of training: {_REFIT}, or on more of them."
+    return (
+        "Counted tables take related columns for separate evidence: use --learner boosted or "
+        f"--parameters discriminative. If the rows have changed, {_REFIT}."
+    )
 
 
 def _few_rows(counts: pd.Series) -> Iterator[Check]:
@@ -266,6 +252,8 @@ def _pair_error(model: Model, errors: Sequence[PairError], weight: float) -> Ite
 def _population_remedy(model: Model, pair: bool = False) -> str:
     if model.learner == "BoostedNetwork":
         change = "raise max_cells" + ", or put the two in required_arcs" * pair
+    elif model.card:
+        change = "ask the boosted network, since a card keeps few cells to describe the columns"
     elif model.options.get("parameters") == "discriminative":
         change = "use --learner boosted, since discriminative tables do not describe the columns"
     else:
@@ -287,10 +275,11 @@ def _drifted_score(score: Shift) -> Iterator[Check]:
         )
 
 
-def _drifted_column(name: Hashable, line: Any) -> Iterator[Check]:
+def _drifted_column(name: Hashable, line: Any, moved: str) -> Iterator[Check]:
     if not (line.psi > max(DRIFTED_PSI, line.chance) or max(line.unseen, line.outside) > 0.5):
         return
     signs = [
+        f" {moved}" * bool(moved),
         f" {line.gaps:.0%} of it is empty, against {line.training_gaps:.0%} in training."
         * (abs(line.gaps - line.training_gaps) >= 0.05),
         f" {line.unseen:.0%} of the rows have a value unseen in training." * (line.unseen >= 0.05),

@@ -11,6 +11,7 @@ from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.messages import listing
 
 MOST_GROUPS = 20
 RARE_CHANCE = 0.001
@@ -54,6 +55,40 @@ def score_shift(model: Model, counted: RowCounts) -> Shift:
     """Compare each class's probability with its deciles in training, and give the largest shift."""
     pairs = zip(model.scores or (), counted.scores, strict=True)
     return max((stability(np.array(old.counts), new) for old, new in pairs), default=Shift())
+
+
+def moves(model: Model, counted: RowCounts) -> dict[Hashable, str]:
+    """Say for each column what has moved most since training, and name values that are new."""
+    found = {}
+    for field in model.schema.needed:
+        new = counted.unseen.get(field.name)
+        words = (
+            [_largest_move(field.profile, counted.tables[field.profile.variable])]
+            if field.profile
+            else []
+        )
+        found[field.name] = " ".join(
+            filter(None, [*words, new and f"New values: {listing(new, 3)}."])
+        )
+    return found
+
+
+def _largest_move(profile: Profile, table: Ints) -> str:
+    """Find the category, or the range from some bin up, whose share of the values changed most."""
+    variable, counts = profile.variable, np.array([profile.counts, table[:-2].sum(axis=1)])
+    if not counts.any(axis=1).all():
+        return ""
+    shares, n_bins = counts / counts.sum(axis=1, keepdims=True), variable.n_ordered
+    shares[:, :n_bins] = shares[:, :n_bins][:, ::-1].cumsum(axis=1)[:, ::-1]
+    state = int(abs(shares[1] - shares[0]).round(9).argmax())
+    (before, now), value = shares[:, state], variable.states[state]
+    what = f"{value!r}"
+    if state < n_bins and isinstance(value, str):
+        what = f"Values {'after' if variable.dated else 'over'} {value[1:].split(', ')[0]}"
+    elif state < n_bins:
+        what = f"Values from {value} up"
+    way = "rose" if now > before else "fell"
+    return f"{what} {way} from {before:.0%} to {now:.0%}." * int(abs(now - before) >= 0.01)
 
 
 def _line(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 from scipy.stats import norm
 
 from pgm_tan._support.arrays import Floats, Ints
@@ -22,7 +23,8 @@ class ClassCurves(NamedTuple):
     """One class against the rest.
 
     ``points`` goes down the ranking from no row to all: the ``rows`` that score at least
-    ``threshold``, and the ``positives`` among them. ROC, gains and profit all follow from it.
+    ``threshold``, and the ``positives`` among them. ROC, gains and profit all follow from it. It
+    has every corner of the convex hull, where the best profit lies whatever the amounts.
     ``calibration`` has the ``rows`` of each bin, and their ``predicted`` and ``observed`` rates.
     """
 
@@ -30,17 +32,21 @@ class ClassCurves(NamedTuple):
     calibration: pd.DataFrame
     auc: float
     average_precision: float
+    ks: float
+    by_tenth: pd.DataFrame  # like ``calibration``, by tenth of the rows, which suits a rare class
 
 
 def losses(truth: Ints, proba: Floats) -> dict[str, float]:
-    """Give the mean log loss and Brier score of probabilities, shape (rows, classes).
+    """Give the mean log loss and Brier score of probabilities, shape (rows, classes)."""
+    return {name: float(each.mean()) for name, each in row_losses(truth, proba).items()}
 
-    scikit-learn's functions would clip at another bound, and halve the Brier score of two classes.
-    """
+
+def row_losses(truth: Ints, proba: Floats) -> dict[str, Floats]:
+    """scikit-learn would clip at another bound, and halve the Brier score of two classes."""
     actual = truth[:, None] == np.arange(proba.shape[1])
     return {
-        "log_loss": float(-np.log(proba[actual].clip(SMALLEST_PROBABILITY, 1)).mean()),
-        "brier": float(((proba - actual) ** 2).sum(axis=1).mean()),
+        "log_loss": -np.log(proba[actual].clip(SMALLEST_PROBABILITY, 1)),
+        "brier": ((proba - actual) ** 2).sum(axis=1),
     }
 
 
@@ -76,6 +82,14 @@ def curves_of(truth: Ints, proba: Floats, positive: int) -> ClassCurves:
     recall = positives / positives[-1]
     steps = np.linspace(0, 1, _STEPS + 1)
     kept = np.r_[np.searchsorted(rows / rows[-1], steps), np.searchsorted(recall, steps)]
+    sizes, found = np.diff(rows), np.diff(positives)
+    kept = np.r_[kept, isotonic_regression(found / sizes, weights=sizes, increasing=False).blocks]
+    sums = pd.DataFrame(
+        {"predicted": ranking.thresholds[1:] * sizes, "observed": found, "rows": sizes}
+    )
+    tenths = sums.groupby((rows[:-1] + rows[1:]) * _BINS // (2 * rows[-1])).sum()[::-1]
+    tenths[["predicted", "observed"]] /= tenths[["rows"]].to_numpy()
+    alarms = (rows - positives) / (rows[-1] - positives[-1] or np.nan)
     points = {"threshold": ranking.thresholds, "rows": rows, "positives": positives}
     predicted, observed, shares = calibration_of(truth, proba, positive)
     bins = {"predicted": predicted, "observed": observed, "rows": np.rint(shares * len(truth))}
@@ -84,4 +98,6 @@ def curves_of(truth: Ints, proba: Floats, positive: int) -> ClassCurves:
         pd.DataFrame(bins).astype({"rows": int}),
         ranking_auc(ranking),
         float(np.diff(recall) @ (positives[1:] / rows[1:])),
+        float(abs(recall - alarms).max()),
+        tenths,
     )

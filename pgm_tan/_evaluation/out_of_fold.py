@@ -1,5 +1,6 @@
 """Evaluating a model on its own training table, each row by a model that never saw it."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +12,24 @@ from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.assessment import evaluation_of, with_drift
 from pgm_tan._evaluation.folds import LabelledTable, fit_fold
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._evaluation.requests import read_extras, with_decisions
 from pgm_tan._evaluation.row_counts import count_rows
 from pgm_tan._evaluation.significance import fold_errors
 from pgm_tan._evaluation.splits import Split
 from pgm_tan._learners.base import Classifier, model_of
+from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_or_rarest
 from pgm_tan._support.progress import progress
 
 
 def evaluate_out_of_fold(
-    classifier: Classifier, rows: pd.DataFrame, split: Split, positive: Any = None, verbose: int = 0
+    classifier: Classifier,
+    rows: pd.DataFrame,
+    split: Split,
+    positive: Any = None,
+    verbose: int = 0,
+    by: Hashable = None,
+    costs: Any = None,
 ) -> Evaluation:
     """Refit a fitted classifier in each fold of the table that it was fitted on.
 
@@ -29,6 +38,7 @@ def evaluate_out_of_fold(
     model = model_of(classifier)
     sought = positive_or_rarest(model, positive)
     counted, labels = count_rows(model, rows), list(model.schema.target.states)
+    extras = read_extras(Source(model, Part(rows, rows)), by, costs, None)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
     table = LabelledTable(X, y, counted.truth, labels, rows.get(split.group))
     folds, answers, lines = list(split.folds(rows, counted.truth, y.name)), [], []
@@ -40,13 +50,17 @@ def evaluate_out_of_fold(
             raise ValueError(f"Cross-validation failed in {where}: {error}") from None
         answers.append(fit.scores)
         lines.append(fit.figures)
-    truth = np.concatenate([counted.truth[fold.test] for fold in folds])
+    truth = counted.truth[tested := np.concatenate([fold.test for fold in folds])]
     proba, by_fold = np.concatenate(answers), pd.DataFrame(lines)
     result = evaluation_of(model, counted, sought, truth, proba)
     metrics = result.metrics | _mean_auc(by_fold)
+    metrics["gini"] = 2 * metrics["auc"] - 1
     result = replace(result, metrics=metrics, _split=split.words, _folds=by_fold)
-    found = checks.of_answers(result, truth, proba) + checks.of_rows(result, counted)
+    found = checks.of_answers(model, result, truth, proba) + checks.of_rows(model, result, counted)
     found += checks.of_population(model, counted, found)
+    # Each fold has a card of its own, so no one total of points is a cut-off.
+    result = with_decisions(result, model, truth, proba, extras.take(tested), in_points=False)
+    found += result.checks
     if not split.by_time:
         return replace(result, checks=(*checks.of_order(labels, counted.truth), *found))
     past = model_of(fit.model)

@@ -23,7 +23,6 @@ from pgm_tan._schema.band_nodes import group_label
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.limits import TooManyCells
-from pgm_tan._tables.columns import Column
 
 N_GROUPS = 6
 FEWEST_ROWS = 200  # of a group, for its class error
@@ -81,15 +80,13 @@ class _Grouping(NamedTuple):
 _groupings = WeakKeyDictionary[LabelledNetwork, _Grouping]()  # made once for all parts of a table
 
 
-def count_groups(
-    model: Model, columns: Sequence[Column], labels: Ints, proba: Floats
-) -> GroupCounts | None:
+def count_groups(model: Model, codes: Codes, labels: Ints, proba: Floats) -> GroupCounts | None:
     """Count the rows whose label is a class, if there are any and the model is one network."""
     n_classes = proba.shape[1]
     if model.is_pooled or not (labelled := labels < n_classes).any():
         return None
     grouping, labels, by_class = _grouping(model), labels[labelled], proba[labelled].T.copy()
-    groups = _groups_of(model.schema.encode(columns)[0][:, labelled], grouping)
+    groups = _groups_of(codes[:, labelled], grouping)
     cells = (_WIDTH + 1) * n_classes
     observed = [np.bincount(g * np.int64(n_classes) + labels, minlength=cells) for g in groups]
     predicted = [[np.bincount(g, p, _WIDTH + 1) for p in by_class] for g in groups]

@@ -1,7 +1,7 @@
 """What `evaluate` returns, and how it prints. It holds sums over the rows, and no row itself."""
 
 import textwrap
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._evaluation.figures import ClassCurves
-from pgm_tan._support.messages import printable
+from pgm_tan._evaluation.sections import sections
+from pgm_tan._support.messages import listing, printable
 
 _WIDTH = 100
-_MOST_COLUMNS, _MOST_CLASSES, _MOST_ALIKE = 10, 8, 3
+_MOST_COLUMNS, _MOST_CLASSES, MOST_ALIKE = 10, 8, 6
 
 
 class Check(NamedTuple):
@@ -41,7 +42,20 @@ class Evaluation:
     metrics : dict of str to float
         ``auc`` with ``auc_se`` and its 95% interval from ``auc_low`` to ``auc_high``;
         ``log_loss`` and ``brier``, and the base rate's ``base_log_loss`` and ``base_brier``;
-        ``average_precision``, ``calibration_error`` and ``accuracy``.
+        ``average_precision``, ``calibration_error`` and ``accuracy``; ``gini``, and the positive
+        class's ``ks``. With costs, the totals ``realised_cost``, ``expected_cost`` and
+        ``single_action_cost``. Against another model, ``decisions_changed``.
+    cutoffs : DataFrame of shape (cut-offs, 4 or 5)
+        Indexed by a ``probability`` under which rows are accepted, or by a scorecard's ``points``
+        from which on they are. It has the rows ``accepted`` and their ``share``, the positive
+        class's ``rate_accepted`` and ``rate_rejected``, and with costs the total ``cost``.
+    groups : DataFrame of shape (groups, 9)
+        With ``by``: each group's labelled ``rows``; its ``observed`` and ``predicted`` rate;
+        ``auc`` from ``auc_low`` to ``auc_high``; and the share ``selected`` for the positive
+        class's action, with its ``false_positive_rate`` and ``false_negative_rate``.
+    challenge : DataFrame of shape (metrics, 4)
+        With ``against``: each metric for the ``model`` and the one it is held ``against``, their
+        ``difference``, and a paired test's ``p_value``.
     gains : DataFrame of shape (10, 6)
         As from `pgm_tan.decisions.gains`.
     calibration : DataFrame of shape (bins, 3)
@@ -67,6 +81,9 @@ class Evaluation:
     gains: pd.DataFrame = field(default_factory=pd.DataFrame)
     calibration: pd.DataFrame = field(default_factory=pd.DataFrame)
     checks: tuple[Check, ...] = ()
+    cutoffs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    groups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    challenge: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     # The rest is for the report and the command line.
 
@@ -76,6 +93,10 @@ class Evaluation:
     # `code_of_missing` states, then gaps, then unseen values. Its columns are the classes, then
     # two for the rows that have none, so a row's sum is all the rows of that state.
     _states: dict[Hashable, np.ndarray] = field(default_factory=dict)
+    # The actions for rows that are accepted and rejected, and with costs the best "single" one.
+    _actions: dict[str, Any] = field(default_factory=dict)
+    # For each column with counts from training: what has moved most, and any values that are new.
+    _moves: dict[Hashable, str] = field(default_factory=dict)
     # For out-of-fold figures alone: how the rows were split, in words, and each fold's figures.
     # The AUC is then the folds' mean, and all else is of their rows together. Only a split by
     # time has drift, which is that of the last fold against the rows before it.
@@ -83,7 +104,7 @@ class Evaluation:
     _folds: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
-        parts = (_rows, _figures, _tenths, _drift, checks_text)
+        parts = (_rows, _figures, _tenths, _sections, _drift, checks_text)
         return "\n\n".join(filter(None, (part(self) for part in parts)))
 
 
@@ -102,9 +123,8 @@ def checks_text(result: Evaluation) -> str:
     lines = []
     for name in dict.fromkeys(check.name for check in result.checks):
         alike = [check for check in result.checks if check.name == name]
-        lines += [f"{check.finding} {check.remedy}" for check in alike[:_MOST_ALIKE]]
-        if others := [repr(check.column) for check in alike[_MOST_ALIKE:]]:
-            lines.append(f"The same goes for {', '.join(others)}.")
+        lines += [f"{check.finding} {check.remedy}" for check in alike[:MOST_ALIKE]]
+        lines += further_findings(alike)
     bullets = (
         textwrap.fill(
             printable(line),
@@ -116,6 +136,12 @@ def checks_text(result: Evaluation) -> str:
         for line in lines
     )
     return "\n".join(["Checks:", *bullets]) if lines else "Checks: nothing found."
+
+
+def further_findings(alike: Sequence[Check]) -> list[str]:
+    """Name the columns of the checks past the first few, each of which may have its own cause."""
+    others = listing(dict.fromkeys(check.column for check in alike[MOST_ALIKE:]))
+    return [f"This check also speaks, for causes of their own, of {others}."] * bool(others)
 
 
 def _rows(result: Evaluation) -> str:
@@ -141,8 +167,11 @@ def _figures(result: Evaluation) -> str:
     return "\n".join(
         [
             f"AUC                {m['auc']}  (95% interval {m['auc_low']} to {m['auc_high']})",
+            f"Gini               {m['gini']}",
+            f"KS                 {m['ks']}",
             f"Log loss           {m['log_loss']}  (base rate {m['base_log_loss']})",
-            f"Brier score        {m['brier']}  (base rate {m['base_brier']})",
+            f"Brier score        {m['brier']}  (base rate {m['base_brier']}; summed over the "
+            "classes)",
             f"Average precision  {m['average_precision']}  (base rate {share:.3f}, for "
             f"{printable(result.positive)})",
             f"Calibration error  {m['calibration_error']}",
@@ -159,6 +188,13 @@ def _tenths(result: Evaluation) -> str:
     return (
         f"Gains for {label}:\n{_table(gains.rename(columns={'depth': 'top'}), 'lift')}\n\n"
         f"Calibration for {label}:\n{_table(result.calibration, 'rows')}"
+    )
+
+
+def _sections(result: Evaluation) -> str:
+    return "\n\n".join(
+        f"{textwrap.fill(f'{title}. {text}', _WIDTH)}\n{table.to_string(index=False)}"
+        for _, title, text, table in sections(result)
     )
 
 

@@ -1,6 +1,6 @@
 """What some rows show of a model, counted so that the parts of a table add up."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from pgm_tan._evaluation.population import GroupCounts, count_groups
 from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.model import Model, require_possible
+from pgm_tan._schema.changes import find_changes
 from pgm_tan._schema.date_parts import day_numbers
 from pgm_tan._schema.encoding import encode
 from pgm_tan._schema.fields import Field
@@ -34,6 +35,8 @@ class RowCounts:
     tables: dict[Variable, Ints]
     outside: Ints  # for each needed column, the rows beyond the range of training
     scores: list[Ints]  # for each class, the rows in each bin of `Model.scores`
+    unseen: dict[Hashable, list[Any]]  # for each column, some of the values that training lacked
+    changes: dict[Hashable, str]  # from `find_changes`, in any part of the table
     strays: tuple[Any, ...]  # some of the labels that are no class
     truth: Ints
     proba: Floats  # (labelled rows, classes)
@@ -44,11 +47,8 @@ def count_rows(model: Model, rows: pd.DataFrame, threads: int = 1) -> RowCounts:
     """Score and count some rows, which may have the class column."""
     schema, n_classes = model.schema, len(model.classes)
     labels, strays = read_truth(schema, rows)
-    frame = schema.select(rows.drop(columns=[schema.target.name], errors="ignore"), model.learner)
-    columns = schema.read(frame, threads)
-    scores = model.score_columns(columns, threads)[0]
-    require_possible(scores, frame.index)
-    proba, by_name = posteriors(scores, threads), {column.name: column for column in columns}
+    columns, proba = score_rows(model, rows, threads)
+    (codes, unseen), by_name = schema.encode(columns, threads), {c.name: c for c in columns}
     profiled = [each.profile.variable for each in schema.needed if each.profile]
     return RowCounts(
         classes=np.bincount(labels, minlength=n_classes + 2),
@@ -61,11 +61,23 @@ def count_rows(model: Model, rows: pd.DataFrame, threads: int = 1) -> RowCounts:
             np.bincount(np.searchsorted(bins.cuts, proba[:, c]), minlength=len(bins.counts))
             for c, bins in enumerate(model.scores or ())
         ],
+        unseen={variable.name: values[:_MOST_STRAYS] for variable, values in unseen},
+        changes=dict(find_changes(schema, columns, codes)),
         strays=strays,
         truth=labels[labels < n_classes],
         proba=proba[labels < n_classes],
-        groups=count_groups(model, columns, labels, proba),
+        groups=count_groups(model, codes, labels, proba),
     )
+
+
+def score_rows(model: Model, rows: pd.DataFrame, threads: int) -> tuple[list[Column], Floats]:
+    """Read some rows and give their probabilities, leaving to the checks what would be warnings."""
+    schema = model.schema
+    frame = schema.select(rows.drop(columns=[schema.target.name], errors="ignore"), model.learner)
+    columns = schema.read(frame, threads)
+    scores = model.score_columns(columns, threads)[0]
+    require_possible(scores, frame.index)
+    return columns, posteriors(scores, threads)
 
 
 def add_up(parts: Iterable[RowCounts]) -> RowCounts:
@@ -130,6 +142,8 @@ def _add_counts(one: RowCounts, other: RowCounts) -> RowCounts:
         tables={variable: one.tables[variable] + other.tables[variable] for variable in one.tables},
         outside=one.outside + other.outside,
         scores=[first + second for first, second in zip(one.scores, other.scores, strict=True)],
+        unseen=other.unseen | one.unseen,
+        changes=other.changes | one.changes,
         strays=tuple(dict.fromkeys(one.strays + other.strays))[:_MOST_STRAYS],
         groups=one.groups.plus(other.groups) if one.groups else other.groups,
     )

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, check_c
 
 from pgm_tan._binning.roles import role_of
 from pgm_tan._evaluation.captured_warnings import captured_warnings
-from pgm_tan._schema.date_parts import day_numbers, read_days, shown_order
+from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, shown_order
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
 from pgm_tan._tables.columns import read_column
@@ -137,7 +137,8 @@ class Split:
             values = values.astype(object)
         column = read_column(self.time, values)
         if role_of(column, None) == "dates":
-            times = day_numbers(read_days(column, shown_order(column, self.date_order)))
+            order = shown_order(column, self.date_order)
+            times = day_numbers(read_days(column, order, shown_century(column, order)))
         else:
             times = column.numbers()
         if np.isnan(times).any():

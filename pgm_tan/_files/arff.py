@@ -72,8 +72,15 @@ def _attributes(statements: Iterator[tuple[int, list[str]]]) -> list[_Attribute]
         if keyword == "@data" and attributes:
             return attributes
         if keyword == "@attribute" and len(tokens) > 2:
-            while tokens[2] == "{" and "}" not in tokens and (more := next(statements, None)):
-                tokens += more[1]
+            latest = tokens
+            while tokens[2] == "{" and "}" not in latest:
+                latest = next(statements, (0, ["@data"]))[1]
+                if latest[0].lower() in ("@attribute", "@data"):
+                    raise ValueError(
+                        f"The states that start in line {number} of the ARFF header have no "
+                        "closing brace. Add the }."
+                    )
+                tokens += latest
             attributes.append(_attribute(number, tidy(_unquoted(tokens[1])), tokens[2:]))
         elif keyword != "@relation":
             raise ValueError(
@@ -139,9 +146,12 @@ def _unquoted(token: str) -> str:
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
         return "" if token == "?" else token
     inner = token[1:-1]
-    if "\\" in inner:
-        inner = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), inner)
-    return inner
+    return unescaped(inner) if "\\" in inner else inner
+
+
+def unescaped(text: str) -> str:
+    """Undo the backslashes that Weka writes inside quotes."""
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text)
 
 
 def _nominal(cells: pd.Series, declared: tuple[str, ...], markers: list[str]) -> pd.Series:

@@ -47,7 +47,10 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
         if options.decimal is None and (shown is None or shown != trained):
             _check_mark(column, shown, sheet.decimal)
         columns[name] = _numeric_column(column, values, kind)
-    return pd.DataFrame({name: columns[name] for name in sheet.cells}, copy=False)
+    table = pd.DataFrame({name: columns[name] for name in sheet.cells}, copy=False)
+    if shown == ",":  # so that a model of this table reads typed numbers in the same way
+        table.attrs["decimal"] = shown
+    return table
 
 
 def narrowed(column: pd.Series) -> pd.Series:

@@ -20,6 +20,7 @@ from pgm_tan._files.grid import Grid, Row, gathered, make_grid
 from pgm_tan._files.layout import RaggedRowError, arrange
 from pgm_tan._files.lines import count_lines, lines
 from pgm_tan._files.sheet import Options, Sheet, check_size
+from pgm_tan._spelling.dates import holds_dates
 
 # The comma comes last because it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
@@ -140,6 +141,8 @@ def _split_by_position(text: bytes) -> list[Row]:
 def _likeliest_separator(sample: list[str]) -> str:
     agreement = {separator: _agreement(sample, separator) for separator in _SEPARATORS}
     best = max(agreement, key=agreement.__getitem__)
+    if not agreement[best] and holds_dates(sample[1:]):  # A space within a date separates nothing.
+        return best
     spaced = sum(" " in line.strip() for line in sample) > len(sample) / 2
     if spaced and " " not in sample[0].strip():  # A title, or the name of one column of prose.
         spaced = any(map(str.isdigit, "".join(sample)))

@@ -13,7 +13,9 @@ from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.delimited import read_delimited
 from pgm_tan._files.lines import read_text
 from pgm_tan._files.sheet import EVERY_COLUMN, Options, Sheet
-from pgm_tan._files.stored import STATISTICAL_READERS, read_parquet, read_statistical
+from pgm_tan._files.statistical import READERS as STATISTICAL_READERS
+from pgm_tan._files.statistical import read_statistical
+from pgm_tan._files.stored import read_parquet
 from pgm_tan._spelling.names import split_assignment
 from pgm_tan._support.messages import suggestion, unknown, warn
 

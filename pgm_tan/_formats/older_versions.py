@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._formats.parts import write_table
+from pgm_tan._schema.date_parts import years_of
+from pgm_tan._spelling.dates import century_around
 
 _POOLINGS = {"AODE": "probabilities", "NetworkEnsemble": "logarithms"}
 _NODE_KEYS = ("name", "states", "cuts", "gap_state", "unseen")
@@ -15,7 +17,16 @@ def upgrade(document: dict[str, Any], version: int) -> dict[str, Any]:
     document = _from_version_1(document) if version == 1 else document
     if version <= 2:
         document["networks"] = [network | {"card": None} for network in document["networks"]]
+        document["columns"] = list(map(_with_century, document["columns"]))
     return document
+
+
+def _with_century(column: dict[str, Any]) -> dict[str, Any]:
+    span = column["date_order"] and column["profile"] and column["profile"]["range"]
+    return column | {
+        "first_year": century_around(years_of(np.array(span or [], float))),
+        "zone": [],
+    }
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:

@@ -95,6 +95,8 @@ def write_field(field: Field, nodes: Mapping[Hashable, Variable]) -> dict[str, A
         "name": write_value(field.name),
         "parts": {part: write_value(name) for part, name in field.parts.items()},
         "date_order": field.date_order,
+        "first_year": field.first_year,
+        "zone": field.zone,
         "missing": list(field.missing),
         "profile": profile
         and {
@@ -115,7 +117,10 @@ def read_field(data: dict[str, Any], nodes: Mapping[Hashable, Variable]) -> Fiel
     missing = tuple(data["missing"])
     require(all(type(text) is str for text in missing), f"the gaps of {name!r} are not texts")
     profile = None if data["profile"] is None else _read_profile(data["profile"], name, nodes)
-    return Field(name, parts, order, missing, profile)
+    first_year, zone = data["first_year"], tuple(data["zone"])
+    whole = all(type(number) is int and abs(number) < 10_000 for number in (first_year, *zone))
+    require(whole, f"{name!r} has an odd century or time zone")
+    return Field(name, parts, order, missing, profile, first_year, zone)
 
 
 def write_card(card: Card) -> dict[str, Any]:

@@ -30,8 +30,10 @@ from pgm_tan._model.model import Model
 from pgm_tan._model.prior import with_prior
 from pgm_tan._prediction import file_columns, scored_table, sources
 from pgm_tan._prediction.costs import cost_matrix
+from pgm_tan._schema.variables import Variable
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._tables.frames import Table, is_partitioned
+from pgm_tan._tables.frames import Table, is_partitioned, warn_of_other_order
 from pgm_tan._tables.labels import warn_of_unknown_labels
 from pgm_tan._training.training import Tally, Training
 
@@ -56,6 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     _model: Model
     _counts: Tally | None = None  # kept by the learners that have ``partial_fit``
+    _singles: dict[Variable, Floats]  # after a fit: each attribute's counts with the class
 
     @property
     def _holds_rows_out(self) -> bool:
@@ -229,7 +232,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             sky  p_go  p_stay predicted  rank
         1  rain  0.33    0.67      stay     1
         """
-        source = sources.open_source(self._fitted, data, threads=count_threads(self.n_jobs))
+        source = sources.open_source(model_of(self), data, threads=count_threads(self.n_jobs))
         return scored_table.whole(
             source, scored_table.Request(top, top_rows, positive, costs, reasons)
         )
@@ -271,6 +274,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         1.0
         """
         warn_of_unknown_labels(y, self._fitted.classes)
+        warn_of_other_order(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 
     def explain(

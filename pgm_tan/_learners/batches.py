@@ -21,7 +21,7 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing, warn
-from pgm_tan._tables.frames import Table
+from pgm_tan._tables.frames import Table, warn_of_other_order
 from pgm_tan._tables.labels import read_labels
 from pgm_tan._training.training import Training, read_rows
 
@@ -94,6 +94,7 @@ def _add_batch(learner: Classifier, X: Table, y: ArrayLike, sample_weight: Any) 
     schema, frame = model.schema, model.schema.select(X, model.learner)
     weights = scaled_weights(learner, sample_weight, len(frame))
     rows = read_rows(frame, y, weights, threads).through(schema.needed)
+    warn_of_other_order(X=X, y=y, sample_weight=sample_weight)
     all_states = [replace(variable, unseen=frozenset()) for variable in schema.nodes]
     sample, unseen = rows.encode(all_states, model.classes, threads)
     warn_of_unseen(unseen)

@@ -17,7 +17,7 @@ from pgm_tan._binning.roles import role_of, with_numeric_text
 from pgm_tan._model.description import cut_points
 from pgm_tan._schema.encoding import Strays, decode, encode, warn_of_unseen
 from pgm_tan._tables.columns import read_column
-from pgm_tan._tables.frames import Table, as_frame, select_columns
+from pgm_tan._tables.frames import Table, as_frame, select_columns, warn_of_other_order
 from pgm_tan._training.training import read_training_rows
 
 
@@ -116,6 +116,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         rows = read_training_rows(
             frame, y if supervised else np.zeros(len(frame)), sample_weight, 1
         )
+        warn_of_other_order(X=X, y=y, sample_weight=sample_weight)
         roles = {c.name: role_of(c, binning.kinds.get(c.name)) for c in rows.columns}
         binning = with_numeric_text(binning, roles)
         columns = [column for column in rows.columns if roles[column.name] != "dates"]

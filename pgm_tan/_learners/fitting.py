@@ -17,8 +17,13 @@ from pgm_tan._model.training_scores import with_training_scores
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.options import require_choice, require_number
-from pgm_tan._tables.frames import Table, as_frame, is_partitioned
-from pgm_tan._tables.labels import check_classes, warn_of_class_among_columns
+from pgm_tan._tables.frames import Table, as_frame, is_partitioned, warn_of_other_order
+from pgm_tan._tables.labels import (
+    check_classes,
+    warn_of_class_among_columns,
+    warn_of_earlier_answers,
+    warn_of_odd_labels,
+)
 from pgm_tan._tables.weights import relative_weights, warn_of_relative_weights
 from pgm_tan._training.partitioned import prepare_partitioned
 from pgm_tan._training.training import Tally, Training, prepare, read_training_rows
@@ -41,8 +46,13 @@ def fit_model(
     if learner.verbose:
         shape = f"{len(training.schema.needed)} columns and {len(training.classes)} classes"
         print(f"{type(learner).__name__}: learning from {shape}", file=sys.stderr)
+    warn_of_earlier_answers(training.schema.names, training.classes)
     with _naming_largest_columns(training):
-        learn(learner, training.counted(training.total(learner._count)), first=True)
+        training = training.counted(training.total(learner._count))
+        singles = training.counts.singles
+        warn_of_odd_labels(training.rows.labels, training.classes, singles.classes)
+        learn(learner, training, first=True)
+    learner._singles = dict(zip(training.variables, singles.tables, strict=True))
 
 
 def learn(learner: BaseEstimator, training: Training, first: bool) -> None:
@@ -103,8 +113,11 @@ def _prepare(
             )
         return prepare_partitioned(X, y, weights, binning, threads)
     rows = read_training_rows(frame, y, weights, threads, groups)
+    warn_of_other_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
     warn_of_class_among_columns(frame, y)
-    return prepare(rows, classes, binning, by_name, threads)
+    training = prepare(rows, classes, binning, by_name, threads)
+    layout = {"decimal": ","} if frame.attrs.get("decimal") == "," else {}  # from `read_table`
+    return replace(training, schema=replace(training.schema, layout=layout))
 
 
 @contextmanager

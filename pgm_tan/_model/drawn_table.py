@@ -61,7 +61,7 @@ def _column(
         return _states(variable, states)
     bins = bins_of(variable, field.profile)
     if is_range := isinstance(evidence, slice | pd.Interval):
-        bins = bins.within(read_range(evidence, field.name, field.date_order))
+        bins = bins.within(read_range(evidence, field.name, field))
     numbers = bins.at(states, rng.random(len(states)))
     if variable.dated:
         _match_parts(numbers, bins, states, parts, given, rng)

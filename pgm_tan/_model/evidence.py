@@ -103,7 +103,7 @@ def _range_factors(schema: Schema, name: Hashable, given: slice | pd.Interval) -
     date_order = field.date_order if field else None
     if not (first.holds_numbers or date_order):
         raise ValueError(f"{name!r} has no order, so it has no range. Give a list of its states.")
-    wanted = read_range(given, name, date_order)
+    wanted = read_range(given, name, field)
     kinds = {part: kind for kind, part in field.parts.items()} if field else {first.name: "value"}
     for node in _nodes_of(schema, name):
         variable = schema.variables[node]

@@ -14,6 +14,7 @@ from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.posteriors import log_posteriors, posteriors
 from pgm_tan._model.card import Card
 from pgm_tan._model.labelled import Arc, LabelledNetwork
+from pgm_tan._schema.changes import warn_of_changes
 from pgm_tan._schema.encoding import Unseen, warn_of_unseen
 from pgm_tan._schema.schema import Schema
 from pgm_tan._support.arrays import Codes, Floats
@@ -88,6 +89,11 @@ class Model:
         return self.networks[0]
 
     @property
+    def is_counted(self) -> bool:
+        """Whether the tables were counted, and not fitted to predict. This needs the `options`."""
+        return self.options.get("parameters") == "counts" or self.learner == "AODE"
+
+    @property
     def card(self) -> Card | None:
         """The rules, if this is a scorecard."""
         return self.networks[0].card
@@ -137,38 +143,42 @@ class Model:
         """Compute log posteriors up to a constant for each row, shape (classes, rows)."""
         schema = self.schema
         frame = schema.select(X, self.learner)
-        if 0 < len(frame) <= _FEW_ROWS:
+        # Dates are read a column at a time, since all of them together show the order of their
+        # parts.
+        if len(frame) == 1 or (0 < len(frame) <= _FEW_ROWS and not schema.has_dates):
             rows = frame.to_numpy(object).tolist()
             names = frame.columns.tolist()
             scores = self._score_rows([dict(zip(names, r, strict=True)) for r in rows])
         else:
             columns = schema.read(frame, threads)
-            scores, unseen = self.score_columns(columns, threads)
+            codes, unseen = schema.encode(columns, threads)
+            scores = self._pooled(codes, lambda own: own.encode(columns, threads), threads)
             warn_of_unseen(unseen)
-            schema.warn_of_strange_ranges(columns)
+            warn_of_changes(schema, columns, codes)
         if any(network.dag.has_zeros for network in self.networks):
             require_possible(scores, frame.index)
         return scores
 
     def score_columns(self, columns: Sequence[Column], threads: int = 1) -> tuple[Floats, Unseen]:
         """Compute `class_scores`, unchecked, from what the schema has read."""
-        return self._pooled(lambda schema: schema.encode(columns, threads), threads)
+        codes, unseen = self.schema.encode(columns, threads)
+        return self._pooled(codes, lambda own: own.encode(columns, threads), threads), unseen
 
     def _score_rows(self, rows: Sequence[Mapping[Any, Any]]) -> Floats:
         values = [self.schema.read_row(row) for row in rows]
-        scores, unseen = self._pooled(lambda schema: schema.encode_rows(values), 1)
+        codes, unseen = self.schema.encode_rows(values)
         warn_of_unseen(unseen)
-        return scores
+        return self._pooled(codes, lambda own: own.encode_rows(values), 1)
 
     def _pooled(
-        self, encode: Callable[[Schema], tuple[Codes, Unseen]], threads: int
-    ) -> tuple[Floats, Unseen]:
-        codes, unseen = encode(self.schema)
+        self, codes: Codes, encode: Callable[[Schema], tuple[Codes, Unseen]], threads: int
+    ) -> Floats:
+        """Score the first network's codes, and those of any member that has other bins."""
         joints = (
             n.class_scores(codes if n.schema is self.schema else encode(n.schema)[0], threads)
             for n in self.networks
         )
-        return POOLINGS[self.pooling](joints, len(self.networks)), unseen
+        return POOLINGS[self.pooling](joints, len(self.networks))
 
 
 def require_possible(scores: Floats, index: pd.Index) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._schema.date_parts import read_day, split_days
+from pgm_tan._schema.date_parts import split_days
 from pgm_tan._schema.encoding import encode
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.variables import Variable
@@ -31,13 +31,14 @@ class Range(NamedTuple):
         return (self.low <= numbers) & (numbers <= self.high)
 
 
-def read_range(given: slice | pd.Interval, name: Any, date_order: str | None) -> Range:
+def read_range(given: slice | pd.Interval, name: Any, field: Field | None) -> Range:
     """Read an interval, or a slice, which includes both ends as it does in ``loc``."""
+    date_order = field and field.date_order
 
     def read(end: Any, unbounded: float) -> float:
         if end is None:
             return unbounded
-        number = as_number(end) if date_order is None else read_day(end, name, date_order)
+        number = field.read_value(end)[field.name] if field and date_order else as_number(end)
         if not isinstance(number, float) or math.isnan(number):
             what = "number" if date_order is None else "date"
             raise ValueError(f"The range of {name!r} ends at {end!r}, which is no {what}.")

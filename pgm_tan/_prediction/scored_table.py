@@ -71,6 +71,8 @@ def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
         request = replace(request, positive=target.states[column])
     if request.reasons:
         require_additive(source.model)
+    if request.costs is not None:
+        _warn_of_counted_tables(source.model)
     if isinstance(request.costs, str | os.PathLike):
         from pgm_tan._prediction.costs import read_costs
 
@@ -82,6 +84,16 @@ def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
     scores = np.concatenate([proba[:, column].copy() for _, proba in parts])
     again = parts if isinstance(parts, list) else source.each(score)  # a folder is not held
     return _ranked((table for table, _ in again), _ranks(scores, request.count(len(scores))))
+
+
+def _warn_of_counted_tables(model: Model) -> None:
+    if model.is_counted and len(model.schema.needed) > 1:
+        warn(
+            f"{model.learner}'s tables are counted, so it takes related columns for separate "
+            "evidence. Its probabilities are then overconfident, and the expected costs promise "
+            "too much. For decisions by cost, fit --learner boosted; evaluate --costs shows the "
+            "gap."
+        )
 
 
 def whole(source: Source, request: Request) -> pd.DataFrame:
@@ -99,11 +111,12 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> tuple[pd
     labels = pd.Index(classes, tupleize_cols=False)
     added["predicted"] = pd.Categorical.from_codes(proba.argmax(axis=1), labels)
     if (costs := request.costs) is not None:
-        from pgm_tan import decisions  # which brings scikit-learn along
+        from pgm_tan._prediction.costs import costs_by_row  # which brings scikit-learn along
 
-        added["decision"] = decisions.decide(proba, costs, labels=classes)
-        expected = decisions.expected_costs(proba, costs, labels=classes)
-        added["expected_cost"] = expected.min(axis=1).to_numpy()
+        actions, by_row = costs_by_row(costs, model, part, np.ones(len(proba), bool))
+        expected = np.einsum("rc,rac->ra", proba, by_row)
+        added["decision"] = pd.Index(actions).to_numpy()[expected.argmin(axis=1)]
+        added["expected_cost"] = expected.min(axis=1)
     if request.reasons:
         added |= _strongest_reasons(model, part.inputs, request.reasons, request.positive, threads)
     return beside(part.cells, added), proba

@@ -1,7 +1,7 @@
 """New rows for a model, in one part or in many."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 import pyarrow as pa
 
-from pgm_tan._files.sheet import Options
+from pgm_tan._files.column_types import typed_table
+from pgm_tan._files.sheet import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.file_columns import model_inputs, read_inputs, with_read_options
 from pgm_tan._schema.schema import Schema
+from pgm_tan._spelling.names import require_name
 from pgm_tan._tables.frames import Table, as_frame, is_partitioned, select_columns
 
 Result = TypeVar("Result")
@@ -25,6 +27,16 @@ class Part(NamedTuple):
 
     cells: pd.DataFrame
     inputs: pd.DataFrame  # with the class column too, where the rows have it
+    sheet: Sheet | None = None  # of a file, with the options that its cells are read by
+    options: Options | None = None
+
+    def column(self, name: Hashable, what: str) -> pd.Series:
+        """Give any column with its type, whether the model reads it or not."""
+        name = name if name in self.cells.columns else require_name(name, self.cells.columns, what)
+        if self.sheet is None or self.options is None:
+            return self.cells[name]
+        options = replace(self.options, scoring=False)
+        return typed_table(replace(self.sheet, cells=self.cells[[name]]), options, {})[name]
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class Source:
     rows: Any
     threads: int = 1
     options: Options | None = None  # if the rows come from a file or a folder
+    date_order: str | None = None  # if the user has given one
 
     def each(self, function: Callable[[Part], Result]) -> Iterable[Result]:
         """Apply a function to every part that has rows, in order."""
@@ -66,12 +79,14 @@ def open_source(
     )
     if not Path(data).expanduser().is_dir():
         sheet, inputs = read_inputs(data, options, model.schema)
-        return Source(model, Part(sheet.cells, inputs), threads, options)
+        return Source(
+            model, Part(sheet.cells, inputs, sheet, options), threads, options, date_order
+        )
     from pgm_tan._files.folders import open_folder
 
     if not len(frame := open_folder(Path(data))):
         raise ValueError("The table has no rows.")
-    return Source(model, frame, 1, options)
+    return Source(model, frame, 1, options, date_order)
 
 
 def _with_exact_integers(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
@@ -93,7 +108,7 @@ def _on_partition(
     if options is None:
         return [function(Part(rows, rows))]
     sheet = stored_sheet(rows, options)
-    return [function(Part(sheet.cells, model_inputs(sheet, options, schema)))]
+    return [function(Part(sheet.cells, model_inputs(sheet, options, schema), sheet, options))]
 
 
 def _each_partition(frame: Any, function: Callable[[pd.DataFrame], Result]) -> Iterator[Result]:

@@ -5,21 +5,24 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._evaluation.checks import DRIFTED_PSI
-from pgm_tan._evaluation.figures import ClassCurves
 from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._evaluation.sections import sections
 from pgm_tan._model.card import Card
 from pgm_tan._model.card_text import given_up, how_to_apply, percent, rule_in_words, totals_table
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
 from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
-from pgm_tan._report.verdict import origin, verdict
+from pgm_tan._report.verdict import MOVED_PSI, drift_state, origin, verdict
+from pgm_tan._schema.matching import ANSWERS
 from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.numbers import number_grammar
+from pgm_tan._support.messages import printable
 from pgm_tan._version import __version__
-from pgm_tan._views.captions import figure, state_labels, visible
-from pgm_tan._views.diagram import diagram, links_of
+from pgm_tan._views.captions import figure, quantity, state_labels, visible
+from pgm_tan._views.diagram import Link, diagram, links_of
 
-_MOVED_PSI = 0.1
+_MOST_PAIRS = 3
 _FULL_BAR = 2 * DRIFTED_PSI
 
 
@@ -28,20 +31,26 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
     schema, shares = model.schema, importances(model).tolist()
     ranked, absence = column_importances(schema, shares), why_not_live(model)
     links = [] if model.is_pooled else links_of(model.network)
-    classes = schema.target.states
+    classes, cutting = schema.target.states, bool(model.card) or "cost" in result.cutoffs
     return {
         "version": __version__,
         "target": visible(schema.target.name),
         "classes": state_labels(schema.target),
         "learner": model.learner,
         "n_columns": len(schema.needed),
-        "n_rows": result.n_rows if result._split is None else int(result._folds["n_test"].sum()),
+        "rows": _rows(result),
         "table_name": table_name and visible(table_name),
         "labelled": bool(result.metrics),
         "verdict": verdict(model, result, [each["name"] for each in ranked if each["share"]]),
         "card": model.card and _card(model.card, schema.target),
         "absence": absence,
+        "together": "" if absence else _together(model, links),
         "importances": ranked,
+        "sections": [
+            each._asdict()
+            | {"table": each.table.to_dict("split"), "asked": each.key != "cutoffs" or cutting}
+            for each in sections(result)
+        ],
         "drift": _drift(result),
         "origin": origin(model, result, table_name),
         "diagram": None if model.is_pooled else diagram(model.network, links),
@@ -49,9 +58,10 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
             "classes": state_labels(schema.target),
             "positive": classes.index(result.positive),
             "importances": np.round(shares, 4).tolist(),
+            "grammar": number_grammar(schema.layout.get("decimal") or ".") | {"answers": ANSWERS},
             "network": None if absence else live_network(model.network, links),
             "effects": column_effects(model, result, shares),
-            "curves": [_curves(result._curves.get(label)) for label in classes],
+            "curves": [_curves(result, label) for label in classes],
         },
     }
 
@@ -78,15 +88,45 @@ def _card(card: Card, target: Variable) -> dict[str, Any]:
     }
 
 
-def _curves(curves: ClassCurves | None) -> dict[str, Any] | None:
+def _rows(result: Evaluation) -> str:
+    """Count the rows that the figures rest on, and all rows if those are more."""
+    labelled = int(result.class_counts.sum())
+    if result._split is not None:
+        return quantity(int(result._folds["n_test"].sum()), "row")
+    if 0 < labelled < result.n_rows:
+        return f"the {labelled:,} with a label among {result.n_rows:,} rows"
+    return quantity(result.n_rows, "row")
+
+
+def _together(model: Model, links: list[Link]) -> str:
+    """Name the pairs of columns that act together most strongly."""
+    names = [visible(node.name) for node in model.schema.nodes]
+    pairs = [f"{names[link.parent]} with {names[link.child]}" for link in links if link.odds]
+    if not pairs:
+        return "No two columns act together: each adds its own effect to the log odds."
+    weaker = f" There are {quantity(len(pairs) - _MOST_PAIRS, 'weaker pair')}." * (
+        len(pairs) > _MOST_PAIRS + 1
+    )
+    shown = pairs[: _MOST_PAIRS if weaker else None]
+    return f"Acting together, so that one changes what the other means: {'; '.join(shown)}.{weaker}"
+
+
+def _curves(result: Evaluation, label: Any) -> dict[str, Any] | None:
     """Give one class's curves, unless no row or every row is of that class."""
-    if curves is None or np.isnan(curves.auc):
+    if (curves := result._curves.get(label)) is None or np.isnan(curves.auc):
         return None
+    area = f"The area is {curves.auc:.3f}."
+    if len(result._curves) > 2:
+        area = (
+            f"The area is {curves.auc:.3f}, against all other classes; the AUC is over their pairs."
+        )
+    elif f"{curves.auc:.3f}" != figure(result.metrics["auc"]):
+        area = f"The area is {curves.auc:.3f} for all folds as one ranking; the AUC is their mean."
     points = curves.points.assign(threshold=curves.points["threshold"].clip(upper=1))
     return {
-        "auc": curves.auc,
+        "area": area,
         **points.round(6).to_dict("list"),
-        "calibration": curves.calibration.round(4).to_dict("records"),
+        "calibration": curves.by_tenth.round(6).to_dict("records"),
     }
 
 
@@ -101,27 +141,27 @@ def _drift(result: Evaluation) -> dict[str, Any] | None:
             "name": visible(name),
             "psi": figure(line.psi),
             "size": min(line.psi / _FULL_BAR, 1.0) if line.psi == line.psi else 0.0,
-            "state": "drifted" if name in flagged else _state(line.psi, line.chance),
-            "shares": list(map(_share, (line.gaps, line.training_gaps, line.unseen, line.outside))),
+            "state": "drifted" if name in flagged else drift_state(line.psi, line.chance),
+            "words": _movement(line, printable(result._moves[name])),
         }
         for name, line in zip(table.index, table.itertuples(), strict=True)
     ]
     return {
         "by_fold": result._split is not None,
         "score": figure(result.score_psi) if result.score_psi == result.score_psi else None,
-        "moved": _MOVED_PSI,
+        "moved": MOVED_PSI,
         "drifted": DRIFTED_PSI,
         "lines": sorted(lines, key=lambda line: line["state"] != "drifted"),
     }
 
 
-def _share(share: float) -> str:
-    return "0%" if share == 0 else "<0.1%" if share < 0.0005 else figure(share, ".1%")
-
-
-def _state(psi: float, chance: float) -> str:
-    if psi != psi:
-        return "unknown"
-    if psi <= _MOVED_PSI:
-        return "stable"
-    return "moved" if psi > chance else "unclear"
+def _movement(line: Any, moved: str) -> str:
+    """Say what has moved in a column, from what to what."""
+    gaps = f"Gaps went from {percent(line.training_gaps)} to {percent(line.gaps)}."
+    words = [
+        moved,
+        gaps * (abs(line.gaps - line.training_gaps) >= 0.01),
+        f"{percent(line.unseen)} of the rows have a new value." * (line.unseen > 0),
+        f"{percent(line.outside)} lie outside the range of training." * (line.outside >= 0.01),
+    ]
+    return " ".join(filter(None, words))

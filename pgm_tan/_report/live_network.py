@@ -15,9 +15,16 @@ from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.numbers import NUMBER_GRAMMAR
 from pgm_tan._support.arrays import Floats
-from pgm_tan._views.captions import edge_labels, quantity, shows_bounds, state_labels, visible
+from pgm_tan._views.captions import (
+    calendar_order,
+    edge_labels,
+    is_whole,
+    quantity,
+    shows_bounds,
+    state_labels,
+    visible,
+)
 from pgm_tan._views.diagram import Link, class_links
 
 MAX_LIVE_CELLS = 25_000_000
@@ -59,9 +66,7 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
         "packed": pack(dag.tables),
         "cards": [_column_card(schema, node) for node in range(n_cards)],
         "target": _card(schema.target, dag.target),
-        "grammar": NUMBER_GRAMMAR,
         "links": [link._asdict() for link in links],
-        "drawn": min(len(links), n_cards),  # more arrows than cards could not be followed
         "classLinks": [link._asdict() for link in at_class],
         "augmented": sum(link.parent == dag.target for link in at_class) == n_cards,
         "scorecard": network.card and _scorecard(network.card, schema.target),
@@ -86,12 +91,19 @@ def pack(tables: Sequence[Floats]) -> str:
     return base64.b64encode(zlib.compress(planes.tobytes())).decode()
 
 
-def _card(variable: Variable, node: int) -> dict[str, Any]:
+def _card(variable: Variable, node: int, whole: bool = False) -> dict[str, Any]:
     return {
         "node": node,
         "name": visible(variable.name),
-        "labels": state_labels(variable),
+        "labels": state_labels(variable, whole),
+        "order": calendar_order(variable),
+        "numeric": variable.holds_numbers and not variable.dated and bool(variable.values),
+        "whole": whole,
+        "dated": variable.dated,
         "unseen": sorted(variable.unseen),
+        "unseenState": variable.code_of_unseen
+        if variable.code_of_unseen < len(variable.states)
+        else None,
         "gap": variable.code_of_missing if variable.gap_state else None,
         "cuts": variable.cuts,
         "edges": edge_labels(variable) if shows_bounds(variable) else None,
@@ -103,8 +115,11 @@ def _column_card(schema: Schema, node: int) -> dict[str, Any]:
     column, variable = schema.owners[node], schema.nodes[node]
     field = schema.fields[column]
     first = schema.owners.index(column) == node  # of a date's several cards, this has its input
-    return _card(variable, node) | {
+    return _card(variable, node, is_whole(schema, node)) | {
         "column": column,
+        "title": visible(field.name if first else variable.name),
+        "first": first,
+        "dateOrder": field.date_order,
         "marks": field.missing if first else (),
         "parts": _date_parts(schema, field) if field.date_order and first else None,
     }

@@ -13,10 +13,18 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import GAP_LABEL, Variable
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells
-from pgm_tan._views.captions import edge_labels, shows_bounds, state_labels, visible
+from pgm_tan._views.captions import (
+    calendar_order,
+    edge_labels,
+    is_whole,
+    shows_bounds,
+    state_labels,
+    visible,
+)
 
 _MOST_BINS = 6  # a column with more bins is drawn as a curve, not as a table
-_MOST_LINES = 11  # beyond these, the rarer categories share a line
+_MOST_LINES = 11  # beyond these, the other categories share a line
+_COMMONEST = 5  # of the lines; the rest go to the strongest effects
 
 
 def column_importances(schema: Schema, shares: Sequence[float]) -> list[dict[str, Any]]:
@@ -37,8 +45,10 @@ def column_effects(
         effects = [_log_odds(model, variable) for variable in variables]
     except TooManyCells:  # a tangled network has no exact marginals to average over
         effects = [np.empty((0, 0))] * len(variables)
-    pairs = zip(variables, effects, strict=True)
-    return [_describe(variable, result._states[variable.name], own) for variable, own in pairs]
+    return [
+        _describe(v, is_whole(schema, schema.positions[v.name]), result._states[v.name], own)
+        for v, own in zip(variables, effects, strict=True)
+    ]
 
 
 def _log_odds(model: Model, variable: Variable) -> Floats:
@@ -51,10 +61,12 @@ def _log_odds(model: Model, variable: Variable) -> Floats:
     return totals.div(shares.groupby(states).sum(), axis=0).to_numpy()
 
 
-def _describe(variable: Variable, counts: np.ndarray, effects: Floats) -> dict[str, Any]:
+def _describe(
+    variable: Variable, whole: bool, counts: np.ndarray, effects: Floats
+) -> dict[str, Any]:
     """Give a curve's ``bins`` and a table's ``lines``. Counts are as in `Evaluation._states`."""
     n_values, rows = variable.code_of_missing, counts.sum(axis=1)
-    labels = [*state_labels(variable)[:n_values], GAP_LABEL, "unseen in training"]
+    labels = [*state_labels(variable, whole)[:n_values], GAP_LABEL, "unseen in training"]
 
     def line(states: Sequence[int], label: str | None = None) -> dict[str, Any]:
         known = label is None and states[0] < len(effects) and states[0] not in variable.unseen
@@ -66,17 +78,30 @@ def _describe(variable: Variable, counts: np.ndarray, effects: Floats) -> dict[s
         }
 
     n_bins = variable.n_ordered if variable.n_ordered > _MOST_BINS else 0
-    commonest = n_bins + np.argsort(-rows[n_bins:n_values], kind="stable")
-    if variable.cuts is None and len(commonest) > _MOST_LINES + 1:
-        rest = commonest[_MOST_LINES:].tolist()
-        lines = [*(line([s]) for s in commonest[:_MOST_LINES]), line(rest, f"{len(rest):,} others")]
+    if variable.cuts is None and n_values > _MOST_LINES + 1:
+        shown, rest = _leading(rows[:n_values], effects[:n_values])
+        lines = [*(line([state]) for state in shown), line(rest, f"{len(rest):,} others")]
     else:
-        lines = [line([state]) for state in range(n_bins, n_values)]
+        states = (calendar_order(variable) or range(n_values))[n_bins:n_values]
+        lines = [line([state]) for state in states if rows[state] or state < len(variable.values)]
     extra = [s for s in (n_values, n_values + 1) if rows[s] or s < len(variable.states)]
     return {
         "name": visible(variable.name),
         "cuts": variable.cuts if n_bins else None,
+        "whole": whole,
         "dates": edge_labels(variable) if variable.dated and shows_bounds(variable) else None,
         "bins": [line([state]) for state in range(n_bins)],
         "lines": [*lines, *(line([state]) for state in extra)],
     }
+
+
+def _leading(rows: np.ndarray, effects: Floats) -> tuple[list[int], list[int]]:
+    """Part the commonest categories and those of the strongest effects from all others."""
+    by_rows = np.argsort(-rows, kind="stable")
+    sizes = np.abs(effects).max(axis=1) if len(effects) else np.zeros(len(rows))
+    rarer = by_rows[_COMMONEST:]
+    order = [
+        *by_rows[:_COMMONEST].tolist(),
+        *rarer[np.argsort(-sizes[rarer], kind="stable")].tolist(),
+    ]
+    return order[:_MOST_LINES], order[_MOST_LINES:]

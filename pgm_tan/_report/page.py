@@ -12,9 +12,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from pgm_tan._evaluation.assessment import evaluate
+from pgm_tan._evaluation.evaluating import evaluate_either_way, split_of
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._learners.base import model_of
 from pgm_tan._model.model import Model
 from pgm_tan._report.contents import contents
 from pgm_tan._support.atomic import replacing
@@ -32,6 +31,13 @@ def report(
     *,
     target: Hashable = None,
     positive: Any = None,
+    by: Hashable = None,
+    costs: Any = None,
+    against: Any = None,
+    n_folds: int | None = None,
+    time: Hashable = None,
+    in_order: bool = False,
+    group: Hashable = None,
 ) -> None:
     """Write one HTML page about a fitted model, which needs no server and no network.
 
@@ -40,13 +46,17 @@ def report(
 
     Parameters
     ----------
-    model : fitted classifier
+    model : classifier
     data : DataFrame or Dask DataFrame of shape (rows, columns), or a path
         As for `evaluate`. The figures are honest only for rows that the model was not fitted on.
     path : str or Path
         The file to write, whose name ends in ``.html``.
     target, positive : optional
         As for `evaluate`. The page opens on the ``positive`` class.
+    by, costs, against : optional
+        As for `evaluate`. Each adds a section.
+    n_folds, time, in_order, group : optional
+        As for `evaluate`, to write the out-of-fold page of ``pgm-tan fit --report``.
 
     Examples
     --------
@@ -63,8 +73,9 @@ def report(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"Cannot write {path}: a report's name ends in .html.")
     name = Path(data).name if isinstance(data, str | os.PathLike) else None
-    result = evaluate(model, data, target=target, positive=positive)
-    write_report(model_of(model), result, path, name)
+    split = split_of(n_folds, time, in_order, group)
+    fitted, result = evaluate_either_way(model, data, target, positive, by, costs, against, split)
+    write_report(fitted, result, path, name)
 
 
 def write_report(

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._evaluation.record import Evaluation
+from pgm_tan._evaluation.record import MOST_ALIKE, Evaluation, further_findings
 from pgm_tan._model.description import columns_left_out
 from pgm_tan._model.model import Model
 from pgm_tan._support.messages import printable
 from pgm_tan._views.captions import figure, in_words, quantity, visible
 
-_MOST_ALIKE = 2
+MOVED_PSI = 0.1
 _ALARMS = {  # the checks that decide the headline, the gravest first
     "no_ranking": "Do not rely on this model: it may rank these rows no better than chance.",
     "leak": "These figures may be too good to be true.",
@@ -56,6 +56,9 @@ def _headline(result: Evaluation, basis: str) -> str:
         moved = "have" if found & {"drift", "score_drift"} else "have not"
         if result.drift["psi"].isna().all():
             return "These rows have no labels, and the model no counts to compare them with."
+        states = map(drift_state, result.drift["psi"], result.drift["chance"])
+        if moved == "have not" and "moved" in states:
+            return "These rows have moved a little from those that the model learned from."
         return f"These rows {moved} drifted from those that the model learned from."
     if alarm := next((_ALARMS[name] for name in _ALARMS if name in found), None):
         return alarm
@@ -66,6 +69,15 @@ def _headline(result: Evaluation, basis: str) -> str:
     if found:
         return "The model beats chance on these rows, but mind the checks."
     return "The model holds on these rows."
+
+
+def drift_state(psi: float, chance: float) -> str:
+    """Judge a column that no check has spoken of."""
+    if psi != psi:
+        return "unknown"
+    if psi <= MOVED_PSI:
+        return "stable"
+    return "moved" if psi > chance else "unclear"
 
 
 def _sentences(result: Evaluation) -> Iterator[str]:
@@ -100,10 +112,17 @@ def _figures(result: Evaluation) -> list[dict[str, str]]:
     shown = {name: figure(value) for name, value in result.metrics.items()}
     shares = result.class_counts / result.class_counts.sum()
     rate = shares.iloc[shares.index.tolist().index(result.positive)]
+    twice = ", so twice scikit-learn's" * (len(shares) == 2)
     figures = [
         ("AUC", shown["auc"], "95% interval {auc_low} to {auc_high}".format(**shown)),
+        ("Gini", shown["gini"], "twice the AUC, less 1"),
+        ("KS", shown["ks"], f"the widest gap between “{visible(result.positive)}” and the rest"),
         ("Log loss", shown["log_loss"], f"base rate {shown['base_log_loss']}; lower is better"),
-        ("Brier score", shown["brier"], f"base rate {shown['base_brier']}; lower is better"),
+        (
+            "Brier score",
+            shown["brier"],
+            f"base rate {shown['base_brier']}; summed over the classes{twice}",
+        ),
         (
             "Average precision",
             shown["average_precision"],
@@ -115,14 +134,14 @@ def _figures(result: Evaluation) -> list[dict[str, str]]:
 
 
 def _checks(result: Evaluation) -> Iterator[dict[str, Any]]:
-    """Give each kind of check once, with its first few findings and their remedies."""
+    """Give each kind of check once, with its findings and their remedies."""
     for name in dict.fromkeys(check.name for check in result.checks):
         alike = [check for check in result.checks if check.name == name]
-        first, others = alike[:_MOST_ALIKE], [visible(c.column) for c in alike[_MOST_ALIKE:]]
-        findings = [printable(check.finding) for check in first]
+        first = alike[:MOST_ALIKE]
+        findings = [*(check.finding for check in first), *further_findings(alike)]
         yield {
             "grave": name in _ALARMS,
-            "findings": findings + [f"The same goes for {in_words(others)}."] * bool(others),
+            "findings": list(map(printable, findings)),
             "remedies": list(dict.fromkeys(printable(check.remedy) for check in first)),
         }
 

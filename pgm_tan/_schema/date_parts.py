@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._spelling.dates import date_order, read_dates
+from pgm_tan._spelling.dates import (
+    POSIX_FIRST_YEAR,
+    century_around,
+    century_of,
+    date_order,
+    read_dates,
+)
 from pgm_tan._support.arrays import Floats
 from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_gap, plain
 
@@ -24,17 +30,23 @@ _EPOCH, _DAY = np.datetime64(0, "us"), np.timedelta64(1, "D")
 
 def shown_order(column: Column, fallback: str | None) -> str:
     """Give the order of day and month that a column's texts show, or else the fallback."""
-    texts = [] if isinstance(column, Numbers) else [v for v in column.values if type(v) is str]
-    try:
-        shown = date_order(texts, column.name) if texts else "ymd"
-    except ValueError:
-        if fallback in (None, "ymd"):
-            raise
-        shown = "ymd"
-    return fallback or shown if shown == "ymd" else shown
+    texts = _texts(column)
+    return date_order(texts, column.name, fallback) if texts else fallback or "ymd"
 
 
-def read_days(column: Column, order: str) -> Column:
+def shown_century(column: Column, order: str) -> int:
+    """Choose the first of the hundred years that a column's years of two digits will stand for."""
+    if texts := _texts(column):
+        return century_of(texts, order)
+    return century_around(years_of(day_numbers(read_days(column, order))))
+
+
+def years_of(days: Floats) -> Floats:
+    """Give the years of some days since 1970, leaving NaN out."""
+    return _moments(days[~np.isnan(days)]).astype("M8[Y]").astype(float) + 1970
+
+
+def read_days(column: Column, order: str, first_year: int = POSIX_FIRST_YEAR) -> Column:
     """Turn dates into days since 1970 on the wall clock. Any other value stays, as text."""
     if isinstance(column, Dates):
         return Numbers(column.name, pd.Series(_days(_typed_moments(column.series))))
@@ -43,12 +55,12 @@ def read_days(column: Column, order: str) -> Column:
     typed = np.array([isinstance(value, DATE_TYPES) for value in values], bool)
     days, texts = np.empty(len(values)), [str(value) for value in values[~typed]]
     days[typed] = _days(np.array([_moment(value) for value in values[typed]], "M8[us]"))
-    days[~typed] = _days(read_dates(texts, shown_order(column, order)))
+    days[~typed] = _days(read_dates(texts, shown_order(column, order), first_year))
     read = (day if day == day else str(v) for day, v in zip(days.tolist(), values, strict=True))
     return replace(column, values=tuple(read), declared=False)
 
 
-def read_day(value: Any, name: Hashable, order: str) -> Any:
+def read_day(value: Any, name: Hashable, order: str, first_year: int = POSIX_FIRST_YEAR) -> Any:
     """Do what `read_days` does for one value, and quickly for the usual ones."""
     if is_gap(value):
         return None
@@ -58,7 +70,7 @@ def read_day(value: Any, name: Hashable, order: str) -> Any:
         day = float(_days(read_dates([value], order))[0])
         return day if day == day else value
     alone = Categories(name, np.zeros(1, np.int8), (plain(value),), declared=False)
-    return read_days(alone, order).categories().values[0]
+    return read_days(alone, order, first_year).categories().values[0]
 
 
 def day_numbers(time: Column) -> Floats:
@@ -104,6 +116,10 @@ def write_days(days: Sequence[float]) -> list[str]:
 def as_timestamp(day: float) -> pd.Timestamp:
     """Turn days since 1970 back into a date."""
     return pd.Timestamp(_moments(np.float64(day)))
+
+
+def _texts(column: Column) -> list[str]:
+    return [] if isinstance(column, Numbers) else [v for v in column.values if type(v) is str]
 
 
 def _cycle(kind: str, moments: Any) -> tuple[tuple[Any, ...], Any]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from pgm_tan._schema.date_parts import read_day, read_days, split_day, split_days
 from pgm_tan._schema.variables import Variable, check_name
+from pgm_tan._schema.zones import offsets_of, warn_of_other_zone, zone_of
+from pgm_tan._spelling.dates import POSIX_FIRST_YEAR
 from pgm_tan._spelling.text import tidy
 from pgm_tan._tables.columns import Column, Dates, Numbers, as_number
 
@@ -36,6 +38,8 @@ class Field:
     date_order: str | None = None  # for dates alone
     missing: tuple[str, ...] = ()  # cells that marked a gap in the training file
     profile: Profile | None = None
+    first_year: int = POSIX_FIRST_YEAR  # of the hundred that a year of two digits may be
+    zone: tuple[int, ...] = ()  # from `zone_of`, if the time of day counts
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -55,14 +59,18 @@ class Field:
         column = self._without_marked(column) if self.missing else column
         if self.date_order is None:
             return [column] if self.parts else []
-        return split_days(read_days(column, self.date_order), self.parts)
+        if self.zone:
+            warn_of_other_zone(self.name, self.zone, zone_of(column))
+        return split_days(read_days(column, self.date_order, self.first_year), self.parts)
 
     def read_value(self, value: Any) -> dict[Hashable, Any]:
         """Do what `read` does for one value."""
         value = None if self.missing and self._is_marked(value) else value
         if self.date_order is None:
             return dict.fromkeys(self.parts.values(), value)
-        return split_day(read_day(value, self.name, self.date_order), self.parts)
+        if self.zone:
+            warn_of_other_zone(self.name, self.zone, offsets_of([value]))
+        return split_day(read_day(value, self.name, self.date_order, self.first_year), self.parts)
 
     def _without_marked(self, column: Column) -> Column:
         if isinstance(column, Dates):

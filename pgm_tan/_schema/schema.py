@@ -17,8 +17,6 @@ from pgm_tan._support.records import without_caches
 from pgm_tan._tables.columns import Column, read_columns
 from pgm_tan._tables.frames import Table, as_frame, select_columns
 
-_FEWEST_CHECKED, _MOST_CHECKED = 5, 1000  # of a column's values, against its training range
-
 
 @dataclass(frozen=True)
 class Schema:
@@ -69,6 +67,11 @@ class Schema:
     def needed_names(self) -> list[Hashable]:
         """The names of the columns that have a node."""
         return [each.name for each in self.needed]
+
+    @cached_property
+    def has_dates(self) -> bool:
+        """Whether some needed column holds dates."""
+        return any(each.date_order for each in self.needed)
 
     @cached_property
     def code_type(self) -> np.dtype:
@@ -151,25 +154,6 @@ class Schema:
             absent = tuple(name for name in self.needed_names if name not in row)
             if spare and (message := _misspelling(absent, spare, len(absent) == len(self.needed))):
                 warn(message)
-
-    def warn_of_strange_ranges(self, columns: Sequence[Column]) -> None:
-        """Point out columns that mostly lie outside their training range, as other units do."""
-        by_name, parts = {column.name: column for column in columns}, []
-        for each in self.needed:
-            if each.date_order is None and each.profile and each.profile.span:
-                column, (low, high) = by_name[each.name], each.profile.span
-                numbers = column.take(slice(0, None, 1 + len(column) // _MOST_CHECKED)).numbers()
-                special = np.isin(numbers, each.profile.variable.special)
-                numbers = numbers[np.isfinite(numbers) & ~special]
-                outside = np.count_nonzero((numbers < low) | (numbers > high))
-                if len(numbers) >= _FEWEST_CHECKED and outside > len(numbers) / 2:
-                    now = f"{numbers.min():g} to {numbers.max():g}"
-                    parts.append(f"{each.name!r} ({now}, against {low:g} to {high:g})")
-        if parts:
-            warn(
-                f"Most values lie outside the range of training in {', '.join(parts[:10])}. "
-                "Check that the units are the same, or fit on rows like these."
-            )
 
     @cached_property
     def _needed_set(self) -> frozenset[Hashable]:

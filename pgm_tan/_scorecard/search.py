@@ -12,6 +12,7 @@ given all else, and the weakest rules make way for new ones.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -76,7 +77,7 @@ class RuleSearch:
         self.starts = np.cumsum([0, *(len(each.counts) for each in self.splitters)])
         slots, width = (self.codes + self.starts[:-1, None]).T.ravel(), len(self.codes)
         ends, shape = np.arange(len(self.weights) + 1) * width, (len(self.weights), self.starts[-1])
-        self.indicators = csr_array((np.ones(len(slots)), slots, ends), shape)
+        self.indicators = csr_array((np.ones(len(slots), np.float32), slots, ends), shape)
         rate = np.average(self.targets, weights=self.weights)
         loss = (entr(rate) + entr(1 - rate)) * self.weights.sum()
         self.least_gain = max(_LEAST_GAIN, _LEAST_SHARE * loss)
@@ -128,7 +129,7 @@ class RuleSearch:
     def _first_stems(self, fit: Fit) -> None:
         """Start from each attribute's best split, and from its most even one for a hidden pair."""
         moments = self._moments(fit)[0]
-        sums = self.indicators.T @ moments
+        sums = (self.indicators.T @ moments).astype(float)
         for node, splitter in enumerate(self.splitters if self.max_conditions > 1 else ()):
             own = sums[self.starts[node] : self.starts[node + 1]]
             masks = splitter.offer(own[:, 0], own[:, 1])[0]
@@ -197,7 +198,7 @@ class RuleSearch:
         """Give each row's g and h Z, shape (rows, 2 + rules), and the inverse of H."""
         p = expit(fit.posterior.mean @ fit.design)
         moments = np.vstack([self.targets - p, fit.design * (p * (1 - p))]) * self.weights
-        return np.ascontiguousarray(moments.T), np.linalg.inv(fit.posterior.precision)
+        return np.ascontiguousarray(moments.T, np.float32), np.linalg.inv(fit.posterior.precision)
 
     def _offers(self, fit: Fit, stems: Sequence[Splits]) -> dict[Splits, Offer]:
         moments, inverse = self._moments(fit)
@@ -207,7 +208,8 @@ class RuleSearch:
     def _best_after(self, stem: Splits, moments: Floats, inverse: Floats) -> Offer:
         """Find the best rule that is a stem and one more split, or the stem alone."""
         rows = np.flatnonzero(self.passing(stem))
-        by_state = np.split(self.indicators[rows].T @ moments[rows], self.starts[1:-1])
+        histogram = (self.indicators[rows].T @ moments.take(rows, axis=0)).astype(float)
+        by_state = [histogram[start:stop] for start, stop in pairwise(self.starts.tolist())]
         sign = self.sign(stem)
         offered = [self._splits_after(stem, sign, node, own) for node, own in enumerate(by_state)]
         sums = [masks @ own for (masks, _, _), own in zip(offered, by_state, strict=True)]
@@ -217,7 +219,7 @@ class RuleSearch:
         gradients, hessians = every[:, 0], every[:, 1]
         novel = hessians - ((every[:, 1:] @ inverse) * every[:, 1:]).sum(axis=1)
         spreads = hessians * (1 - hessians / moments[:, 1].sum())
-        allowed = (novel > _LEAST_NOVELTY * spreads + 1e-6) & (gradients * signs >= 0)
+        allowed = (novel > _LEAST_NOVELTY * spreads + 1e-4 * hessians) & (gradients * signs >= 0)
         gains = allowed * worths * gradients**2 / (np.abs(novel) + RIDGE) / 2
         gains = (gains * (1 - _CONDITION_COST * len(stem))).round(6)
         firsts = np.cumsum([1, *map(len, sums)])

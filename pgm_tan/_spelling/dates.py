@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 
 from pgm_tan._spelling.text import Texts, matches, tidy_all
 from pgm_tan._support.arrays import Floats
+from pgm_tan._support.messages import warn
 
 ORDERS = ("ymd", "dmy", "mdy")
+POSIX_FIRST_YEAR = 1969  # of the hundred that two digits stand for, where nothing else is known
 
 # In English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
@@ -61,6 +63,7 @@ _FORMS = (
 _DEFAULTS = {"year": np.nan, "month": np.nan, "first": np.nan, "next": np.nan, "half": np.nan}
 _DEFAULTS |= {"day": 1, "hour": 0, "minute": 0, "second": 0}
 _SAMPLE = 200
+_FIRST = {"dmy": "day", "mdy": "month"}
 
 
 def holds_dates(texts: Texts) -> bool:
@@ -74,32 +77,69 @@ def holds_dates(texts: Texts) -> bool:
     return bool(unread.mean() <= 0.25)
 
 
-def date_order(texts: Texts, column_name: Hashable) -> str:
-    """Return the order that the dates show, or "ymd" if they need none."""
+def date_order(texts: Texts, column_name: Hashable, expected: str | None = None) -> str:
+    """Give the one order that the dates show, else the expected one, or "ymd" if they need none."""
     texts = tidy_all(texts)
     texts = texts.filter(matches(texts, r"\D*\d\d?[-/.] ?\d\d?[-/.].*"))
     parts = _parts(texts)
     by_day, by_month = (~np.isnat(_moments(parts, order)) for order in ("dmy", "mdy"))
     only_by_day, only_by_month = by_day & ~by_month, by_month & ~by_day
-    if only_by_day.any() != only_by_month.any():
-        return "dmy" if only_by_day.any() else "mdy"
     doubtful = by_day & by_month & (parts["first"] != parts["next"])
-    if not doubtful.any():
-        return "ymd"
-    raise ValueError(
-        f"Column {column_name!r} has dates such as {texts[doubtful.argmax()].as_py()!r}, whose day "
-        'or month may come first. Say which with date_order="dmy" (--date-order dmy) or '
-        'date_order="mdy" (--date-order mdy).'
-    )
+    signs = {"dmy": only_by_day, "mdy": only_by_month}
+    shown = {order: texts[rows.argmax()].as_py() for order, rows in signs.items() if rows.any()}
+    known = expected if expected in signs else None
+    if len(shown) != 1 and doubtful.any() and not known:
+        raise ValueError(
+            f"Column {column_name!r} has dates such as {texts[doubtful.argmax()].as_py()!r}, whose "
+            'day or month may come first. Say which with date_order="dmy" (--date-order dmy) or '
+            'date_order="mdy" (--date-order mdy).'
+        )
+    order = next(iter(shown)) if len(shown) == 1 else known or "ymd"
+    if len(shown) == 2:
+        outcome = "each was read as it has to be"
+        if known:
+            outcome = f"all were read {_FIRST[known]} first, and those that cannot be are gaps"
+        warn(
+            f"Column {column_name!r} has dates with the day first, as {shown['dmy']!r}, and with "
+            f"the month first, as {shown['mdy']!r}; {outcome}. Write them all in one order."
+        )
+    elif known and order != known:
+        warn(
+            f"Column {column_name!r} was expected {_FIRST[known]} first, but has {shown[order]!r}, "
+            f"so all these dates were read {_FIRST[order]} first. Check that they all have that "
+            "order."
+        )
+    return order
 
 
-def read_dates(texts: Texts, order: str) -> np.ndarray:
+def century_of(texts: Texts, order: str) -> int:
+    """Choose the first of the hundred years that two digits stand for, with these in the middle.
+
+    Years that all have two digits run on from their longest break, and end as POSIX would have it.
+    """
+    parts = _parts(tidy_all(texts))
+    years = np.unique(parts["year"][~np.isnat(_moments(parts, order))])
+    if len(short := years[years < 100]) == len(years) > 0:
+        last = short[np.diff(short, append=short[0] + 100).argmax()]
+        last = POSIX_FIRST_YEAR + (last - POSIX_FIRST_YEAR) % 100
+        years = last - (last - short) % 100
+    return century_around(years[years >= 100])
+
+
+def century_around(years: Floats) -> int:
+    """Give the first of the hundred years around some years, or at least up to their last."""
+    if not len(years):
+        return POSIX_FIRST_YEAR
+    return int(max((years.min() + years.max()) // 2 - 49, years.max() - 99))
+
+
+def read_dates(texts: Texts, order: str, first_year: int = POSIX_FIRST_YEAR) -> np.ndarray:
     """Return each text's time on the wall clock, or NaT where it is no date in this order."""
     texts = tidy_all(texts)
     if matches(texts, r"(?:1[6-9]|2[01])\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*)?").all():
         with suppress(pa.ArrowInvalid):
             return np.array(texts.cast(pa.timestamp("us")))
-    return _moments(_parts(texts), order)
+    return _moments(_parts(texts), order, first_year)
 
 
 def _parts(texts: pa.Array) -> dict[str, Floats]:
@@ -129,13 +169,15 @@ def _values(name: str, found: pa.Array) -> Floats:
     return np.array(values, float)[distinct.indices.to_numpy()]
 
 
-def _moments(parts: dict[str, Floats], order: str) -> np.ndarray:
+def _moments(
+    parts: dict[str, Floats], order: str, first_year: int = POSIX_FIRST_YEAR
+) -> np.ndarray:
     first, following, year, hour = (parts[name] for name in ("first", "next", "year", "hour"))
     day_first = (order == "dmy") | ((order == "ymd") & (first > 12))
     month = np.where(np.isnan(first), parts["month"], np.where(day_first, following, first))
     day = np.where(np.isnan(first), parts["day"], np.where(day_first, first, following))
     doubtful = (order == "ymd") & (first <= 12) & (following <= 12) & (first != following)
-    year = year + np.select([year < 69, year < 100], [2000, 1900])  # as POSIX reads two digits
+    year = np.where(year < 100, first_year + (year - first_year) % 100, year)
     hour = np.where(np.isnan(parts["half"]), hour, hour % 12 + parts["half"])
     valid = ~doubtful & (month >= 1) & (month <= 12) & (hour < 24) & (parts["minute"] < 60)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(int).astype("M8[M]")

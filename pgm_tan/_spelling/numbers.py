@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -36,13 +37,22 @@ def _pattern(mark: str) -> str:
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in OTHER_MARK}
 _ORNAMENTS = {mark: f"{other} '{_UNITS}" for mark, other in OTHER_MARK.items()}
 
-# The report's script reads typed numbers by these, so the patterns must be valid JavaScript too.
-NUMBER_GRAMMAR = {
-    "gapWords": GAP_WORDS,
-    "number": _NUMBER["."].pattern,
-    "accountantsMinus": _ACCOUNTANTS_MINUS.pattern,
-    "ornaments": _ORNAMENTS["."],
-}
+
+def number_grammar(mark: str) -> dict[str, Any]:
+    """Give the report's script what it reads typed numbers by, with the usual decimal mark first.
+
+    So the patterns must be valid JavaScript too.
+    """
+    marks = [
+        {"number": _NUMBER[m].pattern, "ornaments": _ORNAMENTS[m]} for m in (mark, OTHER_MARK[mark])
+    ]
+    return {
+        "gapMarks": GAP_MARKS,
+        "gapWords": GAP_WORDS,
+        "marks": marks,
+        "accountantsMinus": _ACCOUNTANTS_MINUS.pattern,
+        "example": f"1{OTHER_MARK[mark]}234{mark}5",
+    }
 
 
 def is_gap_word(text: str) -> bool:

@@ -22,7 +22,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise FileNotFoundError(f"Cannot write {path}: create the folder {target.parent} first.")
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot write {path}: it is a folder or a device. Name a file instead.")
-    with TemporaryDirectory(dir=target.parent, prefix=".pgm-tan-") as folder:
+    try:
+        drafts = TemporaryDirectory(dir=target.parent, prefix=".pgm-tan-")
+    except OSError as error:
+        raise type(error)(
+            f"Cannot write {path}: {error.strerror}. Choose another folder."
+        ) from None
+    with drafts as folder:
         draft = Path(folder, target.name)
         try:
             yield draft

@@ -26,9 +26,13 @@ class Numbers:
     name: Hashable
     series: pd.Series
 
-    def numbers(self) -> Floats:
-        """The values as floats, NaN at gaps."""
-        return self.series.to_numpy(np.float64, na_value=np.nan)
+    def numbers(self, rows: slice | None = None) -> Floats:
+        """The values of all or some rows as floats, NaN at gaps."""
+        if rows and isinstance(self.series.dtype, np.dtype):
+            return self.series.to_numpy()[rows].astype(np.float64)
+        return (self.series.iloc[rows] if rows else self.series).to_numpy(
+            np.float64, na_value=np.nan
+        )
 
     def categories(self) -> "Categories":
         """The same column by its distinct values."""
@@ -46,9 +50,9 @@ class Numbers:
 class Dates(Numbers):
     """A column whose dtype is one of dates."""
 
-    def numbers(self) -> Floats:
+    def numbers(self, rows: slice | None = None) -> Floats:
         """Nothing but gaps, since a date is no amount."""
-        return np.full(len(self), np.nan)
+        return np.full(len(self), np.nan)[rows or slice(None)]
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,10 @@ class Categories:
     declared: bool  # a categorical, which may declare values that no row has
     ordered: bool = False
 
-    def numbers(self) -> Floats:
+    def numbers(self, rows: slice | None = None) -> Floats:
         """The values as floats, reading those written as text; NaN at gaps and at other words."""
-        return np.array([*map(as_number, self.values), np.nan])[self.codes]  # -1 takes the last
+        own = self.take(rows) if rows else self
+        return np.array([*map(as_number, own.values), np.nan])[own.codes]  # -1 takes the last
 
     def take(self, rows: Any) -> "Categories":
         """Select rows by position, and of many values only those that the rows have."""

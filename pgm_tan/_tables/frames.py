@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pgm_tan._support.limits import MAX_CELLS
-from pgm_tan._support.messages import listing, suggestion, unknown
+from pgm_tan._support.messages import listing, suggestion, unknown, warn
 
 # A DataFrame, a 2-D array, a list of rows, a sparse matrix, or a table of polars, Arrow or DuckDB.
 Table: TypeAlias = Any
@@ -138,3 +138,21 @@ def _dense(matrix: Any) -> np.ndarray:
     if matrix.dtype.kind in "iu" and matrix.nnz and matrix.data.min() >= 0:
         matrix = matrix.astype(np.min_scalar_type(matrix.data.max()))
     return matrix.toarray()
+
+
+def warn_of_other_order(**columns: Any) -> None:
+    """Point out things that pandas would match to the first of them in another order."""
+    indexed = [(n, c.index) for n, c in columns.items() if isinstance(c, pd.Series | pd.DataFrame)]
+    for name, index in indexed[1:]:
+        first, own = indexed[0]
+        if (
+            len(own) == len(index)
+            and not own.equals(index)
+            and own.is_unique
+            and own.isin(index).all()
+        ):
+            warn(
+                f"{first} and {name} have the same index in another order, and their rows are "
+                f"matched by position. To match them by the index, pass {name}.loc[{first}.index]; "
+                f"if the positions are right, pass {name}.to_numpy()."
+            )

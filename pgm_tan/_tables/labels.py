@@ -1,17 +1,23 @@
 """Class labels of any type, as class numbers."""
 
+import shlex
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm_tan._support.arrays import Ints
+from pgm_tan._spelling.numbers import is_gap_word
+from pgm_tan._spelling.text import lookalikes
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.columns import in_order, is_number
 from pgm_tan._tables.frames import as_pandas
+
+_STRAY_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Labels:
     name: Hashable
     classes: np.ndarray
     codes: Ints
+    declared: bool = False  # a categorical, whose classes are all meant
 
     def among(self, classes: np.ndarray) -> Ints:
         """Number the rows by other classes, which must include all of these."""
@@ -81,7 +88,7 @@ def read_labels(y: pd.Series) -> Labels:
         )
     unsorted = Labels(name, _objects(values), codes)
     classes = label_array(in_order(values))
-    return Labels(name, classes, unsorted.among(classes))
+    return Labels(name, classes, unsorted.among(classes), isinstance(y.dtype, pd.CategoricalDtype))
 
 
 def label_array(labels: Sequence[Any]) -> np.ndarray:
@@ -95,6 +102,57 @@ def warn_of_class_among_columns(frame: pd.DataFrame, y: Any) -> None:
     """Point out a table that still holds the answer."""
     if isinstance(y, pd.Series) and y.name in frame.columns and y.equals(frame[y.name]):
         warn(f"X still has the class column {y.name!r}, which gives the answer away. Drop it.")
+
+
+def warn_of_earlier_answers(columns: Sequence[Hashable], classes: np.ndarray) -> None:
+    """Point out the columns that `predict_table` adds."""
+    added = [
+        name for name in (*(f"p_{label}" for label in classes), "predicted") if name in columns
+    ]
+    if len(added) > 1:
+        warn(
+            f"The columns {listing(added)} look like a model's own answers, which new rows will "
+            "not have. Drop them (--ignore), or fit on the table from before it was scored."
+        )
+
+
+def warn_of_odd_labels(labels: Labels, classes: np.ndarray, counts: Floats) -> None:
+    """Point out classes that may be slips: other spellings, marks of a gap, and strays."""
+    rows, name = dict(zip(classes.tolist(), counts.tolist(), strict=True)), labels.name
+    if labels.declared:
+        return
+    meant = "If it is a class, make the labels a categorical (--categorical)."
+    for group in (alike := lookalikes(label for label in rows if isinstance(label, str))):
+        warn(
+            f"The labels {listing(group)} in {name!r} differ only in spacing, letter case or a "
+            "full stop, and are separate classes. If they mean the same, spell them the same."
+        )
+    blanks = [label for label in rows if _marks_no_label(label, rows)]
+    for label in blanks:
+        warn(
+            f"{label!r} is a class of {name!r}. If it marks rows with no label, drop them "
+            f"(--missing-value {shlex.quote(f'{name}={label}')}). {meant}"
+        )
+    # Where there are many rare classes, one more is no surprise.
+    rare = [label for label, n in rows.items() if 0 < n <= min(_STRAY_ROWS, counts.sum() / 500)]
+    others = [n for label, n in rows.items() if label not in rare and n]
+    strays = [label for label in rare if label not in {*blanks, *chain(*alike)}]
+    if strays and len(rare) <= 3 and len(others) > 1 and min(others) > 10 * _STRAY_ROWS:
+        warn(
+            f"The label {listing(strays)} in {name!r} has only "
+            f"{sum(map(rows.__getitem__, strays)):g} of {counts.sum():,.0f} rows. If it is a slip, "
+            f"correct it or drop its rows. {meant}"
+        )
+
+
+def _marks_no_label(label: Any, classes: Collection[Any]) -> bool:
+    """Tell a word for a gap. "None" names many a real class, and so does "-" beside "+"."""
+    if not isinstance(label, str) or label.strip().lower() == "none":
+        return False
+    is_dash = (
+        not label.strip(" -._\N{EN DASH}\N{EM DASH}") and len(classes) > 2 and "+" not in classes
+    )
+    return is_gap_word(label) or is_dash
 
 
 def warn_of_unknown_labels(y: Any, classes: np.ndarray) -> None:

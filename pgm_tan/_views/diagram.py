@@ -26,18 +26,27 @@ class Link(NamedTuple):
     parent: int
     child: int
     weight: float
+    odds: bool = True  # whether it changes the odds, or only describes how its ends go together
 
 
 def links_of(network: LabelledNetwork) -> list[Link]:
     """List the arcs between attributes: first any that change the odds, and strongest first."""
     places, odds = network.schema.positions, network.odds_arcs()
     idle = {node.name for node in network.schema.observed if len(node.states) == 1}
-    between = dict.fromkeys(arc for arc in network.arcs() if idle.isdisjoint(arc))
-    sizes = odds or {arc: size for arc, size in _strengths(network).items() if arc in between}
-    top = max(sizes.values(), default=0.0) or 1.0
-    weights = {arc: round(sizes.get(arc, 0.0) / top, 3) for arc in between}
-    links = (Link(places[parent], places[child], w) for (parent, child), w in weights.items())
-    return sorted(links, key=lambda link: -link.weight)
+    between, strengths = (
+        [arc for arc in network.arcs() if idle.isdisjoint(arc)],
+        _strengths(network),
+    )
+    plain = {arc: strengths[arc] for arc in between if arc not in (odds or ())}
+    links = []
+    for sizes, changing in ((odds or {}, True), (plain, odds is None)):
+        top = max(sizes.values(), default=0.0) or 1.0
+        own = (
+            Link(places[a], places[b], round(size / top, 3), changing)
+            for (a, b), size in sizes.items()
+        )
+        links += sorted(own, key=lambda link: -link.weight)
+    return links
 
 
 def class_links(network: LabelledNetwork) -> list[Link]:
@@ -69,7 +78,11 @@ def diagram(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, Any]:
         ],
         "spokes": [_spoke(places[link.parent], places[link.child], box) for link in spokes],
         "arcs": [
-            {"path": _chord(places[link.parent], places[link.child]), "weight": link.weight}
+            {
+                "path": _chord(places[link.parent], places[link.child]),
+                "weight": link.weight,
+                "odds": link.odds,
+            }
             for link in reversed(drawn)
         ],
         "hidden_nodes": len(schema.observed) - len(ring),
@@ -82,7 +95,9 @@ def _ring_order(n_nodes: int, links: Sequence[Link]) -> list[int]:
     ends = (node for link in links for node in (link.parent, link.child))
     graph = nx.Graph()
     graph.add_nodes_from(list(dict.fromkeys([*ends, *range(n_nodes)]))[:_MOST_NODES])
-    graph.add_weighted_edges_from(link for link in links if all(n in graph for n in link[:2]))
+    graph.add_weighted_edges_from(
+        (a, b, weight + odds) for a, b, weight, odds in links if a in graph and b in graph
+    )
     return list(nx.dfs_preorder_nodes(nx.maximum_spanning_tree(graph)))
 
 

@@ -1,6 +1,6 @@
 """Bayes-optimal decisions: equation 1 of Ling and Zhang (2002).
 
-_CostTable are read so that it is certain which axis is the action and which the true class.
+Costs are read so that it is certain which axis is the action and which the true class.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing, unknown
+from pgm_tan._tables.frames import warn_of_other_order
 from pgm_tan.metrics._inputs import (
     ClassOrder,
     column_classes,
@@ -76,17 +77,11 @@ def expected_costs(
         raise ValueError("proba needs one column per class, as from predict_proba.")
     require_probabilities(values)
     classes = column_classes(proba, labels)
-    table = _read_costs(costs, len(values), classes, values.shape[1])
-    classes = classes or table.classes
-    require_columns(values, classes)
-    if set(classes) != set(table.classes):
-        raise ValueError(
-            f"costs is for the true classes {listing(table.classes)}, but those of proba are "
-            f"{listing(classes)}. Give a cost for each of these, and no others."
-        )
-    aligned = values[:, [classes.index(label) for label in table.classes]]
+    table = read_cost_table(costs, len(values), classes, values.shape[1])
+    require_columns(values, classes or table.classes)
     index = proba.index if isinstance(proba, pd.DataFrame) else None
-    return pd.DataFrame(np.einsum("ej,eij->ei", aligned, table.values), index, table.actions)
+    by_row = table.for_classes(classes or table.classes)
+    return pd.DataFrame(np.einsum("ej,eij->ei", values, by_row), index, table.actions)
 
 
 def decide(proba: ArrayLike, costs: CostsLike, *, labels: ClassOrder = None) -> NDArray[Any]:
@@ -152,7 +147,8 @@ def realized_cost(
     (truth, found), (chosen, taken) = read_classes(y, "y"), read_classes(actions, "actions")
     if len(truth) != len(chosen):
         raise ValueError(f"y has {len(truth):,} rows but actions has {len(chosen):,}.")
-    table = _read_costs(costs, len(truth), column_classes(None, labels) or sort_classes(found))
+    warn_of_other_order(y=y, actions=actions, sample_weight=sample_weight)
+    table = read_cost_table(costs, len(truth), column_classes(None, labels) or sort_classes(found))
     for action in taken:
         if action not in table.actions:
             raise unknown("action", action, table.actions)
@@ -178,8 +174,21 @@ class _CostTable:
     classes: list[Any]
     values: Floats  # (rows, actions, classes), a broadcast view if all rows are alike
 
+    def for_classes(self, classes: list[Any]) -> Floats:
+        """Give the values in the order of a model's classes."""
+        if set(classes) != set(self.classes):
+            raise ValueError(
+                f"costs is for the true classes {listing(self.classes)}, but those of proba are "
+                f"{listing(classes)}. Give a cost for each of these, and no others."
+            )
+        return (
+            self.values
+            if classes == self.classes
+            else self.values[..., list(map(self.classes.index, classes))]
+        )
 
-def _read_costs(
+
+def read_cost_table(
     costs: CostsLike, n_rows: int, classes: list[Any] | None, n_classes: int | None = None
 ) -> _CostTable:
     """Read costs in any form, for rows whose classes are known by name or only by number.
@@ -187,7 +196,7 @@ def _read_costs(
     Labelled costs come back with their own classes, sorted. An array's columns are ``classes``.
     """
     if isinstance(costs, pd.DataFrame):
-        costs = _as_mapping(_with_actions_as_rows(costs, classes, n_classes))
+        costs = by_action(costs, classes, n_classes)
     if isinstance(costs, Mapping):
         actions, classes, values = _read_mapping(costs, n_rows)
     else:
@@ -196,6 +205,11 @@ def _read_costs(
         n_actions = values.shape[-2]
         actions = classes if n_actions == len(classes) else list(range(n_actions))
     return _CostTable(actions, classes, np.broadcast_to(values, (n_rows, *values.shape[-2:])))
+
+
+def by_action(table: pd.DataFrame, classes: list[Any] | None, n_classes: int | None = None) -> Any:
+    """Turn a table of costs, either way round, into ``{action: {true class: cost}}``."""
+    return _as_mapping(_with_actions_as_rows(table, classes, n_classes))
 
 
 def _read_array(costs: ArrayLike, n_rows: int, classes: list[Any]) -> Floats:

@@ -235,11 +235,12 @@ def auc_test(
     return AUCTest(difference, error, float(2 * norm.sf(abs(difference) / error)))
 
 
-def multiclass_auc_error(codes: Ints, scores: Floats) -> float:
+def multiclass_auc_error(codes: Ints, scores: Floats, less: Floats | None = None) -> float:
     """Carry DeLong's standard error over to `multiclass_auc`. NaN where rows are too few.
 
     M is a mean over the ordered pairs of classes, so a row's influence on it is the sum of its
-    placements in the pairs that its class is part of, over the number of pairs.
+    placements in the pairs that its class is part of, over the number of pairs. With ``less``, the
+    error is that of the difference from those scores' M.
     """
     present, own, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     if (n_others := len(present) - 1) < 1 or sizes.min() < 2:
@@ -248,7 +249,10 @@ def multiclass_auc_error(codes: Ints, scores: Floats) -> float:
     for label in present:
         # With each class weighing 1, a placement among the rest is the mean over the other classes.
         ranking = Ranking(codes == label, scores[:, label], 1 / sizes[own])
-        influences += _placements(ranking) * np.where(ranking.hits, n_others, 1)
+        placements = _placements(ranking)
+        if less is not None:
+            placements -= _placements(Ranking(ranking.hits, less[:, label], ranking.weights))
+        influences += placements * np.where(ranking.hits, n_others, 1)
     return _delong_error(influences / (len(present) * n_others), own, np.ones(len(codes)))
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import listing, unknown
+from pgm_tan._tables.frames import warn_of_other_order
 from pgm_tan._tables.weights import read_weights
 
 ClassOrder: TypeAlias = Iterable[Hashable] | None
@@ -91,6 +92,7 @@ def read_scored(
     values = read_scores(scores)
     if len(values) != len(codes):
         raise ValueError(f"y has {len(codes):,} rows but the scores have {len(values):,}.")
+    warn_of_other_order(y=y, scores=scores, sample_weight=sample_weight)
     classes = column_classes(scores, labels) or sort_classes(found)
     if values.ndim == 2:
         require_columns(values, classes)

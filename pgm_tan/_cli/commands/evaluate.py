@@ -22,8 +22,7 @@ def evaluate(
     *,
     model: flags.ModelFile,
     data: flags.Data,
-    target: flags.Target = None,
-    positive: flags.Positive = None,
+    judging: flags.Judging,
     min_auc: Annotated[float | None, flag("Exit with status 3 if the AUC is lower.", "X")] = None,
     max_psi: Annotated[
         float | None, flag("Exit with status 3 if a column or the score drifts more.", "X")
@@ -33,16 +32,14 @@ def evaluate(
     as_json: flags.Json = False,
 ) -> None:
     """Measure a model on new rows, and their drift."""
-    from pgm_tan._cli.inputs import cluster, open_data
-    from pgm_tan._evaluation.assessment import evaluate_source
+    from pgm_tan._cli.inputs import cluster, judge
 
     if min_auc is not None:
         require_number("--min-auc", min_auc, at_least=0, at_most=1)
     if max_psi is not None:
         require_number("--max-psi", max_psi, at_least=0)
     with cluster(scheduler, data):
-        source = open_data(model, data, reading, target)
-        result = evaluate_source(source, positive, needs_labels=target is not None)
+        _, result = judge(model, data, reading, judging)
     breaches = list(_breaches(result, min_auc, max_psi))
     if as_json:
         console.say_json(_as_json(result) | {"breaches": breaches})
@@ -82,6 +79,14 @@ def _as_json(result: "Evaluation") -> dict[str, Any]:
         "metrics": console.with_nulls(result.metrics),
         "gains": console.records(result.gains),
         "calibration": console.records(result.calibration),
+        **{
+            name: console.records(table.reset_index(names=key)) if len(table) else []
+            for name, key, table in (
+                ("cutoffs", result.cutoffs.index.name, result.cutoffs),
+                ("groups", "group", result.groups),
+                ("challenge", "metric", result.challenge),
+            )
+        },
         "drift": console.records(result.drift.reset_index()),
         **console.with_nulls({"score_psi": result.score_psi}),
         "checks": [check._asdict() for check in result.checks],

@@ -15,7 +15,7 @@ def next_questions(
 ) -> None:
     """Rank the unknown columns by what finding one out is worth."""
     from pgm_tan._cli.assignments import read_evidence
-    from pgm_tan._cli.inputs import load_model, variable_names
+    from pgm_tan._cli.inputs import load_model
     from pgm_tan._model import questions
 
     loaded, matrix = load_model(model, member), None
@@ -23,7 +23,7 @@ def next_questions(
         from pgm_tan._prediction.costs import cost_matrix  # which brings scikit-learn along
 
         matrix = cost_matrix(costs, loaded)
-    given = read_evidence(evidence, variable_names(loaded))
+    given = read_evidence(evidence, loaded)
     ranking = questions.next_questions(loaded, given, matrix)
     if ranking.empty and not as_json:
         console.note("Every column is known, so nothing is left to ask.")

@@ -26,7 +26,7 @@ def query(
 
     loaded = load_network(model, member)
     names = variable_names(loaded)
-    given = read_evidence(evidence, names)
+    given = read_evidence(evidence, loaded)
     if stray := [text for text in variables if "=" in text and find_name(text, names) is None]:
         raise ValueError(f"To give a value, write --given {stray[0]}.")
     asked = [require_name(name, names, "variable") for name in variables]

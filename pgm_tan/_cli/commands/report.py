@@ -16,19 +16,16 @@ def report(
     output: Annotated[
         Path, flag("The page to write (default: report.html).", "FILE", "--output", "-o")
     ] = Path("report.html"),
-    target: flags.Target = None,
-    positive: flags.Positive = None,
+    judging: flags.Judging,
     reading: flags.Reading,
     scheduler: flags.Scheduler = None,
 ) -> None:
     """Write one HTML page about a model on new rows."""
-    check_output(output, model, data, suffixes=flags.PAGES)
-    from pgm_tan._cli.inputs import cluster, open_data
-    from pgm_tan._evaluation.assessment import evaluate_source
+    check_output(output, model, data, judging.costs, judging.against, suffixes=flags.PAGES)
+    from pgm_tan._cli.inputs import cluster, judge
     from pgm_tan._report.page import write_report
 
     with cluster(scheduler, data):
-        source = open_data(model, data, reading, target)
-        result = evaluate_source(source, positive, needs_labels=target is not None)
-    write_report(source.model, result, output, data.name)
+        loaded, result = judge(model, data, reading, judging)
+    write_report(loaded, result, output, data.name)
     console.note(f"Saved {output}")

@@ -29,10 +29,10 @@ def sample(
 ) -> None:
     """Draw rows, given any evidence. They carry no promise of privacy."""
     from pgm_tan._cli.assignments import read_evidence
-    from pgm_tan._cli.inputs import load_network, variable_names
+    from pgm_tan._cli.inputs import load_network
     from pgm_tan._model.drawn_table import drawn_table
 
     check_rows_output(output, model, as_json=as_json)
     loaded = load_network(model, member)
-    given = read_evidence(evidence, variable_names(loaded))
+    given = read_evidence(evidence, loaded)
     write_rows([drawn_table(loaded.network, n, given, random_state)], output, as_json, None)

@@ -1,5 +1,6 @@
 """BIF, the interchange format of JavaBayes, bnlearn, pgmpy and pyAgrum."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -8,6 +9,8 @@ import numpy as np
 from pgm_tan._formats.nodes import Nodes, States, table_shape
 from pgm_tan._formats.reading import syntax
 from pgm_tan._support.arrays import Floats
+
+_MOST_DEFAULTED_CELLS = 10_000_000  # since one default row can fill a table of any size
 
 
 def read_bif(content: bytes) -> Nodes:
@@ -20,6 +23,13 @@ def read_bif(content: bytes) -> Nodes:
             tables.append((syntax.family(found[1]), body))
         elif not head.startswith("network"):
             raise syntax.unexpected(head)
+    states = dict(variables)
+    cells = sum(math.prod(table_shape(name, parents, states)) for (name, *parents), _ in tables)
+    if cells > len(content) + _MOST_DEFAULTED_CELLS:
+        raise ValueError(
+            f"its tables have {cells:,} cells, and the limit for those that it does not spell out "
+            f"is {_MOST_DEFAULTED_CELLS:,}; give its nodes fewer parents"
+        )
     return syntax.assemble(variables, tables, _table)
 
 

@@ -1,7 +1,9 @@
 """XMLBIF 0.3, the format of Weka."""
 
+import re
 from xml.etree import ElementTree
 
+from pgm_tan._files.arff import unescaped
 from pgm_tan._formats.nodes import Nodes
 from pgm_tan._formats.reading import syntax
 
@@ -26,7 +28,14 @@ def read_xmlbif(content: bytes) -> Nodes:
 
 
 def _all(element: ElementTree.Element, tag: str) -> list[str]:
-    return [(child.text or "").strip() for child in element.iterfind(tag)]
+    return [_as_meant((child.text or "").strip()) for child in element.iterfind(tag)]
+
+
+def _as_meant(text: str) -> str:
+    """Undo Weka's quoting. It quotes only where it must, so any other quotes are part of a name."""
+    found = re.fullmatch(r"'((?:\\.|[^'\\])*)'", text)
+    needed = found and (found[1] in ("", "?") or re.search(r"[\\ ,{}]", found[1]))
+    return unescaped(text[1:-1]) if needed else text
 
 
 def _one(element: ElementTree.Element, tag: str) -> str:

@@ -1,44 +1,36 @@
 // A node's distribution as bars that can be pressed: a row for each state, or a histogram of bins.
 //
 // Each kind has an element and `show(view)`. A view holds, for each state, its probability
-// (`probabilities`), the part of that which is of the class in focus (`parts`), and its probability
-// with nothing observed (`before`); and `chosen`, the observed state if there is one.
+// (`probabilities`) and that with nothing observed (`before`); and `chosen`, the observed state if
+// there is one. For an unobserved attribute it has the probability of the class in focus as it
+// stands (`base`), and given each state (`answers`). The class's has its `focus`.
 
 import { element, shape, write } from "./dom.js";
-import { cutLabel, percent } from "./format.js";
+import { chance, cutLabel, percent } from "./format.js";
 
 export const MOST_ROWS = 7;
-const LIKELIEST = 5;
+const LISTED = 5;
 
-/** Rows for some states: for all, or if they are many for the likeliest at the time. */
-export function stateRows(card, states, choose) {
-  const many = states.length > MOST_ROWS;
-  let listed = many ? states.slice(0, LIKELIEST) : states;
-  const rows = listed.map((_, place) => stateRow(card, () => choose(listed[place])));
+/** Rows for some states: for all, or if they are many for those that matter most at the time. */
+export function stateRows(card, states, choose, isClass) {
+  const many = states.length > MOST_ROWS && !card.order;
+  let listed = many ? states.slice(0, LISTED) : states;
+  const rows = listed.map((_, place) => stateRow(card, isClass, () => choose(listed[place])));
   const rest = many ? element("p", { class: "rest" }) : null;
   const show = (view) => {
-    if (many) listed = likeliest(states, listed, view);
+    if (many) listed = leading(states, listed, view);
     for (const [place, row] of rows.entries()) row.show(listed[place], view);
     if (!many) return;
     const shown = new Set(listed);
     const others = states.reduce((sum, s) => sum + (shown.has(s) ? 0 : view.probabilities[s]), 0);
-    rest.replaceChildren(
-      element("span", {}, `${(states.length - LIKELIEST).toLocaleString("en")} others`),
-      view.known ? percent(others) : "",
-    );
+    const share = view.known ? `, ${percent(others, 0)} likely` : "";
+    write(rest, `${(states.length - LISTED).toLocaleString("en")} others${share}`);
   };
-  return {
-    element: element(
-      "div",
-      { class: many ? "changing" : "steady" },
-      rows.map((row) => row.button),
-      rest,
-    ),
-    show,
-  };
+  const buttons = rows.map((row) => row.button);
+  return { element: element("div", { class: many ? "changing" : "steady" }, buttons, rest), show };
 }
 
-/** Bars side by side, whose areas are the probabilities of a numeric node's bins. */
+/** Bars whose areas are the probabilities of a number's bins, under a line of their answers. */
 export function histogram(card, choose) {
   const widths = binWidths(card.cuts);
   const bins = widths.map((width, state) => {
@@ -48,26 +40,38 @@ export function histogram(card, choose) {
     button.addEventListener("click", () => choose(state));
     return button;
   });
-  // Two outlines are redrawn far more quickly than hundreds of bars are restyled.
-  const [whole, part] = [shape("path"), shape("path", { class: "part" })];
-  const chosen = element("span", { class: "chosen" });
+  // A few outlines are redrawn far more quickly than hundreds of bars are restyled.
+  const [whole, up, down] = ["whole", "up", "down"].map((kind) => shape("path", { class: kind }));
+  const ends = element("p", { class: "ends" });
+  const steps = (level, heights) =>
+    `M0 ${level}${widths.map((width, state) => `V${heights(state)}h${width}`).join("")}V${level}`;
   const show = (view) => {
-    write(chosen, view.chosen < bins.length ? card.labels[view.chosen] : "");
-    const top = Math.max(...widths.map((width, state) => view.probabilities[state] / width)) || 1;
-    const outline = (areas) =>
-      `M0 1${widths.map((width, state) => `V${1 - areas[state] / width / top}h${width}`).join("")}V1`;
-    whole.setAttribute("d", outline(view.probabilities));
-    part.setAttribute("d", outline(view.parts));
+    const { probabilities, base } = view;
+    const answers = view.answers ?? [];
+    const top = Math.max(...widths.map((width, state) => probabilities[state] / width)) || 1;
+    const height = (state) => 1 - (0.28 * probabilities[state]) / widths[state] / top;
+    whole.setAttribute("d", steps(1, height));
+    const likely = [...widths.keys()].filter((state) => probabilities[state] > 1e-4);
+    const shown = likely.map((state) => answers[state]);
+    const [low, high] = [Math.min(base, ...shown), Math.max(base, ...shown)];
+    const level = (answer) => (0.66 * (high - Math.max(low, Math.min(answer, high)))) / (high - low || 1);
+    for (const [path, side] of [[up, Math.max], [down, Math.min]]) {
+      const outline = () => steps(level(base), (state) => level(side(answers[state], base)));
+      path.setAttribute("d", view.answers ? outline() : "");
+    }
+    const extremes = view.answers ? [pushed(low, base), pushed(high, base)] : [];
+    ends.replaceChildren(...(view.chosen < bins.length ? [card.labels[view.chosen]] : extremes));
     for (const [state, button] of bins.entries()) {
-      describe(button, state, view, `${card.labels[state]}: ${percent(view.probabilities[state])}`);
+      const answer = view.answers ? `; the answer is then ${percent(answers[state])}` : "";
+      describe(button, state, view, `${card.labels[state]}: ${percent(probabilities[state])} likely${answer}`);
     }
   };
   const frame = { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true };
-  const bars = element("div", { class: "bins" }, bins, shape("svg", frame, whole, part), chosen);
-  return { element: element("div", { class: "histogram" }, bars, binAxis(card, widths)), show };
+  const bars = element("div", { class: "bins" }, bins, shape("svg", frame, whole, up, down));
+  return { element: element("div", { class: "histogram" }, ends, bars, binAxis(card, widths)), show };
 }
 
-function stateRow(card, choose) {
+function stateRow(card, isClass, choose) {
   const [label, value] = [element("span", { class: "label" }), element("span", { class: "value" })];
   const bar = element("span", { class: "bar" }, element("i"));
   const button = element("button", { type: "button", class: "row" }, label, value, bar);
@@ -76,13 +80,21 @@ function stateRow(card, choose) {
     const unseen = card.unseen.includes(state);
     describe(button, state, view, card.labels[state] + (unseen ? " (no training row has it)" : ""));
     button.disabled = unseen;
-    write(label, card.labels[state]);
-    write(value, view.known ? percent(view.probabilities[state]) : "");
-    bar.style.setProperty("--part", view.parts[state] / view.probabilities[state] || 0);
+    write(label, state === card.gap ? "left blank" : card.labels[state]);
+    if (view.answers && !unseen) value.replaceChildren(pushed(view.answers[state], view.base));
+    else value.textContent = isClass && view.known ? percent(view.probabilities[state]) : "";
+    bar.title = view.known ? `${percent(view.probabilities[state])} likely` : "";
     bar.style.setProperty("--size", view.probabilities[state]);
     bar.style.setProperty("--before", view.before[state]);
   };
   return { button, show };
+}
+
+/** Write an answer with the way that it has moved, unless it has hardly moved at all. */
+function pushed(answer, base) {
+  const moved = Math.abs(answer - base) > 0.04 * base * (1 - base) + 1e-12;
+  const [kind, sign] = answer > base ? ["up", "▲"] : ["down", "▼"];
+  return element("strong", { class: moved ? kind : "level" }, `${moved ? `${sign} ` : ""}${chance(answer)}`);
 }
 
 function describe(button, state, view, title) {
@@ -92,11 +104,17 @@ function describe(button, state, view, title) {
   button.setAttribute("aria-pressed", state === view.chosen);
 }
 
-/** Keep the rows still once a state is chosen, so that another is one press away. */
-function likeliest(states, listed, { probabilities, chosen, known }) {
+/**
+ * List the states that move the answer most, allowing a little for how likely they are. The rows
+ * keep still once a state is chosen, so that another is one press away.
+ */
+function leading(states, listed, { probabilities, answers, base, chosen, known, focus }) {
   if (!known || listed.includes(chosen)) return listed;
   if (states.includes(chosen)) return [chosen, ...listed.slice(0, -1)];
-  return states.toSorted((a, b) => probabilities[b] - probabilities[a]).slice(0, LIKELIEST);
+  const moves = (state) => (answers ? Math.abs(answers[state] - base) : 0) + 1e-6;
+  const worths = probabilities.map((p, state) => (state === focus ? 1 : p ** 0.25 * moves(state)));
+  const best = states.toSorted((a, b) => worths[b] - worths[a]).slice(0, LISTED);
+  return answers ? best.sort((a, b) => answers[b] - answers[a]) : best;
 }
 
 /** Share out the width by the bins' own, but so that no bin vanishes and no tail takes it all. */
@@ -120,12 +138,12 @@ function binAxis(card, widths) {
       (best, at, i) => (Math.abs(at - goal) < Math.abs(places[best] - goal) ? i : best),
       0,
     );
-  const ticks = new Set((card.parts ? [0.2, 0.8] : [0.1, 0.5, 0.9]).map(nearest));
+  const ticks = new Set((card.dated ? [0.2, 0.8] : [0.1, 0.5, 0.9]).map(nearest));
   const labels = [...ticks].map((i) => {
     const label = element(
       "span",
       {},
-      card.parts ? card.edges[i].slice(0, 10) : cutLabel(card.cuts, i),
+      card.dated ? card.edges[i].slice(0, 10) : cutLabel(card, i),
     );
     label.style.left = `${100 * places[i]}%`;
     return label;

@@ -1,65 +1,71 @@
-// The cards in their grid, with the arcs between them.
+// The cards in their grid, the most important first, with the strongest arcs between them.
 
-import { shape } from "./dom.js";
-import { placeInGrid } from "./placement.js";
+import { byId, shape } from "./dom.js";
 import { arrowPaths, router } from "./wires.js";
 
+const FIRST_CARDS = 8;
+const FIRST_ARCS = 4;
+const ARCS_OF_A_CARD = 5;
+
 /**
- * Keep cards placed and wired as the page's width changes. `cards` have an `element`, a `pull`
- * and a `height`. The first `nDrawn` links always show; any other while one of its cards is in use.
+ * Keep some cards placed and wired, given their nodes from the most important on. Returns a
+ * function that brings a node's card onto the board.
  */
-export function keepBoard(board, cards, links, nDrawn) {
+export function keepBoard(cards, ranked, links) {
+  const board = byId("board");
   const [grid, wires] = [board.querySelector(".grid"), board.querySelector(".wires")];
-  const joined = links
-    .slice(0, nDrawn)
-    .map((l) => ({ ends: [l.parent, l.child], weight: l.weight }));
-  let [width, arrows, active] = [0, [], null];
-  const light = (node) => {
-    active = node;
-    for (const [i, arrow] of arrows.entries()) {
-      arrow.classList.toggle("lit", links[i].parent === node || links[i].child === node);
-    }
+  const [more, wanted] = [byId("more-cards"), new Set(ranked.slice(0, FIRST_CARDS))];
+  let [all, active] = [false, null];
+  const draw = () => {
+    const shown = links.filter(({ parent, child }) => {
+      return !cards[parent].element.hidden && !cards[child].element.hidden;
+    });
+    const own = shown.filter(({ parent, child }) => parent === active || child === active);
+    const strongest = shown.filter(({ odds }) => odds).slice(0, FIRST_ARCS);
+    const drawn = own.length ? own.slice(0, ARCS_OF_A_CARD) : strongest;
+    const route = router(Number.parseFloat(getComputedStyle(grid).columnGap));
+    wires.replaceChildren(...drawn.map((link) => arrow(link, cards, route)).toReversed());
   };
   const arrange = () => {
-    const style = getComputedStyle(grid);
-    const columns = style.gridTemplateColumns.split(" ").length;
-    if (columns !== width) {
-      width = columns;
-      const focused = document.activeElement;
-      for (const node of placeInGrid(cards, joined, width)) grid.append(cards[node].element);
-      if (grid.contains(focused)) focused.focus({ preventScroll: true });
-    }
-    arrows = drawArrows(cards, links, nDrawn, Number.parseFloat(style.columnGap));
-    wires.replaceChildren(...arrows.toReversed());
-    light(active);
+    for (const node of ranked) cards[node].element.hidden = !all && !wanted.has(node);
+    const rest = ranked.length - wanted.size;
+    more.hidden = !rest;
+    more.textContent = all ? "Show only those that matter most" : `Show the other ${rest}`;
+    draw();
   };
-  for (const [node, { element: card }] of cards.entries()) {
-    for (const type of ["pointerenter", "focusin"]) card.addEventListener(type, () => light(node));
-    for (const type of ["pointerleave", "focusout"]) card.addEventListener(type, () => light(null));
+  const use = (node) => {
+    active = node;
+    draw();
+  };
+  for (const node of ranked) {
+    const card = cards[node].element;
+    grid.append(card);
+    for (const type of ["pointerenter", "focusin"]) card.addEventListener(type, () => use(node));
+    for (const type of ["pointerleave", "focusout"]) card.addEventListener(type, () => use(null));
   }
+  more.addEventListener("click", () => {
+    all = !all;
+    arrange();
+  });
   arrange();
-  new ResizeObserver(() => requestAnimationFrame(arrange)).observe(grid);
+  new ResizeObserver(() => requestAnimationFrame(draw)).observe(grid);
+  return (node) => {
+    if (wanted.has(node) || !ranked.includes(node)) return;
+    wanted.add(node);
+    arrange();
+  };
 }
 
-function drawArrows(cards, links, nDrawn, gutter) {
-  const boxes = cards.map(({ element: e }) => {
-    return new DOMRect(e.offsetLeft, e.offsetTop, e.offsetWidth, e.offsetHeight);
+function arrow({ parent, child, weight, odds }, cards, route) {
+  const [from, to] = [parent, child].map((node) => {
+    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = cards[node].element;
+    return new DOMRect(offsetLeft, offsetTop, offsetWidth, offsetHeight);
   });
-  const apart = ({ parent, child }) =>
-    Math.hypot(boxes[parent].x - boxes[child].x, boxes[parent].y - boxes[child].y);
-  // Arrows that always show go first, and of them the short ones, to get the middle of a side.
-  const turns = [...links.keys()].sort(
-    (a, b) => (a >= nDrawn) - (b >= nDrawn) || apart(links[a]) - apart(links[b]),
+  const { line, head } = arrowPaths(route(from, to));
+  return shape(
+    "g",
+    { class: odds ? "arrow odds" : "arrow" },
+    shape("path", { class: "line", d: line, "stroke-width": odds ? 1.5 + 2 * weight : 1.3 }),
+    shape("path", { class: "head", d: head }),
   );
-  const [route, arrows] = [router(gutter), []];
-  for (const i of turns) {
-    const { line, head } = arrowPaths(route(boxes[links[i].parent], boxes[links[i].child]));
-    arrows[i] = shape(
-      "g",
-      { class: i < nDrawn ? "arrow" : "arrow minor" },
-      shape("path", { class: "line", d: line, "stroke-width": 1.2 + 1.6 * links[i].weight }),
-      shape("path", { class: "head", d: head }),
-    );
-  }
-  return arrows;
 }

@@ -2,18 +2,23 @@
 
 import { axisOver, chart, dot, line, SHARES } from "./chart.js";
 import { byId, element } from "./dom.js";
-import { amount, brief, percent } from "./format.js";
+import { amount, brief, chance, percent } from "./format.js";
+import { remember } from "./memory.js";
+import { readNumber } from "./reading.js";
 
 const CHART_HEIGHT = 290;
 
 /** Returns a function that draws a class's curves. */
-export function startCurves(curves) {
+export function startCurves(curves, grammar) {
   const [revenue, cost] = [byId("revenue"), byId("cost")];
-  let [curve, priced] = [null, false];
+  const kept = remember("amounts", () => (priced ? [revenue.value, cost.value] : null));
+  let [curve, priced] = [null, Boolean(kept)];
+  if (kept) [revenue.value, cost.value] = kept;
+  const amounts = () => [revenue, cost].map((input) => readNumber(input.value, grammar));
   for (const input of [revenue, cost]) {
     input.addEventListener("input", () => {
       priced = true;
-      showProfit(curve, revenue, cost);
+      showProfit(curve, ...amounts());
     });
   }
   return (focus) => {
@@ -24,15 +29,15 @@ export function startCurves(curves) {
     byId("charts").replaceChildren(roc(curve), calibration(curve), gains(curve));
     // Until the reader has typed, the example is a cost at which acting on all rows about breaks even.
     const rate = curve.positives.at(-1) / curve.rows.at(-1);
-    if (!priced) cost.value = Number((revenue.valueAsNumber * rate).toPrecision(1));
-    showProfit(curve, revenue, cost);
+    if (!priced) cost.value = Number((amounts()[0] * rate).toPrecision(1));
+    showProfit(curve, ...amounts());
   };
 }
 
-function roc({ rows, positives, auc }) {
+function roc({ rows, positives, area }) {
   const [nPositive, nNegative] = [positives.at(-1), rows.at(-1) - positives.at(-1)];
-  const caption = `The share of the class that is found, as false alarms grow. The area is ${auc.toFixed(3)}.`;
-  return unitFigure("ROC", caption, "Share of the other rows flagged", (at) =>
+  const caption = `The share of the class that is found, as false alarms grow. ${area}`;
+  return unitFigure("ROC", caption, "Share of the other rows flagged", SHARES, (at) =>
     areaUnder(
       rows.map((n, i) => at((n - positives[i]) / nNegative, positives[i] / nPositive)),
       at,
@@ -42,8 +47,9 @@ function roc({ rows, positives, auc }) {
 
 function calibration({ calibration: bins }) {
   const most = Math.max(...bins.map(({ rows }) => rows));
-  const caption = "The observed rate. On the diagonal, a probability means what it says.";
-  return unitFigure("Calibration", caption, "Predicted probability", (at) => [
+  const caption = "The observed rate by tenth of the rows. On the diagonal, a probability means what it says.";
+  const rates = bins.flatMap(({ predicted, observed }) => [predicted, observed]);
+  return unitFigure("Calibration", caption, "Predicted probability", sharesUpTo(Math.max(...rates)), (at) => [
     line(
       "curve",
       bins.map(({ predicted, observed }) => at(predicted, observed)),
@@ -57,7 +63,7 @@ function calibration({ calibration: bins }) {
 
 function gains({ rows, positives }) {
   const caption = "The share of the class that is reached, going down the rows from the likeliest.";
-  return unitFigure("Gains", caption, "Share of all rows", (at) =>
+  return unitFigure("Gains", caption, "Share of all rows", SHARES, (at) =>
     areaUnder(
       rows.map((n, i) => at(n / rows.at(-1), positives[i] / positives.at(-1))),
       at,
@@ -69,43 +75,50 @@ function areaUnder(points, at) {
   return [line("area", [...points, at(0, 0)]), line("curve", points)];
 }
 
-function unitFigure(name, caption, title, draw) {
-  const marks = (at) => [line("chance", [at(0, 0), at(1, 1)]), ...draw(at)];
+/** An axis of shares that ends soon after the greatest, since a rare class has only small ones. */
+function sharesUpTo(most) {
+  return most > 0.6 ? SHARES : axisOver([most], 4, (share) => `${brief(100 * share)}%`);
+}
+
+function unitFigure(name, caption, title, axis, draw) {
+  const end = axis.range[1];
+  const marks = (at) => [line("chance", [at(0, 0), at(end, end)]), ...draw(at)];
   return element(
     "figure",
     {},
     element("h3", {}, name),
     element("p", { class: "aside caption" }, caption),
-    chart(`${name}. ${caption}`, { ...SHARES, title }, SHARES, CHART_HEIGHT, marks),
+    chart(`${name}. ${caption}`, { ...axis, title }, axis, CHART_HEIGHT, marks),
   );
 }
 
 function showProfit({ rows, positives, threshold }, revenue, cost) {
-  const profits = rows.map((n, i) => revenue.valueAsNumber * positives[i] - cost.valueAsNumber * n);
-  if (!revenue.validity.valid || !cost.validity.valid || !profits.every(Number.isFinite)) {
+  const profits = rows.map((n, i) => revenue * positives[i] - cost * n);
+  if (!(revenue >= 0 && cost >= 0) || !profits.every(Number.isFinite)) {
     byId("best-profit").textContent = "Type two amounts of 0 or more.";
     byId("profit-chart").replaceChildren();
     return;
   }
   const best = profits.indexOf(Math.max(...profits));
   const depths = rows.map((n) => n / rows.at(-1));
+  const given = `At ${revenue} against ${cost},`;
   const all = `Acting on all of them would give ${amount(profits.at(-1))}.`;
   const advice = [
-    `Acting on the top ${percent(depths[best], 0)} of these rows, down to a probability of `,
-    `${percent(threshold[best])}, gives the most: `,
+    `${given} acting on the top ${amount(rows[best])} of these rows (${chance(depths[best])}), `,
+    `down to a probability of ${percent(threshold[best])}, gives the most: `,
     element("strong", {}, amount(profits[best])),
     best < rows.length - 1 ? `. ${all}` : ".",
   ];
-  byId("best-profit").replaceChildren(...(best ? advice : [`No share of these rows pays. ${all}`]));
-  const x = { ...SHARES, title: "Share of all rows, from the likeliest" };
+  const none = [`${given} no share of these rows pays. ${all}`];
+  byId("best-profit").replaceChildren(...(best ? advice : none));
+  // Far past the best depth, the losses would flatten all that matters.
+  const x = sharesUpTo(Math.max(3 * depths[best], 0.02));
+  const shown = [...depths.keys()].filter((i) => depths[i] <= x.range[1]);
   const marks = (at) => [
-    line("chance", [at(0, 0), at(1, profits.at(-1))]),
-    line(
-      "curve",
-      depths.map((depth, i) => at(depth, profits[i])),
-    ),
+    line("curve", shown.map((i) => at(depths[i], profits[i]))),
     dot(at(depths[best], profits[best]), 5, amount(profits[best])),
   ];
-  const drawn = chart("Profit by depth", x, axisOver(profits, 4, brief), 220, marks);
-  byId("profit-chart").replaceChildren(drawn);
+  const y = axisOver(shown.map((i) => profits[i]), 4, brief);
+  const title = "Share of all rows, from the likeliest";
+  byId("profit-chart").replaceChildren(chart("Profit by depth", { ...x, title }, y, 220, marks));
 }

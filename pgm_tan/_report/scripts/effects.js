@@ -2,7 +2,7 @@
 
 import { axisOver, chart, dot, line } from "./chart.js";
 import { byId, element, shape } from "./dom.js";
-import { amount, brief, cutLabel, percent, signed } from "./format.js";
+import { amount, brief, chance, cutLabel, percent, signed } from "./format.js";
 
 const ALWAYS_SHOWN = 9;
 
@@ -40,6 +40,7 @@ function effectFigure(column, focus, reach) {
     return {
       label,
       rows,
+      labelled,
       rate: labelled ? counts[focus] / labelled : null,
       effect: effects?.[focus],
     };
@@ -56,6 +57,7 @@ function effectFigure(column, focus, reach) {
 
 function effectTable(lines, reach) {
   const topRate = Math.max(...lines.map(({ rate }) => rate ?? 0)) || 1;
+  const partly = lines.some(({ labelled }) => labelled) && lines.some((l) => l.labelled < l.rows);
   const withBar = (kind, text, size) => {
     const bar = element(
       "span",
@@ -64,7 +66,7 @@ function effectTable(lines, reach) {
     );
     return element("td", {}, text, bar);
   };
-  const rows = lines.map(({ label, rows: count, rate, effect }) =>
+  const rows = lines.map(({ label, rows: count, labelled, rate, effect }) =>
     element(
       "tr",
       {},
@@ -72,11 +74,11 @@ function effectTable(lines, reach) {
       effect === undefined
         ? element("td", {}, "–")
         : withBar(effect < 0 ? "lowers" : "raises", signed(effect), effect / reach),
-      rate === null ? element("td", {}, "–") : withBar("rate", percent(rate, 0), rate / topRate),
-      element("td", {}, amount(count)),
+      rate === null ? element("td", {}, "–") : withBar("rate", chance(rate), rate / topRate),
+      element("td", {}, partly ? `${amount(labelled)} of ${amount(count)}` : amount(count)),
     ),
   );
-  const heads = ["Value", "Effect", "Observed", "Rows"].map((h) =>
+  const heads = ["Value", "Effect", "Observed", partly ? "Labelled" : "Rows"].map((h) =>
     element("th", { scope: "col" }, h),
   );
   return element(
@@ -88,11 +90,11 @@ function effectTable(lines, reach) {
 }
 
 /** Three charts over the same bins, which are drawn equally wide. */
-function binCharts({ name, cuts, dates }, bins, reach) {
+function binCharts({ name, cuts, whole, dates }, bins, reach) {
   const bare = { range: [0, bins.length], ticks: [] };
   const shares = dates ? [0.12, 0.5, 0.88] : [0.04, 0.27, 0.5, 0.73, 0.96];
   const ticks = shares.map((share) => 1 + Math.round(share * (cuts.length - 1)));
-  const write = (edge) => dates?.[edge - 1].slice(0, 10) ?? cutLabel(cuts, edge - 1);
+  const write = (edge) => dates?.[edge - 1].slice(0, 10) ?? cutLabel({ cuts, whole }, edge - 1);
   const most = Math.max(...bins.map(({ rows }) => rows)) || 1;
   const columns = (at, kind, value, tell) =>
     bins.map((bin, i) => {
@@ -115,9 +117,10 @@ function binCharts({ name, cuts, dates }, bins, reach) {
     ),
   ];
   const rates = (at) =>
-    bins.flatMap(({ label, rows, rate }, i) => {
+    bins.flatMap(({ label, labelled, rate }, i) => {
       if (rate === null) return [];
-      return dot(at(i + 0.5, rate), 1 + 2 * Math.sqrt(rows / most), `${label}: ${percent(rate)}`);
+      const title = `${label}: ${percent(rate)} of ${amount(labelled)} labelled rows`;
+      return dot(at(i + 0.5, rate), 1 + 2 * Math.sqrt(labelled / most), title);
     });
   const panel = (title, x, y, height, draw) => [
     element("p", { class: "aside" }, title),

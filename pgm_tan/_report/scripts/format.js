@@ -13,6 +13,11 @@ export function percent(share, digits = 1) {
   return `${value.toFixed(value === 0 || value >= 100 - 1e-12 ? 0 : digits)}%`;
 }
 
+/** Write a probability with as few digits as still tell small ones apart. */
+export function chance(share) {
+  return percent(share, Math.min(share, 1 - share) < 0.095 ? 1 : 0);
+}
+
 export function amount(number) {
   return withMinus((Math.abs(number) >= 100 ? WHOLE : AMOUNT).format(number));
 }
@@ -23,9 +28,10 @@ export function brief(number) {
 }
 
 /** Shorten a cut, unless its column's range is so narrow that all would then look alike. */
-export function cutLabel(cuts, i) {
-  const narrow = cuts.at(-1) - cuts[0] < Math.abs(cuts[i]) / 10;
-  return narrow ? withMinus(String(Number(cuts[i].toPrecision(6)))) : brief(cuts[i]);
+export function cutLabel({ cuts, whole }, i) {
+  const cut = whole ? Math.floor(cuts[i]) : cuts[i];
+  const narrow = cuts.at(-1) - cuts[0] < Math.abs(cut) / 10;
+  return narrow ? withMinus(String(Number(cut.toPrecision(6)))) : brief(cut);
 }
 
 export function signed(number) {

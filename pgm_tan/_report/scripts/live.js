@@ -5,91 +5,91 @@ import { makeCard } from "./cards.js";
 import { byId, element } from "./dom.js";
 import { percent } from "./format.js";
 import { entropy, infer, information, overClasses } from "./inference.js";
+import { remember } from "./memory.js";
+import { startScorecard } from "./scorecard.js";
+import { showStory } from "./story.js";
 import { unpackNetwork } from "./tables.js";
 
 const QUESTIONS_SHOWN = 3;
+const MOST_PARTNERS = 5;
 const NEGLIGIBLE = 1e-9;
 const TANGLED = "Too tangled to work out exactly, until more is observed.";
 
 /** Bring the network to life. Returns a function that puts a class in focus. */
-export async function startNetwork(data, importances) {
+export async function startNetwork(data, importances, grammar) {
   const network = await unpackNetwork(data);
   const specs = [...data.cards, data.target];
-  const [evidence, typed] = [new Map(), new Map()];
-  const before = infer(network, evidence);
-  let [answer, focus] = [before, 0];
+  const kept = remember("evidence", () => [[...evidence], [...typed]]) ?? [];
+  const [evidence, typed] = [new Map(kept[0]), new Map(kept[1])];
+  const before = infer(network, new Map());
+  let [answer, focus] = [evidence.size ? infer(network, evidence) : before, 0];
 
+  const atFirst = (spec) => viewOf(spec, before, new Map(), focus, network.target);
   const show = () => {
-    for (const [i, { node, labels }] of specs.entries()) {
-      const view = viewOf(node, labels.length, answer, evidence, focus, network.target);
-      view.before = viewOf(
-        node,
-        labels.length,
-        before,
-        new Map(),
-        focus,
-        network.target,
-      ).probabilities;
-      cards[i].show(view, typed.get(node) ?? "");
+    for (const [i, spec] of specs.entries()) {
+      const view = viewOf(spec, answer, evidence, focus, network.target);
+      cards[i].show({ ...view, before: atFirst(spec).probabilities }, typed.get(spec.node) ?? "");
     }
+    for (const node of evidence.keys()) reveal(node);
     showAnswer(answer, before.classes?.[focus], focus, evidence.size, data.target.labels);
     showEvidence(specs, evidence, typed, observe);
-    showQuestions(data.cards, cards, answer);
+    showQuestions(data.cards, cards, answer, reveal);
+    showScorecard?.(evidence, typed);
   };
   const update = () => {
     answer = infer(network, evidence);
     show();
   };
   const observe = (card, states, text) => {
+    const column = specs.filter((other) => other.column === card.column);
+    // A date is left blank as a whole, and any other press ends that.
+    const blank = states.get(card.node) === card.gap;
+    for (const { node, gap } of column) {
+      if (evidence.get(node) === gap) evidence.delete(node);
+      if (blank && gap !== null) evidence.set(node, gap);
+      // What was typed for a column no longer describes it once any of its nodes is set otherwise.
+      typed.delete(node);
+    }
     for (const [node, state] of states) {
       if (state === undefined) evidence.delete(node);
       else evidence.set(node, state);
     }
-    // What was typed for a column no longer describes it once any of its nodes is set otherwise.
-    for (const other of specs) if (other.column === card.column) typed.delete(other.node);
     typed.set(card.node, text);
     update();
   };
 
-  const cards = specs.map((spec) => makeCard(spec, observe, data.grammar));
-  describeParents(data, specs, cards);
+  const importanceOf = ({ column }) => importances[column];
+  const cards = specs.map((spec) => makeCard(spec, importanceOf(spec), observe, grammar));
+  const ranked = data.cards.toSorted((a, b) => importanceOf(b) - importanceOf(a));
+  const nodes = ranked.map(({ node }) => node);
+  const reveal = keepBoard(cards, nodes, data.links);
+  const showScorecard = data.scorecard && startScorecard(data.scorecard, ranked, observe, grammar);
+  describePartners(data, specs, cards);
   byId("class-card").append(cards.at(-1).element);
   byId("clear").addEventListener("click", () => {
     evidence.clear();
     typed.clear();
     update();
   });
-  const top = Math.max(...importances) || 1;
-  const placed = data.cards.map(({ column }, node) => ({
-    ...cards[node],
-    pull: Math.sqrt(importances[column] / top),
-  }));
-  keepBoard(byId("board"), placed, data.links, data.drawn);
   return (chosen) => {
     focus = chosen;
+    const telling = ranked.filter((spec) => importanceOf(spec) > 0);
+    showStory(telling.map((spec) => ({ spec, view: atFirst(spec) })));
     show();
   };
 }
 
-function viewOf(node, size, { possible, classes, joints }, evidence, focus, target) {
-  const chosen = evidence.get(node);
-  const only = (value, at) =>
-    Array.from({ length: size }, (_, state) => (state === at ? value : 0));
-  if (classes && node === target) {
-    return { known: true, chosen, probabilities: classes, parts: only(classes[focus], focus) };
-  }
-  if (classes && chosen !== undefined) {
-    return {
-      known: true,
-      chosen,
-      probabilities: only(1, chosen),
-      parts: only(classes[focus], chosen),
-    };
-  }
+/** See `bars.js` for what a view holds. */
+function viewOf({ node, labels }, { possible, classes, joints }, evidence, focus, target) {
+  const [chosen, base] = [evidence.get(node), classes?.[focus]];
+  const only = (at) => labels.map((_, state) => Number(state === at));
+  if (classes && node === target) return { known: true, chosen, probabilities: classes, focus };
+  if (classes && chosen !== undefined) return { known: true, chosen, probabilities: only(chosen) };
   const joint = joints?.get(node);
-  if (joint) return { known: true, chosen, probabilities: overClasses(joint), parts: joint[focus] };
-  const note = possible ? TANGLED : undefined;
-  return { known: false, chosen, probabilities: only(0), parts: only(0), note };
+  if (!joint) return { known: false, chosen, probabilities: only(), note: possible ? TANGLED : "" };
+  const probabilities = overClasses(joint);
+  const answers = probabilities.map((p, state) => (p > 0 ? joint[focus][state] / p : base));
+  return { known: true, chosen, probabilities, answers, base };
 }
 
 function showAnswer({ possible, classes }, before, focus, nObserved, labels) {
@@ -107,7 +107,8 @@ function showAnswer({ possible, classes }, before, focus, nObserved, labels) {
 function showEvidence(specs, evidence, typed, observe) {
   const chips = [...evidence].map(([node, state]) => {
     const card = specs.find((spec) => spec.node === node);
-    const text = `${card.name} = ${typed.get(node) || card.labels[state]}`;
+    const value = state === card.gap ? "left blank" : typed.get(node) || card.labels[state];
+    const text = `${card.name} = ${value}`;
     const chip = element("button", { type: "button", "aria-label": `Remove ${text}` }, text);
     chip.addEventListener("click", () => {
       const nodes = card.parts && typed.get(node) ? card.parts.map((part) => part.node) : [node];
@@ -120,7 +121,7 @@ function showEvidence(specs, evidence, typed, observe) {
 }
 
 /** List the unobserved cards that would remove the most doubt about the class. */
-function showQuestions(specs, cards, { classes, joints }) {
+function showQuestions(specs, cards, { classes, joints }, reveal) {
   const best = specs
     .filter(({ node }) => joints?.has(node))
     .map(({ node, name }) => ({ node, name, nats: information(joints.get(node), classes) }))
@@ -136,21 +137,26 @@ function showQuestions(specs, cards, { classes, joints }) {
     const button = element("button", { type: "button", "data-nats": nats }, label, share);
     button.addEventListener("click", () => {
       const card = cards[node].element;
-      card.scrollIntoView({ block: "center" });
-      (card.querySelector("input") ?? card.querySelector("button:enabled")).focus();
+      reveal(node);
+      card.scrollIntoView({ block: "nearest" });
+      const control = card.querySelector("input") ?? card.querySelector("button:enabled");
+      control.focus({ preventScroll: true });
     });
     return element("li", {}, button);
   });
   byId("questions").replaceChildren(...items);
 }
 
-/** Say each card's parents in words, for print and for those who cannot see the arrows. */
-function describeParents({ links, classLinks, augmented }, specs, cards) {
-  const arcs = augmented ? links : [...classLinks, ...links];
+/** Say each card's arcs in words, for print and for those who cannot see the arrows. */
+function describePartners({ links, classLinks, augmented }, specs, cards) {
   const names = new Map(specs.map(({ node, name }) => [node, name]));
   for (const [i, { node }] of specs.entries()) {
-    const parents = arcs.filter((arc) => arc.child === node).map((arc) => names.get(arc.parent));
-    const text = `Depends on ${parents.join(", ")}`;
-    if (parents.length) cards[i].element.append(element("p", { class: "parents" }, text));
+    const arcs = augmented
+      ? links.filter(({ parent, child, odds }) => odds && (parent === node || child === node))
+      : [...classLinks, ...links].filter(({ child }) => child === node);
+    const others = arcs.map(({ parent, child }) => names.get(parent === node ? child : parent));
+    const shown = augmented ? others.slice(0, MOST_PARTNERS) : others;
+    const text = `${augmented ? "Acts with" : "Depends on"} ${shown.join(", ")}`;
+    if (others.length) cards[i].element.append(element("p", { class: "parents" }, text));
   }
 }

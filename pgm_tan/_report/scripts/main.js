@@ -4,12 +4,13 @@ import { startCurves } from "./curves.js";
 import { byId } from "./dom.js";
 import { startEffects } from "./effects.js";
 import { startNetwork } from "./live.js";
+import { remember } from "./memory.js";
 
 const page = JSON.parse(byId("data").textContent);
 const pickers = document.querySelectorAll(".picker select");
 const sections = [startEffects(page.effects)];
-if (byId("charts")) sections.push(startCurves(page.curves));
-if (page.network) sections.push(await startNetwork(page.network, page.importances));
+if (byId("charts")) sections.push(startCurves(page.curves, page.grammar));
+if (page.network) sections.push(await startNetwork(page.network, page.importances, page.grammar));
 
 function focusOn(chosen) {
   for (const picker of pickers) picker.selectedIndex = chosen;
@@ -19,6 +20,6 @@ function focusOn(chosen) {
 
 for (const picker of pickers)
   picker.addEventListener("change", () => focusOn(picker.selectedIndex));
-focusOn(page.positive);
+focusOn(remember("focus", () => pickers[0].selectedIndex) ?? page.positive);
 byId("unscripted").remove();
 document.querySelector("main").removeAttribute("aria-busy");

@@ -3,38 +3,44 @@
 
 const DAY = 86400000;
 const ENDLESS = /^([-+]?)inf(?:inity)?$/i;
+const MOMENT = /^(\d+)[-/.](\d+)[-/.](\d+)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?$/;
+const BLANK = "left blank";
 
 /**
- * Read a text typed into a card. Returns a Map from nodes to states, in which a node that stays
- * unobserved has undefined; or null if the text means nothing.
+ * Read a text typed into a card, or give null if it means nothing. `states` is a Map from nodes to
+ * states, in which a node that stays unobserved has undefined, and `as` says what was read.
  */
 export function readTyped(card, typed, grammar) {
   const text = typed.normalize("NFC").replaceAll("\xa0", " ").trim();
+  const one = (state, as) => ({ states: new Map([[card.node, state]]), as });
+  const words = card.numeric || card.parts ? grammar.gapWords : grammar.gapMarks;
+  const number = card.numeric ? readNumber(text, grammar) : NaN;
+  const marked = card.marks.some((mark) => mark === text || Number(mark || NaN) === number);
+  const state = card.parts || (card.cuts && !Number.isNaN(number)) ? null : findState(card, text, number, grammar);
+  if (marked || (state === null && words.includes(text.toLowerCase()))) {
+    const gaps = (card.parts ?? [card]).map(({ node, gap }) => [node, gap ?? undefined]);
+    return { states: new Map(gaps), as: card.gap === null ? "not asked" : BLANK };
+  }
   if (card.parts) return readDate(card, text);
-  const found = card.cuts ? readAmount(card, text, grammar) : findState(card, text);
-  return found === null ? null : new Map([[card.node, found]]);
-}
-
-function readAmount(card, text, grammar) {
-  const number = readNumber(text, grammar);
-  const marked = card.marks.some((mark) => mark === text || readNumber(mark, grammar) === number);
-  if (marked || grammar.gapWords.includes(text.toLowerCase())) return card.gap ?? undefined;
-  if (Number.isNaN(number)) return findState(card, text);
+  if (state === null && (!card.cuts || Number.isNaN(number))) return null;
   const special = card.special.indexOf(number);
-  if (special < 0) return binOf(card.cuts, number);
-  const state = card.cuts.length + 1 + special;
-  return card.unseen.includes(state) ? (card.gap ?? undefined) : state;
+  const found = state ?? (special < 0 ? binOf(card.cuts, number) : card.cuts.length + 1 + special);
+  if (card.unseen.includes(found)) return one(card.unseenState ?? undefined, "a new value");
+  return one(found, state === null ? String(number) : card.labels[found]);
 }
 
-function readNumber(typed, { number, accountantsMinus, ornaments }) {
+/** Read a number by the training file's decimal mark or, if it is none by that, by the other. */
+export function readNumber(typed, { marks, accountantsMinus }) {
   // Full-width characters become plain, but 10² and 1½ must not become other numbers.
   if (/[\p{No}\p{Nl}]/u.test(typed)) return NaN;
-  const plain = typed.normalize("NFKC").replaceAll("\u2212", "-");
+  const plain = typed.normalize("NFKC").replaceAll("\u2212", "-").trim();
   const [endless, owed] = [ENDLESS.exec(plain), matchWhole(accountantsMinus, plain)];
   if (endless) return Number(`${endless[1]}Infinity`);
   const text = owed ? `-${owed[1] ?? owed[2]}` : plain;
-  if (!matchWhole(number, text)) return NaN;
-  return Number([...text].filter((character) => !ornaments.includes(character)).join(""));
+  const fitting = marks.find(({ number }) => matchWhole(number, text));
+  if (!fitting) return NaN;
+  const bare = [...text].filter((character) => !fitting.ornaments.includes(character));
+  return Number(bare.join("").replace(",", "."));
 }
 
 function matchWhole(pattern, text) {
@@ -46,27 +52,33 @@ function binOf(cuts, number) {
   return cuts.filter((cut) => cut < number).length;
 }
 
-function findState(card, text) {
+/** Find a state exactly, else in another letter case, else by the number or answer it spells. */
+function findState({ labels }, text, number, { answers }) {
   const folded = (label) => label.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ");
-  for (const key of [(label) => label, folded]) {
-    const fitting = [...card.labels.keys()].filter((s) => key(card.labels[s]) === key(text));
-    if (fitting.length > 1) return null;
-    if (fitting.length) return card.unseen.includes(fitting[0]) ? undefined : fitting[0];
+  const meaning = (label) => {
+    if (Object.hasOwn(answers, folded(label))) return Number(answers[folded(label)]);
+    return label === text && !Number.isNaN(number) ? number : Number(label || NaN);
+  };
+  for (const key of [(label) => label, folded, meaning]) {
+    const fitting = [...labels.keys()].filter((state) => key(labels[state]) === key(text));
+    if (fitting.length) return fitting.length > 1 ? null : fitting[0];
   }
   return null;
 }
 
-/** Read the ISO text of a date field on the wall clock, which UTC stands in for. */
-function readDate({ parts, marks }, text) {
-  if (marks.includes(text)) return new Map(parts.map(({ node, gap }) => [node, gap ?? undefined]));
-  const date = new Date(text.includes("T") ? `${text}Z` : `${text}T00:00Z`);
-  if (Number.isNaN(date.getTime())) return null;
-  const turns = {
-    month: date.getUTCMonth(),
-    weekday: (date.getUTCDay() + 6) % 7,
-    hour: date.getUTCHours(),
-  };
+/** Read a date on the wall clock, which UTC stands in for. Without a time, it is at midnight. */
+function readDate({ parts, dateOrder }, text) {
+  const found = MOMENT.exec(text);
+  if (!found) return null;
+  const [a, b, c, ...clock] = found.slice(1).map((digits) => Number(digits ?? 0));
+  const orders = { ymd: [a, b, c], dmy: [c, b, a], mdy: [c, a, b] };
+  const [year, month, day] = orders[found[1].length === 4 ? "ymd" : dateOrder];
+  const date = new Date(Date.UTC(year, month - 1, day, ...clock));
+  if (year < 1000 || date.getUTCMonth() !== month - 1 || date.getUTCDate() !== day) return null;
+  const turns = { month: month - 1, weekday: (date.getUTCDay() + 6) % 7, hour: date.getUTCHours() };
   const stateOf = ({ kind, cuts, states }) =>
     kind === "time" ? binOf(cuts, date.getTime() / DAY) : (states[turns[kind]] ?? undefined);
-  return new Map(parts.map((part) => [part.node, stateOf(part)]));
+  const timed = found[4] || parts.some(({ kind }) => kind === "hour");
+  const as = date.toISOString().slice(0, timed ? 16 : 10);
+  return { states: new Map(parts.map((part) => [part.node, stateOf(part)])), as: as.replace("T", " ") };
 }

@@ -6,14 +6,14 @@ import { amount, percent } from "./format.js";
 
 /** Give each column a field. Returns a function that shows the evidence and the typed texts. */
 export function startScorecard({ base, rules, scale, label }, specs, observe, grammar) {
-  const inputs = specs.filter((spec) => spec.hasField);
+  const inputs = specs.filter((spec) => spec.first);
   const fields = inputs.map((spec) => makeField(spec, observe, grammar, "case"));
   const labels = inputs.map((spec, i) => element("label", {}, spec.title, fields[i].elements));
   byId("case").append(...labels);
   const lines = byId("rules").tBodies[0].rows;
   return (evidence, typed) => {
     for (const [i, spec] of inputs.entries()) {
-      const pressed = spec.parts || spec.edges ? "" : spec.labels[evidence.get(spec.node)];
+      const pressed = spec.parts ? "" : spec.labels[evidence.get(spec.node)];
       fields[i].show(typed.get(spec.node) || pressed || "");
     }
     let [low, high] = [base, base];

@@ -1,0 +1,130 @@
+"""New rows that mean something else than the training rows did, and ordinary ones that do not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from support import fitted, loan_table
+
+import pgm_tan
+from pgm_tan import CITAN, BoostedNetwork, NaiveBayes, decisions, evaluate, metrics
+
+
+def cases(seed=0, rows=1500):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "used": rng.integers(0, 101, rows),
+            "calls": rng.integers(0, 30, rows),
+            "region": rng.choice(["NA", "EU", "Asia"], rows),
+            "debt": np.where(rng.random(rows) < 0.3, np.nan, rng.uniform(0, 900, rows).round()),
+        }
+    )
+    risk = table["used"] / 100 * np.where(table["debt"] > 450, 1, 0.5)
+    return table.assign(bad=np.where(rng.random(rows) < risk, "yes", "no"))
+
+
+@pytest.fixture(scope="module", params=[CITAN, BoostedNetwork])
+def model(request):
+    return fitted(request.param(), cases())
+
+
+CHANGES = {
+    "'used' ran from 0 to 100 in training, and from 0 to 1 now.*shares": {
+        "used": lambda t: t["used"] / 100
+    },
+    "'used' ran from 0 to 100.*outside the range": {"used": lambda t: t["used"] * 12},
+    "'region' was 'NA' in 3.% of the training rows and in 0% now": {
+        "region": lambda t: t["region"].replace("NA", None)
+    },
+    "'calls' ran from 0 to 29 in training, but is -9 in 1?.%": {
+        "calls": lambda t: t["calls"].mask(t.index % 10 == 0, -9)
+    },
+    "'debt' lay in.*may have been filled in": {"debt": lambda t: t["debt"].fillna(0)},
+}
+
+
+@pytest.mark.parametrize("message", CHANGES)
+def test_a_changed_column_is_named_on_every_route(model, message):
+    rows = cases(1, 1000).assign(**CHANGES[message])
+    for route in (model.predict_proba, model.predict_table):
+        with pytest.warns(match=message):
+            route(rows)
+    found = pd.Series([check.finding for check in evaluate(model, rows).checks])
+    assert found.str.contains(message).sum() == 1
+
+
+def test_ordinary_rows_get_no_warning(model):
+    rows = cases(2, 3000)
+    picked = [rows, rows.dropna(), rows[rows["used"] > 70], rows[rows["region"] == "EU"]]
+    hidden = [
+        rows.assign(region=None),
+        rows.mask(np.random.default_rng(0).random(rows.shape) < 0.5),
+    ]
+    batches = [rows[start : start + size] for size in (1, 6, 30) for start in range(0, 3000, 60)]
+    for some in (*picked, *hidden, *batches):
+        model.predict_proba(some)
+
+
+def dated(days, form, bad):
+    return NaiveBayes().fit(pd.DataFrame({"day": days.strftime(form) if form else days}), bad)
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_a_column_of_dates_has_one_order(copies):
+    days = pd.date_range("2022-01-01", periods=365)
+    model, rows = dated(days, "%d/%m/%Y", days.month > 5), ["03/08/2022", "03/25/2022"] * copies
+    with pytest.warns(match="'day' was expected day first, but has '03/25/2022'"):
+        assert not model.predict(pd.DataFrame({"day": rows})).any()  # 8 and 25 March
+    with (
+        pytest.warns(match="unseen"),
+        pytest.warns(match="'25/03/2022'.*month first, as '03/25/2022'"),
+    ):
+        assert model.predict(pd.DataFrame({"day": [*rows, "25/03/2022"]}))[0]  # 3 August
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%d/%m/%y", None])
+def test_two_digits_of_a_year_lie_near_the_training_years(form, tmp_path):
+    days = pd.date_range("1945-01-01", "1999-12-31", periods=400).normalize()
+    dated(days, form, days.year < 1960).save(tmp_path / "model.json")
+    model = pgm_tan.load(tmp_path / "model.json")
+    assert [cut.year for cut in model.cut_points_["day"]] in ([1959], [1960])
+    assert model.predict_one({"day": "25/03/55"}) == model.predict_one({"day": "1955-03-25"})
+    assert (
+        model.predict(pd.DataFrame({"day": ["25/03/55", "25/03/05"] * 3})).tolist()
+        == [True, False] * 3
+    )
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_another_time_zone_is_named(as_text):
+    def table(days):
+        return pd.DataFrame({"day": days.astype(str) if as_text else days})
+
+    days = pd.date_range("2022-01-01", periods=900, freq="7h", tz="America/New_York")
+    model = NaiveBayes().fit(table(days), days.hour < 12)
+    model.predict(table(days.tz_convert("America/Toronto")))
+    with pytest.warns(match="zone UTC-05:00 or UTC-04:00 in training, and is in UTC now"):
+        answers = model.predict(table(days.tz_convert("UTC")))
+    assert answers.tolist() == (days.tz_convert("UTC").hour < 12).tolist()
+
+
+def test_the_same_index_in_another_order_is_matched_by_position_with_a_warning():
+    rows = loan_table()
+    X, y, other = rows.drop(columns="bad"), rows["bad"], rows.sort_values("age")
+    with pytest.warns(match=r"X and y have the same index in another order.*y.loc\[X.index\]"):
+        model = NaiveBayes().fit(other[list(X)], y)
+    assert model.predict_proba(X) == approx(
+        NaiveBayes().fit(other[list(X)], y.values).predict_proba(X)
+    )
+    for call in (
+        lambda: NaiveBayes(weights="frequency").fit(X, y, other["age"]),
+        lambda: NaiveBayes().fit(X, y, groups=other["age"]),
+        lambda: model.partial_fit(X, other["bad"]),
+        lambda: model.score(X, other["bad"]),
+        lambda: metrics.auc(y, other["age"], positive="yes"),
+        lambda: decisions.realized_cost(y, other["bad"], 1 - np.eye(2)),
+    ):
+        with pytest.warns(match="same index in another order"):
+            call()
+    NaiveBayes().fit(X.set_axis(X.index + 7), y)
