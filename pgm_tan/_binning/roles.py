@@ -63,14 +63,6 @@ def choose_fields(
     ]
     left_out = identifiers if len(identifiers) < len(columns) else []
     _warn_of_identifiers(identifiers, bool(left_out), columns)
-    for column in columns:
-        if column.name not in {*identifiers, *binning.kinds} and _numbers_the_rows(column):
-            warn(
-                f"Column {column.name!r} goes one way down the table in small steps, and never "
-                "repeats, so it looks like an identifier. It was kept, and may give the class away "
-                f"if the rows are sorted. Drop it (--ignore {shlex.quote(str(column.name))}), or "
-                f"to keep it pass {_kind_option(column.name, 'numeric')}."
-            )
     taken = set(roles)
 
     def field(column: Column) -> Field:
@@ -163,6 +155,20 @@ def identifies(column: Column, leading: bool) -> bool:
         return len(np.unique(exact)) == len(numbers)
     # A first column that counts up from about 0, with few numbers skipped, numbers the rows.
     return bool(rising and dense and 0 <= numbers[0] <= 5 and len(numbers) >= _FEWEST_COUNTED_ROWS)
+
+
+def warn_of_row_numbers(columns: Sequence[Column], labels: Ints, binning: Binning) -> None:
+    """Point out a kept column that numbers the rows, if the class changes down the table."""
+    for column in (c for c in columns if c.name not in binning.kinds and _numbers_the_rows(c)):
+        places = (np.arange(len(labels)) + 0.5) / len(labels) - 0.5  # whose variance is 1 / 12
+        sums, sizes = np.bincount(labels, places), np.bincount(labels).clip(1)
+        if (abs(sums) > 5 * np.sqrt(sizes / 12)).any():
+            warn(
+                f"Column {column.name!r} goes one way down the table in small steps and never "
+                "repeats, so it looks like an identifier. The class changes down the table too, so "
+                f"the model will lean on it. Drop it (--ignore {shlex.quote(str(column.name))}), "
+                f"or to keep it pass {_kind_option(column.name, 'numeric')}."
+            )
 
 
 def _numbers_the_rows(column: Column) -> bool:

@@ -20,7 +20,7 @@ from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import MAX_CELLS
 from pgm_tan._tables.columns import Column, read_column
 
-_MOST_STRAYS = 5
+_MOST_STRAYS, _FEWEST_NAMED = 5, 5
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def count_rows(model: Model, rows: pd.DataFrame, threads: int = 1) -> RowCounts:
             np.bincount(np.searchsorted(bins.cuts, proba[:, c]), minlength=len(bins.counts))
             for c, bins in enumerate(model.scores or ())
         ],
-        unseen={variable.name: values[:_MOST_STRAYS] for variable, values in unseen},
+        unseen={own.name: _commonest(by_name[own.name], values) for own, values in unseen},
         changes=dict(find_changes(schema, columns, codes)),
         strays=strays,
         truth=labels[labels < n_classes],
@@ -117,6 +117,14 @@ def _places(variable: Variable, column: Column) -> tuple[Ints, list[Any]]:
     column, strays = column.categories(), set(unseen[0].values)
     is_stray = np.array([*(value in strays for value in column.values), False])
     return np.where(is_stray[column.codes], variable.code_of_missing + 1, places), unseen[0].values
+
+
+def _commonest(column: Column, values: list[Any]) -> list[Any]:
+    """Choose a few of some values to name, but none so rare that it would show a row."""
+    column, wanted = column.categories(), set(values)
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.values))
+    common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= _FEWEST_NAMED)]
+    return [column.values[k] for k in common if column.values[k] in wanted][:_MOST_STRAYS]
 
 
 def _count(variable: Variable, column: Column, labels: Ints, width: int) -> Ints:

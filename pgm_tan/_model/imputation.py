@@ -11,6 +11,7 @@ from pgm_tan._inference.gap_posteriors import gap_posteriors
 from pgm_tan._model.bin_values import as_dates, bins_of, state_values
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
+from pgm_tan._schema.changes import warn_of_changes
 from pgm_tan._schema.encoding import encode, warn_of_unseen
 from pgm_tan._schema.fields import Profile
 from pgm_tan._schema.variables import Variable, count_states
@@ -50,7 +51,7 @@ def fillings(model: Model, known: pd.DataFrame, threads: int) -> dict[Any, tuple
     columns = schema.read(known[schema.needed_names], threads)
     codes, unseen = encode(schema.variables, [*columns, read_column(target.name, labels)], threads)
     warn_of_unseen(unseen)
-    schema.warn_of_strange_ranges(columns)
+    warn_of_changes(schema, columns, codes)
     n_states = count_states(schema.nodes)
     observed = zip(schema.observed, codes, strict=False)
     gaps = [(own == v.code_of_missing) & bool(state_values(v)) for v, own in observed]

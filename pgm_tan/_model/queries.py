@@ -10,6 +10,7 @@ import pandas as pd
 from pgm_tan._model.evidence import read_partial_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, impossible
+from pgm_tan._schema.changes import warn_of_changes
 from pgm_tan._schema.encoding import decode, warn_of_unseen
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
@@ -58,7 +59,7 @@ def score_samples(model: Model, X: Table, threads: int = 1) -> Floats:
     columns = schema.read(schema.select(X, model.learner), threads)
     codes, unseen = schema.encode(columns, threads)
     warn_of_unseen(unseen)
-    schema.warn_of_strange_ranges(columns)
+    warn_of_changes(schema, columns, codes)
     gaps = [codes[j] == node.code_of_missing for j, node in enumerate(schema.observed)]
     for j, node in enumerate(schema.nodes):
         codes[j, gaps[schema.fine(j)]] = len(node.states)  # unknown, where it was "missing"

@@ -1,5 +1,6 @@
 """Costs from a file or in memory, laid out by a model's classes."""
 
+import math
 import os
 import warnings
 from collections.abc import Hashable, Mapping
@@ -60,16 +61,14 @@ def read_costs(path: str | os.PathLike[str], target: Variable) -> pd.DataFrame:
             warnings.filterwarnings("ignore", ".*no name in the header")
             sheet = read_sheet(path, Options(header=True))
         corner, *headings = sheet.cells
-        words = sheet.cells[headings].map(_names_a_column)
-        numbers = sheet.cells.copy()
-        numbers[headings] = (
-            numbers[headings].mask(words, "0") if words.any(axis=None) else numbers[headings]
-        )
+        cells = sheet.cells[headings].astype(object)
+        words = cells.map(_names_a_column).to_numpy(bool)
+        numbers = sheet.cells[[corner]].join(cells.mask(words, "0"))
         kinds = {corner: "text", **dict.fromkeys(headings, "numeric")}
         table = typed_table(replace(sheet, cells=numbers), Options(), kinds)
-        checked = table.set_index(corner).rename(index=lambda name: label(str(name)), columns=label)
-        decisions.expected_costs(np.eye(len(target.states)), checked, labels=target.states)
-        costs = checked.astype(object).mask(words.to_numpy(), sheet.cells[headings].to_numpy())
+        costs = table.set_index(corner).rename(index=lambda name: label(str(name)), columns=label)
+        decisions.expected_costs(np.eye(len(target.states)), costs, labels=target.states)
+        costs = costs.astype(object).mask(words, cells.to_numpy()) if words.any() else costs
     except ValueError as error:
         cause = f"{error.cause}." if isinstance(error, AmbiguousAxes) else error
         raise ValueError(
@@ -81,7 +80,7 @@ def read_costs(path: str | os.PathLike[str], target: Variable) -> pd.DataFrame:
 
 
 def _names_a_column(cost: Any) -> bool:
-    return isinstance(cost, str) and np.isnan(as_number(cost)) and any(map(str.isalpha, cost))
+    return isinstance(cost, str) and math.isnan(as_number(cost)) and any(map(str.isalpha, cost))
 
 
 def _from_column(cost: str, part: Part, rows: Bools) -> Floats:

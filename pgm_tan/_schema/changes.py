@@ -17,7 +17,9 @@ from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.messages import warn
 from pgm_tan._tables.columns import Column
 
-_MOST_ROWS, _FEWEST_ROWS = 600, 5
+# Where in a long table to look: evenly, by the golden ratio, which keeps in step with no period.
+_SPREAD = np.sort(np.arange(600) * (math.sqrt(5) - 1) / 2 % 1)
+_FEWEST_ROWS = 5
 _CHANCE = 1e-5  # for each column
 _SMALLER_UNITS = 8  # the least factor that is taken for other units, such as years for months
 _COMMON = 0.03  # of the rows
@@ -29,8 +31,9 @@ def find_changes(
     """Name each changed column, with what it was, what it is now and the likely cause."""
     if codes.shape[1] < _FEWEST_ROWS:
         return
-    rows, by_name = slice(0, None, 1 + codes.shape[1] // _MOST_ROWS), {c.name: c for c in columns}
-    sampled, n_rows = codes[:, rows], len(codes[0, rows])
+    by_name, n_rows = {column.name: column for column in columns}, codes.shape[1]
+    rows = np.arange(n_rows) if n_rows < 2 * len(_SPREAD) else (_SPREAD * n_rows).astype(np.int64)
+    sampled = codes.take(rows, axis=1)
     for field in schema.needed:
         if (profile := field.profile) is None or field.date_order:  # dates move on
             continue
@@ -39,18 +42,18 @@ def find_changes(
         if variable is not schema.nodes[node]:
             own = encode([variable], [column.take(rows)])[0][0]
         counts = np.bincount(own, minlength=len(profile.counts))[: len(profile.counts)]
-        found = _gaps_for_a_value(profile, counts, n_rows)
+        found = _gaps_for_a_value(profile, counts, len(rows))
         if profile.span:
             found = found or _other_numbers(profile, column.numbers(rows))
         if found:
-            yield field.name, f"Column {field.name!r} {found}"
+            yield field.name, found
 
 
 def warn_of_changes(schema: Schema, columns: Sequence[Column], codes: Codes) -> None:
     """Say, in one warning, which columns have changed."""
     if found := [text for _, text in find_changes(schema, columns, codes)]:
-        more = f" So have {len(found) - 3} more columns changed." * (len(found) > 3)
-        warn(f"These rows differ from those of training. {' '.join(found[:3])}{more}")
+        more = f" {len(found) - 3} more columns have changed." * (len(found) > 3)
+        warn(" ".join(found[:3]) + more)
 
 
 def _gaps_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | None:
@@ -106,20 +109,24 @@ def _other_numbers(profile: Profile, numbers: Floats) -> str | None:
         values, counts = np.unique(outside, return_counts=True)
         if counts.max() > max(len(outside) / 2, _COMMON * len(numbers), _FEWEST_ROWS - 1):
             return (
-                f"ran from {low:g} to {high:g} in training, but is {values[counts.argmax()]:g} in "
-                f"{counts.max() / len(numbers):.0%} of these rows. If that is a code for a gap, "
-                "make it one (--missing-value); otherwise fit on rows like these."
+                f"Column {variable.name!r} ran from {low:g} to {high:g} in training, but is "
+                f"{values[counts.argmax()]:g} in {counts.max() / len(numbers):.0%} of these rows. "
+                "If that is a code for a gap, make it one (--missing-value); otherwise fit on rows "
+                "like these."
             )
         if len(outside) > len(numbers) / 2:
-            return f"{ranges}, mostly outside the range of training. Check its units."
+            return (
+                f"Most values lie outside the range of training in {variable.name!r}, which "
+                f"{ranges}. Check that the units are the same, or fit on rows like these."
+            )
     # Only the bins that lie wholly beyond the new numbers are sure to have none of them.
     cuts, bins = np.array(variable.cuts), np.array(profile.counts[: variable.n_ordered])
     beyond = bins[1:][cuts >= most].sum() + bins[:-1][cuts < least].sum()
     smaller = least < most and _SMALLER_UNITS * max(most, -least) <= max(high, -low)
     if smaller and beyond > n_training / 4 and _is_rare(0, len(numbers), beyond / n_training):
         return (
-            f"{ranges}. Unless these rows were picked for that, it has other units, such as shares "
-            "for percentages."
+            f"Column {variable.name!r} {ranges}. Unless these rows were picked for that, it has "
+            "other units, such as shares for percentages."
         )
     return None
 
@@ -136,4 +143,6 @@ def _is_rare(count: int, n_rows: int, share: float) -> bool:
 def _had(profile: Profile, state: int | np.integer) -> str:
     value = profile.variable.states[state]
     in_bin = state < profile.variable.n_ordered and isinstance(value, str)
-    return f"lay in {value}" if in_bin else f"was {value!r}"
+    return f"Column {profile.variable.name!r} " + (
+        f"lay in {value}" if in_bin else f"was {value!r}"
+    )

@@ -26,11 +26,11 @@ class Numbers:
     name: Hashable
     series: pd.Series
 
-    def numbers(self, rows: slice | None = None) -> Floats:
+    def numbers(self, rows: Any = None) -> Floats:
         """The values of all or some rows as floats, NaN at gaps."""
-        if rows and isinstance(self.series.dtype, np.dtype):
+        if rows is not None and isinstance(self.series.dtype, np.dtype):
             return self.series.to_numpy()[rows].astype(np.float64)
-        return (self.series.iloc[rows] if rows else self.series).to_numpy(
+        return (self.series if rows is None else self.series.iloc[rows]).to_numpy(
             np.float64, na_value=np.nan
         )
 
@@ -50,9 +50,9 @@ class Numbers:
 class Dates(Numbers):
     """A column whose dtype is one of dates."""
 
-    def numbers(self, rows: slice | None = None) -> Floats:
+    def numbers(self, rows: Any = None) -> Floats:
         """Nothing but gaps, since a date is no amount."""
-        return np.full(len(self), np.nan)[rows or slice(None)]
+        return np.full(len(self if rows is None else self.series.index[rows]), np.nan)
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class Categories:
     declared: bool  # a categorical, which may declare values that no row has
     ordered: bool = False
 
-    def numbers(self, rows: slice | None = None) -> Floats:
+    def numbers(self, rows: Any = None) -> Floats:
         """The values as floats, reading those written as text; NaN at gaps and at other words."""
-        own = self.take(rows) if rows else self
+        own = self if rows is None else self.take(rows)
         return np.array([*map(as_number, own.values), np.nan])[own.codes]  # -1 takes the last
 
     def take(self, rows: Any) -> "Categories":

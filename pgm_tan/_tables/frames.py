@@ -148,6 +148,7 @@ def warn_of_other_order(**columns: Any) -> None:
         if (
             len(own) == len(index)
             and not own.equals(index)
+            and not np.array_equal(own, index)
             and own.is_unique
             and own.isin(index).all()
         ):

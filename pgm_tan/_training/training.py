@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm_tan._binning.binning import SUPERVISED, Binning
-from pgm_tan._binning.roles import choose_fields
+from pgm_tan._binning.roles import choose_fields, warn_of_row_numbers
 from pgm_tan._binning.survey import Survey
 from pgm_tan._counting.counts import FamilyCounts, count_groups
 from pgm_tan._counting.distinct_rows import DistinctRows, class_scales, merge_rows
@@ -213,6 +213,7 @@ def encode_rows(
     threads: int,
 ) -> Training:
     """Learn the variables of rows that have been through their fields, and encode them."""
+    warn_of_row_numbers(rows.columns, rows.labels.codes, binning)
     weights = rows.weights_for_cuts(binning, surveys)
     nodes = binning.variables(surveys, rows.columns, rows.labels.codes, weights, threads)
     names = {field.name for field in fields} | {node.name for node in nodes}

@@ -13,7 +13,7 @@ from pgm_tan._cli import main
 
 LOANS = loan_table(rows=1500)
 LATE = (LOANS["bad"] == "yes") & (LOANS.index % 5 < 3)
-AMOUNTS = np.random.default_rng(0).uniform(1, 900, 1500).round(2)
+AMOUNTS = np.random.default_rng(1).uniform(1, 900, 1500).round(2)
 
 
 @pytest.fixture
@@ -23,8 +23,9 @@ def told(tmp_path, monkeypatch, capsys):
 
     def told(table, command="fit rows.csv --target bad --learner nb -o model.json"):
         table.to_csv("rows.csv", index=False)
-        assert main(shlex.split(command)) == 0
-        return capsys.readouterr().err
+        status, said = main(shlex.split(command)), capsys.readouterr().err
+        assert status == 0, said
+        return said
 
     return told
 

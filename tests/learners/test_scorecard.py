@@ -124,7 +124,7 @@ def card(request):
 def test_the_true_rules_are_found_and_little_else(learned):
     assert len(learned.rules_) <= 6
     lines = learned.summary().splitlines()
-    (age,) = (line for line in lines if line.endswith("  age at most 29"))
+    (age,) = (line for line in lines if re.search(r"  age at most 29\*?$", line))
     (poor,) = (line for line in lines if re.search("housing is rent.* income at most 2500", line))
     assert int(age.split()[0]) == approx(-40, abs=8) and int(poor.split()[0]) == approx(-60, abs=10)
     assert "against the boosted network" in lines[-1]

@@ -12,7 +12,15 @@ from pytest import approx
 from support import fitted, loan_table, messy_table
 
 import pgm_tan
-from pgm_tan import CITAN, BoostedNetwork, Discretizer, NaiveBayes, PgmpyClassifier, decisions
+from pgm_tan import (
+    CITAN,
+    BoostedNetwork,
+    Discretizer,
+    NaiveBayes,
+    PgmpyClassifier,
+    Scorecard,
+    decisions,
+)
 
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -39,10 +47,11 @@ def show(browser, tmp_path):
     page, path, faults = browser.new_page(), tmp_path / "page.html", []
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda fault: faults.append(fault))
+    page.set_default_timeout(10_000)
     page.on("request", lambda asked: asked.url == path.as_uri() or faults.append(asked))
 
-    def show(model, rows):
-        pgm_tan.report(model, rows, path)
+    def show(model, rows, **options):
+        pgm_tan.report(model, rows, path, **options)
         page.goto(path.as_uri())
         page.wait_for_selector("main:not([aria-busy])")
         return page
@@ -53,6 +62,8 @@ def show(browser, tmp_path):
 
 
 def card(page, name):
+    if not page.get_by_role("group", name=name, exact=True).count():
+        page.click("#more-cards")
     return page.get_by_role("group", name=name, exact=True)
 
 
@@ -206,3 +217,150 @@ def test_an_ensemble_with_or_without_labels(show, columns):
     page = show(model, rows[columns])
     assert "no one network" in page.inner_text("#network")
     assert page.locator("#charts svg").count() == 3 * ("bad" in columns)
+
+
+@pytest.fixture(scope="module")
+def customers():
+    """Twelve columns, of which `plan` matters most, and a rare `town` much. Two act together."""
+    rng, n = np.random.default_rng(0), 3000
+    rows = pd.DataFrame(rng.integers(0, 2, (n, 6)), columns=list("abcdef"))
+    rows["age"] = rng.integers(18, 80, n)
+    rows["kids"] = rng.integers(0, 4, n)
+    rows["town"] = np.where(rng.random(n) < 0.015, "099", rng.integers(70, 90, n).astype(str))
+    rows["town"] = rows["town"].str.zfill(3)
+    rows["month"] = rng.choice(["March", "January", "February"], n)
+    rows["plan"] = rng.choice(["basic", "plus"], n)
+    rows["seen"] = pd.Timestamp("2023") + pd.to_timedelta(rng.integers(0, 9000, n), "h")
+    rows["seen"] = rows["seen"].mask(rng.random(n) < 0.2)
+    rows["g"] = rows["age"] + rng.integers(0, 9, n)
+    odds = (
+        2.5 * (rows["plan"] == "basic") + 3 * (rows["a"] & rows["b"]) + 5 * (rows["town"] == "099")
+    )
+    rows["bad"] = np.where(rng.logistic(size=n) < odds + rows["age"] / 30 - 4.5, "yes", "no")
+    return fitted(BoostedNetwork(max_cells=6000), rows), rows
+
+
+def test_the_network_leads_with_what_matters(show, customers):
+    model, page = customers[0], show(*customers)
+    importances = pd.Series(model.feature_importances_, model.feature_names_in_)
+    shown = page.locator(".grid .card:visible h3").all_inner_texts()
+    assert len(shown) == 8 and shown[:3] == importances.nlargest(3).index.tolist()
+    assert f"{importances['plan']:.0%}" in card(page, "plan").locator("header").inner_text()
+    risks = [model.query("bad", {"plan": plan})["yes"] for plan in ("plus", "basic")]
+    story = " ".join(page.locator("#story li").first.inner_text().split())
+    assert story == "plan {:.0%} plus {:.0%} basic".format(*risks)
+    assert "a with b" in page.inner_text("#together").replace("b with a", "a with b")
+    rare = card(page, "town").get_by_title("099", exact=True)
+    answer = float(rare.inner_text().split("▲")[1].strip(" %")) / 100
+    assert answer == approx(model.query("bad", {"town": "099"})["yes"], abs=0.005)
+    assert "099" in page.locator("#effects figure", has_text="town").inner_text()
+    assert 0 < page.locator(".arrow.odds").count() == page.locator(".arrow").count() <= 4
+    assert "act together" in page.inner_text(".key") and "only go together" in page.inner_text(
+        ".key"
+    )
+    card(page, "age").hover()
+    assert page.locator(".arrow:not(.odds)").count() > 0
+
+
+def test_entries_are_read_as_query_reads_them_and_outlast_a_reload(show, customers):
+    model, page = customers[0], show(*customers)
+    parts = ["seen month", "seen weekday", "seen hour"]
+    for name, text in [("town", "75"), ("kids", "2"), ("seen", "2023-05-06"), ("seen", "?")]:
+        page.click("#clear") if page.is_enabled("#clear") else None
+        enter(page, name, text)
+        assert_answers(page, model, {name: text}, parts)
+    page.click("#clear")
+    press(page, "seen month", "missing")
+    enter(page, "age", "30")
+    page.reload()
+    page.wait_for_selector("main:not([aria-busy])")
+    assert_answers(page, model, {"seen": None, "age": 30}, parts)
+    assert "seen = left blank" in page.inner_text("#evidence") and "not asked" in page.inner_text(
+        "#blanks"
+    )
+    assert card(page, "age").locator("input").input_value() == "30"
+    assert ".5" not in card(page, "age").locator(".axis, .ends").first.inner_text()
+    assert card(page, "month").locator(".label").all_inner_texts() == [
+        "January",
+        "February",
+        "March",
+    ]
+
+
+def test_the_answer_and_the_next_question_stay_in_sight(show, customers):
+    page = show(*customers)
+    page.set_viewport_size({"width": 1366, "height": 650})
+    for _ in range(5):
+        page.locator("#questions button").first.click()
+        page.locator(".card:focus-within button:enabled").first.click()
+        for part in (page.locator("#answer-chance"), page.locator("#questions")):
+            box = part.bounding_box()
+            assert 0 <= box["y"] <= 650 - box["height"]
+
+
+def test_a_decimal_comma_is_the_training_files(show, tmp_path):
+    rows = loan_table().assign(income=lambda t: t["income"] / 1000)
+    rows.round(2).to_csv(tmp_path / "loans.csv", sep=";", decimal=",", index=False)
+    model = fitted(CITAN(), pgm_tan.read_table(tmp_path / "loans.csv"))
+    page = show(model, rows)
+    enter(page, "income", "1,712")
+    assert_answers(page, model, {"income": 1.712})
+    assert "Read as 1.712" in card(page, "income").inner_text()
+    page.fill("#cost", "2,50")
+    assert "against 2.5," in page.inner_text("#best-profit")
+
+
+def test_the_best_profit_is_exact_and_a_rare_class_fills_the_plots(show):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(30_000, 3)), columns=list("abc"))
+    rows["bad"] = 1 * (rng.logistic(size=30_000) < rows.sum(axis=1) - 6)
+    model = fitted(NaiveBayes(discretizer=Discretizer(method="frequency", n_bins=30)), rows)
+    page, risks = show(model, rows), model.predict_proba(rows)[:, 1]
+    page.fill("#cost", "20")
+    by_risk = (100 * rows["bad"] - 20).groupby(-risks).agg(["sum", "size"]).cumsum()
+    profit, count = by_risk.loc[by_risk["sum"].idxmax()]
+    assert f"top {count:,} of these rows" in page.inner_text("#best-profit")
+    assert page.inner_text("#best-profit strong") == f"{profit:,}"
+    for plot in (
+        page.locator("#charts figure", has_text="Calibration"),
+        page.locator("#profit-chart"),
+    ):
+        assert "100%" not in plot.locator("svg").text_content()
+
+
+def test_the_class_is_set_only_by_pressing_it(show):
+    y = pd.Series(np.arange(900) % 9, name="grade")
+    X = pd.DataFrame({"x": y // 2})
+    page = show(NaiveBayes().fit(X, y), X.assign(grade=y))
+    page.locator("#network select").select_option("8")
+    assert not card(page, "grade").locator("input").count()
+    assert "8" in card(page, "grade").locator(".label").all_inner_texts()
+
+
+def test_a_case_lights_its_rules_and_the_card_prints_on_one_page(show, browser):
+    rules = [
+        {"column": "age", "test": "under", "value": 25 + k, "points": -k} for k in range(1, 20)
+    ]
+    rules.append({"column": "housing", "test": "is", "value": "own", "points": 30})
+    model, rows = fitted(Scorecard(rules=rules), loan_table()), loan_table(1)
+    costs = {"lend": {"no": "-0.1 * income", "yes": "income"}, "refuse": {"no": 0, "yes": 0}}
+    page = show(model, rows, by="housing", costs=costs, against=fitted(NaiveBayes(), rows))
+    assert page.locator("section").first.get_attribute("id") == "card"
+    page.locator("#case").get_by_label("Value of age").fill("42")
+    assert page.locator("#rules .applies").count() == 2 and "until the rest" in page.inner_text(
+        "#total"
+    )
+    page.locator("#case").get_by_label("Value of housing").fill("own")
+    case = pd.DataFrame({"age": [42], "housing": ["own"]})
+    assert page.inner_text("#total strong") == str(model.points(case)[0])
+    assert f"{model.predict_proba(case)[0, 1]:.1%}" == page.inner_text("#answer-chance")
+    assert page.locator("section:is(#earnings, #cutoffs, #groups, #challenge) table").count() == 4
+    page.set_viewport_size({"width": 360, "height": 700})
+    overflowing = "[...document.querySelectorAll('html, main *')].some(e => e.scrollWidth > 361)"
+    page.wait_for_function(f"() => !{overflowing}")
+    page.set_viewport_size({"width": 688, "height": 1017})  # A4 within its margins
+    page.emulate_media(media="print")
+    assert (
+        page.evaluate("document.getElementById('card').getBoundingClientRect().bottom + scrollY")
+        < 1017
+    )

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 import sklearn
 from support import fitted, loan_table, messy_table
 
+import pgm_tan
 from pgm_tan import AODE, CITAN, NaiveBayes, NetworkEnsemble, load, report
 
 LOANS = loan_table()
@@ -98,3 +100,46 @@ def test_a_notebook_shows_the_summary_and_the_network():
     assert "sk-estimator" in CITAN()._repr_html_()
     with sklearn.config_context(display="text"):
         assert model._repr_mimebundle_() == {"text/plain": "CITAN()"}
+
+
+def page_of(model, rows, tmp_path):
+    pgm_tan.report(model, rows, tmp_path / "page.html")
+    return html.unescape(" ".join((tmp_path / "page.html").read_text().split("<script")[0].split()))
+
+
+def test_each_drifted_column_has_its_own_cause_and_direction(tmp_path):
+    rows = loan_table(1, 900)
+    rows["housing"] = rows["housing"].mask(rows.index < 500, "boat")
+    rows = rows.assign(age=rows["age"] + 9, income=rows["income"].mask(rows.index < 600))
+    page = page_of(fitted(NaiveBayes(), loan_table(0, 900)), rows, tmp_path)
+    assert re.search(
+        r"'age' has drifted \(PSI [\d.]+\)\. Values over [\d.]+ rose from \d+% to \d+%", page
+    )
+    assert (
+        "New values: 'boat'" in page
+        and "67% of it is empty" in page
+        and "The same goes" not in page
+    )
+
+
+def test_a_little_movement_has_one_verdict(tmp_path):
+    rows = loan_table(1, 4000).drop(columns="bad")
+    page = page_of(
+        fitted(NaiveBayes(), loan_table(0, 4000)), rows.assign(age=rows["age"] + 4), tmp_path
+    )
+    assert "have moved a little" in page and ">moved<" in page and "not drifted" not in page
+
+
+def test_labelled_rows_are_counted_apart_and_nothing_unasked_appears(tmp_path):
+    rows = loan_table(1, 3043)
+    rows.loc[200:, "bad"] = None
+    page = page_of(fitted(NaiveBayes(), loan_table()), rows, tmp_path)
+    assert "the 200 with a label among 3,043 rows" in page and "twice scikit-learn's" in page
+    assert not re.search('<section id="(earnings|cutoffs|groups|challenge|card)"', page)
+
+
+def test_a_boosted_network_is_not_told_to_try_boosted(tmp_path):
+    rows = loan_table(1, 900)
+    rows["bad"] = rows["bad"].to_numpy()[::-1]
+    page = page_of(fitted(pgm_tan.BoostedNetwork(), loan_table()), rows, tmp_path)
+    assert "worse than giving every row the base rate" in page and "<code>--learner" not in page

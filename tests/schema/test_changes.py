@@ -33,7 +33,9 @@ CHANGES = {
     "'used' ran from 0 to 100 in training, and from 0 to 1 now.*shares": {
         "used": lambda t: t["used"] / 100
     },
-    "'used' ran from 0 to 100.*outside the range": {"used": lambda t: t["used"] * 12},
+    "outside the range of training in 'used', which ran from 0 to 100": {
+        "used": lambda t: t["used"] * 12
+    },
     "'region' was 'NA' in 3.% of the training rows and in 0% now": {
         "region": lambda t: t["region"].replace("NA", None)
     },

@@ -54,8 +54,12 @@ export function histogram(card, choose) {
     const likely = [...widths.keys()].filter((state) => probabilities[state] > 1e-4);
     const shown = likely.map((state) => answers[state]);
     const [low, high] = [Math.min(base, ...shown), Math.max(base, ...shown)];
-    const level = (answer) => (0.66 * (high - Math.max(low, Math.min(answer, high)))) / (high - low || 1);
-    for (const [path, side] of [[up, Math.max], [down, Math.min]]) {
+    const level = (answer) =>
+      (0.66 * (high - Math.max(low, Math.min(answer, high)))) / (high - low || 1);
+    for (const [path, side] of [
+      [up, Math.max],
+      [down, Math.min],
+    ]) {
       const outline = () => steps(level(base), (state) => level(side(answers[state], base)));
       path.setAttribute("d", view.answers ? outline() : "");
     }
@@ -63,12 +67,20 @@ export function histogram(card, choose) {
     ends.replaceChildren(...(view.chosen < bins.length ? [card.labels[view.chosen]] : extremes));
     for (const [state, button] of bins.entries()) {
       const answer = view.answers ? `; the answer is then ${percent(answers[state])}` : "";
-      describe(button, state, view, `${card.labels[state]}: ${percent(probabilities[state])} likely${answer}`);
+      describe(
+        button,
+        state,
+        view,
+        `${card.labels[state]}: ${percent(probabilities[state])} likely${answer}`,
+      );
     }
   };
   const frame = { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true };
   const bars = element("div", { class: "bins" }, bins, shape("svg", frame, whole, up, down));
-  return { element: element("div", { class: "histogram" }, ends, bars, binAxis(card, widths)), show };
+  return {
+    element: element("div", { class: "histogram" }, ends, bars, binAxis(card, widths)),
+    show,
+  };
 }
 
 function stateRow(card, isClass, choose) {
@@ -94,7 +106,11 @@ function stateRow(card, isClass, choose) {
 function pushed(answer, base) {
   const moved = Math.abs(answer - base) > 0.04 * base * (1 - base) + 1e-12;
   const [kind, sign] = answer > base ? ["up", "▲"] : ["down", "▼"];
-  return element("strong", { class: moved ? kind : "level" }, `${moved ? `${sign} ` : ""}${chance(answer)}`);
+  return element(
+    "strong",
+    { class: moved ? kind : "level" },
+    `${moved ? `${sign} ` : ""}${chance(answer)}`,
+  );
 }
 
 function describe(button, state, view, title) {
@@ -140,11 +156,7 @@ function binAxis(card, widths) {
     );
   const ticks = new Set((card.dated ? [0.2, 0.8] : [0.1, 0.5, 0.9]).map(nearest));
   const labels = [...ticks].map((i) => {
-    const label = element(
-      "span",
-      {},
-      card.dated ? card.edges[i].slice(0, 10) : cutLabel(card, i),
-    );
+    const label = element("span", {}, card.dated ? card.edges[i].slice(0, 10) : cutLabel(card, i));
     label.style.left = `${100 * places[i]}%`;
     return label;
   });

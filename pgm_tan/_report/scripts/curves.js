@@ -47,18 +47,25 @@ function roc({ rows, positives, area }) {
 
 function calibration({ calibration: bins }) {
   const most = Math.max(...bins.map(({ rows }) => rows));
-  const caption = "The observed rate by tenth of the rows. On the diagonal, a probability means what it says.";
+  const caption =
+    "The observed rate by tenth of the rows. On the diagonal, a probability means what it says.";
   const rates = bins.flatMap(({ predicted, observed }) => [predicted, observed]);
-  return unitFigure("Calibration", caption, "Predicted probability", sharesUpTo(Math.max(...rates)), (at) => [
-    line(
-      "curve",
-      bins.map(({ predicted, observed }) => at(predicted, observed)),
-    ),
-    ...bins.map(({ predicted, observed, rows }) => {
-      const title = `${amount(rows)} rows: ${percent(predicted)} predicted, ${percent(observed)} observed`;
-      return dot(at(predicted, observed), 2.5 + 5 * Math.sqrt(rows / most), title);
-    }),
-  ]);
+  return unitFigure(
+    "Calibration",
+    caption,
+    "Predicted probability",
+    sharesUpTo(Math.max(...rates)),
+    (at) => [
+      line(
+        "curve",
+        bins.map(({ predicted, observed }) => at(predicted, observed)),
+      ),
+      ...bins.map(({ predicted, observed, rows }) => {
+        const title = `${amount(rows)} rows: ${percent(predicted)} predicted, ${percent(observed)} observed`;
+        return dot(at(predicted, observed), 2.5 + 5 * Math.sqrt(rows / most), title);
+      }),
+    ],
+  );
 }
 
 function gains({ rows, positives }) {
@@ -115,10 +122,17 @@ function showProfit({ rows, positives, threshold }, revenue, cost) {
   const x = sharesUpTo(Math.max(3 * depths[best], 0.02));
   const shown = [...depths.keys()].filter((i) => depths[i] <= x.range[1]);
   const marks = (at) => [
-    line("curve", shown.map((i) => at(depths[i], profits[i]))),
+    line(
+      "curve",
+      shown.map((i) => at(depths[i], profits[i])),
+    ),
     dot(at(depths[best], profits[best]), 5, amount(profits[best])),
   ];
-  const y = axisOver(shown.map((i) => profits[i]), 4, brief);
+  const y = axisOver(
+    shown.map((i) => profits[i]),
+    4,
+    brief,
+  );
   const title = "Share of all rows, from the likeliest";
   byId("profit-chart").replaceChildren(chart("Profit by depth", { ...x, title }, y, 220, marks));
 }

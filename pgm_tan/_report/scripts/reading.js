@@ -16,7 +16,10 @@ export function readTyped(card, typed, grammar) {
   const words = card.numeric || card.parts ? grammar.gapWords : grammar.gapMarks;
   const number = card.numeric ? readNumber(text, grammar) : NaN;
   const marked = card.marks.some((mark) => mark === text || Number(mark || NaN) === number);
-  const state = card.parts || (card.cuts && !Number.isNaN(number)) ? null : findState(card, text, number, grammar);
+  const state =
+    card.parts || (card.cuts && !Number.isNaN(number))
+      ? null
+      : findState(card, text, number, grammar);
   if (marked || (state === null && words.includes(text.toLowerCase()))) {
     const gaps = (card.parts ?? [card]).map(({ node, gap }) => [node, gap ?? undefined]);
     return { states: new Map(gaps), as: card.gap === null ? "not asked" : BLANK };
@@ -80,5 +83,8 @@ function readDate({ parts, dateOrder }, text) {
     kind === "time" ? binOf(cuts, date.getTime() / DAY) : (states[turns[kind]] ?? undefined);
   const timed = found[4] || parts.some(({ kind }) => kind === "hour");
   const as = date.toISOString().slice(0, timed ? 16 : 10);
-  return { states: new Map(parts.map((part) => [part.node, stateOf(part)])), as: as.replace("T", " ") };
+  return {
+    states: new Map(parts.map((part) => [part.node, stateOf(part)])),
+    as: as.replace("T", " "),
+  };
 }

@@ -30,5 +30,12 @@ function storyLine({ name, low, high, base }, top) {
   const [from, middle, to] = places.map((answer) => answer / top);
   const style = `--from: ${from}; --middle: ${middle}; --to: ${to}`;
   const range = element("span", { class: "range", style }, element("i"), element("i"));
-  return element("li", {}, element("span", { class: "name" }, name), end("down", low), range, end("up", high));
+  return element(
+    "li",
+    {},
+    element("span", { class: "name" }, name),
+    end("down", low),
+    range,
+    end("up", high),
+  );
 }
