@@ -1,6 +1,6 @@
-"""Fit a boosted network and the paper's four learners to an election survey, and ask pgmpy.
+"""Who voted for Dole? Compare five learners, read a scorecard, ask pgmpy, and write a report.
 
-    python examples/quickstart.py [--picture network.png]
+    python examples/quickstart.py [--report report.html] [--picture network.png]
 
 The data are from the 1996 American National Election Study, as statsmodels ships them.
 """
@@ -10,42 +10,64 @@ import warnings
 from pathlib import Path
 
 import pandas as pd
-from sklearn.metrics import log_loss
-from sklearn.model_selection import train_test_split
 from statsmodels.datasets import anes96
 
-from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, SuperParent, metrics, plots
+from pgm_tan import BoostedNetwork, Scorecard, compare, plots, report
+
+NAMES = {
+    "PID": "party",
+    "selfLR": "own place",
+    "ClinLR": "Clinton's place",
+    "DoleLR": "Dole's place",
+    "TVnews": "days of TV news",
+    "educ": "education",
+}
+
+
+def read_voters() -> pd.DataFrame:
+    voters = anes96.load_pandas().data.drop(columns=["popul", "logpopul"]).rename(columns=NAMES)
+    return voters.assign(vote=voters["vote"].map({0: "Clinton", 1: "Dole"}))
 
 
 def ask_pgmpy(model: BoostedNetwork) -> None:
-    network = model.to_pgmpy()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns of its own insides
         from pgmpy.inference import VariableElimination
 
-    evidence = model.evidence({"vote": "Dole", "income": 20, "DoleLR": 6})
-    print(f"\nOwn place from left (1) to right (7), given {evidence}:")
-    print(VariableElimination(network).query(["selfLR"], evidence))
+    inference, known = VariableElimination(model.to_pgmpy()), model.evidence({"own place": 6})
+    dole = inference.query(["vote"], known).get_value(vote="Dole")
+    parties = inference.query(["party"], known)
+    republican = sum(parties.get_value(party=state) for state in (4, 5, 6))
+    print(f"Of those who call themselves conservative, {dole:.0%} vote for Dole,", end=" ")
+    print(f"and {republican:.0%} lean Republican.")
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--report", type=Path, default=Path("report.html"), help="the page")
     parser.add_argument("--picture", type=Path, help="a file to draw the boosted network in")
+    parser.add_argument("--n-folds", type=int, default=5)
     options = parser.parse_args(arguments)
 
-    voters: pd.DataFrame = anes96.load_pandas().data
-    X, y = voters.drop(columns=["vote", "logpopul"]), voters["vote"].map({0: "Clinton", 1: "Dole"})
-    X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
+    voters, card = read_voters(), Scorecard(n_rules=6)
+    X, y = voters.drop(columns="vote"), voters["vote"]
+    print(f"{len(voters)} voters of 1996. Party runs from 0, strong Democrat, to 6, strong")
+    print("Republican; a place from 1, left, to 7, right. The first run also compiles.")
 
-    print("Fitting. The first run also compiles, which takes up to half a minute.\n")
-    print(f"{'Learner':15} {'AUC':>5} Log loss  Arcs")
-    boosted = BoostedNetwork()
-    for model in (boosted, NaiveBayes(), CITAN(), SuperParent(), AUCSuperParent()):
-        proba = model.fit(X_train, y_train).predict_proba(X_test)
-        auc, loss = metrics.auc(y_test, proba), log_loss(y_test, proba)
-        print(f"{type(model).__name__:15} {auc:.3f} {loss:8.3f} {len(model.arcs_):5}")
+    print(
+        f"\n1. Which learner? Means and standard errors over {options.n_folds} folds.\n", flush=True
+    )
+    learners = {name: name for name in ("nb", "ci-tan", "auc-sp", "boosted")} | {"scorecard": card}
+    print(compare(voters, "vote", learners=learners, n_folds=options.n_folds, n_repeats=1))
 
-    ask_pgmpy(boosted)
+    print("\n2. A model that you can add up by hand.\n")
+    print(card.fit(X, y).summary())
+
+    print("\n3. A question to the boosted network, answered by pgmpy.\n")
+    ask_pgmpy(boosted := BoostedNetwork().fit(X, y))
+
+    report(boosted, voters, options.report, n_folds=options.n_folds)
+    print(f"\n4. Open {options.report} to ask your own.")
     if options.picture:
         plots.network(boosted).figure.savefig(options.picture, dpi=130, bbox_inches="tight")
 

@@ -12,6 +12,8 @@ import duckdb
 import pandas as pd
 import pytest
 
+MOST_MEGABYTES = 1000  # for each of the server's processes
+
 
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
@@ -20,7 +22,7 @@ def quoted(name):
 class Database:
     def load(self, frame, name="new", **types):
         """Make a table of the columns' own types, or of given ones, numbered by "row"."""
-        frame = frame.assign(row=range(len(frame)))
+        frame = frame.copy().assign(row=range(len(frame)))
         usual = {"i": "BIGINT", "f": "FLOAT8", "b": "BOOLEAN", "M": "TIMESTAMP"}
         columns = (
             f"{quoted(c)} {types.get(c, usual.get(frame[c].dtype.kind, 'TEXT'))}" for c in frame
@@ -78,9 +80,17 @@ def postgres():
         settings = ["-Utester", "-Atrust", "-EUTF8", "--no-locale", "--no-sync"]
         _run([programs / "initdb", *settings, "data"], **owner)
         control = [programs / "pg_ctl", "-Ddata", "-llog", "--wait"]
-        options = f"-k '{folder}' -c listen_addresses= -c fsync=off -c jit=off"
+        options = (
+            f"-k '{folder}' -c listen_addresses= -c fsync=off -c jit=off -c shared_buffers=16MB"
+        )
         try:
-            _run([*control, "-o", options, "start"], **owner)
+            capped = [
+                "sh",
+                "-c",
+                f'ulimit -v {MOST_MEGABYTES * 1024} 2> /dev/null; exec "$@"',
+                "sh",
+            ]
+            _run([*capped, *control, "-o", options, "start"], **owner)
             yield Postgres(programs, folder)
         finally:
             _run([*control, "-mimmediate", "stop"], **owner)

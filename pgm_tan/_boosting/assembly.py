@@ -1,22 +1,26 @@
 """From a blend to a network: its `Terms`, a node for each band, and the population."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
+from pgm_tan._boosting.refining import AllRows
 from pgm_tan._boosting.trees import Tree, sum_trees
+from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, parents_first
 from pgm_tan._inference.elimination import Factor
 from pgm_tan._parameters.population import fit_population
 from pgm_tan._parameters.smoothing import backed_off, tables_with_true_pairs
 from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
 
 Pair = tuple[int, int]
@@ -36,16 +40,21 @@ class BandedNetwork:
     effects: Mapping[Pair, float]
 
 
+def trees_by_family(blend: Blend, parents: Parents) -> list[list[Tree]]:
+    """Put each tree in the family of its latest attribute, which holds all its others."""
+    turns, trees = np.argsort(parents_first(parents)).tolist(), [list[Tree]() for _ in parents]
+    for tree in blend.boosted.trees:
+        trees[max(tree.splits[:, 0].tolist(), key=turns.__getitem__, default=0)].append(tree)
+    return trees
+
+
 def family_tables(blend: Blend, banding: Banding, parents: Parents, threads: int) -> list[Floats]:
     """Add up a blend's trees and counts as one table for each family, shape (classes, *bands)."""
-    families, turns = families_of(parents), np.argsort(parents_first(parents)).tolist()
-    trees: dict[int, list[Tree]] = defaultdict(list)
-    for tree in blend.boosted.trees:  # each lies in the family of its latest attribute
-        trees[max(tree.splits[:, 0].tolist(), key=turns.__getitem__, default=0)].append(tree)
+    families, trees = families_of(parents), trees_by_family(blend, parents)
 
     def table_of(node: int) -> Floats:
         family, shape = families[node], banding.n_bands[list(families[node])]
-        table = sum_trees(trees.get(node, ()), family, shape, len(blend.bias))
+        table = sum_trees(trees[node], family, shape, len(blend.bias))
         table *= blend.scale / blend.boosted.n_bags
         for weight, counted in zip(blend.weights, blend.counted, strict=True):
             for group in {family, (node,)} & counted.tables.keys():
@@ -93,6 +102,7 @@ def assemble(
     curves: Terms,
     tables: list[Floats],
     effects: Mapping[Pair, float],
+    all_rows: AllRows | None = None,
 ) -> BandedNetwork:
     """Make the network. In joint tables a band stands for its attribute, which hangs below it."""
     rows, chosen, families = booster.rows.as_given(), banding.chosen.tolist(), families_of(parents)
@@ -102,18 +112,25 @@ def assemble(
     nodes = dict(enumerate(chosen)) | {k: n_attributes + i for i, k in enumerate(banded)}
 
     groups: list[tuple[int, ...]] = [()] * (n_attributes + len(banded))
-    described = [backed_off(rows.counts(node)) for node in range(n_attributes)]
+    light = replace(banding, codes=banding.codes[:, :0])  # to send to workers
+    if all_rows:
+        counts = all_rows(partial(_count, light, families))
+    else:
+        counts = _counts(banding, families, rows)
+    described = list(map(backed_off, counts[:n_attributes]))
     described += [np.empty(0)] * len(banded)
     for k in banded:
         groups[chosen[k]] = (nodes[k],)
         described[chosen[k]] = _within_bands(described[chosen[k]], banding.maps[k])
-    counts = [banding.count(family, rows)[0].sum(axis=0) for family in families]
-    for k, table in enumerate(tables_with_true_pairs(parents, counts)):
+    for k, table in enumerate(tables_with_true_pairs(parents, counts[n_attributes:])):
         if k in joined:
             groups[nodes[k]], described[nodes[k]] = tuple(map(nodes.__getitem__, parents[k])), table
     reference = ChordalNetwork(np.ones(1), tuple(groups), tuple(t[None] for t in described))
-    bands = [np.r_[banding.maps[k], banding.n_bands[k]][rows.codes[chosen[k]]] for k in banded]
-    rows = replace(rows, codes=np.vstack([rows.codes, *(b.astype(np.uint16) for b in bands)]))
+    with_bands = partial(_with_bands, light, banded)
+
+    def total(count: Callable[[Sample], list[Any]]) -> list[Any]:
+        own = partial(_count_with_bands, with_bands, count)
+        return all_rows(own) if all_rows else count(with_bands(rows))
 
     terms = list(curves.tables)
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
@@ -127,9 +144,34 @@ def assemble(
             Terms(curves.bias - np.log(booster.rows.scales), terms),
             reference,
             rows,
+            total,
         ),
         {(nodes[parent], nodes[child]): size for (parent, child), size in effects.items()},
     )
+
+
+def _counts(banding: Banding, families: list[tuple[int, ...]], rows: Sample) -> list[Floats]:
+    """Count each attribute's states, and then each family's bands, without the class."""
+    by_state = zip(rows.codes, rows.n_states, strict=True)
+    states = [np.bincount(codes, rows.row_weights(), n + 1)[:-1] for codes, n in by_state]
+    return [*states, *(banding.count(family, rows)[0].sum(axis=0) for family in families)]
+
+
+def _count(
+    banding: Banding, families: list[tuple[int, ...]], rows: Sample, _: Bools
+) -> list[Floats]:
+    return _counts(banding.of(rows), families, rows)
+
+
+def _with_bands(banding: Banding, banded: list[int], rows: Sample) -> Sample:
+    """Give some rows the codes of the network's nodes, in which a gap's band is a gap too."""
+    maps = (np.r_[banding.maps[k], banding.n_bands[k]].astype(np.uint16) for k in banded)
+    bands = (own[rows.codes[banding.chosen[k]]] for k, own in zip(banded, maps, strict=True))
+    return replace(rows, codes=np.vstack([rows.codes, *bands], dtype=np.uint16))
+
+
+def _count_with_bands(with_bands: Any, count: Any, rows: Sample, _: Bools) -> list[Any]:
+    return count(with_bands(rows))
 
 
 def _within_bands(shares: Floats, bands: Ints) -> Floats:

@@ -137,7 +137,7 @@ class Booster:
             # An attribute not yet tried has a gain beyond any real one.
             gains = np.full(len(self.active), rows.weights.sum())
             held = np.flatnonzero(fold)[: _MOST_HELD_SCORES // rows.n_classes]
-            odds = RowOdds.of_prior(rows, rows.weights - fold)
+            odds = RowOdds.of_prior(rows.log_prior(), rows.labels, rows.weights - fold)
             return Bag(odds, curves, gains, [], held, fold[held])
 
         return [bag(fold) for fold in folds]

@@ -7,7 +7,7 @@ other attributes and of the class within it.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,8 +21,8 @@ from pgm_tan._boosting.dependence import PairShares, hidden_class_errors
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
-from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
+from pgm_tan._counting.sample import Sample
+from pgm_tan._support.arrays import Bools, Codes, Floats, Ints, Positions
 
 _FEWEST_MERGED = 5  # with fewer states, a band's own node would cost more than it saves
 
@@ -64,16 +64,31 @@ class Banding:
         directions = self.attributes.directions
         return Candidates(self.codes, self.n_bands, self.n_ordered, directions, joined, priorities)
 
-    def count(self, family: Sequence[int], rows: DistinctRows) -> tuple[Floats, Ints]:
-        """Count a family with the class, shape (classes, *bands), and give each row's cell."""
-        shape = self.n_bands[list(family)]
-        cells = np.zeros(len(rows.labels), np.int64)
-        for node, n_bands in zip(family, shape, strict=True):
-            cells *= n_bands
+    def cells(self, family: Sequence[int]) -> Positions:
+        """Give each row's cell in a family's table."""
+        cells = np.zeros(self.codes.shape[1], np.uint32)
+        for node in family:
+            cells *= np.uint32(self.n_bands[node])
             cells += self.codes[node]
+        return cells
+
+    def count(self, family: Sequence[int], rows: Sample) -> tuple[Floats, Positions]:
+        """Count a family with the class, shape (classes, *bands), and give each row's cell."""
+        shape, cells = self.n_bands[list(family)], self.cells(family)
         size = shape.prod()
-        counts: Any = np.bincount(rows.labels * size + cells, rows.weights, rows.n_classes * size)
+        counts: Any = np.bincount(
+            rows.labels * size + cells, rows.row_weights(), rows.n_classes * size
+        )
         return counts.reshape(-1, *shape), cells
+
+    def of(self, rows: Sample) -> "Banding":
+        """Put other rows in the same bands. A gap takes the band of a random row that has none."""
+        codes = np.empty((len(self.maps), rows.n_rows), self.codes.dtype)
+        for node, bands, column in zip(self.chosen, self.maps, codes, strict=True):
+            np.r_[bands, 0].astype(codes.dtype).take(rows.codes[node], out=column)
+            if 0 < (gaps := rows.codes[node] == len(bands)).sum() < len(gaps):
+                column[gaps] = np.random.default_rng(node).choice(column[~gaps], gaps.sum())
+        return replace(self, codes=codes)
 
     def merged(self, groups: Sequence[Ints]) -> "Banding":
         """Merge bands, given the new band of each old one."""

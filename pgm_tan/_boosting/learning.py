@@ -7,7 +7,8 @@
 5. `graph`: choose a chordal graph within the cells, by `annealing` and by `dependence`.
 6. `bags` again: boost the curves along with `trees` that keep to the graph.
 7. `blending`: add terms from counts, and keep the trees only if they beat the curves alone.
-8. `assembly`: sum it all to `Terms`, and fit the population around them.
+8. `refining`: if all that was done on a sample, boost on with every row.
+9. `assembly`: sum it all to `Terms`, and fit the population around them.
 """
 
 from collections.abc import Hashable, Mapping
@@ -20,6 +21,7 @@ from pgm_tan._boosting.assembly import (
     assemble,
     curve_terms,
     family_tables,
+    trees_by_family,
 )
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding, finest_bands
@@ -27,15 +29,22 @@ from pgm_tan._boosting.blending import Blend, CountTerm, blend, count_terms
 from pgm_tan._boosting.constraints import Limits, without_cycles
 from pgm_tan._boosting.graph import GraphSearch, arc_values
 from pgm_tan._boosting.interactions import screen, with_table_gains
+from pgm_tan._boosting.refining import AllRows, refine, with_attributes
 from pgm_tan._boosting.relevance import contradicted
 from pgm_tan._boosting.selection import best_columns, shortlist, with_relevance
+from pgm_tan._inference.chordal import families_of
 from pgm_tan._support.messages import listing, warn
 
 Pair = tuple[int, int]
 
 
-def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
-    """Learn one network whose log odds are a boosted sum of small tables."""
+def learn_boosted(
+    booster: Booster, limits: Limits, all_rows: AllRows | None = None
+) -> BandedNetwork:
+    """Learn one network whose log odds are a boosted sum of small tables.
+
+    If the booster's rows are a sample, ``all_rows`` goes over those of the whole table.
+    """
     booster = booster.take(without_cycles(booster.attributes, limits))
     booster = booster.take(best_columns(booster, limits))
     rows, settings = booster.rows, booster.settings
@@ -72,7 +81,15 @@ def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
         if not best.beats(pruned, errors=1):
             best, tables = pruned, family_tables(pruned, banding, parents, booster.threads)
             effects = arc_effects(tables, banding, parents, rows.weights)
-    return assemble(booster, banding, parents, curve_terms(best), tables, effects)
+    curves = curve_terms(best)
+    if all_rows:
+        all_rows = with_attributes(all_rows, booster.attributes.positions)
+        trees = trees_by_family(best, parents)
+        curves, tables = refine(
+            booster, all_rows, banding, families_of(parents), trees, curves, tables
+        )
+        effects = arc_effects(tables, banding, parents, rows.weights)
+    return assemble(booster, banding, parents, curves, tables, effects, all_rows)
 
 
 def _few_strong(effects: Mapping[Pair, float], share: float) -> list[Pair]:

@@ -108,3 +108,11 @@ class Settings:
 
     # Pruning. An arc is strong if its effect is above this share of the largest.
     strong_share: float = 0.25
+
+    # Refining, over all partitions of a table: the most passes, and those allowed without a gain;
+    # the share of their steps that all tables take at first; and what makes up one table's step.
+    passes: int = 40
+    patience: int = 4
+    refining_rate: float = 0.5
+    refining_curve_rate: float = 0.6
+    refining_trees: int = 8

@@ -19,6 +19,8 @@ from pgm_tan._files.sheet import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._support.messages import listing, printable
+from pgm_tan._tables.frames import is_partitioned
+from pgm_tan._training.partitioned import SAMPLE_ROWS
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ class TrainingTable:
         X = self.rows.drop(columns=[target, *self.split().columns])
         return X, self.rows[target], group and self.rows[group]
 
+    @property
+    def is_sampled(self) -> bool:
+        """Whether a learner sees only some of the rows at once."""
+        return is_partitioned(self.rows) and self.n_rows > SAMPLE_ROWS
+
     def facts(self) -> dict[str, Any]:
         """Count what was read and what was left out, for JSON."""
         return {
@@ -63,9 +70,11 @@ class TrainingTable:
             "ignored": self.roles.ignored,
         }
 
-    def account(self) -> str:
-        """Say what was read and what was left out."""
+    def account(self, sampled: str | None = None) -> str:
+        """Say what was read, what was left out, and what a learner takes from a folder's sample."""
         lines = [f"Learning from {self.n_rows:,} rows of {printable(self.name)}"]
+        if sampled and self.is_sampled:
+            lines.append(f"From a sample of about {SAMPLE_ROWS:,} rows: {sampled}")
         if self.n_unlabelled:
             where = f" (row {listing(self.unlabelled, 10)})" if self.unlabelled else ""
             lines.append(f"Rows left out for lack of a label: {self.n_unlabelled:,}{where}")

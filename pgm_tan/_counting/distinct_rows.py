@@ -20,10 +20,15 @@ class DistinctRows(Sample):
     observations: Ints  # into which each row may be split among folds
     groups: Ints | None  # rows of one group are never split
     scales: Floats  # (classes,): the factors that the weights as given have been scaled by
+    sampled: Floats | float = 1.0  # for a sample: the rows that one of each class stands for
 
     def take_attributes(self, kept: Ints) -> "DistinctRows":
         """Select attributes by position."""
         return replace(self, codes=self.codes[kept], n_states=self.n_states[kept])
+
+    def standing_for(self, sampled: Floats | float) -> "DistinctRows":
+        """Say that these rows are a sample, which may have drawn each class at its own rate."""
+        return replace(self, scales=self.scales / sampled, sampled=sampled)
 
     def counts(self, node: int) -> Floats:
         """The weight of each state of an attribute, without its gaps."""

@@ -24,6 +24,8 @@ from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 MAX_GROUPS = 200
 _BINS, _MOST_PERIODS = 5, 24
 _FEWEST_ROWS, _FEWEST_OF_CLASS = 30, 5
+_MOST_NAMED = 3
+_REMEDY = "Look for the cause in the columns that the model leans on. This is no legal finding."
 _LEVEL = 0.01  # for all groups and figures together
 # A difference matters from so much on: in AUC, and as a ratio of two rates.
 _AUC_GAP, _RATIO = 0.05, 1.25
@@ -100,20 +102,16 @@ def by_group(
         _rate(measure, *pair, decisions.actions[decisions.sides[1]])
         for measure, pair in rates.items()
     ]
-    judged, checks = (n >= _FEWEST_ROWS).to_numpy(), []
-    for p_values, findings in tests if len(labels) > 1 else ():
-        p_values = np.where(judged, np.nan_to_num(p_values, nan=1.0), 1.0)
-        found = np.flatnonzero(p_values < _LEVEL / len(tests) / judged.sum().clip(1))
-        for g in found[np.argsort(p_values[found], kind="stable")][: 1 if len(labels) == 2 else 2]:
-            remedy = "Look for the cause in the columns that it leans on. This is no legal finding."
-            checks.append(
-                Check(
-                    "group_differs",
-                    f"Where {name!r} is {labels[g]!r}, {findings[g]}.",
-                    remedy,
-                    name,
-                )
-            )
+    judged = (n >= _FEWEST_ROWS).to_numpy() & (len(labels) > 1)
+    p_values = np.where(judged, np.nan_to_num([own for own, _ in tests], nan=1.0), 1.0)
+    found, checks = p_values < _LEVEL / len(tests) / judged.sum().clip(1), []
+    # Of two groups, the second would only say the same the other way round.
+    for g in np.argsort(p_values.min(axis=0), kind="stable")[: min(_MOST_NAMED, len(labels) - 1)]:
+        if texts := [
+            findings[g] for (_, findings), own in zip(tests, found, strict=True) if own[g]
+        ]:
+            finding = f"Where {name!r} is {labels[g]!r}, {'; '.join(texts)}."
+            checks.append(Check("group_differs", finding, _REMEDY, name))
     checks += _small_groups([labels[g] for g in np.flatnonzero(aucs["auc"].isna())], name)
     return table.set_axis(pd.Index(labels, name=name, tupleize_cols=False)), checks
 

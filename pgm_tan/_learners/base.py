@@ -56,6 +56,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None = -1
     verbose: int = 0
 
+    # Whether the sample of a partitioned table should have as many rows of each class as it can.
+    _draws_by_class = False
+    _samples_arcs = False  # whether its arcs come from that sample, and not from counts
+
     _model: Model
     _counts: Tally | None = None  # kept by the learners that have ``partial_fit``
     _singles: dict[Variable, Floats]  # after a fit: each attribute's counts with the class
@@ -64,6 +68,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _holds_rows_out(self) -> bool:
         """Whether this learner judges its steps on rows that it leaves out."""
         return self.parameters == "discriminative"
+
+    @property
+    def _from_a_sample(self) -> str:
+        """What this learner takes from the sample of a partitioned table."""
+        weights = ", and the discriminative weights" * (self.parameters == "discriminative")
+        return f"the cuts{' and arcs' * self._samples_arcs}{weights}"
 
     def _learn(self, training: Training) -> Model:
         """Learn from a prepared table, changing nothing."""

@@ -66,6 +66,8 @@ class BoostedNetwork(NetworkClassifier):
     """
 
     _holds_rows_out = True
+    _draws_by_class = True
+    _from_a_sample = "the bins, bands and arcs, and the shapes of the trees"
     _settings = Settings()
 
     def __init__(
@@ -118,7 +120,7 @@ class BoostedNetwork(NetworkClassifier):
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, arcs)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
-        found = learn_boosted(booster, limits)
+        found = learn_boosted(booster, limits, training.all_rows())
         cells = sum(table.size for table in (found.network.prior, *found.network.tables))
         if cells > (self.max_cells or cells):
             warn(

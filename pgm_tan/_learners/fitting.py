@@ -111,7 +111,7 @@ def _prepare(
             raise TypeError(
                 "groups needs a table in memory. Call compute() on the Dask table first."
             )
-        return prepare_partitioned(X, y, weights, binning, threads)
+        return prepare_partitioned(X, y, weights, binning, threads, learner._draws_by_class)
     rows = read_training_rows(frame, y, weights, threads, groups)
     warn_of_other_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
     warn_of_class_among_columns(frame, y)

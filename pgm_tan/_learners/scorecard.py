@@ -87,7 +87,8 @@ class Scorecard(NetworkClassifier):
 
     missing = "state"
     _holds_rows_out = True
-    _boosted = BoostedNetwork
+    _draws_by_class = True
+    _from_a_sample = "the cuts, and the choice of rules unless they were given"
 
     def __init__(
         self,
@@ -166,11 +167,14 @@ class Scorecard(NetworkClassifier):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         rows, found = training.rows.merged(training.sample, rng), None
         if table is None:
-            teacher = self._boosted(monotonic_cst=self.monotonic_cst, verbose=self.verbose)
+            teacher = BoostedNetwork(monotonic_cst=self.monotonic_cst, verbose=self.verbose)
             limits = self.n_rules, self.max_conditions
             boosted = teacher._boost(training, rows, rng)
             found = imitate(boosted, schema, attributes, rows, scale, limits)
-        rules, scales = found.rules if found else read_rules(table, schema), rows.scales
+        rules, scales = (
+            found.rules if found else read_rules(table, schema),
+            rows.scales * rows.sampled,
+        )
         observations = training.rows.copies.observations  # which fewer columns would not show
         training = training.with_schema(card_schema(schema, rules))
         directions = dict(zip(attributes.names, attributes.directions, strict=True))
@@ -178,8 +182,8 @@ class Scorecard(NetworkClassifier):
         card = with_points(card, training, scales, directions, found and found.posterior)
         if found:
             card = in_reading_order(replace(card, losses=found.losses(card)))
-        rows = merge_rows(training.sample, observations, rng)
-        return Model((card_network(card, training.schema, rows, rng),))
+        rows = merge_rows(training.sample, observations, rng).standing_for(rows.sampled)
+        return Model((card_network(card, training.schema, rows, rng, training.all_rows()),))
 
     def _scale(self, training: Training, stated: Mapping[Any, Any]) -> Scale:
         """Take each of the scale's values from the options, the given rules or the defaults."""

@@ -21,6 +21,10 @@ def with_training_scores(model: Model, rows: Rows) -> Model:
     drawn.sort()
     columns = rows.columns if n_rows <= MOST_ROWS else [c.take(drawn) for c in rows.columns]
     weights = np.ones(len(drawn)) if rows.weights is None else rows.weights[drawn]
+    if rows.sampled is not None:  # a rare class is commoner among these rows than in the table
+        weights = (
+            weights * rows.sampled[rows.labels.among(model.classes)[drawn]] / rows.sampled.max()
+        )
     proba = posteriors(model.score_columns(columns)[0])
     return replace(model, scores=tuple(_deciles(column, weights) for column in proba.T))
 

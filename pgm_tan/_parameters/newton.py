@@ -44,17 +44,17 @@ class RowOdds:
     each: Callable[..., Iterable[Any]] = map  # or a pool's map, to share the blocks among threads
 
     @classmethod
-    def of_prior(cls, rows: DistinctRows, weights: Floats) -> "RowOdds":
+    def of_prior(cls, log_prior: Floats, labels: Ints, weights: Floats) -> "RowOdds":
         """Start with every row at the classes' shares."""
-        prior, unscored = np.exp(rows.log_prior()), int(rows.n_classes == 2)
+        prior, unscored = np.exp(log_prior), int(len(log_prior) == 2)
         scale = prior[0] if unscored else 1.0
         n_blocks = -(-len(weights) // _MOST_ROWS)
 
         def block(span: slice) -> Block:
             scales = np.full(span.stop - span.start, scale, np.float32)
             odds = (prior[unscored:, None] / scales).astype(np.float32)
-            labels = (rows.labels[span] - unscored).astype(np.uint16)
-            return Block(span, odds, scales, labels, weights[span].astype(np.float32))
+            own = (labels[span] - unscored).astype(np.uint16)
+            return Block(span, odds, scales, own, weights[span].astype(np.float32))
 
         return cls(list(map(block, spans(len(weights), -(-len(weights) // n_blocks)))))
 

@@ -9,12 +9,16 @@ any dependence that the graph omits makes one attribute alone say too little. Th
 moved to mend that, at the least cost in likelihood.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import softmax
 
 from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
 from pgm_tan._inference.elimination import Factor
 from pgm_tan._inference.folding import SMALLEST, fold_onto
@@ -30,6 +34,8 @@ from pgm_tan._parameters.junction_tree import (
 from pgm_tan._parameters.lbfgs import Preconditioner, minimise
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats
+
+Total: TypeAlias = Callable[[Callable[[Sample], list[Any]]], list[Any]]
 
 _SWEEPS, _EVALUATIONS = 3, 20  # more change next to nothing
 # Beside the log likelihood of a row: the weights of squared errors in P(class | state), and in the
@@ -63,8 +69,13 @@ class _Problem:
         return ChordalNetwork(prior, self.start.parents, tables)
 
 
-def fit_population(terms: Terms, reference: ChordalNetwork, rows: DistinctRows) -> ChordalNetwork:
-    """Make the network that has some terms and a reference's arcs, and is true to some rows."""
+def fit_population(
+    terms: Terms, reference: ChordalNetwork, rows: DistinctRows, total: Total | None = None
+) -> ChordalNetwork:
+    """Make the network that has some terms and a reference's arcs, and is true to some rows.
+
+    If the rows are a sample, ``total`` adds a function up over all the rows that they stand for.
+    """
     if not reference.parents:
         return ChordalNetwork(softmax(terms.bias), (), ())
     problem, shares = _problem(terms, reference), np.exp(rows.log_prior())
@@ -75,7 +86,17 @@ def fit_population(terms: Terms, reference: ChordalNetwork, rows: DistinctRows) 
         prior = softmax(np.log(shares) + errors)
         logs += np.log(fit_proportionally(problem.tree, tilted, prior, problem.wanted))
         tilted = problem.tilt(logs)
-    return problem.network(problem.tilt(_match_classes(problem, logs, tilted, rows)))
+    count = partial(_expected_counts, problem.network(tilted))
+    counts, by_class = total(count) if total else count(rows)
+    return problem.network(problem.tilt(_match_classes(problem, logs, tilted, counts, by_class)))
+
+
+def _expected_counts(network: ChordalNetwork, rows: Sample) -> list[Floats]:
+    """Add up the rows' posteriors: in every state, shape (classes, states), and in all."""
+    soft = posteriors(log_joint(network, rows.codes)).T * rows.row_weights()
+    by_state = zip(rows.codes, (table.shape[-1] for table in network.tables), strict=True)
+    counts = np.hstack([[np.bincount(codes, p, n + 1)[:-1] for p in soft] for codes, n in by_state])
+    return [counts, soft.sum(axis=1)]
 
 
 def _problem(terms: Terms, reference: ChordalNetwork) -> _Problem:
@@ -99,17 +120,16 @@ def _problem(terms: Terms, reference: ChordalNetwork) -> _Problem:
     )
 
 
-def _match_classes(problem: _Problem, logs: Floats, start: Tilted, rows: DistinctRows) -> Floats:
+def _match_classes(
+    problem: _Problem, logs: Floats, start: Tilted, counts: Floats, by_class: Floats
+) -> Floats:
     """Bring each P(class | state) near the mean posterior of the state's rows.
 
     The prior is held at the rows' mean posterior by a penalty of its own. Left free, it would make
     the loss far stiffer, since every factor moves it.
     """
-    total, widths = rows.weights.sum(), np.diff(problem.tree.states)
-    soft = posteriors(log_joint(problem.network(start), rows.codes)).T * rows.weights
-    by_state = zip(rows.codes, widths, strict=True)
-    counts = np.hstack([[np.bincount(codes, p, n + 1)[:-1] for p in soft] for codes, n in by_state])
-    shares, sizes = (soft.sum(axis=1) + 1e-6) / total, counts.sum(axis=0) + 1e-9
+    total = by_class.sum()
+    shares, sizes = (by_class + 1e-6) / total, counts.sum(axis=0) + 1e-9
     # By the root of its share, a rare state counts for more than in the likelihood.
     weights = _CLASS_WEIGHT * np.sqrt(sizes / total) * sizes / (sizes + _FEW_ROWS)
 

@@ -76,7 +76,7 @@ def imitate(
     fit = _as_penalties(search, search.best(n_rules), scale)
     rules = [Rule(_conditions(splitters, splits)) for splits in fit.rules]
     given = rows.as_given().weights[:_MOST_ROWS]
-    return Imitation(rules, fit.posterior, fit.design, log_odds, given)
+    return Imitation(rules, fit.posterior.with_free_intercept(), fit.design, log_odds, given)
 
 
 def in_reading_order(card: Card) -> Card:

@@ -25,6 +25,12 @@ class Normal(NamedTuple):
         """Make a prior that pulls towards 0, but leaves the intercept all but free."""
         return cls(np.zeros(size), np.diag(np.r_[1e-6, np.full(size - 1, RIDGE)]))
 
+    def with_free_intercept(self) -> "Normal":
+        """Forget the intercept, but not what is known of the others whatever it is."""
+        first = self.precision[0]
+        precision = self.precision - np.outer(first, first) / first[0] * (1 - 1e-9)
+        return Normal(self.mean, precision)
+
     def given(self, place: int, value: float) -> "Normal":
         """Fix one coefficient, move the others to make up for it, and leave it out."""
         others = np.arange(len(self.mean)) != place

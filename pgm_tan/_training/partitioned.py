@@ -1,8 +1,9 @@
 """Training tables that are Dask DataFrames: read where they lie, and merged in a tree."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -15,7 +16,8 @@ from pgm_tan._binning.survey import Survey
 from pgm_tan._counting.sample import Sample
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.kernels import spans
 from pgm_tan._tables.columns import in_order
 from pgm_tan._tables.frames import as_frame, require_dask
 from pgm_tan._tables.labels import label_array
@@ -29,6 +31,9 @@ from pgm_tan._training.training import (
 )
 
 SAMPLE_ROWS = 200_000
+_HELD_TICKETS = 15 / 16  # rows from this ticket on are in no sample that is drawn by class
+_MOST_ROWS = 2**18  # that a worker works on at once
+_MOST_LOCAL_CODES = 10**9  # that are kept between passes where there is no cluster to keep them
 _BRANCHES = 4  # parts that one task merges
 
 
@@ -37,38 +42,65 @@ class PartitionedTraining(Training):
     """A sample of the rows in memory, and a way to count all of them."""
 
     table: Any = None  # the attributes, then the labels, then any weights
+    n_rows: int = 0
 
     def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
         """Count each partition, and add the counts up."""
         count_part = partial(_count, count, self.schema, self.classes)
-        return _map_and_merge(self.table, count_part, operator.add)
+        return _map_and_merge(self.table.to_delayed(), count_part, operator.add)
+
+    def all_rows(self) -> Any:
+        """Encode each partition once. The codes stay with the workers while the result lives."""
+        if self.rows.sampled is None:
+            return None
+        from dask import delayed, persist
+        from dask.base import get_scheduler
+
+        encode = delayed(partial(_encode, self.schema, self.classes))
+        parts = [encode(part) for part in self.table.to_delayed()]
+        on_cluster = hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")
+        if on_cluster or self.n_rows * self.sample.n_attributes <= _MOST_LOCAL_CODES:
+            parts = list(persist(*parts))
+        shape = self.sample.n_states, self.sample.n_classes
+        return lambda count: _map_and_merge(
+            parts, partial(_in_stretches, count, *shape), _add_lists
+        )
 
 
 @dataclass(frozen=True)
 class _Overview:
-    """What some partitions hold, with a uniform sample of their rows in their order."""
+    """What some partitions hold, with a sample of their rows in their order."""
 
     surveys: list[Survey]
-    classes: frozenset[Any]
+    classes: Counter[Any]  # the rows of each
     rows: pd.DataFrame
     tickets: Floats  # one random number a row: the rows with the lowest are the sample
 
 
 def prepare_partitioned(
-    X: Any, y: Any, sample_weight: Any, binning: Binning, threads: int
+    X: Any, y: Any, sample_weight: Any, binning: Binning, threads: int, by_class: bool = False
 ) -> PartitionedTraining:
-    """Take the fields from the first rows, the states from all, and the cuts from a sample."""
+    """Take the fields from the first rows, the states from all, and the cuts from a sample.
+
+    The sample is uniform or, ``by_class``, has as many rows of each class as it can.
+    """
     names = list(as_frame(X._meta)[0].columns)
     table = _join(X, y, sample_weight)
     first = read_training_rows(*_split(_first_rows(table, len(names)), names), threads)
     fields, binning = choose_fields(first.columns, binning)
-    look = partial(_overview, fields, binning, SAMPLE_ROWS)
-    seen = _map_and_merge(table, look, partial(_merge, binning, SAMPLE_ROWS))
-    frame, labels, weights = _split(seen.rows, names)
+    draw = partial(_draw, SAMPLE_ROWS, len(names) if by_class else None)
+    look = partial(_overview, fields, binning, draw)
+    seen = _map_and_merge(table.to_delayed(), look, partial(_merge, binning, draw))
+    by_class = by_class and seen.classes.total() > len(seen.rows)
+    drawn = seen.rows[seen.tickets < _HELD_TICKETS] if by_class else seen.rows
+    frame, labels, weights = _split(drawn, names)
     rows = read_rows(frame, labels.rename(y.name), weights, threads).through(fields)
     classes = label_array(in_order(seen.classes))
+    if by_class:
+        kept = np.bincount(rows.labels.among(classes), minlength=len(classes)).clip(1)
+        rows = replace(rows, sampled=np.array([seen.classes[c] for c in classes.tolist()]) / kept)
     training = encode_rows(rows, fields, seen.surveys, classes, binning, True, threads)
-    return PartitionedTraining(**vars(training), table=table)
+    return PartitionedTraining(**vars(training), table=table, n_rows=seen.classes.total())
 
 
 def _first_rows(table: Any, width: int) -> pd.DataFrame:
@@ -114,15 +146,26 @@ def _split(part: pd.DataFrame, names: list[Hashable]) -> tuple[pd.DataFrame, pd.
     return frame, part.iloc[:, width].rename("y"), weights
 
 
-def _map_and_merge(table: Any, function: Callable[..., Any], merge: Callable[..., Any]) -> Any:
+def _map_and_merge(parts: Any, function: Callable[..., Any], merge: Callable[..., Any]) -> Any:
     """Apply a function to each partition and its number, and merge the results in order."""
     from dask import delayed
 
-    apply, merge_all = delayed(function), delayed(partial(_merge_all, merge))
-    level = [apply(part, number) for number, part in enumerate(table.to_delayed())]
+    # As a task's argument, the function is sent to each worker once, however large it is.
+    shared, merge_all = delayed([function], traverse=False), delayed(partial(_merge_all, merge))
+    level = [delayed(_apply)(shared, part, number) for number, part in enumerate(parts)]
     while len(level) > 1:
         level = [merge_all(*level[i : i + _BRANCHES]) for i in range(0, len(level), _BRANCHES)]
     return level[0].compute()
+
+
+def _apply(shared: list[Callable[..., Any]], part: Any, number: int) -> Any:
+    return shared[0](part, number)
+
+
+def _add_lists(first: list[Any], second: list[Any]) -> list[Any]:
+    return (
+        [a + b for a, b in zip(first, second, strict=True)] if first and second else first or second
+    )
 
 
 def _merge_all(merge: Callable[..., Any], *results: Any) -> Any:
@@ -134,28 +177,60 @@ def _read_part(part: pd.DataFrame, fields: Sequence[Field]) -> Rows:
 
 
 def _overview(
-    fields: Sequence[Field], binning: Binning, size: int, part: pd.DataFrame, number: int
+    fields: Sequence[Field], binning: Binning, draw: Any, part: pd.DataFrame, number: int
 ) -> _Overview:
     rows = _read_part(part, fields)
     part = part if rows.kept is None else part.iloc[rows.kept]
-    tickets = np.random.default_rng(number).random(len(part))
-    classes = frozenset(rows.labels.classes.tolist())
-    return _Overview(binning.survey(rows.columns), classes, *_draw(part, tickets, size))
+    counts = zip(rows.labels.classes.tolist(), np.bincount(rows.labels.codes).tolist(), strict=True)
+    drawn = draw(part, _tickets(number, len(part)))
+    return _Overview(binning.survey(rows.columns), Counter(dict(counts)), *drawn)
 
 
-def _merge(binning: Binning, size: int, first: _Overview, second: _Overview) -> _Overview:
+def _tickets(partition: int, n_rows: int) -> Floats:
+    return np.random.default_rng(partition).random(n_rows)
+
+
+def _merge(binning: Binning, draw: Any, first: _Overview, second: _Overview) -> _Overview:
     kinds = [binning.kinds.get(found.name) for found in first.surveys]
     surveys = list(map(Survey.merge, first.surveys, second.surveys, kinds))
     rows = pd.concat([part.rows for part in (first, second) if len(part.rows)] or [first.rows])
     tickets = np.concatenate([first.tickets, second.tickets])
-    return _Overview(surveys, first.classes | second.classes, *_draw(rows, tickets, size))
+    return _Overview(surveys, first.classes + second.classes, *draw(rows, tickets))
 
 
-def _draw(rows: pd.DataFrame, tickets: Floats, size: int) -> tuple[pd.DataFrame, Floats]:
+def _draw(
+    size: int, by: int | None, rows: pd.DataFrame, tickets: Floats
+) -> tuple[pd.DataFrame, Floats]:
+    """Keep the rows of the lowest tickets: of all, or within each class of the column ``by``."""
     if len(rows) <= size:
         return rows, tickets
-    drawn = np.sort(np.argpartition(tickets, size)[:size])
+    ranks = tickets
+    if by is not None:
+        ranks = (
+            tickets
+            + pd.Series(tickets).groupby(pd.factorize(rows.iloc[:, by])[0]).rank("first").to_numpy()
+        )
+    drawn = np.sort(np.argpartition(ranks, size)[:size])
     return rows.iloc[drawn], tickets[drawn]
+
+
+def _encode(schema: Schema, classes: np.ndarray, part: pd.DataFrame) -> tuple[Any, ...]:
+    """Give bare arrays, whose size Dask knows, so that it can put them on disk."""
+    sample = _read_part(part, schema.fields).encode(schema.nodes, classes)[0]
+    return sample.codes, sample.labels.astype(np.min_scalar_type(len(classes))), sample.weights
+
+
+def _in_stretches(count: Any, n_states: Ints, n_classes: int, part: Any, number: int) -> list[Any]:
+    codes, labels, weights = part
+    held, total = _tickets(number, len(labels)) >= _HELD_TICKETS, list[Any]()
+    for rows in spans(len(labels), _MOST_ROWS):
+        own = (
+            codes[:, rows],
+            labels[rows].astype(np.int64),
+            weights if weights is None else weights[rows],
+        )
+        total = _add_lists(total, count(Sample(*own, n_states, n_classes), held[rows]))
+    return total
 
 
 def _count(

@@ -44,6 +44,8 @@ class Rows:
     weights: Floats | None
     kept: Bools | None  # which of the table's rows these are, if any are gone
     groups: Ints | None = None  # of rows that are to be held out together
+    # If these were drawn class by class from more rows, how many one of each class stands for.
+    sampled: Floats | None = None
 
     @cached_property
     def copies(self) -> Copies:
@@ -85,7 +87,8 @@ class Rows:
         """Merge an encoding of these rows, for a learner that will hold some of them out."""
         if self.groups is None:
             warn_of_hidden_groups(self.columns, self.labels.codes)
-        return merge_rows(sample, self.copies.observations, rng, self.groups, self.design_effect)
+        rows = merge_rows(sample, self.copies.observations, rng, self.groups, self.design_effect)
+        return rows if self.sampled is None else rows.standing_for(self.sampled)
 
     @property
     def _weights(self) -> Floats:
@@ -144,6 +147,10 @@ class Training:
     def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
         """Count every row of the table, given a function of some rows and a number of threads."""
         return count(self.sample, self.threads)
+
+    def all_rows(self) -> Any:
+        """Give a way to go over all rows again and again, unless the sample has them all."""
+        return None
 
     def count(self, families: Sequence[Sequence[int]]) -> FamilyCounts:
         """Count every row of the table over some groups of attributes, each with the class."""

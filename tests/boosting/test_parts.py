@@ -28,7 +28,7 @@ def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
     monkeypatch.setattr("pgm_tan._parameters.newton._MOST_ROWS", most_rows)
     rng = np.random.default_rng(0)
     rows = merged(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"))
-    fit, unscored = RowOdds.of_prior(rows, rows.weights), int(classes == 2)
+    fit, unscored = RowOdds.of_prior(rows.log_prior(), rows.labels, rows.weights), int(classes == 2)
     scores = np.tile(rows.log_prior()[:, None], len(rows.labels))
     for codes, n_states in zip(rows.codes, rows.n_states, strict=True):
         cells, probabilities = [codes[block.span] for block in fit.blocks], softmax(scores, axis=0)

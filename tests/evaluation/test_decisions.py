@@ -1,6 +1,7 @@
 """Cut-offs, costs, groups and a second model, each against a recount."""
 
 import json
+import re
 import shlex
 
 import numpy as np
@@ -82,9 +83,7 @@ def test_a_group_that_differs_or_is_too_small_is_named():
     west = rows["region"] == "west"
     rows.loc[west, "bad"] = rows.loc[west, "bad"].to_numpy()[::-1]
     found = {c.finding for c in evaluate(MODEL, rows, by="region").checks if c.column == "region"}
-    assert any(
-        "is 'west', the AUC is 0.5" in text or "is 'west', the AUC is 0.4" in text for text in found
-    )
+    assert any(re.search(r"is 'west', .*the AUC is 0\.[45]", text) for text in found)
     assert any("too small to judge, and have no AUC: 'isle'" in text for text in found)
 
 

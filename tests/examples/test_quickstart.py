@@ -1,18 +1,24 @@
+import re
 import runpy
 from pathlib import Path
 
 import pytest
+from statsmodels.datasets import anes96
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def test_five_learners_rank_well_and_pgmpy_answers(tmp_path, capsys):
-    runpy.run_path(str(EXAMPLES / "quickstart.py"))["main"](["--picture", str(tmp_path / "n.png")])
-    lines = capsys.readouterr().out.splitlines()
-    assert [float(line.split()[1]) > 0.9 for line in lines[3:8]] == [True] * 5
-    answer = [float(line.split()[3]) for line in lines if line.startswith("| selfLR(")]
-    assert len(answer) == 7 and sum(answer) == pytest.approx(1, abs=1e-3)
+def test_the_quick_start_compares_prints_a_card_asks_pgmpy_and_reports(tmp_path, capsys):
+    files = ["--picture", str(tmp_path / "n.png"), "--report", str(tmp_path / "r.html")]
+    runpy.run_path(str(EXAMPLES / "quickstart.py"))["main"]([*files, "--n-folds", "2"])
+    out = capsys.readouterr().out
+    aucs = re.findall(r"^(?:nb|ci-tan|auc-sp|boosted|scorecard) +(0\.\d+) ± ", out, re.MULTILINE)
+    assert len(aucs) == 5 and min(map(float, aucs)) > 0.9 and "Points   Rows" in out
+    rows = anes96.load_pandas().data.query("selfLR == 6")
+    found = [int(share) / 100 for share in re.findall(r"(\d+)% (?:vote|lean)", out)]
+    assert found == pytest.approx([rows["vote"].mean(), (rows["PID"] > 3).mean()], abs=0.05)
     assert (tmp_path / "n.png").read_bytes().startswith(b"\x89PNG")
+    assert "out-of-fold" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_the_tour_of_pgmpy(capsys):

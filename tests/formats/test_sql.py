@@ -277,3 +277,74 @@ def test_a_network_too_dense_to_sweep_is_refused(monkeypatch):
     monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", 10)
     with pytest.raises(ValueError, match="too dense for SQL"):
         PgmpyClassifier([("colour", "buys"), ("rooms", "buys")]).fit(X, y).to_sql("t")
+
+
+def test_a_categorical_of_single_precision_numbers(database):
+    rates = pd.Series(np.float32([0.1, 0.2, 0.3] * 20))
+    model = NaiveBayes().fit(rates.astype("category").to_frame("rate"), rates > 0.15)
+    found = scored(database, model, pd.DataFrame({"rate": [0.1, 0.2, 0.3]}), rate="REAL")
+    np.testing.assert_allclose(
+        found["p_True"], model.predict_proba(rates[:3].to_frame("rate"))[:, 1]
+    )
+
+
+def test_a_collation_that_ignores_case_changes_no_answer(database):
+    rows, collation = pd.DataFrame({"grade": ["a", "A", "b"] * 9}), "NOCASE"
+    if database.dialect == "postgres":
+        collation = "anycase"
+        database.run(
+            "CREATE COLLATION IF NOT EXISTS anycase "
+            "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+        )
+    model = NaiveBayes().fit(rows, rows["grade"] == "A")
+    found = scored(database, model, rows[:3], grade=f"TEXT COLLATE {collation}")
+    np.testing.assert_allclose(found["p_True"], model.predict_proba(rows[:3])[:, 1])
+
+
+@pytest.mark.filterwarnings("ignore:Values unseen")
+def test_days_that_do_not_exist_odd_types_and_our_own_name(database):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {
+            "day": pd.date_range("2020", periods=200).astype(str),
+            "pgm_tan_row": rng.integers(0, 2, 200),
+        }
+    )
+    rows["fee"] = rng.uniform(-50, 2000, 200).round(2)
+    flags = Discretizer(cuts={"pgm_tan_row": [0.5], "fee": [0, 1000]})
+    model = NaiveBayes(discretizer=flags).fit(rows, (rows.index > 70) | (rows["fee"] > 1000))
+    days = [
+        "9999-12-31",
+        "2020-02-30",
+        "0000-00-00",
+        "2020-02-29",
+        "2021-02-29",
+        "2020-05-01 25:00",
+    ]
+    new = rows[:6].assign(day=days, fee=[-20.5, 1200.0, 3.0] * 2)
+    types = {"pgm_tan_row": "BOOLEAN"} | (
+        {"fee": "MONEY"} if database.dialect == "postgres" else {}
+    )
+    found = scored(database, model, new, **types)
+    np.testing.assert_allclose(found["p_True"], model.predict_proba(new)[:, 1])
+
+
+def chain(n_columns, rows=300):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame((rng.random((rows, n_columns)) < 0.15).cumsum(axis=1) % 3).add_prefix("c")
+    return CITAN().fit(table, rng.random(rows) < 0.5), table[:5].mask(
+        rng.random((5, n_columns)) < 0.3
+    )
+
+
+def test_postgres_plans_a_long_chain_in_little_memory(postgres):
+    """The server runs under a cap on its memory, which planning that grew faster would pass."""
+    model, rows = chain(160)
+    found = scored(postgres, model, rows)
+    np.testing.assert_allclose(found["p_True"], model.predict_proba(rows)[:, 1])
+
+
+def test_a_query_too_large_for_postgres_to_plan_is_refused():
+    table = pd.DataFrame(np.arange(1200)[:, None] % np.arange(2, 102) % 3).add_prefix("c")
+    with pytest.raises(ValueError, match="memory of a postgres server"):
+        NaiveBayes().fit(table, np.arange(1200) % 400).to_sql("new", dialect="postgres")

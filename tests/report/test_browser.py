@@ -248,7 +248,7 @@ def test_the_network_leads_with_what_matters(show, customers):
     assert f"{importances['plan']:.0%}" in card(page, "plan").locator("header").inner_text()
     risks = [model.query("bad", {"plan": plan})["yes"] for plan in ("plus", "basic")]
     story = " ".join(page.locator("#story li").first.inner_text().split())
-    assert story == "plan {:.0%} plus {:.0%} basic".format(*risks)
+    assert story == "plan {:.0%} for plus {:.0%} for basic".format(*risks)
     assert "a with b" in page.inner_text("#together").replace("b with a", "a with b")
     rare = card(page, "town").get_by_title("099", exact=True)
     answer = float(rare.inner_text().split("▲")[1].strip(" %")) / 100

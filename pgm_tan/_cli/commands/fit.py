@@ -85,7 +85,7 @@ def fit(
                 console.note(f"Saved {report}")
     if output is not None:
         write_model(model, output)
-    _say(table, model, result, as_json)
+    _say(table, model, result, classifier._from_a_sample, as_json)
     console.note(f"Saved {output}" if output else "Not saved: pass --output model.json to keep it.")
     if learner is None:
         console.note("For one network about as accurate as boosted trees, pass --learner boosted.")
@@ -128,15 +128,16 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
 
 
 def _say(
-    table: "TrainingTable", model: "Model", result: "Evaluation | None", as_json: bool
+    table: "TrainingTable", model: "Model", result: "Evaluation | None", sampled: str, as_json: bool
 ) -> None:
     from pgm_tan._evaluation.record import out_of_fold_text
     from pgm_tan._model.description import describe, summary
 
     if as_json:
-        console.say_json(table.facts() | describe(model) | _validation_facts(result))
+        facts = table.facts() | ({"from_a_sample": sampled} if table.is_sampled else {})
+        console.say_json(facts | describe(model) | _validation_facts(result))
         return
-    console.say(f"{table.account()}\n{summary(model)}")
+    console.say(f"{table.account(sampled)}\n{summary(model)}")
     if result:
         console.say(out_of_fold_text(result))
 

@@ -73,6 +73,7 @@ def _text(
     if all(text.isascii() for text in keys.tidied) and keys.tidied.keys() <= {*field.missing}:
         value, codes = f"LOWER({value})", keys.folded | {m.lower(): -1 for m in field.missing}
     else:
+        value = value if dialect is SQLITE else f"TRIM({dialect.text.format(column)})"
         codes = {text.strip(" "): code for text, code in keys.exact.items()}
     codes |= {str(int(s)): code for code, s in enumerate(variable.states) if type(s) is bool}
     marks = [m.lower() if value.startswith("LOWER") else m for m in field.missing]

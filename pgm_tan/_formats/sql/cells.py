@@ -14,7 +14,12 @@ _SIZE = f"(([0-9]+|{_GROUPED})([.][0-9]*)?|[.][0-9]+){_POWER}"
 _AMOUNT = f"([-+]?({_UNIT} ?)?|{_UNIT} ?[-+]){_SIZE}( ?{_UNIT})?|{_BARE}"
 _OWED = r"^\(([^-+a-zA-Z]+)\)$|^([0-9,]*[0-9][.,][0-9]+)-$"
 
-_YEAR, _SMALL = "(1[6-9][0-9]{2}|2[01][0-9]{2})", "([0-9][0-9]?)"
+_YEAR, _SMALL = "([0-9]{4})", "([0-9][0-9]?)"
+# The days and times that the schema reads. PostgreSQL can try no cast, so a pattern has to tell.
+_DAY = "(0?[1-9]|1[0-2])-(0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[0-2])-(29|30)|(0?[13578]|1[02])-31"
+_LEAP_YEAR = "(1[6-9]|2[01])(0[48]|[2468][048]|[13579][26])|1600|2000"
+_TIME = "[ T]([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+_MOMENT = f"((1[6-9]|2[01])[0-9]{{2}}-({_DAY})|({_LEAP_YEAR})-0?2-29)({_TIME})?"
 _CLOCK = "([ T][0-9][0-9]?:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)"
 _ZONE = " ?(Z|UTC|[-+][0-9]{2}(:?[0-9]{2})?)$"
 _TO_YEAR_FIRST = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2"}
@@ -31,7 +36,7 @@ class Cell:
     @property
     def text(self) -> str:
         """The value as the database writes it."""
-        return f"CAST({self.value} AS TEXT)"
+        return self.dialect.text.format(self.value)
 
     @property
     def tidied(self) -> str:
@@ -76,13 +81,15 @@ class Cell:
             text = dialect.replaced(text, f"^{_SMALL}[-/.]{_SMALL}[-/.]{_YEAR}", order)
         text = dialect.replaced(text, f"^{_YEAR}[-/.]{_SMALL}[-/.]{_SMALL}", r"\1-\2-\3")
         text = dialect.replaced(text, _CLOCK + _ZONE, r"\1")
-        readable = dialect.fits(text, f"{_YEAR}-{_SMALL}-{_SMALL}{_CLOCK}?")
+        # A day that does not exist is a gap. A month past 12 may mean another order, which is not.
+        no_day = dialect.fits(text, f"{_YEAR}-(0?[0-9]|1[0-2]|99)-{_SMALL}{_CLOCK}?")
         advice = f"Give column {self.field.name!r} the type DATE or TIMESTAMP. It holds: "
         marked = [(dialect.among(self.tidied, self.field.missing), "NULL")]
         return case(
-            (dialect.is_date.format(self.value), f"CAST({self.value} AS TIMESTAMP)"),
+            (dialect.is_date.format(self.value), dialect.moment.format(self.value)),
             *(marked if self.field.missing else ()),
-            (readable, f"CAST({text} AS TIMESTAMP)"),
+            (dialect.fits(text, _MOMENT), f"CAST({text} AS TIMESTAMP)"),
+            (no_day, "NULL"),
             (
                 dialect.fits(self.text, ".*[0-9].*"),
                 dialect.failure.format(f"{dialect.literal(advice)} || {self.text}"),

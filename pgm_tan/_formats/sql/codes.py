@@ -61,7 +61,7 @@ def state_code(cell: Cell, variable: Variable) -> str:
     number = cell.amount if any(map(is_number, variable.states)) else cell.bare_number
     stored = dialect.quick_number.format(cell.value)  # spares 7.0 the work on text that follows
     respelt = first_of(
-        dialect.switch(stored, keys.numbers if dialect.casts_any_type else {}),
+        dialect.switch(stored, keys.numbers),
         dialect.search(cell.tidied, keys.tidied),
         dialect.search(cell.folded, keys.folded),
         dialect.switch(number, keys.numbers),

@@ -28,6 +28,8 @@ class Dialect:
     quotient: str  # of whole numbers
     log_sum: str  # log of the sum of exp(body) for ``i`` in such a range
     quick_number: str  # a value as a number where a plain cast is enough, else NULL
+    text: str  # a value as text that is compared exactly, whatever its column's collation
+    moment: str  # a value that `is_date` as a timestamp
     is_date: str
     microseconds: str  # since 1970
     matches: str
@@ -40,7 +42,10 @@ class Dialect:
     most_columns: int | None = None
     name_bytes: int | None = None  # longer names are cut short
     names_keep_case: bool = True
-    casts_any_type: bool = False  # whether `quick_number` accepts booleans and the like
+    # Whether its planner copies all earlier steps into each later one, so that their number must
+    # not grow with the network.
+    needs_few_steps: bool = False
+    most_characters: int | None = None  # of the expressions, without the tables
 
     def identifier(self, name: str) -> str:
         """Quote a name."""
@@ -137,6 +142,8 @@ DUCKDB = Dialect(
     log_sum="LIST_REDUCE(LIST_TRANSFORM(RANGE({count}), LAMBDA i: {body}), "
     "LAMBDA a, b: GREATEST(a, b) + LN(1 + EXP(-ABS(a - b))))",
     quick_number="TRY_CAST({0} AS DOUBLE)",
+    text='(CAST({} AS TEXT) COLLATE "binary")',
+    moment="CAST({} AS TIMESTAMP)",
     is_date="TYPEOF({0}) SIMILAR TO 'DATE|TIMESTAMP.*'",
     microseconds="EPOCH_US({})",
     matches="REGEXP_MATCHES({}, {})",
@@ -146,7 +153,6 @@ DUCKDB = Dialect(
     fence="",
     quick_code="CAST({} AS DOUBLE)",  # integers are checked for overflow
     names_keep_case=False,
-    casts_any_type=True,
 )
 POSTGRES = Dialect(
     name="postgres",
@@ -160,8 +166,13 @@ POSTGRES = Dialect(
     log_sum="(SELECT MAX(top) + LN(SUM(EXP(GREATEST(term - top, -700)))) FROM "
     "(SELECT term, MAX(term) OVER () AS top FROM "
     "(SELECT {body} AS term FROM GENERATE_SERIES(0, {count} - 1) AS i OFFSET 0) AS a) AS b)",
-    quick_number="CASE WHEN PG_TYPEOF({0}) IN ('int2', 'int4', 'int8', 'float4', 'float8', "
-    "'numeric') THEN CAST({0} AS FLOAT8) END",
+    # By way of text, since even a branch that is never taken needs a cast from the column's type.
+    quick_number="CASE WHEN PG_TYPEOF({0}) IN ('int2', 'int4', 'int8', 'float8', 'numeric') "
+    "THEN {0}::TEXT::FLOAT8 WHEN PG_TYPEOF({0}) = 'float4'::REGTYPE THEN {0}::TEXT::FLOAT4::FLOAT8 "
+    "WHEN PG_TYPEOF({0}) = 'money'::REGTYPE THEN {0}::TEXT::MONEY::NUMERIC::FLOAT8 "
+    "WHEN PG_TYPEOF({0}) = 'bool'::REGTYPE THEN {0}::TEXT::BOOLEAN::INTEGER END",
+    text='(CAST({} AS TEXT) COLLATE "default")',
+    moment="{}::TEXT::TIMESTAMP",
     is_date="PG_TYPEOF({0}) IN ('date', 'timestamp', 'timestamptz')",
     microseconds="EXTRACT(EPOCH FROM {}) * 1000000",
     matches="{} ~ {}",
@@ -172,6 +183,8 @@ POSTGRES = Dialect(
     preamble="/* First SET jit = off, or compiling this query can take minutes. */ ",
     most_columns=1664,
     name_bytes=63,
+    needs_few_steps=True,
+    most_characters=1_500_000,
 )
 # It has no arrays, so it serves scorecards alone, which need no more of a dialect than its quoting.
 SQLITE = replace(DUCKDB, name="sqlite", double="REAL")

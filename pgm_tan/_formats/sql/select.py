@@ -14,7 +14,9 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import unused
 from pgm_tan._support.options import require_choice
 
-_ROW = "pgm_tan_row"  # a row of the user's table travels as one value, so no name of its can clash
+# A row of the user's table travels as one value, so that no name of its can clash with ours. This
+# one name still could, so it is one that nobody would choose.
+_ROW = "pgm_tan_7c1f09e4"
 _STEP = "pgm_tan_"
 
 
@@ -57,7 +59,7 @@ def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:
     dialect, tables = sweep.dialect, sweep.tables()
     cells, *coding = _coding_steps(dialect, schema)
     scoring = [*sweep.steps(), *_odds_steps(sweep)]
-    _require_room(dialect, schema, [cells, *coding, tables, *scoring])
+    _require_room(dialect, schema, [cells, *coding, *scoring], len(tables))
     parts = [f"SELECT{_listed({'source': _ROW, **cells})}\nFROM {_table(table, dialect)} AS {_ROW}"]
     for step in filter(None, [*coding, *scoring]):
         parts.append(f"SELECT *,{_listed(step)}\nFROM {_STEP}{len(parts)}")
@@ -142,8 +144,19 @@ def _table(table: str | Sequence[str], dialect: Dialect) -> str:
     return ".".join(map(dialect.identifier, parts))
 
 
-def _require_room(dialect: Dialect, schema: Schema, steps: Iterable[Expressions]) -> None:
-    needed = 1 + sum(map(len, steps))
+def _require_room(
+    dialect: Dialect, schema: Schema, steps: Sequence[Expressions], n_tables: int
+) -> None:
+    needed, size = (
+        1 + n_tables + sum(map(len, steps)),
+        sum(len(e) for s in steps for e in s.values()),
+    )
+    if size > (dialect.most_characters or size):
+        raise ValueError(
+            f"This model's query would have {size:,} characters of expressions, and planning more "
+            f"than {dialect.most_characters:,} could use up the memory of a {dialect.name} server. "
+            "Fit on fewer columns or classes, or use duckdb."
+        )
     if dialect.most_columns is not None and needed > dialect.most_columns:
         raise ValueError(
             f"A model of {len(schema.needed):,} columns and {len(schema.target.states):,} classes "

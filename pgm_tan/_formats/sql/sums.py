@@ -39,6 +39,8 @@ class Sweep:
             family = (*self.network.parents[node], node)
             codes = {member: self.dialect.quick_code.format(f"x{member}") for member in family}
             start[f"k{node}"] = f"CAST({self._place(node, codes)} AS BIGINT)"
+        if self.dialect.needs_few_steps:
+            return [start, {"with_gaps": self._in_one_step()}]
         sums = (
             {f"m{node}": self._sums(node) for node in heights if heights[node] == height}
             for height in range(1, max(heights.values()) + 1)
@@ -46,14 +48,42 @@ class Sweep:
         return [start, *sums]
 
     def log_joint(self, label: int) -> str:
+        """Add up all families, which is quick and gives NULL at any gap; or else sum gaps out."""
+        whole = [
+            self._prior(label),
+            *(self._cell(node, label) for node in range(len(self._children))),
+        ]
+        in_one = self.dialect.needs_few_steps
+        return first_of(
+            added(whole), f"with_gaps[{label + 1}]" if in_one else self._with_gaps(label)
+        )
+
+    def _with_gaps(self, label: int) -> str:
         """Add up the families without a gap, and the sums that no missing parent took in."""
-        prior = self.dialect.literal(_logs(self.network.prior)[label])
-        whole, with_gaps = [prior], [prior]
-        for node, table in enumerate(self.network.tables):
-            whole.append(f"t{node}[k{node}{f' + {label * table[0].size}' * (label > 0)}]")
-            summed = self._sum(node, str(label), self.network.parents[node])
-            with_gaps.append(first_of(whole[-1], summed, "0"))
-        return first_of(added(whole), added(with_gaps))  # the first is quicker, and NULL at any gap
+        terms = (
+            first_of(self._cell(node, label), self._sum(node, str(label), parents), "0")
+            for node, parents in enumerate(self.network.parents)
+        )
+        return added([self._prior(label), *terms])
+
+    def _in_one_step(self) -> str:
+        """Sum a row's gaps out in one subquery, where each node's sums are a table of one cell."""
+        inner = [node for node in reversed(self.network.order) if self._children[node]]
+        sums = ", ".join(
+            f"m{node} (v) AS MATERIALIZED (SELECT {self._sums(node)})" for node in inner
+        )
+        joints = ", ".join(map(self._with_gaps, range(len(self.network.prior))))
+        has_gaps = " OR ".join(f"x{node} IS NULL" for node in self.network.order)
+        return case((has_gaps, f"({'WITH ' * bool(inner)}{sums} SELECT ARRAY[{joints}])"))
+
+    def _prior(self, label: int) -> str:
+        return self.dialect.literal(_logs(self.network.prior)[label])
+
+    def _cell(self, node: int, label: int) -> str:
+        return f"t{node}[k{node}{f' + {label * self.network.tables[node][0].size}' * (label > 0)}]"
+
+    def _sums_of(self, node: int) -> str:
+        return f"(SELECT v FROM m{node})" if self.dialect.needs_few_steps else f"m{node}"
 
     @cached_property
     def _children(self) -> list[list[int]]:
@@ -71,7 +101,9 @@ class Sweep:
         terms = [self._term(node, member) for member in (node, *children)]
         total = self.dialect.log_sum.format(count=self._n_states(node), body=added(terms))
         count = " * ".join([str(len(self.network.prior)), *widths.values()])
-        below = [f"x{c}" for c in children] + [f"m{c}" for c in children if self._children[c]]
+        below = [f"x{c}" for c in children] + [
+            self._sums_of(c) for c in children if self._children[c]
+        ]
         needed = f"x{node} IS NULL AND ({_present(below, 'OR')})"
         return case((needed, self.dialect.over(count, {**digits, "c": rest}, total)))
 
@@ -103,7 +135,7 @@ class Sweep:
         """Look up a node's sums, provided that some of its parents are observed."""
         if not self._children[node]:
             return "NULL"
-        found = f"m{node}[{place} + 1]"
+        found = f"{self._sums_of(node)}[{place} + 1]"
         return case((_present((f"x{p}" for p in observed), "AND"), found)) if observed else found
 
     def _n_states(self, node: int) -> int:

@@ -25,7 +25,7 @@ function extremes({ spec, view }) {
 
 function storyLine({ name, low, high, base }, top) {
   const end = (kind, { label, answer }) =>
-    element("span", { class: kind }, element("strong", {}, chance(answer)), ` ${label}`);
+    element("span", { class: kind }, element("strong", {}, chance(answer)), ` for ${label}`);
   const places = [low.answer, Math.max(low.answer, Math.min(base, high.answer)), high.answer];
   const [from, middle, to] = places.map((answer) => answer / top);
   const style = `--from: ${from}; --middle: ${middle}; --to: ${to}`;

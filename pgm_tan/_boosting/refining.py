@@ -1,0 +1,173 @@
+"""Boosting on from a sample's terms, with every row of a table that does not fit in memory.
+
+A table's gradients and hessians are sums over rows. So one pass over the partitions gives those of
+all tables, from which each curve takes a step, and each joint table the steps of some of the
+sample's trees with new leaves. The workers keep nothing between passes but their rows' codes, so
+one that is lost changes nothing. Some rows, which the sample lacks too, tell when to stop.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.bands import Banding
+from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
+from pgm_tan._boosting.trees import Tree, sum_trees
+from pgm_tan._counting.sample import Sample
+from pgm_tan._parameters.newton import RowOdds
+from pgm_tan._parameters.terms import Terms
+from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.progress import progress
+
+# Adds up the lists of arrays that a function makes of each stretch of the rows, given which of them
+# are held out. Their attributes are the booster's.
+AllRows: TypeAlias = Callable[[Callable[[Sample, Bools], list[Any]]], list[Any]]
+
+
+@dataclass(frozen=True)
+class _Tables:
+    """The terms as boosting has them, each of shape (scored classes, cells)."""
+
+    log_prior: Floats
+    banding: Banding
+    families: Sequence[tuple[int, ...]]
+    logs: list[Floats]  # a curve for each attribute, with a cell for gaps; then one for each family
+    scales: Floats  # which turn each class's weights into evidence
+
+    def sums(self, rows: Sample, held: Bools) -> list[Any]:
+        """Give the loss of the held-out rows, and each table's histogram of the others."""
+        weights, banding = rows.row_weights() * self.scales[rows.labels], self.banding.of(rows)
+        odds = RowOdds.of_prior(self.log_prior, rows.labels, weights * ~held)
+        columns = [*rows.codes.astype(np.uint16), *map(banding.cells, self.families)]
+        cells = [[column[block.span] for block in odds.blocks] for column in columns]
+        for own, logs in zip(cells, self.logs, strict=True):
+            odds.add(own, logs)
+        places = np.flatnonzero(held)
+        own = odds.probabilities(places)[rows.labels[places], np.arange(len(places))]
+        histograms = (odds.histogram(c, t.shape[1]) for c, t in zip(cells, self.logs, strict=True))
+        return [-(np.log(own) * weights[places]).sum(), *histograms]
+
+
+def with_attributes(all_rows: AllRows, kept: Ints) -> AllRows:
+    """Go over the same rows with only some of their attributes."""
+    return lambda function: all_rows(partial(_on_attributes, function, kept))
+
+
+def _on_attributes(function: Any, kept: Ints, rows: Sample, held: Bools) -> list[Any]:
+    return function(replace(rows, codes=rows.codes[kept], n_states=rows.n_states[kept]), held)
+
+
+def refine(
+    booster: Booster,
+    all_rows: AllRows,
+    banding: Banding,
+    families: Sequence[tuple[int, ...]],
+    trees: Sequence[Sequence[Tree]],
+    curves: Terms,
+    tables: list[Floats],
+) -> tuple[Terms, list[Floats]]:
+    """Improve the curves and each family's table, given the trees that made it."""
+    rows, settings = booster.rows, booster.settings
+    joint = [k for k, table in enumerate(tables) if table.any()]
+    logs = [_scored(table) for _, table in curves.tables]
+    logs = [np.c_[own, own @ (n := rows.counts(k) + 1e-9) / n.sum()] for k, own in enumerate(logs)]
+    logs += [_scored(tables[k]) for k in joint]
+    bias = curves.bias + np.log(rows.sampled)
+    prior, scales = bias - np.logaddexp.reduce(bias), rows.scales * rows.sampled
+    current = _Tables(
+        prior,
+        replace(banding, codes=banding.codes[:, :0]),
+        [families[k] for k in joint],
+        logs,
+        scales,
+    )
+    best, least, best_pass, rate = logs, np.inf, 0, settings.refining_rate
+    steps, slope = list[Floats](), 0.0
+    for number in progress(range(settings.passes), "Every row", "pass", booster.verbose):
+        loss, *sums = all_rows(current.sums)
+        if loss < least:
+            best_pass = number if loss < least * (1 - settings.least_gain / 4) else best_pass
+            best, least = current.logs, loss
+        if number >= best_pass + settings.patience:
+            break
+        if not steps:
+            booster = _with_late_finds(booster, sums)
+        else:  # All tables step at once, and may overshoot together. The secant tells by how far.
+            lost = max(slope - _slope(sums, steps), 1e-300)
+            rate = min(1.0, rate * min(1.15, 0.8 * slope / lost))
+        steps = [
+            _curve_step(booster, k, sums[k], current.logs[k]) for k in range(rows.n_attributes)
+        ]
+        for k, own in zip(joint, sums[len(steps) :], strict=True):
+            steps.append(_trees_step(booster, banding, families[k], trees[k], own))
+        slope = _slope(sums, steps)
+        current = replace(
+            current, logs=[old + rate * new for old, new in zip(current.logs, steps, strict=True)]
+        )
+    moves, tables = [new - old for new, old in zip(best, logs, strict=True)], list(tables)
+    for k, move in zip(joint, moves[rows.n_attributes :], strict=True):
+        tables[k] = _moved(tables[k], move)
+    pairs = zip(curves.tables, moves, strict=False)
+    return Terms(curves.bias, [(n, _moved(own, move[:, :-1])) for (n, own), move in pairs]), tables
+
+
+def _with_late_finds(booster: Booster, sums: list[Floats]) -> Booster:
+    """Give a curve to each attribute whose effect the sample was too small to show."""
+    found = np.zeros(booster.rows.n_attributes)
+    for node, (gradients, hessians) in enumerate(sums[: len(found)]):
+        freedom = (hessians / (hessians + 1)).sum()
+        found[node] = (gradients**2 / (hessians + 1)).sum() > freedom + 20 + 7 * freedom**0.5
+    return booster.with_priorities(np.maximum(booster.attributes.priorities, found))
+
+
+def _curve_step(booster: Booster, node: int, sums: Floats, curve: Floats) -> Floats:
+    if node not in booster.active:
+        return np.zeros(curve.shape)
+    n_ordered, seed = booster.attributes.n_ordered[node], int(booster.rng.integers(2**31))
+    step = curve_step(
+        sums, n_ordered, booster.settings.refining_curve_rate, booster.settings, seed
+    )[0]
+    if direction := booster.attributes.directions[node]:
+        own = slice(n_ordered)
+        step[0, own] = monotone_step(step[0, own], curve[0, own], sums[1, 0, own], direction)
+    return step
+
+
+def _trees_step(
+    booster: Booster, banding: Banding, family: tuple[int, ...], trees: Sequence[Tree], sums: Floats
+) -> Floats:
+    """Fit some trees in turn to a table's histogram, each to what those before it have left."""
+    settings, (gradients, hessians) = booster.settings, sums
+    total, shape = np.zeros(gradients.shape), banding.n_bands[list(family)]
+    joint = [tree.splits for tree in trees if len(set(tree.splits[:, 0].tolist())) > 1]
+    for k in booster.rng.permutation(len(joint))[: settings.refining_trees]:
+        splits, n_leaves = joint[k], 1 << len(joint[k])
+        numbering = Tree(splits, np.arange(float(n_leaves))[None], np.empty(0))
+        leaves = sum_trees([numbering], family, shape, 1).ravel().astype(np.intp)
+        left = gradients - hessians * total, hessians
+        by_leaf = np.array([[np.bincount(leaves, own, n_leaves) for own in each] for each in left])
+        directions = banding.attributes.directions[splits[:, 0]]
+        total += tree_step(by_leaf, directions, settings.tree_rates[0], settings.tree_ridge)[0][
+            :, leaves
+        ]
+    return total
+
+
+def _slope(sums: list[Floats], steps: list[Floats]) -> float:
+    """How fast the log likelihood rises along some steps."""
+    return sum(float((own[0] * step).sum()) for own, step in zip(sums, steps, strict=True))
+
+
+def _scored(table: Floats) -> Floats:
+    flat = table.reshape(len(table), -1)
+    return flat[1:] - flat[:1] if len(flat) == 2 else flat
+
+
+def _moved(table: Floats, move: Floats) -> Floats:
+    table = table.copy()
+    table[-len(move) :] += move.reshape(-1, *table.shape[1:])
+    return table - table.mean(axis=0)
