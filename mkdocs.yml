@@ -6,23 +6,11 @@ validation:
 nav:
   - index.md
   - choosing.md
-  - tables.md
-  - files.md
-  - asking.md
-  - pgmpy.md
-  - evaluation.md
-  - auc.md
-  - decisions.md
-  - command-line.md
-  - serving.md
-  - scale.md
-  - methods.md
-  - paper.md
-  - accuracy.md
-  - speed.md
-  - model-file.md
-  - architecture.md
-  - api.md
+  - Predict: [tables.md, files.md, warnings.md, evaluation.md, auc.md, decisions.md, scale.md]
+  - Question: [asking.md, pgmpy.md]
+  - Hand over: [scorecard.md, serving.md, model-file.md]
+  - Evidence: [accuracy.md, speed.md, paper.md]
+  - Reference: [command-line.md, methods.md, architecture.md, api.md]
 plugins:
   - search
   - mkdocstrings:

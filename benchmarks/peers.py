@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 
 def one_hot(numbers: Any, classifier: Any) -> Pipeline:
@@ -87,3 +87,48 @@ class LightGBM:
         X = gaps_as_states(X)
         codes = {name: states.get_indexer(X[name]) for name, states in self.states.items()}
         return X.assign(**codes).to_numpy(float)
+
+
+class OptBinning:
+    """Rare categories pooled and gaps as a bin, then a regression on the weights of evidence."""
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "OptBinning":
+        from optbinning import BinningProcess
+
+        pooled = {name: {"cat_cutoff": 0.01} for name in categories(X)}
+        self.bins = BinningProcess(
+            list(X), categorical_variables=categories(X), binning_fit_params=pooled
+        ).fit(gaps_as_states(X), y)
+        self.model = LogisticRegression(max_iter=2000).fit(self.evidence(X), y)
+        self.lines = int((self.bins.summary()["n_bins"] - 1).sum())
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(self.evidence(X))
+
+    def evidence(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self.bins.transform(gaps_as_states(X), metric_missing="empirical")
+
+
+class Figs:
+    """FIGS on target-encoded categories, with a logistic curve fitted to its score."""
+
+    def __init__(self, lines: int) -> None:
+        self.lines = lines
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "Figs":
+        from imodels import FIGSRegressor
+
+        self.columns = make_column_transformer(
+            (TargetEncoder(), categories(X)), remainder=SimpleImputer(strategy="median")
+        ).fit(gaps_as_states(X), y)
+        self.trees = FIGSRegressor(max_rules=self.lines, random_state=0)
+        self.trees.fit(self.columns.transform(gaps_as_states(X)), y.astype(float))
+        self.curve = LogisticRegression(C=1e4).fit(self.scores(X), y)
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.curve.predict_proba(self.scores(X))
+
+    def scores(self, X: pd.DataFrame) -> np.ndarray:
+        return self.trees.predict(self.columns.transform(gaps_as_states(X))).reshape(-1, 1)

@@ -11,7 +11,7 @@ import pandas as pd
 from pgm_tan._cli.assignments import read_groups
 from pgm_tan._cli.flags import Columns, Reading, Splitting
 from pgm_tan._cli.inputs import reader_options
-from pgm_tan._evaluation.splits import Split
+from pgm_tan._evaluation.splits import CrossValidation
 from pgm_tan._files.column_types import narrowed, typed_table
 from pgm_tan._files.folders import open_folder
 from pgm_tan._files.read import read_sheet
@@ -46,10 +46,10 @@ class TrainingTable:
     n_unlabelled: int
     unlabelled: Sequence[int] = ()  # their row numbers, which a folder does not have
 
-    def split(self, seed: int = 0, n_repeats: int = 1) -> Split:
+    def split(self, seed: int = 0, n_repeats: int = 1) -> CrossValidation:
         """Tell how the rows are cut into folds."""
         flags, order = asdict(self.roles.splitting), self.reading.date_order
-        return Split(**flags, n_repeats=n_repeats, seed=seed, date_order=order)
+        return CrossValidation(**flags, n_repeats=n_repeats, seed=seed, date_order=order)
 
     def for_fitting(self) -> tuple[Any, Any, Any]:
         """Give the columns to learn from, the labels, and the groups or None."""

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from pgm_tan._evaluation.folds import FoldFit, LabelledTable, fit_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
-from pgm_tan._evaluation.splits import Fold, Split
+from pgm_tan._evaluation.splits import CrossValidation, Fold
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._support.messages import listing, unknown, warn
@@ -107,12 +107,17 @@ def compare(
     """
     seed = _read_seed(random_state)
     cv = cv if cv is None or hasattr(cv, "split") or not isinstance(cv, Iterable) else list(cv)
-    split = Split(n_folds, n_repeats, seed, time, in_order, group, cv)
+    split = CrossValidation(n_folds, n_repeats, seed, time, in_order, group, cv)
     return compare_on(data, target, learners, split, n_jobs, verbose)
 
 
 def compare_on(
-    data: object, target: Any, learners: Any, split: Split, n_jobs: int | None, verbose: int
+    data: object,
+    target: Any,
+    learners: Any,
+    split: CrossValidation,
+    n_jobs: int | None,
+    verbose: int,
 ) -> Comparison:
     """Do the work of `compare`."""
     tables, seed = _read_tables(data, target, split), split.seed
@@ -130,7 +135,7 @@ def compare_on(
 
 
 def _read_tables(
-    data: object, target: Any, split: Split
+    data: object, target: Any, split: CrossValidation
 ) -> dict[Hashable, tuple[LabelledTable, Iterator[Fold]]]:
     frames = data if isinstance(data, Mapping) else {"data": data}
     frames = {name: as_pandas(frame) for name, frame in frames.items()}
@@ -143,7 +148,7 @@ def _read_tables(
 
 
 def _read_table(
-    name: Hashable, frame: pd.DataFrame, target: object, split: Split
+    name: Hashable, frame: pd.DataFrame, target: object, split: CrossValidation
 ) -> tuple[LabelledTable, Iterator[Fold]]:
     if not isinstance(target, Hashable):
         raise TypeError("target must be the name of a column of data, not its values.")

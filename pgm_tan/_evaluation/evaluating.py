@@ -9,7 +9,7 @@ from sklearn.base import clone
 from pgm_tan._evaluation.assessment import evaluate_source
 from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._evaluation.splits import Split
+from pgm_tan._evaluation.splits import CrossValidation
 from pgm_tan._files.read import existing, read_table
 from pgm_tan._formats.model_file import read_model
 from pgm_tan._learners.base import Classifier, fit_in_groups, model_of
@@ -82,12 +82,17 @@ def evaluate(
     return evaluate_either_way(model, data, target, positive, by, costs, against, split)[1]
 
 
-def split_of(n_folds: int | None, time: Hashable, in_order: bool, group: Hashable) -> Split | None:
+def split_of(
+    n_folds: int | None, time: Hashable, in_order: bool, group: Hashable
+) -> CrossValidation | None:
     """Make the folds that some options ask for, if any does."""
     if (n_folds, time, in_order, group) == (None, None, False, None):
         return None
-    return Split(
-        Split.n_folds if n_folds is None else n_folds, time=time, in_order=in_order, group=group
+    return CrossValidation(
+        CrossValidation.n_folds if n_folds is None else n_folds,
+        time=time,
+        in_order=in_order,
+        group=group,
     )
 
 
@@ -99,7 +104,7 @@ def evaluate_either_way(
     by: Hashable,
     costs: Any,
     against: Any,
-    split: Split | None,
+    split: CrossValidation | None,
 ) -> tuple[Model, Evaluation]:
     """Evaluate on new rows or out of fold, and give the model too."""
     is_new = isinstance(model, Classifier) and not model.__sklearn_is_fitted__()
@@ -118,7 +123,7 @@ def evaluate_either_way(
             "against needs rows that neither model learned from. For folds, use compare."
         )
     split, target = (
-        split or Split(),
+        split or CrossValidation(),
         model_of(model).schema.target.name if target is None else target,
     )
     rows = read_table(data) if _is_path(data) else as_frame(data)[0]

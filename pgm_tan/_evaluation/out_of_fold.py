@@ -15,7 +15,7 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.requests import read_extras, with_decisions
 from pgm_tan._evaluation.row_counts import count_rows
 from pgm_tan._evaluation.significance import fold_errors
-from pgm_tan._evaluation.splits import Split
+from pgm_tan._evaluation.splits import CrossValidation
 from pgm_tan._learners.base import Classifier, model_of
 from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_or_rarest
@@ -25,7 +25,7 @@ from pgm_tan._support.progress import progress
 def evaluate_out_of_fold(
     classifier: Classifier,
     rows: pd.DataFrame,
-    split: Split,
+    split: CrossValidation,
     positive: Any = None,
     verbose: int = 0,
     by: Hashable = None,

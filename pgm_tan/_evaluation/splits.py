@@ -28,7 +28,7 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Split:
+class CrossValidation:
     """How to make folds; `compare` documents the fields."""
 
     n_folds: int = 5

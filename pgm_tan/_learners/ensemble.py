@@ -95,6 +95,7 @@ class NetworkEnsemble(PooledClassifier):
         self.verbose = verbose
 
     _holds_rows_out = True
+    _from_a_sample = "the cuts, arcs and discriminative weights"
 
     def _check_options(self) -> None:
         super()._check_options()

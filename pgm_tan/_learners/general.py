@@ -46,6 +46,8 @@ class PgmpyClassifier(NetworkClassifier):
     ['differ', 'same']
     """
 
+    _samples_arcs = True
+
     def __init__(
         self,
         structure: Any = "tan",

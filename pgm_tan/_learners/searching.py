@@ -27,7 +27,7 @@ from pgm_tan._training.training import Training
 class SearchClassifier(NetworkClassifier):
     """Adds arcs to naive Bayes one at a time. A subclass supplies `_strategy`."""
 
-    _holds_rows_out = True
+    _holds_rows_out = _samples_arcs = True
 
     def __init__(
         self,

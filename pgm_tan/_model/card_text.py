@@ -97,8 +97,8 @@ def given_up(card: Card) -> str:
         return "The rules were given, so no boosted network was fitted to compare them with."
     own, boosted = card.losses
     return (
-        f"It gives up about {own / boosted - 1:.1%} of log loss against the boosted network: "
-        f"{own:.3f} for {boosted:.3f}, if that network is right."
+        f"If the boosted network is right, the card gives up {own / boosted - 1:.1%} of log loss: "
+        f"{own:.3f} for {boosted:.3f}. On few rows it gives up less, which compare measures."
     )
 
 

@@ -45,6 +45,12 @@ def test_a_folder_gives_the_model_and_scores_of_one_table(run, parts):
     assert best.sort_values("rank")["id"].tolist() == expected.tolist()
 
 
+def test_fit_says_what_came_from_a_sample(run, parts, monkeypatch):
+    assert "sample" not in run(FIT).out
+    monkeypatch.setattr("pgm_tan._training.partitioned.SAMPLE_ROWS", 100)
+    assert "the cuts and arcs" in run(FIT.replace("ci-tan", "sp")).out
+
+
 def test_a_scheduler_gets_the_work(run, parts):
     options = {"n_workers": 1, "processes": False, "dashboard_address": None, "protocol": "tcp"}
     with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:

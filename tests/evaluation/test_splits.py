@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneGroupOut, ShuffleSplit, TimeSeriesSp
 from support import loan_table
 
 from pgm_tan import NaiveBayes, compare
-from pgm_tan._evaluation.splits import Split
+from pgm_tan._evaluation.splits import CrossValidation
 
 LOANS = loan_table()
 DAYS = pd.date_range("2023-12-20", periods=300)
@@ -36,7 +36,7 @@ def test_rows_in_order():
 @given(st.lists(st.integers(0, 9), min_size=8).filter(lambda times: len(set(times)) > 3))
 def test_training_is_all_that_came_before(times):
     times = np.array(times)
-    folds = list(Split(3, time="t").folds(pd.DataFrame({"t": times}), times * 0, "y"))
+    folds = list(CrossValidation(3, time="t").folds(pd.DataFrame({"t": times}), times * 0, "y"))
     assert len(folds) == 3 and len(folds[-1].train) + len(folds[-1].test) == len(times)
     for fold in folds:
         assert fold.train.tolist() == np.flatnonzero(times < times[fold.test].min()).tolist()

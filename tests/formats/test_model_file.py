@@ -14,7 +14,7 @@ from support import messy_table
 from pgm_tan import AODE, AUCSuperParent, Discretizer, NaiveBayes, SuperParent, evaluate, load
 
 # Written once, and never to be regenerated.
-VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version-{number}") for number in (1, 2))
+VERSION_1, VERSION_2, VERSION_3 = (Path(__file__).with_name(f"version-{n}") for n in (1, 2, 3))
 
 
 def reloaded(model, tmp_path):
@@ -70,6 +70,25 @@ def test_version_2_keeps_roles_options_and_training_counts():
     assert model.predict_one({"plan": "none given"}) == model.predict_one({"plan": None})
     rows = pd.DataFrame({"signed": "03/04/2024", "age": 61.5, "months": 3, "plan": ["plus"] * 500})
     assert (evaluate(model, rows).drift["psi"] > 1).all()
+
+
+def test_a_version_3_card_opens_whole(tmp_path):
+    card = load(VERSION_3 / "card.json")
+    assert card.rules_["points"].tolist() == [-40, 20] and card.points_to_double == 40
+    rows = pd.DataFrame({"age": [20, 50, None], "plan": ["basic", "never seen", None]})
+    totals = card.base_points_ + np.array([-40, 20, -40])
+    assert card.points(rows).tolist() == totals.tolist()
+    odds_against = 50 * 2 ** ((totals - 600) / 40)
+    np.testing.assert_allclose(card.predict_proba(rows)[:, 1], 1 / (1 + odds_against))
+    assert reloaded(card, tmp_path).summary() == card.summary()
+
+
+def test_version_3_keeps_the_century_and_zone_of_dates():
+    model = load(VERSION_3 / "dates.json")
+    early, late = (model.predict_one({"born": f"25/03/{year}"}) for year in (1955, 1995))
+    assert model.predict_one({"born": "25/03/55"}) == early != late
+    with pytest.warns(UserWarning, match="time zone UTC-05:00"):
+        model.predict_one({"seen": "2024-01-05 10:00+00:00"})
 
 
 def test_options_history_and_columns_are_kept(tmp_path):
@@ -138,7 +157,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "newer.*Upgrade"),
+        ('"version": 1', '"version": 4', "newer.*Upgrade"),
         ('"pgm-tan model"', '"other"', "not a pgm-tan model"),
         ("]]}", "]]", "truncated"),
         ('"AUCSuperParent"', '"os.system"', "learner 'os.system' is unknown"),

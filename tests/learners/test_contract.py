@@ -21,6 +21,7 @@ from pgm_tan import (
     Discretizer,
     HillClimbingTAN,
     NaiveBayes,
+    Scorecard,
     SuperParent,
 )
 
@@ -31,7 +32,7 @@ each_network = pytest.mark.parametrize("learner", NETWORKS, ids=repr)
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 
 
-@parametrize_with_checks(LEARNERS)
+@parametrize_with_checks([*LEARNERS, Scorecard(n_rules=3)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

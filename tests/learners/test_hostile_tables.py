@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 import pgm_tan
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NetworkEnsemble
-from pgm_tan._evaluation.splits import Split
+from pgm_tan._evaluation.splits import CrossValidation
 
 BASE_RATE = np.log(2)
 HOLDING_OUT = [
@@ -73,7 +73,11 @@ def test_a_small_table_of_counts_shows_its_interaction():
         np.testing.assert_allclose(own[likely], 0.9, atol=0.03)
 
 
-@pytest.mark.parametrize("split", [Split(), Split(n_repeats=2), Split(in_order=True)], ids=repr)
+@pytest.mark.parametrize(
+    "split",
+    [CrossValidation(), CrossValidation(n_repeats=2), CrossValidation(in_order=True)],
+    ids=repr,
+)
 def test_copies_share_a_fold_even_with_identifiers_of_their_own(split):
     X, y = normals(100, 0)
     rows = pd.concat([X.assign(y=y)] * 3).assign(id=range(300))

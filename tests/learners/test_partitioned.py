@@ -4,15 +4,26 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.base import clone
+from sklearn.metrics import log_loss
 from support import messy_table
 
-from pgm_tan import AODE, CITAN, AUCSuperParent, Discretizer, NaiveBayes, PgmpyClassifier
+from pgm_tan import (
+    AODE,
+    CITAN,
+    AUCSuperParent,
+    BoostedNetwork,
+    Discretizer,
+    NaiveBayes,
+    PgmpyClassifier,
+    Scorecard,
+)
 from pgm_tan._training import partitioned
 
 X, y = messy_table(rows=600, classes=3)
@@ -95,6 +106,65 @@ def test_the_fit_survives_a_killed_worker(client, tmp_path):
     model = CITAN().fit(lazy[COLUMNS], lazy["buys"])
     assert (tmp_path / "killed").exists()
     assert_same(model, CITAN().fit(TABLE[COLUMNS], TABLE["buys"]))
+
+
+def shops(rows, seed):
+    """A class of 12% that depends on 150 shops, and on the product of two numbers."""
+    rng, effects = np.random.default_rng(seed), np.random.default_rng(0).normal(size=150)
+    a, b, shop = *rng.normal(size=(2, rows)), rng.integers(0, 150, rows)
+    bad = rng.logistic(size=rows) < effects[shop] + a * b - 2.6
+    return pd.DataFrame({"a": a, "b": b, "shop": [f"s{k}" for k in shop], "bad": bad})
+
+
+SHOPS, NEW_SHOPS, SHOP_COLUMNS = shops(20_000, 1), shops(20_000, 2), ["a", "b", "shop"]
+
+
+def fit_on_shops(learner, table):
+    return clone(learner).fit(table[SHOP_COLUMNS], table["bad"])
+
+
+def test_boosting_learns_from_the_rows_beyond_its_sample_and_survives_a_killed_worker(
+    client, monkeypatch
+):
+    monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 3000)
+    lazy, merge, calls = dd.from_pandas(SHOPS, 3), partitioned._map_and_merge, []
+    with dask.config.set(scheduler="synchronous"):
+        models = [fit_on_shops(BoostedNetwork(), rows) for rows in (lazy, SHOPS, SHOPS[:3000])]
+    ours, whole, sample = (log_loss(NEW_SHOPS["bad"], m.predict_proba(NEW_SHOPS)) for m in models)
+    assert ours < 1.015 * whole < 0.98 * sample
+    assert models[0].query("bad")[True] == pytest.approx(SHOPS["bad"].mean(), abs=0.005)
+
+    def kill_during_the_third_pass(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        return merge(*arguments)
+
+    monkeypatch.setattr(partitioned, "_map_and_merge", kill_during_the_third_pass)
+    harmed = fit_on_shops(BoostedNetwork(), lazy)
+    assert len(calls) > 3
+    np.testing.assert_array_equal(*(m.predict_proba(NEW_SHOPS) for m in (harmed, models[0])))
+
+
+def test_a_cards_points_and_rates_come_from_every_row(monkeypatch):
+    monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 500)
+    rules = [{"column": "shop", "test": "is", "value": "s6 | s9", "points": None}]
+    with dask.config.set(scheduler="synchronous"):
+        card = fit_on_shops(Scorecard(rules=rules), dd.from_pandas(SHOPS, 3))
+        assert card.points(dd.from_pandas(SHOPS, 3)).compute().tolist() == [*card.points(SHOPS)]
+    others, covered = SHOPS.groupby(SHOPS["shop"].isin(["s6", "s9"]))["bad"].mean()
+    assert card.rules_["rate"][0] == pytest.approx(covered, abs=1e-6)
+    expected = 20 * np.log2(others / (1 - others) * (1 - covered) / covered)
+    assert card.rules_["points"][0] == pytest.approx(expected, abs=1.5)
+
+
+def test_a_state_that_the_sample_lacks_is_known(monkeypatch):
+    monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 300)
+    table = SHOPS[:4000].assign(shop=[*"xy" * 1999, "y", "z"])
+    with dask.config.set(scheduler="synchronous"):
+        model = fit_on_shops(BoostedNetwork(), dd.from_pandas(table, 2))
+    assert 0 < model.query("shop")["z"] < 0.01
+    assert 0 < model.predict_one({"shop": "z"})[True] < 1
 
 
 def test_labels_must_be_partitioned_alike():

@@ -27,7 +27,7 @@ from pgm_tan._support.messages import warn
 if TYPE_CHECKING:
     from pgm_tan._cli.training_table import TrainingTable
     from pgm_tan._evaluation.record import Evaluation
-    from pgm_tan._evaluation.splits import Split
+    from pgm_tan._evaluation.splits import CrossValidation
     from pgm_tan._model.model import Model
 
 
@@ -91,7 +91,7 @@ def fit(
         console.note("For one network about as accurate as boosted trees, pass --learner boosted.")
 
 
-def _checked_split(table: "TrainingTable", seed: int) -> "Split":
+def _checked_split(table: "TrainingTable", seed: int) -> "CrossValidation":
     """Refuse folds that cannot be made, before any time goes into fitting."""
     import pandas as pd
 
