@@ -132,7 +132,7 @@ def identifies(column: Column, leading: bool) -> bool:
     if len(column) < _FEWEST_IDENTIFIER_ROWS:
         return False
     if isinstance(column, Categories):
-        if len(column.values) <= FEW_VALUES:
+        if len(column.values) < 0.9 * _FEWEST_IDENTIFIER_ROWS:
             return False
         n_values = int(np.count_nonzero(column.codes >= 0))
         labels = column.declared or not all(map(is_number, column.values))

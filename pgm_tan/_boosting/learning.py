@@ -67,11 +67,15 @@ def learn_boosted(
         return blend(booster, booster.run_to_best(start, booster.trees_stage(candidates)), counted)
 
     def lone_counts(banding: Banding) -> list[CountTerm]:
-        return count_terms(rows, banding, ((),) * len(parents), additive, settings.lone_bandwidths)
+        bandwidths = settings.lone_bandwidths if enough else ()
+        return count_terms(rows, banding, ((),) * len(parents), additive, bandwidths)
 
+    enough = rows.weights.sum() >= settings.rows_per_attribute * len(booster.active)
     lone, bandwidths = lone_counts(banding), settings.family_bandwidths if arcs else ()
-    best = with_trees(arcs, lone + count_terms(rows, banding, parents, additive, bandwidths))
-    if not best.beats(blend(booster, additive, lone)):  # then the graph serves the population alone
+    best = curves_alone = blend(booster, additive, lone)
+    if enough:
+        best = with_trees(arcs, lone + count_terms(rows, banding, parents, additive, bandwidths))
+    if not best.beats(curves_alone):  # then the graph serves the population alone
         banding, parents = search.best(np.zeros(found.pairs.shape), settings.describing_share)
         best = blend(booster, additive, lone_counts(banding))
     tables = family_tables(best, banding, parents, booster.threads)

@@ -27,7 +27,8 @@ _WIDE = 300  # attributes, past which each has its trend alone
 def significance(booster: Booster) -> float:
     """The level of the tests."""
     settings, n_rows = booster.settings, booster.rows.weights.sum()
-    return float(np.clip(settings.false_discovery_rows / n_rows, *settings.false_discovery_rates))
+    level = np.clip(settings.false_discovery_rows / n_rows, *settings.false_discovery_rates)
+    return float(max(level, min(settings.powerless_rows / n_rows, 0.5) ** 2))
 
 
 def associated(booster: Booster, curves: list[Floats]) -> Bools:

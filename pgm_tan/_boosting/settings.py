@@ -44,6 +44,9 @@ class Settings:
     # within bounds. Among many rows, an effect that they miss is too small to matter.
     false_discovery_rows: float = 10.0
     false_discovery_rates: tuple[float, float] = (0.002, 0.04)
+    # On very few rows they would miss large effects too, so the rate is at least the square of
+    # this number over that of the rows, up to a quarter.
+    powerless_rows: float = 20.0
     # Screening gives the attributes of significant pairs so many turns for each one that all get.
     pair_priority: float = 1.0
 
@@ -91,6 +94,11 @@ class Settings:
     # this, since people ask most about what matters.
     most_important: int = 10
     least_importance: float = 0.15
+
+    # The shortlist, bands and arcs are chosen with all labels, so held-out rows flatter whatever
+    # uses them, and the more so the more there was to choose from. With fewer rows than this for
+    # each attribute that has a say, there are no trees and no counts.
+    rows_per_attribute: float = 4.0
 
     # Trees. Their rate rises from round to round: a noisy table stops while the steps are small,
     # and a rich one gets far.

@@ -39,7 +39,9 @@ def find_changes(
             continue
         variable, node, column = profile.variable, schema.positions[field.name], by_name[field.name]
         own = sampled[node]
-        if variable is not schema.nodes[node]:
+        if variable is not schema.nodes[node] and variable != schema.nodes[node]:
+            if schema.aliases:  # the column may hold the node's states, which the profile lacks
+                continue
             own = encode([variable], [column.take(rows)])[0][0]
         counts = np.bincount(own, minlength=len(profile.counts))[: len(profile.counts)]
         found = _gaps_for_a_value(profile, counts, len(rows))
@@ -94,11 +96,11 @@ def _other_numbers(profile: Profile, numbers: Floats) -> str | None:
     """Look for other units, and for a code such as -9."""
     assert profile.span is not None
     (low, high), variable = profile.span, profile.variable
-    if variable.special or not math.isfinite(numbers.sum()):
-        numbers = numbers[np.isfinite(numbers) & ~np.isin(numbers, variable.special)]
+    numbers = numbers[np.isfinite(numbers)]
+    numbers = numbers[~np.isin(numbers, variable.special)] if variable.special else numbers
     if len(numbers) < _FEWEST_ROWS:
         return None
-    least, most, n_training = numbers.min(), numbers.max(), sum(profile.counts)
+    least, most, n_training = float(numbers.min()), float(numbers.max()), sum(profile.counts)
     if low <= least and most <= high and _SMALLER_UNITS * max(most, -least) > max(high, -low):
         return None
     ranges = f"ran from {low:g} to {high:g} in training, and from {least:g} to {most:g} now"

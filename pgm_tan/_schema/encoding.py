@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgm_tan._schema.variables import Variable, count_states
 from pgm_tan._support.arrays import Codes, Floats
-from pgm_tan._support.kernels import bare_kernel, kernel, thread_map, worthwhile
+from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.columns import Column, Dates, Numbers
 
@@ -117,7 +117,9 @@ def _bin(numbers: Floats, cuts: Sequence[float], missing: int, out: Codes) -> No
         return
     padded = np.full(2 ** len(cuts).bit_length(), np.inf)
     padded[: len(cuts)] = cuts
-    _bisect(_read_only(numbers), padded, missing, out)
+    steps = len(padded) >> np.arange(1, len(cuts).bit_length() + 1)
+    heap = np.concatenate([[np.nan], *(padded[step - 1 :: 2 * step] for step in steps)])
+    _bisect(_read_only(numbers), heap, missing, out, np.empty(1024, np.uint32))
 
 
 def _translate(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
@@ -136,25 +138,23 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return array
 
 
-@kernel
-def _bisect(numbers: Floats, cuts: Floats, missing: int, out: Codes) -> None:
+@bare_kernel
+def _bisect(numbers: Floats, heap: Floats, missing: int, out: Codes, nodes: Codes) -> None:
     """Set ``out`` to the number of cuts below each number, or to ``missing``; both shape (rows,).
 
-    This is a binary search without branches, over cuts padded with infinity to a power of two. Each
-    step is taken for a block of rows together, so that the processor can overlap their reads.
+    The cuts are a full search tree in which node i has the children 2i and 2i + 1, so a step needs
+    no branch. Each is taken for a block of rows, so that the processor can overlap their reads.
     """
-    below = np.empty(1024, np.uint32)
-    for first in range(0, len(numbers), len(below)):
-        block, codes, step = numbers[first : first + len(below)], out[first:], len(cuts) // 2
+    for first in range(0, len(numbers), len(nodes)):
+        block, codes, width = numbers[first : first + len(nodes)], out[first:], 1
         for row in range(len(block)):
-            below[row] = 0
-        while step:
-            probes = cuts[step - 1 :]
+            nodes[row] = 1
+        while width < len(heap):
             for row in range(len(block)):
-                below[row] += (probes[below[row]] < block[row]) * step
-            step //= 2
+                nodes[row] = 2 * nodes[row] + (heap[nodes[row]] < block[row])
+            width *= 2
         for row in range(len(block)):
-            codes[row] = below[row] if block[row] == block[row] else missing
+            codes[row] = nodes[row] - width if block[row] == block[row] else missing
 
 
 @bare_kernel

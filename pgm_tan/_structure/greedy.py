@@ -39,24 +39,28 @@ class Search:
     holdout: Holdout
     score: Score
     threads: int
-    joint: Floats  # (classes, rows): each row's log joint
+    odds: Floats  # (classes - 1, rows): each row's log odds against class 0
     open_arcs: Bools  # (parents, children): those that could be added next
 
-    def best(self, candidates: Ints, joints_of: Callable[[Ints], Floats]) -> tuple[int, float]:
+    def scores(self, odds: Floats) -> Floats:
+        """Score some networks' log odds, which with 0 for class 0 serve as their log joints."""
+        return self.score.of(np.concatenate([np.zeros_like(odds[:, :1]), odds], axis=1))
+
+    def best(self, candidates: Ints, odds_of: Callable[[Ints], Floats]) -> tuple[int, float]:
         """Find the place and the score of the best candidate, the earliest among equals."""
-        size = self.joint.size
+        size = self.odds.size + self.odds.shape[1]
         batches = [candidates[s] for s in spans(len(candidates), max(1, _CELLS_AT_ONCE // size))]
         threads = worthwhile(min(self.threads, len(batches)), len(candidates) * size)
-        scores = np.concatenate(thread_map(lambda b: self.score.of(joints_of(b)), batches, threads))
+        scores = np.concatenate(thread_map(lambda b: self.scores(odds_of(b)), batches, threads))
         merits = self.score.sign * scores
         best = int(np.argmax(merits >= merits.max() - _ROUNDING))
         return best, float(scores[best])
 
     def contenders(self, candidates: Ints, change_by: Callable[[Any], Floats]) -> Ints:
-        """Drop the candidates that cannot be the best, given how each changes the log joints."""
+        """Drop the candidates that cannot be the best, given how each changes the log odds."""
 
         def measure(bounds: Bounds, candidate: Any) -> tuple[float, float]:
-            return bounds(self.joint, change_by(candidate))
+            return bounds(self.odds, change_by(candidate))
 
         for bounds in self.score.bounds:
             if len(candidates) > 1:
@@ -69,12 +73,12 @@ class Search:
         """Try each of some arcs, shape (arcs, 2), on its own."""
 
         def with_each(batch: Ints) -> Floats:
-            joints = np.repeat(self.joint[None], len(batch), axis=0)
-            self.holdout.add_arcs(joints, np.column_stack([np.arange(len(batch)), batch]))
-            return joints
+            odds = np.repeat(self.odds[None], len(batch), axis=0)
+            self.holdout.add_arcs(odds, np.column_stack([np.arange(len(batch)), batch]))
+            return odds
 
         def change_by(arc: Ints) -> Floats:
-            change = np.zeros((1, *self.joint.shape))
+            change = np.zeros((1, *self.odds.shape))
             self.holdout.add_arcs(change, np.array([[0, *arc]]))
             return change[0]
 
@@ -102,23 +106,23 @@ def climb(
     threads: int,
 ) -> Iterator[ScoredArc]:
     """Yield naive Bayes, the required arcs, then one arc after another while the score improves."""
-    joint, open_arcs = holdout.naive_bayes(), rules.allowed(range(holdout.sample.n_attributes))
+    odds, open_arcs = holdout.naive_bayes(), rules.allowed(range(holdout.sample.n_attributes))
     counts = reduce(operator.add, (fold.counts.singles for fold in holdout.folds))
     # A parent of one state leaves the score as it is. So as a SuperParent it would beat a useful
     # one that helps some children and harms others.
     open_arcs[is_constant(counts)] = False
-    search = Search(holdout, score, threads, joint, open_arcs)
+    search = Search(holdout, score, threads, odds, open_arcs)
     root_of = np.arange(len(open_arcs))
 
     def add(step: ScoredArc) -> ScoredArc:
-        holdout.add_arcs(joint[None], np.array([[0, step.parent, step.child]]))
+        holdout.add_arcs(odds[None], np.array([[0, step.parent, step.child]]))
         grafted, root = root_of == step.child, root_of[step.parent]
         root_of[grafted] = root
         open_arcs[:, step.child] = False  # a second parent
         open_arcs[grafted, root] = False  # a cycle
         return step
 
-    yield (last := ScoredArc(-1, -1, float(score.of(joint[None].copy())[0])))
+    yield (last := ScoredArc(-1, -1, float(search.scores(odds[None])[0])))
     for arc in rules.required:
         yield (last := add(search.best_arc(np.array([arc]))))
     proposals = strategy(search)
@@ -131,9 +135,11 @@ def climb(
 
 def superparent_arcs(search: Search) -> Iterator[ScoredArc]:
     """Find the best parent of all its possible children at once, and propose its best child."""
-    joint, open_arcs = search.joint, search.open_arcs
-    check_cells(len(open_arcs) * joint.size, "Searching (rows x columns x classes)")
-    with_all_children = np.zeros((len(open_arcs), *joint.shape))
+    odds, open_arcs = search.odds, search.open_arcs
+    check_cells(
+        len(open_arcs) * (odds.size + odds.shape[1]), "Searching (rows x columns x classes)"
+    )
+    with_all_children = np.zeros((len(open_arcs), *odds.shape))
     _add(search, with_all_children, open_arcs, 1.0)
     while True:
         parents = search.contenders(
@@ -141,16 +147,16 @@ def superparent_arcs(search: Search) -> Iterator[ScoredArc]:
         )
         parent = parents[0]
         if len(parents) > 1:
-            parent = parents[search.best(parents, lambda some: with_all_children[some] + joint)[0]]
+            parent = parents[search.best(parents, lambda some: with_all_children[some] + odds)[0]]
         children, were_open = np.flatnonzero(open_arcs[parent]), open_arcs.copy()
         yield search.best_arc(np.column_stack(np.broadcast_arrays(parent, children)))
         _add(search, with_all_children, were_open & ~open_arcs, -1.0)
 
 
-def _add(search: Search, joints: Floats, chosen: Bools, sign: float) -> None:
-    """Add each chosen arc to the log joint that belongs to its parent."""
+def _add(search: Search, odds: Floats, chosen: Bools, sign: float) -> None:
+    """Add each chosen arc to the log odds that belong to its parent."""
     parents, children = np.divmod(np.flatnonzero(chosen), len(chosen))
     arcs = np.column_stack([parents, parents, children])
-    threads = worthwhile(search.threads, len(arcs) * joints[0].size / 4)
+    threads = worthwhile(search.threads, len(arcs) * odds[0].size / 2)
     shares = [arcs[parents % threads == share] for share in range(threads)]
-    thread_map(lambda share: search.holdout.add_arcs(joints, share, sign), shares, threads)
+    thread_map(lambda share: search.holdout.add_arcs(odds, share, sign), shares, threads)

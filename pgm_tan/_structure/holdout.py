@@ -35,7 +35,7 @@ class Holdout:
     alpha: float
 
     def naive_bayes(self) -> Floats:
-        """Compute each row's log joint with no arcs between attributes, shape (classes, rows)."""
+        """Compute each row's log odds against class 0 without arcs, shape (classes - 1, rows)."""
         joint = np.empty((self.sample.n_classes, self.sample.n_rows))
         for fold in self.folds:
             labels, removed = self.sample.labels[fold.rows], self.removed[fold.rows]
@@ -52,10 +52,10 @@ class Holdout:
                 own += _own_terms(single, labels, codes, removed, self.alpha)
             others[labels, np.arange(len(labels))] = own
             joint[:, fold.rows] = others
-        return joint
+        return joint[1:] - joint[0]
 
-    def add_arcs(self, joints: Floats, arcs: Ints, sign: float = 1.0) -> None:
-        """Change ``joints``, shape (networks, classes, rows), as some arcs change the log odds.
+    def add_arcs(self, odds: Floats, arcs: Ints, sign: float = 1.0) -> None:
+        """Change some networks' log odds, shape (networks, classes - 1, rows), as some arcs do.
 
         Each line of ``arcs`` holds a network's number, a parent and a child.
         """
@@ -64,7 +64,7 @@ class Holdout:
         room = np.empty(6 * largest)
         for fold in self.folds:
             counts = (fold.counts.cells, fold.counts.offsets, fold.counts.n_states)
-            shared = (joints, arcs, sign, self.alpha, *counts, codes, room)
+            shared = (odds, arcs, sign, self.alpha, *counts, codes, room)
             rows = left_out_of[fold.rows]
             _add_arcs(*shared, rows, fold.rows.start, np.empty(4096, np.uint32))
             if len(others):  # only in leave-one-out, which has one fold
@@ -121,7 +121,7 @@ def cross_validated(
 
 @bare_kernel
 def _add_arcs(
-    joints: Floats,
+    odds: Floats,
     arcs: Ints,
     sign: float,
     alpha: float,
@@ -136,14 +136,14 @@ def _add_arcs(
 ) -> None:
     """Add log P(child | parent, class) - log P(child | class) to the rows that have both.
 
-    Only differences between classes matter, so class 0's term is taken from the others' instead.
+    Class 0's term is taken from the others'.
     """
     for i in range(len(arcs)):
         network, parent, child = arcs[i, 0], arcs[i, 1], arcs[i, 2]
         height, width = n_states[parent] + 1, n_states[child] + 1
         size = height * width
         counts, base, gains = room[:size], room[size : 3 * size], room[3 * size :]
-        for c in range(joints.shape[1]):
+        for c in range(odds.shape[1] + 1):
             _copy_with_margins(counts, cells, offsets, n_states, c, parent, child)
             for cell in range(size):
                 whole = _gain(counts, width, cell, 0.0, alpha)
@@ -155,21 +155,19 @@ def _add_arcs(
                 gains[size + cell] = sign * (less - base[cell])
                 gains[2 * size + cell] = sign * (whole - base[size + cell])
             for first in range(0, len(left_out_of) if c else 0, len(index)):
-                classes, joint = (
-                    left_out_of[first : first + len(index)],
-                    joints[network, c, start + first :],
-                )
+                classes = left_out_of[first : first + len(index)]
+                own = odds[network, c - 1, start + first :]
                 above, below = codes[parent, start + first :], codes[child, start + first :]
                 for row in range(len(classes)):
                     case = np.uint32((classes[row] == c) + 2 * (classes[row] == 0))
                     index[row] = case * size + above[row] * width + below[row]
                 for row in range(len(classes)):
-                    joint[row] += gains[index[row]]
+                    own[row] += gains[index[row]]
 
 
 @bare_kernel
 def _take_out_others(
-    joints: Floats,
+    odds: Floats,
     arcs: Ints,
     sign: float,
     alpha: float,
@@ -187,15 +185,15 @@ def _take_out_others(
         network, parent, child = arcs[i, 0], arcs[i, 1], arcs[i, 2]
         width = n_states[child] + 1
         counts = room[: (n_states[parent] + 1) * width]
-        for c in range(joints.shape[1]):
+        for c in range(odds.shape[1] + 1):
             _copy_with_margins(counts, cells, offsets, n_states, c, parent, child)
             for row in rows:
                 if labels[row] == c:
                     cell = codes[parent, row] * width + codes[child, row]
                     less = _gain(counts, width, cell, removed[row], alpha)
-                    joints[network, c, row] += sign * (
-                        less - _gain(counts, width, cell, 0.0, alpha)
-                    )
+                    change = sign * (less - _gain(counts, width, cell, 0.0, alpha))
+                    for other in range(1, odds.shape[1] + 1):
+                        odds[network, other - 1, row] += change * ((other == c) - (c == 0))
 
 
 @leaf_kernel

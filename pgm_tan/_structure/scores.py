@@ -14,7 +14,7 @@ from pgm_tan._support.kernels import bare_kernel, kernel
 
 # Log odds this close are equal but for rounding, which must not decide a tie.
 _TIE = 1e-9
-# From log joints and a change to them, both (classes, rows), to the least and the greatest score.
+# From log odds and a change to them, both (1, rows), to the least and the greatest score.
 Bounds = Callable[[Floats, Floats], tuple[float, float]]
 
 _BUCKETS = (2**14, 2**18)  # the narrowest is still far wider than a tie
@@ -182,10 +182,12 @@ def auc_bounds(sample: Sample) -> tuple[Bounds, ...]:
 
 
 def _bounds(
-    size: int, labels: np.ndarray, weights: Floats, centre: float, joint: Floats, change: Floats
+    size: int, labels: np.ndarray, weights: Floats, centre: float, odds: Floats, change: Floats
 ) -> tuple[float, float]:
     table = np.zeros((2, size + 2))  # each class ends in an empty bucket
-    _histogram(table.reshape(-1), np.empty(1024, np.uint32), joint, change, labels, weights, centre)
+    _histogram(
+        table.reshape(-1), np.empty(1024, np.uint32), odds[0], change[0], labels, weights, centre
+    )
     negatives, positives = table / table.sum(axis=1, keepdims=True)
     up_to = negatives.cumsum()
     surely = (positives[2:] * up_to[:-2]).sum()
@@ -199,7 +201,7 @@ def _bounds(
 def _histogram(
     table: Floats,
     cells: Positions,
-    joint: Floats,
+    odds: Floats,
     change: Floats,
     labels: np.ndarray,
     weights: Floats,
@@ -210,10 +212,9 @@ def _histogram(
     half = (width - 2) / 2
     for start in range(0, len(labels), len(cells)):
         classes, shares = labels[start : start + len(cells)], weights[start:]
-        against, also_against = joint[0, start:], change[0, start:]
-        favour, also_in_favour = joint[1, start:], change[1, start:]
+        before, added = odds[start:], change[start:]
         for row in range(len(classes)):
-            odds = (favour[row] + also_in_favour[row]) - (against[row] + also_against[row]) - centre
-            cells[row] = classes[row] * width + np.int32(half + half * odds / (_REACH + abs(odds)))
+            own = before[row] + added[row] - centre
+            cells[row] = classes[row] * width + np.int32(half + half * own / (_REACH + abs(own)))
         for row in range(len(classes)):
             table[cells[row]] += shares[row] if len(shares) else 1.0

@@ -116,13 +116,13 @@ def test_the_pairs_of_a_tree_are_predicted_as_a_markov_chain_has_them():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
-    kept, assemble = {}, learning.assemble
+    kept, family_tables = {}, learning.family_tables
 
-    def keeping(booster, banding, parents, blend, *rest):
+    def keeping(blend, banding, *rest):
         kept.update(maps=banding.maps, blend=blend)
-        return assemble(booster, banding, parents, blend, *rest)
+        return family_tables(blend, banding, *rest)
 
-    monkeypatch.setattr(learning, "assemble", keeping)
+    monkeypatch.setattr(learning, "family_tables", keeping)
     states = (3, 40, 4, 2)
     sample = random_sample(0, 1500, states, classes, gaps=0.05)
     attributes = Attributes(

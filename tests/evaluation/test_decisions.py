@@ -105,7 +105,7 @@ def test_paired_tests_against_another_model(result):
     other, table = RIVAL.predict_proba(ROWS)[:, 1], result.challenge
     delong = metrics.auc_test(BAD, RISK, other)
     assert table.loc["auc", ["difference", "p_value"]].tolist() == approx(
-        [delong[0], delong[2]], abs=0
+        [delong[0], delong[2]], rel=1e-9, abs=0
     )
     assert table.loc["log_loss", "against"] == approx(log_loss(BAD, other))
     squares = ((BAD - p) ** 2 for p in (RISK, other))

@@ -48,7 +48,7 @@ def fitted(states, classes):
             for name, values in states.items()
         }
     )
-    return CITAN().fit(X, pd.Series(classes * 6, name="net")[:12]), X
+    return CITAN().fit(X, pd.Series(classes * 6, name="net", dtype="category")[:12]), X
 
 
 def read_with_pgmpy(path, target, evidence):

@@ -107,7 +107,7 @@ def test_the_ensemble_is_nearer_the_truth_of_smooth_data_than_boosted_trees():
 
 
 def test_some_member_cuts_exactly_at_a_sharp_threshold():
-    ages = np.arange(1000)[:, None]
+    ages = np.random.default_rng(0).permutation(1000)[:, None]
     members = NetworkEnsemble(n_members=4).fit(ages, ages[:, 0] > 617).members_
     assert any(617.5 in member.cut_points_["x0"] for member in members)
 

@@ -111,7 +111,7 @@ def test_a_count_above_the_training_range_keeps_its_risk(model):
 
 
 def test_a_threshold_between_two_quantiles_is_found():
-    X = pd.DataFrame({"amount": np.arange(6400)})  # a hundred values to a quantile
+    X = pd.DataFrame({"amount": np.random.default_rng(0).permutation(6400)})  # 100 to a quantile
     model = BoostedNetwork().fit(X, X["amount"] >= 3250)
     below, above = model.predict_proba(pd.DataFrame({"amount": [3249, 3250]}))[:, 1]
     assert below < 0.2 < 0.8 < above

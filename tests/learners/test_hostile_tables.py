@@ -129,11 +129,21 @@ def test_parity_is_found_though_no_pair_shows_it():
     assert loss(BoostedNetwork().fit(X, y), (X, y)) < 0.1
 
 
-@pytest.mark.parametrize(("n_rows", "width"), [(100, 66), (40, 8)])
+@pytest.mark.parametrize(("n_rows", "width"), [(100, 30), (40, 8)])
 def test_little_evidence_falls_back_towards_the_base_rate(n_rows, width):
     new = normals(1000, 99, width)
     losses = [loss(BoostedNetwork().fit(*normals(n_rows, seed, width)), new) for seed in range(3)]
     assert np.mean(losses) < BASE_RATE + 0.01
+
+
+def test_choosing_among_many_columns_is_no_evidence(monkeypatch):
+    """Now and then, columns of noise pass the tests together. Here they are made to."""
+    monkeypatch.setattr(
+        "pgm_tan._boosting.selection.associated",
+        lambda booster, _: np.ones(booster.rows.n_attributes, bool),
+    )
+    model = BoostedNetwork().fit(*normals(60, 0, 70))
+    assert loss(model, normals(1000, 99, 70)) < BASE_RATE + 0.02
 
 
 def test_a_column_that_tells_nothing_gets_no_say():

@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -127,6 +128,8 @@ def test_boosting_learns_from_the_rows_beyond_its_sample_and_survives_a_killed_w
     client, monkeypatch
 ):
     monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 3000)
+    settings = replace(BoostedNetwork._settings, bags=((np.inf, 2, 8),), passes=12)
+    monkeypatch.setattr(BoostedNetwork, "_settings", settings)
     lazy, merge, calls = dd.from_pandas(SHOPS, 3), partitioned._map_and_merge, []
     with dask.config.set(scheduler="synchronous"):
         models = [fit_on_shops(BoostedNetwork(), rows) for rows in (lazy, SHOPS, SHOPS[:3000])]

@@ -129,7 +129,7 @@ def test_the_true_rules_are_found_and_little_else(learned):
     assert int(age.split()[0]) == approx(-40, abs=8) and int(poor.split()[0]) < -30
     tenants = pd.DataFrame({"age": 40, "housing": "rent", "income": [2000, 3000]})
     assert np.diff(learned.points(tenants))[0] == approx(60, abs=10)
-    assert "against the boosted network" in lines[-1]
+    assert "the card gives up" in lines[-1]
 
 
 def test_the_card_is_the_model(card):

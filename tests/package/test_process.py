@@ -13,11 +13,13 @@ PACKAGE = Path(pgm_tan.__file__).parent
 
 COUNT_COMPILING = """
 from numba.core import event
+import numpy
 import pgm_tan
+from pgm_tan._schema.encoding import _bin
 
 with event.install_recorder("numba:compile") as recorder:
-    model = pgm_tan.NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"])
-    print(pgm_tan.__file__, model.predict([["rain"]])[0], len(recorder.buffer) > 0, sep="\\n")
+    _bin(numpy.arange(1e6), [0.5], 2, codes := numpy.empty(10**6, numpy.uint8))
+    print(pgm_tan.__file__, codes.sum(), len(recorder.buffer) > 0, sep="\\n")
 """
 
 COMPARE_STATE = """
@@ -56,7 +58,7 @@ def test_importing_changes_no_global_state(tmp_path):
 
 def test_a_warm_cache_spares_compiling(tmp_path):
     runs = [run(COUNT_COMPILING, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
-    assert [lines[1:] for lines in runs] == [["stay", "True"], ["stay", "False"]]
+    assert [lines[1:] for lines in runs] == [["999999", "True"], ["999999", "False"]]
 
 
 def test_it_works_where_no_cache_can_be_written(tmp_path):
@@ -66,7 +68,7 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
         package.with_name("__pycache__").touch()
     blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(copy / "py.typed"))
     lines = run(COUNT_COMPILING, tmp_path, **blocked)
-    assert Path(lines[0]).parent.samefile(copy) and lines[1:] == ["stay", "True"]
+    assert Path(lines[0]).parent.samefile(copy) and lines[1:] == ["999999", "True"]
 
 
 def test_a_network_needs_none_of_pgmpys_deprecated_learners(tmp_path):

@@ -33,9 +33,9 @@ def test_the_bounds_hold_and_the_exact_auc_is_scikit_learns(kind, weighted):
     assert class_auc(margins[None], Truth.of(y, weights), 1, 1e-9) == pytest.approx(
         exact, abs=1e-12
     )
-    joint, change = np.outer([-0.25, 0.25], margins), np.outer([0.5, 1], margins)
+    odds, change = np.outer([0.25], margins), np.outer([0.75], margins)
     sample = Sample(np.empty((0, len(y))), y, weights, np.empty(0), 2)
-    found = [bounds(joint, change) for bounds in scores.auc_bounds(sample)]
+    found = [bounds(odds, change) for bounds in scores.auc_bounds(sample)]
     assert [least - 1e-12 <= exact <= most + 1e-12 for least, most in found] == [True, True]
     assert kind != "spread" or np.ptp(found[1]) < 2e-3
 

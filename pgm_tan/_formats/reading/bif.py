@@ -24,7 +24,7 @@ def read_bif(content: bytes) -> Nodes:
         elif not head.startswith("network"):
             raise syntax.unexpected(head)
     states = dict(variables)
-    cells = sum(math.prod(table_shape(name, parents, states)) for (name, *parents), _ in tables)
+    cells = sum(math.prod(len(states.get(name, ())) for name in family) for family, _ in tables)
     if cells > len(content) + _MOST_DEFAULTED_CELLS:
         raise ValueError(
             f"its tables have {cells:,} cells, and the limit for those that it does not spell out "
