@@ -153,7 +153,7 @@ def assemble(
 def _counts(banding: Banding, families: list[tuple[int, ...]], rows: Sample) -> list[Floats]:
     """Count each attribute's states, and then each family's bands, without the class."""
     by_state = zip(rows.codes, rows.n_states, strict=True)
-    states = [np.bincount(codes, rows.row_weights(), n + 1)[:-1] for codes, n in by_state]
+    states: list[Any] = [np.bincount(own, rows.row_weights(), n + 1)[:-1] for own, n in by_state]
     return [*states, *(banding.count(family, rows)[0].sum(axis=0) for family in families)]
 
 

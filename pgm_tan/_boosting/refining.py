@@ -47,9 +47,9 @@ class _Tables:
         for own, logs in zip(cells, self.logs, strict=True):
             odds.add(own, logs)
         places = np.flatnonzero(held)
-        own = odds.probabilities(places)[rows.labels[places], np.arange(len(places))]
+        p = odds.probabilities(places)[rows.labels[places], np.arange(len(places))]
         histograms = (odds.histogram(c, t.shape[1]) for c, t in zip(cells, self.logs, strict=True))
-        return [-(np.log(own) * weights[places]).sum(), *histograms]
+        return [-(np.log(p) * weights[places]).sum(), *histograms]
 
 
 def with_attributes(all_rows: AllRows, kept: Ints) -> AllRows:

@@ -47,7 +47,7 @@ def associated(booster: Booster, curves: list[Floats]) -> Bools:
             np.array([np.bincount(codes, weights * own, width)[:-1] for own in each])
             for each in (truth - p, p * (1 - p))
         )
-        states, freedom = rows.counts(node), rows.n_classes - 1
+        states, freedom = rows.counts(int(node)), rows.n_classes - 1
         waves = _contrasts(states)[:, :-1]
         smooth = (waves @ gradients.T) ** 2 / (waves**2 @ hessians.T + 1e-3)
         smooth = smooth.sum(axis=1) * freedom / rows.n_classes

@@ -98,9 +98,8 @@ def judge(model: Path, data: Path, reading: Reading, flags: Judging) -> tuple[Mo
     from pgm_tan._evaluation.assessment import evaluate_source
 
     source = open_data(model, data, reading, flags.target)
-    rival = flags.against and open_data(
-        flags.against, data, reading, source.model.schema.target.name
-    )
+    target = source.model.schema.target.name
+    rival = open_data(flags.against, data, reading, target) if flags.against else None
     labelled = flags.target is not None
     return source.model, evaluate_source(
         source, flags.positive, labelled, flags.by, flags.costs, rival

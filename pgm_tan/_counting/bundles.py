@@ -70,7 +70,7 @@ def count_in_bundles(
         for (i, first), (j, second) in combinations(enumerate(bundle.members, 1), 2):
             keep(first, second, _margin(table, i, j))
         return {
-            j: np.pad(_margin(table, i), ((0, 0), (0, slots[j] - table.shape[i]))) * 1.0
+            j: np.pad(_margin(table, i).astype(float), ((0, 0), (0, slots[j] - table.shape[i])))
             for i, j in enumerate(bundle.members, 1)
         }
 

@@ -68,7 +68,7 @@ def moves(model: Model, counted: RowCounts) -> dict[Hashable, str]:
             else []
         )
         found[field.name] = " ".join(
-            filter(None, [*words, new and f"New values: {listing(new, 3)}."])
+            filter(None, [*words, f"New values: {listing(new, 3)}." if new else None])
         )
     return found
 

@@ -45,7 +45,7 @@ def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[A
         by_unit = (months.asfreq(unit) for unit in ("M", "Q"))
         periods = next((p for p in by_unit if p.nunique() <= _MOST_PERIODS), months.asfreq("Y"))
         codes, found = pd.factorize(periods, sort=True)
-        labels = list(map(str, found))
+        labels: list[Any] = list(map(str, found))
     elif (
         role == "numeric text"
         or isinstance(column, Numbers)

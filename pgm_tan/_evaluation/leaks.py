@@ -22,7 +22,7 @@ _LEAST_RATIO = 25
 _MOST_EDGES = 128  # of the ranges that are tried
 
 
-def leak(variable: Variable, table: Floats, classes: Sequence[Any]) -> Iterator[Check]:
+def leak(variable: Variable, table: np.ndarray, classes: Sequence[Any]) -> Iterator[Check]:
     """Check one node, given the rows of each value and of gaps, shape (values + 1, classes)."""
     if table.sum() < _FEWEST_ROWS or np.count_nonzero(table.sum(axis=0) >= 10) < 2:
         return

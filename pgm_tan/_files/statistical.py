@@ -69,7 +69,7 @@ def read_statistical(path: Path, options: Options) -> Sheet:
             label_sets = pyreadstat.read_sas7bcat(catalog, **encoding)[1].value_labels
     if table.empty:
         raise ValueError("The table has no rows.")
-    sheet, columns, kinds = stored_sheet(table, options), {}, {}
+    sheet, columns, kinds = stored_sheet(table, options), {}, dict[str, str]()
     for stored, (name, cells) in zip(table, sheet.cells.items(), strict=True):
         if pd.api.types.infer_dtype(cells) in ("integer", "floating"):
             cells = pd.to_numeric(cells)  # Stata's whole numbers come as objects if they have gaps.
@@ -93,7 +93,7 @@ def _as_dates(cells: pd.Series, package: str, shown_as: str) -> pd.Series:
         years = (np.datetime64(origin, "Y") + _steps(counts // 52, "Y")).astype("M8[D]")
         moments = years + _steps(counts % 52 * 7, "D")
     else:
-        moments = np.datetime64(origin, unit) + _steps(counts * size, unit)
+        moments = np.datetime64(origin).astype(f"M8[{unit}]") + _steps(counts * size, unit)
     days = moments.astype("M8[D]")
     possible = (np.datetime64("0001-01-01") <= days) & (days <= np.datetime64("9999-12-31"))
     if (odd := cells[cells.notna() & ~possible]).size:

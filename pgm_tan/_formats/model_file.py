@@ -64,7 +64,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         )
     with reporting_damage(path):
         require(type(version) is int and version >= 1, f"its version is {version!r}")
-        return read_document(older_versions.upgrade(document, version))
+        return read_document(older_versions.upgrade(document, document["version"]))
 
 
 @contextmanager

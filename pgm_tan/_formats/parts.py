@@ -143,10 +143,8 @@ def read_card(data: dict[str, Any], nodes: tuple[Variable, ...]) -> Card:
         require(known and len(own) > 0 and type(points) is int, "its card has an odd rule")
         return Rule(own, points, float(share), float(read_value(rate)))
 
-    scale, losses = (
-        Scale(**data["scale"]),
-        data["losses"] and read_counts(data["losses"], 2, "card"),
-    )
+    scale = Scale(**data["scale"])
+    losses: Any = data["losses"] and read_counts(data["losses"], 2, "card")
     proper = are_positions([scale.positive], 2) and type(data["base"]) is int
     require(proper and all(node.gap_state for node in nodes), "its card does not fit its nodes")
     return Card(nodes, tuple(rule(**own) for own in data["rules"]), scale, data["base"], losses)

@@ -70,9 +70,8 @@ def totals_table(card: Card) -> pd.DataFrame:
     """Give the positive class's probability at round totals, over the range that matters."""
     scale = card.scale
     ends = (card.base + card.points.clip(*side).sum() for side in ((None, 0), (0, None)))
-    low, high = np.clip(
-        list(ends), *(scale.even + way * 10 * scale.points_to_double for way in (-1, 1))
-    )
+    reach = 10 * scale.points_to_double
+    low, high = np.clip(list(ends), scale.even - reach, scale.even + reach)
     steps = (times * 10**power for power in range(12) for times in (1, 2, 5))
     step = next(step for step in steps if high - low <= step * (_MOST_TOTALS - 2))
     totals = np.arange(math.floor(low / step), math.ceil(high / step) + 1) * step
@@ -127,7 +126,7 @@ def _cells(card: Card, condition: Condition) -> tuple[Hashable, str, Any, str | 
     name, test, values, missing = condition
     if not values:
         return name, GAP_TESTS[test], None, None
-    value = values[0] if test in COMPARISONS else write_list(values)
+    value: Any = values[0] if test in COMPARISONS else write_list(values)
     if next(node for node in card.nodes if node.name == name).dated:
         value = str(as_timestamp(value)).removesuffix(" 00:00:00")
     return name, test, value, "yes" if missing else "no"

@@ -96,7 +96,7 @@ def _expected_counts(network: ChordalNetwork, rows: Sample) -> list[Floats]:
     soft = posteriors(log_joint(network, rows.codes)).T * rows.row_weights()
     by_state = zip(rows.codes, (table.shape[-1] for table in network.tables), strict=True)
     counts = np.hstack([[np.bincount(codes, p, n + 1)[:-1] for p in soft] for codes, n in by_state])
-    return [counts, soft.sum(axis=1)]
+    return [counts.astype(float), soft.sum(axis=1)]
 
 
 def _problem(terms: Terms, reference: ChordalNetwork) -> _Problem:

@@ -140,7 +140,9 @@ def _strongest_reasons(
     columns = schema.read(frame, threads)
     if card := model.card:
         way = -1 if class_number(schema.target, label) in (None, card.scale.positive) else 1
-        values = card.applying(schema.encode(columns, threads)[0]) * (way * card.points[:, None])
+        values: np.ndarray = card.applying(schema.encode(columns, threads)[0]) * (
+            way * card.points[:, None]
+        )
         texts = [f"{rule_in_words(card, rule)} ({rule.points:+})" for rule in card.rules]
         in_words = pd.array([*texts, None], "string").take
     else:

@@ -67,7 +67,7 @@ def imitate(
     nodes = places[ranked[: np.clip(np.count_nonzero(shares * known), 1, _MOST_ATTRIBUTES)]]
     splitters = [
         Splitter(schema.nodes[j], attributes.n_ordered[j], attributes.directions[j], rows.counts(j))
-        for j in nodes
+        for j in nodes.tolist()
     ]
     # The rows' weights measure evidence, which may give the classes other shares.
     targets = expit(log_odds + np.log(rows.scales[1] / rows.scales[0]))

@@ -41,7 +41,7 @@ class Normal(NamedTuple):
 
 def fit_logistic(
     design: Floats,
-    targets: Floats,
+    targets: np.ndarray,
     weights: Floats,
     prior: Normal,
     start: Floats,

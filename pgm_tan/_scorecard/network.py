@@ -117,7 +117,7 @@ def _graph(card: Card, booster: Booster) -> tuple[Banding, Parents]:
     limits = Limits(_CELLS, None, ArcRules(arcs))
     budget, nodes = cell_budget(rows, limits, settings), np.arange(rows.n_attributes)
     for n_groups in _GROUPS:
-        maps = [_bands(booster, joint, node, n_groups) for node in nodes]
+        maps = [_bands(booster, joint, node, n_groups) for node in nodes.tolist()]
         sizes = [*(int(bands.max()) + 1 for bands in maps), 1]
         if (cells := count_cells(triangulate(arcs, sizes), sizes)) <= budget / 2:
             break

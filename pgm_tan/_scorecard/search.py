@@ -108,7 +108,7 @@ class RuleSearch:
         along = posterior.mean[1:] * [self.sign(rule) for rule in rules]
         if along.min(initial=0) >= 0:
             return fit
-        self.refused.add(wrong := rules[along.argmin()])
+        self.refused.add(wrong := rules[int(along.argmin())])
         return self.fitted([rule for rule in rules if rule != wrong], fit)
 
     def passing(self, splits: Splits) -> Bools:
@@ -194,7 +194,7 @@ class RuleSearch:
             return fit
         return self.fitted([*fit.rules, rule], fit)
 
-    def _moments(self, fit: Fit) -> tuple[Floats, Floats]:
+    def _moments(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
         """Give each row's g and h Z, shape (rows, 2 + rules), and the inverse of H."""
         p = expit(fit.posterior.mean @ fit.design)
         moments = np.vstack([self.targets - p, fit.design * (p * (1 - p))]) * self.weights

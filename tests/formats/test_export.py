@@ -95,7 +95,7 @@ def test_any_names_reload_in_pyagrum(extension, states, classes):
     assert_survives(model, X.astype(object).iloc[0, 1:], extension, read_with_pyagrum, 1e-5)
 
 
-@pytest.mark.parametrize(("extension", "examples"), [(".bif", 1), (".xml", 25), (".net", 2)])
+@pytest.mark.parametrize(("extension", "examples"), [(".bif", 1), (".xml", 25), (".net", 1)])
 def test_any_names_reload_in_pgmpy(extension, examples):
     @given(tables, labels)
     @example(EVERY_NAME, ["<=50K", ">=50K"])

@@ -130,7 +130,7 @@ def test_a_huge_table_is_refused_before_it_is_made(tmp_path):
     names = [f"v{number}" for number in range(40)]
     text = "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in names)
     text += "".join(f"probability ({name}) {{ table 1 0; }}" for name in names[1:])
-    with pytest.raises(ValueError, match="'v0' would take 1,099,511,627,776 cells"):
+    with pytest.raises(ValueError, match="1,099,511,627,854 cells.*give 'v0' fewer parents"):
         loaded(tmp_path, ".bif", f"{text} probability ({' '.join(names)}) {{ default 1 0; }}")
 
 

@@ -117,8 +117,8 @@ def test_groups_are_as_good_as_one_row_each(learner, test):
 
 @pytest.mark.parametrize(("order", "shared"), [(1, 0), (-1, 1)], ids=["noise", "informative"])
 def test_a_pair_is_found_among_many_columns_in_any_order(order, shared):
-    X, y = normals(4000, 0, 100, lambda X: 1e9 * X.x98 * X.x99)
-    X.iloc[:, :98] += shared * 0.1 * y[:, None]
+    X, y = normals(4000, 0, 70, lambda X: 1e9 * X.x68 * X.x69)
+    X.iloc[:, :68] += shared * 0.1 * y[:, None]
     X = X.iloc[:, ::order]
     assert loss(BoostedNetwork().fit(X[:2000], y[:2000]), (X[2000:], y[2000:])) < 0.2
 

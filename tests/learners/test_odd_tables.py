@@ -67,6 +67,7 @@ def assert_probabilities(proba):
 
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
+@pytest.mark.filterwarnings("ignore:The label .* has only")
 @given(
     problem=problems(),
     missing=st.sampled_from(["marginalize", "state"]),

@@ -24,11 +24,11 @@ def read_bif(content: bytes) -> Nodes:
         elif not head.startswith("network"):
             raise syntax.unexpected(head)
     states = dict(variables)
-    cells = sum(math.prod(len(states.get(name, ())) for name in family) for family, _ in tables)
-    if cells > len(content) + _MOST_DEFAULTED_CELLS:
+    sizes = [(math.prod(len(states.get(n, ())) for n in own), own[0]) for own, _ in tables]
+    if (cells := sum(size for size, _ in sizes)) > len(content) + _MOST_DEFAULTED_CELLS:
         raise ValueError(
             f"its tables have {cells:,} cells, and the limit for those that it does not spell out "
-            f"is {_MOST_DEFAULTED_CELLS:,}; give its nodes fewer parents"
+            f"is {_MOST_DEFAULTED_CELLS:,}; give {max(sizes)[1]!r} fewer parents"
         )
     return syntax.assemble(variables, tables, _table)
 
