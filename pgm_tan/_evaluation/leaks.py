@@ -1,7 +1,7 @@
 """Looking for a column that knows the answer. A strong honest column looks the same."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from pgm_tan._evaluation.record import Check
 from pgm_tan._schema.band_nodes import group_label
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._support.messages import listing, warn
 from pgm_tan.metrics._auc import multiclass_auc
 
 LEAKING_AUC = 0.95
@@ -20,6 +21,7 @@ _LEAST_COVERED, _MOST_OTHERS = 0.2, 0.015
 # class that most rows have anyway, that is multiplied by its odds.
 _LEAST_RATIO = 25
 _MOST_EDGES = 128  # of the ranges that are tried
+_MOST_WARNINGS = 3
 
 
 def leak(variable: Variable, table: np.ndarray, classes: Sequence[Any]) -> Iterator[Check]:
@@ -43,6 +45,18 @@ def leak(variable: Variable, table: np.ndarray, classes: Sequence[Any]) -> Itera
             f"(--ignore {shlex.quote(str(name))}). Otherwise it is just a strong column."
         )
         yield Check("leak", " ".join(findings), remedy, name)
+
+
+def warn_of_leaks(singles: Mapping[Variable, Floats], classes: Sequence[Any]) -> None:
+    """Check every node, given its training counts of shape (classes, slots)."""
+    found: list[Check] = []
+    for variable, counts in singles.items():
+        table = np.add.reduceat(counts, np.arange(variable.code_of_missing + 1), axis=1).T
+        found += leak(variable, table, classes)
+    for check in found[:_MOST_WARNINGS]:
+        warn(f"{check.finding} {check.remedy}")
+    if others := [check.column for check in found[_MOST_WARNINGS:]]:
+        warn(f"So may {listing(others, 10)}. With so many, the classes may just lie far apart.")
 
 
 def lone_auc(table: Floats) -> float:

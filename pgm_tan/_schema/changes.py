@@ -125,7 +125,9 @@ def _other_numbers(profile: Profile, numbers: Floats) -> str | None:
     cuts, bins = np.array(variable.cuts), np.array(profile.counts[: variable.n_ordered])
     beyond = bins[1:][cuts >= most].sum() + bins[:-1][cuts < least].sum()
     smaller = least < most and _SMALLER_UNITS * max(most, -least) <= max(high, -low)
-    if smaller and beyond > n_training / 4 and _is_rare(0, len(numbers), beyond / n_training):
+    # A few like rows of a column with a long tail also look small, but seldom look like shares.
+    enough = beyond > n_training * (0.25 if most <= 1 else 0.5)
+    if smaller and enough and _is_rare(0, len(numbers), beyond / n_training):
         return (
             f"Column {variable.name!r} {ranges}. Unless these rows were picked for that, it has "
             "other units, such as shares for percentages."

@@ -1,6 +1,7 @@
 """The page in headless Chromium, used as a reader would use it."""
 
 import itertools
+import re
 import shutil
 
 import numpy as np
@@ -249,6 +250,10 @@ def test_the_network_leads_with_what_matters(show, customers):
     risks = [model.query("bad", {"plan": plan})["yes"] for plan in ("plus", "basic")]
     story = " ".join(page.locator("#story li").first.inner_text().split())
     assert story == "plan {:.0%} for plus {:.0%} for basic".format(*risks)
+    line = page.locator("#story li", has_text="over").last.inner_text()
+    name, shown_risk, least = re.search(r"(?s)(\w+).*?(\d+)% for over (\d+)", line).groups()
+    risk = model.query("bad", {name: slice(int(least) + 1, None)})["yes"]
+    assert int(shown_risk) / 100 == approx(risk, abs=0.01)
     assert "a with b" in page.inner_text("#together").replace("b with a", "a with b")
     rare = card(page, "town").get_by_title("099", exact=True)
     answer = float(rare.inner_text().split("▲")[1].strip(" %")) / 100

@@ -7,7 +7,7 @@ from pytest import approx
 from support import fitted, loan_table
 
 import pgm_tan
-from pgm_tan import CITAN, BoostedNetwork, NaiveBayes, decisions, evaluate, metrics
+from pgm_tan import CITAN, BoostedNetwork, Discretizer, NaiveBayes, decisions, evaluate, metrics
 
 
 def cases(seed=0, rows=1500):
@@ -130,3 +130,9 @@ def test_the_same_index_in_another_order_is_matched_by_position_with_a_warning()
         with pytest.warns(match="same index in another order"):
             call()
     NaiveBayes().fit(X.set_axis(X.index + 7), y)
+
+
+def test_a_few_small_values_of_a_long_tail_are_no_other_unit():
+    calls = pd.DataFrame({"calls": np.random.default_rng(0).zipf(1.8, 2000).clip(1, 60)})
+    model = NaiveBayes(discretizer=Discretizer(method="frequency")).fit(calls, [0, 1] * 1000)
+    assert model.predict_proba(pd.DataFrame({"calls": [1, 2] * 25})).shape == (50, 2)

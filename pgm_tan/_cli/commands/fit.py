@@ -22,7 +22,6 @@ from pgm_tan._cli.flags import (
     with_groups,
 )
 from pgm_tan._cli.outputs import check_output
-from pgm_tan._support.messages import warn
 
 if TYPE_CHECKING:
     from pgm_tan._cli.training_table import TrainingTable
@@ -106,11 +105,9 @@ def _checked_split(table: "TrainingTable", seed: int) -> "CrossValidation":
 
 def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
     """Fit a classifier, and give its model with the options that the file was read by."""
-    import numpy as np
-
     from pgm_tan._cli.inputs import reader_options
     from pgm_tan._cli.learner_options import offer
-    from pgm_tan._evaluation.leaks import leak
+    from pgm_tan._evaluation.leaks import warn_of_leaks
     from pgm_tan._learners.base import fit_in_groups, model_of
     from pgm_tan._prediction.file_columns import with_read_options
 
@@ -120,10 +117,8 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
             "scorecard, ensemble, sp, auc-sp, hc-tan or --parameters discriminative."
         )
     fit_in_groups(offer(classifier, verbose=int(sys.stderr.isatty())), *table.for_fitting())
-    for variable, counts in () if validates else classifier._singles.items():
-        rows = np.add.reduceat(counts, np.arange(variable.code_of_missing + 1), axis=1).T
-        for check in leak(variable, rows, classifier.classes_.tolist()):
-            warn(f"{check.finding} {check.remedy}")
+    if not validates:  # or else the checks will say it
+        warn_of_leaks(classifier._singles, classifier.classes_.tolist())
     return with_read_options(model_of(offer(classifier, verbose=0)), reader_options(table.reading))
 
 

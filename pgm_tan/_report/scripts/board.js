@@ -21,7 +21,8 @@ export function keepBoard(cards, ranked, links) {
       return !cards[parent].element.hidden && !cards[child].element.hidden;
     });
     const own = shown.filter(({ parent, child }) => parent === active || child === active);
-    const strongest = shown.filter(({ odds }) => odds).slice(0, FIRST_ARCS);
+    // The arcs that only describe come first only where there is no other kind.
+    const strongest = shown.filter(({ odds }) => odds === links[0].odds).slice(0, FIRST_ARCS);
     const drawn = own.length ? own.slice(0, ARCS_OF_A_CARD) : strongest;
     const route = router(Number.parseFloat(getComputedStyle(grid).columnGap));
     wires.replaceChildren(...drawn.map((link) => arrow(link, cards, route)).toReversed());
