@@ -8,7 +8,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import KFold, train_test_split
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
@@ -95,7 +95,8 @@ class OptBinning:
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> "OptBinning":
         from optbinning import BinningProcess
 
-        pooled = {name: {"cat_cutoff": 0.01} for name in categories(X)}
+        commonest = {name: X[name].value_counts().max() / len(X) for name in categories(X)}
+        pooled = {name: {"cat_cutoff": min(0.01, top / 2)} for name, top in commonest.items()}
         self.bins = BinningProcess(
             list(X), categorical_variables=categories(X), binning_fit_params=pooled
         ).fit(gaps_as_states(X), y)
@@ -119,16 +120,16 @@ class Figs:
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> "Figs":
         from imodels import FIGSRegressor
 
+        encoder = TargetEncoder(cv=KFold(5, shuffle=True, random_state=0))
         self.columns = make_column_transformer(
-            (TargetEncoder(), categories(X)), remainder=SimpleImputer(strategy="median")
-        ).fit(gaps_as_states(X), y)
+            (encoder, categories(X)), remainder=SimpleImputer(strategy="median")
+        )
+        numbers = self.columns.fit_transform(gaps_as_states(X), y)  # no row sees its own label
         self.trees = FIGSRegressor(max_rules=self.lines, random_state=0)
-        self.trees.fit(self.columns.transform(gaps_as_states(X)), y.astype(float))
-        self.curve = LogisticRegression(C=1e4).fit(self.scores(X), y)
+        scores = self.trees.fit(numbers, y.astype(float)).predict(numbers)
+        self.curve = LogisticRegression(C=1e4).fit(scores.reshape(-1, 1), y)
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        return self.curve.predict_proba(self.scores(X))
-
-    def scores(self, X: pd.DataFrame) -> np.ndarray:
-        return self.trees.predict(self.columns.transform(gaps_as_states(X))).reshape(-1, 1)
+        scores = self.trees.predict(self.columns.transform(gaps_as_states(X)))
+        return self.curve.predict_proba(scores.reshape(-1, 1))

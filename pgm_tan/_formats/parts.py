@@ -4,6 +4,7 @@ import base64
 import math
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -104,6 +105,7 @@ def write_field(field: Field, nodes: Mapping[Hashable, Variable]) -> dict[str, A
             "counts": profile.counts,
             "gaps": profile.gaps,
             "range": profile.span,
+            "quantiles": profile.quantiles,
         },
     }
 
@@ -188,4 +190,7 @@ def _read_profile(
         return Profile(variable, tuple(counts), gaps, None)
     low, high = map(float, data["range"])
     require(-math.inf < low <= high < math.inf, f"the range of {name!r} is no range")
-    return Profile(variable, tuple(counts), gaps, (low, high))
+    quantiles = tuple(map(float, data.get("quantiles", ())))  # from version 3 on
+    rising = all(a <= b for a, b in pairwise((low, *quantiles, high)))
+    require(rising, f"the quantiles of {name!r} do not rise within its range")
+    return Profile(variable, tuple(counts), gaps, (low, high), quantiles)

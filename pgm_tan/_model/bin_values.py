@@ -1,4 +1,4 @@
-"""From states back to raw values, as far as a model's cuts and training range tell them."""
+"""From states back to raw values, as far as a model's cuts and training counts tell them."""
 
 from typing import Any, NamedTuple
 
@@ -22,9 +22,20 @@ class Bins(NamedTuple):
     lows: Floats
     highs: Floats
     scale: int  # every number times this is whole; 0 if no such scale is known
+    quantiles: tuple[float, ...] = ()  # of the whole column
 
     def at(self, states: Codes, shares: Floats) -> Floats:
         """Give the number that has a share, from 0 to 1, of each state's numbers below it."""
+        numbers, quantiles = self._evenly(states, shares), np.array(self.quantiles)
+        for state, (low, high) in enumerate(zip(self.lows, self.highs, strict=True)):
+            if len(own := quantiles[(low <= quantiles) & (quantiles <= high)]) > 1:
+                rows, places = states == state, np.r_[0, (np.arange(len(own)) + 0.5) / len(own), 1]
+                found = np.interp(shares[rows], places, np.r_[low, own, high])
+                found = np.rint(found * self.scale) / self.scale if self.scale else found
+                numbers[rows] = found.clip(low, high)
+        return numbers
+
+    def _evenly(self, states: Codes, shares: Floats) -> Floats:
         lows, highs = self.lows[states], self.highs[states]
         if not self.scale:
             return np.clip(lows * (1 - shares) + highs * shares, lows, highs)
@@ -35,7 +46,7 @@ class Bins(NamedTuple):
         """Keep to a range, with as many decimals as before if it holds such a number."""
         low, high = -_round_down(-wanted.low, self.scale), _round_down(wanted.high, self.scale)
         ends, scale = ((low, high), self.scale) if low <= high else (wanted, 0)
-        return Bins(self.lows.clip(*ends), self.highs.clip(*ends), scale)
+        return Bins(self.lows.clip(*ends), self.highs.clip(*ends), scale, self.quantiles)
 
 
 def state_values(variable: Variable) -> list[Any]:
@@ -76,7 +87,9 @@ def bins_of(
         lone = np.clip(np.rint(lone * scale) / scale if scale else lone, lows, highs)
         lows, highs = np.fmax(lows, lone), np.fmin(highs, lone)
     others = [*variable.special, *[np.nan] * variable.gap_state]
-    return Bins(np.r_[lows, others], np.r_[highs, others], scale)
+    return Bins(
+        np.r_[lows, others], np.r_[highs, others], scale, profile.quantiles if profile else ()
+    )
 
 
 def as_dates(days: Floats) -> pd.DatetimeIndex:

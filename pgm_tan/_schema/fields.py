@@ -23,6 +23,7 @@ class Profile:
     counts: tuple[float, ...]  # of each state, but for the one that stands for gaps
     gaps: float
     span: tuple[float, float] | None  # the least and the greatest finite number
+    quantiles: tuple[float, ...] = ()  # of the numbers, if the bins are too few to show their shape
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ from pgm_tan._training.copies import Copies, design_effect, find_copies, warn_of
 _OVERSTATED = 4 / 3
 
 Counts = TypeVar("Counts")
+
+_QUANTILES, _QUANTILE_ROWS = 32, 4000
 Tally: TypeAlias = FamilyCounts | PairCounts  # of every attribute with the class, and perhaps more
 
 
@@ -169,7 +171,9 @@ class Training:
                 return field
             j = self.schema.positions[field.name]
             profile = _profile(self.variables[j], singles.single(j), self.surveys[j], field.profile)
-            return replace(field, profile=profile)
+            earlier = field.profile.quantiles if field.profile else ()
+            quantiles = earlier or _quantiles(self.variables[j], self.rows.columns[j], self.rows)
+            return replace(field, profile=replace(profile, quantiles=quantiles))
 
         schema = replace(self.schema, fields=tuple(map(profiled, self.schema.fields)))
         return replace(self, schema=schema, counts=counts)
@@ -239,3 +243,20 @@ def _profile(variable: Variable, single: Floats, found: Survey, earlier: Profile
     return Profile(
         variable, tuple(counts[:n_values].tolist()), counts[n_values:].sum().item(), span
     )
+
+
+def _quantiles(variable: Variable, column: Column, rows: Rows) -> tuple[float, ...]:
+    """Give the middles of equal shares of a coarsely binned column, from some of its rows.
+
+    Of very few rows there are none, since they would be the rows' own values.
+    """
+    if variable.cuts is None or len(variable.cuts) >= _QUANTILES:
+        return ()
+    some = slice(None, None, 1 + len(column) // _QUANTILE_ROWS)
+    numbers = column.numbers(some)
+    weights = np.ones(len(numbers)) if rows.weights is None else rows.weights[some]
+    kept = np.flatnonzero(np.isfinite(numbers) & ~np.isin(numbers, variable.special))
+    kept = kept[np.argsort(numbers[kept], kind="stable")]
+    wanted = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * weights[kept].sum()
+    places = weights[kept].cumsum().searchsorted(wanted)
+    return tuple(numbers[kept[places]].tolist()) if weights[kept].sum() >= 3 * _QUANTILES else ()

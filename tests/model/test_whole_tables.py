@@ -225,3 +225,13 @@ def test_an_ensemble_points_to_its_members():
         with pytest.raises(AttributeError, match=rf"members_\[0\].{name}"):
             getattr(model, name)
     assert model.members_[0].sample(3).shape == (3, 4)
+
+
+def test_a_long_tail_in_one_bin_is_filled_and_drawn_like_its_rows():
+    X = pd.DataFrame({"income": np.random.default_rng(0).lognormal(7, 1.5, 2000).round()})
+    model = NaiveBayes().fit(X, [0, 1] * 1000)
+    assert model.cut_points_ == {"income": []}
+    filled = model.impute(pd.DataFrame({"income": [np.nan]}))["income"][0]
+    assert filled == pytest.approx(X["income"].median(), rel=0.05)
+    drawn = model.sample(4000, random_state=0)["income"].quantile([0.25, 0.75])
+    assert drawn.tolist() == pytest.approx(X["income"].quantile([0.25, 0.75]).tolist(), rel=0.15)
