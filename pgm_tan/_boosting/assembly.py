@@ -32,7 +32,7 @@ _MOST_ROWS = 1_000  # for measuring arcs; the rows are shuffled
 class BandedNetwork:
     """A learned network, whose attributes are the kept ones and then their bands."""
 
-    kept: tuple[int, ...]  # positions in the sample
+    kept: tuple[int, ...]  # positions among the training table's attributes
     bands: Mapping[int, tuple[int, ...]]  # for a position in the network, each state's band
     network: ChordalNetwork
     # For each arc (parent, child) that changes the odds, the root mean square of that change in
@@ -104,28 +104,35 @@ def assemble(
     effects: Mapping[Pair, float],
     all_rows: AllRows | None = None,
 ) -> BandedNetwork:
-    """Make the network. In joint tables a band stands for its attribute, which hangs below it."""
+    """Make the network. In joint tables a band stands for its attribute, which hangs below it.
+
+    ``parents``, ``tables`` and ``effects`` number the attributes by their place ``k`` in the
+    shortlist. ``chosen[k]`` is its own node, and ``nodes[k]`` its node in joint tables.
+    """
     rows, chosen, families = booster.rows.as_given(), banding.chosen.tolist(), families_of(parents)
     n_attributes = len(rows.n_states)
     joined = {member for family in families if len(family) > 1 for member in family}
     banded = [k for k in sorted(joined) if banding.n_bands[k] < len(banding.maps[k])]
     nodes = dict(enumerate(chosen)) | {k: n_attributes + i for i, k in enumerate(banded)}
 
-    groups: list[tuple[int, ...]] = [()] * (n_attributes + len(banded))
+    node_parents: list[tuple[int, ...]] = [()] * (n_attributes + len(banded))
     light = replace(banding, codes=banding.codes[:, :0])  # to send to workers
     if all_rows:
         counts = all_rows(partial(_count, light, families))
     else:
         counts = _counts(banding, families, rows)
-    described = list(map(backed_off, counts[:n_attributes]))
-    described += [np.empty(0)] * len(banded)
+    counted_tables = list(map(backed_off, counts[:n_attributes]))
+    counted_tables += [np.empty(0)] * len(banded)
     for k in banded:
-        groups[chosen[k]] = (nodes[k],)
-        described[chosen[k]] = _within_bands(described[chosen[k]], banding.maps[k])
+        node_parents[chosen[k]] = (nodes[k],)
+        counted_tables[chosen[k]] = _within_bands(counted_tables[chosen[k]], banding.maps[k])
     for k, table in enumerate(tables_with_true_pairs(parents, counts[n_attributes:])):
         if k in joined:
-            groups[nodes[k]], described[nodes[k]] = tuple(map(nodes.__getitem__, parents[k])), table
-    reference = ChordalNetwork(np.ones(1), tuple(groups), tuple(t[None] for t in described))
+            node_parents[nodes[k]] = tuple(map(nodes.__getitem__, parents[k]))
+            counted_tables[nodes[k]] = table
+    reference = ChordalNetwork(
+        np.ones(1), tuple(node_parents), tuple(t[None] for t in counted_tables)
+    )
     with_bands = partial(_with_bands, light, banded)
 
     def total(count: Callable[[Sample], list[Any]]) -> list[Any]:
@@ -141,6 +148,7 @@ def assemble(
         tuple(booster.attributes.positions.tolist()),
         {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded},
         fit_population(
+            # Boosting scaled each class's weights to its evidence; this restores their shares.
             Terms(curves.bias - np.log(booster.rows.scales), terms),
             reference,
             rows,

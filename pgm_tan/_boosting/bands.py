@@ -125,16 +125,16 @@ def band_merges(
     pairs: PairShares,
     importance: Floats,
     found: Interactions,
-    others_say: Iterable[Floats],
+    without_own: Iterable[Floats],
     settings: Settings,
 ) -> list[list[Merge]]:
     """List each attribute's merges, from none to the last, with what they cost both halves.
 
-    ``others_say`` has, for each attribute, the posteriors of the first rows without its own curve.
+    ``without_own`` has, for each attribute, the posteriors of the first rows without its curve.
     """
     mean_gain, partners = found.totals.mean() + 1e-9, pairs.distances() ** 2 * importance
     merges = []
-    for node, (n_ordered, said) in enumerate(zip(finest.n_ordered, others_say, strict=True)):
+    for node, (n_ordered, said) in enumerate(zip(finest.n_ordered, without_own, strict=True)):
         shares, (masks, gains) = pairs.shares[pairs.owners == node] + 1e-9, found.splits_of(node)
         points = _sides(shares, n_ordered, masks, gains / mean_gain, settings)
         products = points @ points.T / settings.gain_price

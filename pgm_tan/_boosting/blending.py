@@ -70,12 +70,12 @@ def count_terms(
         counts, cells = banding.count(family, rows)
         contexts, bands = np.divmod(cells[held], counts.shape[-1])
         for bandwidth, (tables, scores, _) in zip(bandwidths, terms, strict=True):
-            *kernels, last = (_kernel(shares[n], banding.n_ordered[n], bandwidth) for n in family)
+            *others, last = (_smoother(shares[n], banding.n_ordered[n], bandwidth) for n in family)
             last *= shares[family[-1]][:, None]
             last /= last.sum(axis=0)  # along its own attribute a row is spread, not repeated
             near = counts
-            for kernel in (*kernels, last):
-                near = np.tensordot(near, kernel, (1, 1))
+            for smoother in (*others, last):
+                near = np.tensordot(near, smoother, (1, 1))
             near = near.reshape(len(counts), -1, len(last))
             around = near.sum(axis=-1, keepdims=True)
             tables[family] = _log_ratio(near, around, prior[..., None]).reshape(counts.shape)
@@ -116,7 +116,7 @@ def blend(booster: Booster, boosted: Snapshot, counted: list[CountTerm]) -> Blen
     return Blend(boosted, counted, bias, best[0], best[1 : len(terms)], losses)
 
 
-def _kernel(shares: Floats, n_ordered: int, bandwidth: float) -> Floats:
+def _smoother(shares: Floats, n_ordered: int, bandwidth: float) -> Floats:
     """What a row in each band counts for in each other band, shape (bands, bands)."""
     middles = (shares.cumsum() - shares / 2)[:n_ordered]
     distances = 1 - np.eye(len(shares))

@@ -96,17 +96,17 @@ def required_pairs(attributes: Attributes, limits: Limits) -> Bools:
     return required
 
 
-def without_cycles(attributes: Attributes, limits: Limits) -> Ints:
+def without_periodic_parts(attributes: Attributes, limits: Limits) -> Ints:
     """Leave out the weekday and month of a date that has a direction, as they rise and fall."""
-    cycles = np.isin(attributes.columns, attributes.columns[attributes.directions != 0]) & (
+    periodic = np.isin(attributes.columns, attributes.columns[attributes.directions != 0]) & (
         attributes.directions == 0
     )
-    if (cycles & in_required_arcs(attributes, limits)).any():
+    if (periodic & in_required_arcs(attributes, limits)).any():
         raise ValueError(
             "required_arcs names a part of a date that monotonic_cst leaves out, since it rises "
             "and falls with time. Remove the arc or the direction."
         )
-    return np.flatnonzero(~cycles)
+    return np.flatnonzero(~periodic)
 
 
 def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:

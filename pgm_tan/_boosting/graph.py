@@ -72,8 +72,8 @@ class GraphSearch:
         posteriors = posteriors_of(booster.rows, additive.curves)
         pairs = PairShares.of(finest.codes, finest.n_bands, booster.rows.weights, posteriors)
         importance = importance_of(booster, additive, finest.chosen, found)
-        others_say = posteriors_without(booster.rows, additive.curves, finest.chosen)
-        merges = band_merges(finest, pairs, importance, found, others_say, settings)
+        without_own = posteriors_without(booster.rows, additive.curves, finest.chosen)
+        merges = band_merges(finest, pairs, importance, found, without_own, settings)
         room = band_limits(finest, budget, required_pairs(finest.attributes, limits))
         choices: list[tuple[list[Ints], Misfit]] = []
         for most in settings.most_bands:

@@ -6,8 +6,9 @@
 4. `bands`: merge each attribute's states into the few that joint tables need.
 5. `graph`: choose a chordal graph within the cells, by `annealing` and by `dependence`.
 6. `bags` again: boost the curves along with `trees` that keep to the graph.
-7. `blending`: add terms from counts, and keep the trees only if they beat the curves alone.
-8. `refining`: if all that was done on a sample, boost on with every row.
+7. `blending`: add terms from counts, and keep the trees only if they beat the curves alone. If a
+   few arcs stand out, boost again on those alone.
+8. `refining`: if all that was done on a sample drawn under Dask, boost on with every row.
 9. `assembly`: sum it all to `Terms`, and fit the population around them.
 """
 
@@ -26,7 +27,7 @@ from pgm_tan._boosting.assembly import (
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding, finest_bands
 from pgm_tan._boosting.blending import Blend, CountTerm, blend, count_terms
-from pgm_tan._boosting.constraints import Limits, without_cycles
+from pgm_tan._boosting.constraints import Limits, without_periodic_parts
 from pgm_tan._boosting.graph import GraphSearch, arc_values
 from pgm_tan._boosting.interactions import screen, with_table_gains
 from pgm_tan._boosting.refining import AllRows, refine, with_attributes
@@ -45,38 +46,39 @@ def learn_boosted(
 
     If the booster's rows are a sample, ``all_rows`` goes over those of the whole table.
     """
-    booster = booster.take(without_cycles(booster.attributes, limits))
+    booster = booster.take(without_periodic_parts(booster.attributes, limits))
     booster = booster.take(best_columns(booster, limits))
     rows, settings = booster.rows, booster.settings
 
-    additive, start = booster.main_effects()
+    additive, head_start = booster.main_effects()
     _warn_of_contradictions(booster.attributes.names[contradicted(booster, additive)].tolist())
-    booster = with_relevance(booster, additive, start, limits)
+    booster = with_relevance(booster, additive, head_start, limits)
     if not booster.attributes.priorities.all():
-        additive, start = booster.main_effects()
+        additive, head_start = booster.main_effects()
 
+    # From here on, parents and arcs number the attributes by their place in the shortlist.
     finest = finest_bands(booster, shortlist(booster, additive, limits))
-    found = screen(booster, start, finest.candidates(), settings.screening_shape)
-    found = with_table_gains(found, booster, additive, finest.candidates())
-    search = GraphSearch.of(booster, additive, finest, found, limits)
-    banding, parents = search.best(arc_values(found, settings))
+    screened = screen(booster, head_start, finest.candidates(), settings.screening_shape)
+    screened = with_table_gains(screened, booster, additive, finest.candidates())
+    search = GraphSearch.of(booster, additive, finest, screened, limits)
+    banding, parents = search.best(arc_values(screened, settings))
     arcs = [(parent, child) for child, group in enumerate(parents) for parent in group]
 
     def with_trees(arcs: list[Pair], counted: list[CountTerm]) -> Blend:
-        candidates = banding.candidates(arcs, found.totals)
-        return blend(booster, booster.run_to_best(start, booster.trees_stage(candidates)), counted)
+        stage = booster.trees_stage(banding.candidates(arcs, screened.totals))
+        return blend(booster, booster.run_to_best(head_start, stage), counted)
 
     def lone_counts(banding: Banding) -> list[CountTerm]:
-        bandwidths = settings.lone_bandwidths if enough else ()
+        bandwidths = settings.lone_bandwidths if enough_rows else ()
         return count_terms(rows, banding, ((),) * len(parents), additive, bandwidths)
 
-    enough = rows.weights.sum() >= settings.rows_per_attribute * len(booster.active)
+    enough_rows = rows.weights.sum() >= settings.rows_per_attribute * len(booster.active)
     lone, bandwidths = lone_counts(banding), settings.family_bandwidths if arcs else ()
     best = curves_alone = blend(booster, additive, lone)
-    if enough:
+    if enough_rows:
         best = with_trees(arcs, lone + count_terms(rows, banding, parents, additive, bandwidths))
     if not best.beats(curves_alone):  # then the graph serves the population alone
-        banding, parents = search.best(np.zeros(found.pairs.shape), settings.describing_share)
+        banding, parents = search.best(np.zeros(screened.pairs.shape), settings.describing_share)
         best = blend(booster, additive, lone_counts(banding))
     tables = family_tables(best, banding, parents, booster.threads)
     effects = arc_effects(tables, banding, parents, rows.weights)

@@ -1,4 +1,4 @@
-"""Every tuned constant of the boosted network. ``benchmarks/ablation.py`` shows what each earns."""
+"""The main tuned constants of the boosted network, which ``benchmarks/ablation.py`` varies."""
 
 import math
 from dataclasses import dataclass
@@ -59,8 +59,9 @@ class Settings:
     # pair's gain as a whole table counts as much.
     table_weight: float = 4.0
 
-    # An attribute gets e times the bands if that saves this share of the mean attribute's screened
-    # gain, or this much chi-square a row with the class and the attributes that it depends on.
+    # Bands minimise the cost of merging plus the logarithm of their number. One unit of cost is
+    # this share of the mean attribute's screened gain, or this much chi-square a row with the class
+    # and the attributes that it depends on.
     gain_price: float = 0.04
     dependence_price: float = 0.1
     hidden_error: float = 0.06  # or a class error of this size, which goes by its square

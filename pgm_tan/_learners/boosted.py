@@ -120,12 +120,12 @@ class BoostedNetwork(NetworkClassifier):
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, arcs)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
-        found = learn_boosted(booster, limits, training.all_rows())
-        cells = sum(table.size for table in (found.network.prior, *found.network.tables))
+        learned = learn_boosted(booster, limits, training.all_rows())
+        cells = sum(table.size for table in (learned.network.prior, *learned.network.tables))
         if cells > (self.max_cells or cells):
             warn(
                 f"The columns' own tables and any required_arcs take {cells:,} cells, more than "
                 f"max_cells={self.max_cells:,}. Set max_attributes, or group columns' rare states."
             )
-        schema = with_bands(schema.with_nodes(schema.nodes[j] for j in found.kept), found.bands)
-        return Model((LabelledNetwork(schema, Dag.of(found.network), found.effects),))
+        schema = with_bands(schema.with_nodes(schema.nodes[j] for j in learned.kept), learned.bands)
+        return Model((LabelledNetwork(schema, Dag.of(learned.network), learned.effects),))
