@@ -5,6 +5,8 @@ import itertools
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import log_loss
 
 from pgm_tan._counting.distinct_rows import merge_rows
 from pgm_tan._counting.sample import Sample
@@ -148,6 +150,36 @@ def loan_table(seed=0, rows=300):
             "bad": np.where(bad, "yes", "no"),
         }
     )
+
+
+def normals(n_rows, seed, width=8, odds=lambda X: X.x0 - X.x1 / 2):
+    """Standard normal columns. The best log loss is 0.58, and the base rate's 0.69."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n_rows, width))).add_prefix("x")
+    return X, (rng.random(n_rows) < expit(odds(X))).astype(int).to_numpy()
+
+
+def loss(model, test):
+    return log_loss(test[1], model.predict_proba(test[0]))
+
+
+def customers(n_customers=600, visits=12, seed=0, coarse=False):
+    """Shuffled visits, and whose they are. The class and x0 to x4 are the customer's own."""
+    (own, y), rng = normals(n_customers, seed), np.random.default_rng(seed + 1000)
+    who = rng.permutation(np.arange(n_customers).repeat(visits))
+    X = ((2 * own).round() if coarse else own).iloc[who].reset_index(drop=True)
+    X[["x5", "x6", "x7"]] = rng.normal(size=(len(who), 3))
+    return X, y[who], who
+
+
+def products(n_visits=50_000):
+    """Independent visits to 40 products; and the products with their true rates."""
+    rng = np.random.default_rng(0)
+    listed = pd.DataFrame(rng.normal(size=(40, 4)).round(2), columns=[*"abcd"])
+    listed["brand"], rates = rng.choice([*"uvwxyz"], 40), np.linspace(0.03, 0.76, 40)
+    seen = rng.integers(40, size=n_visits)
+    bought = (rng.random(n_visits) < rates[seen]).astype(int)
+    return listed.iloc[seen].reset_index(drop=True), bought, listed, rates
 
 
 def fitted(model, table, target="bad", **options):

@@ -13,6 +13,9 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._tables.columns import Categories, Column
 from pgm_tan._tables.frames import position_of
 
+_CYCLE_DAYS = {"month": 365, "weekday": 7, "hour": 1}
+_CYCLES = 1.8  # two, less the last month, day or hour and a little more
+
 
 @dataclass(frozen=True)
 class Attributes:
@@ -94,6 +97,19 @@ def required_pairs(attributes: Attributes, limits: Limits) -> Bools:
     for first, second in np.searchsorted(attributes.positions, limits.arcs.required):
         required[first, second] = required[second, first] = True
     return required
+
+
+def unrepeated_cycles(schema: Schema) -> Bools:
+    """Mark each month, weekday and hour whose cycle the training dates do not run through twice.
+
+    Such a part cannot be told from a trend. It would take some of the trend up, and repeat it.
+    """
+    unrepeated = set()
+    for each in schema.fields:
+        first, last = (each.profile and each.profile.span) or (0.0, 0.0)
+        cycles = each.parts.keys() & _CYCLE_DAYS.keys()
+        unrepeated |= {each.parts[c] for c in cycles if last - first < _CYCLES * _CYCLE_DAYS[c]}
+    return np.array([node.name in unrepeated for node in schema.nodes])
 
 
 def without_periodic_parts(attributes: Attributes, limits: Limits) -> Ints:

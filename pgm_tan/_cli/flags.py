@@ -27,6 +27,9 @@ Member = Annotated[int | None, flag("The network of an ensemble, counted from 0.
 Jobs = Annotated[int, flag("The number of cores to use (default: all).", "N")]
 Seed = Annotated[int, flag("The seed of folds and of learners (default: 0).", "N")]
 Scheduler = Annotated[str | None, flag("For a folder: a Dask cluster's scheduler.", "ADDRESS")]
+NoGroup = Annotated[
+    bool, flag("The rows are independent: seek no units among them.", None, "--no-group")
+]
 
 Target = Annotated[
     str | None, flag("The class column, if it has another name now.", "COLUMN", "--target", "-t")
@@ -101,6 +104,7 @@ class Splitting:
     group: Annotated[
         str | None, flag("Keep each value's rows in one fold. It is not learned from.", "COLUMN")
     ] = None
+    no_group: NoGroup = False
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ class Learning:
         str | None, flag("Fill the tables by counts (default) or discriminative.", "HOW")
     ] = None
     missing: Annotated[
-        str | None, flag("Gaps: marginalize (default), or state (boosted's default).", "HOW")
+        str | None, flag("Missing values: state (boosted's default) or marginalize.", "HOW")
     ] = None
     binning: Annotated[
         str | None, flag("Cut numbers by mdl (default), auc, frequency or width.", "HOW")

@@ -27,7 +27,7 @@ def make_learners(
             others = [name for name, make in LEARNERS.items() if option in make().get_params()]
             raise ValueError(
                 f"--{flag.replace('_', '-')} does not apply to {listing(learners)}. "
-                f"It is for {listing(others)}."
+                f"It is for {listing(others)}: choose one with --learner."
             )
         for model in takers:
             model.set_params(**{option: value})

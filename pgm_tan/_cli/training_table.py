@@ -49,13 +49,15 @@ class TrainingTable:
     def split(self, seed: int = 0, n_repeats: int = 1) -> CrossValidation:
         """Tell how the rows are cut into folds."""
         flags, order = asdict(self.roles.splitting), self.reading.date_order
+        if flags.pop("no_group"):
+            flags["group"] = False
         return CrossValidation(**flags, n_repeats=n_repeats, seed=seed, date_order=order)
 
     def for_fitting(self) -> tuple[Any, Any, Any]:
-        """Give the columns to learn from, the labels, and the groups or None."""
-        target, group = self.roles.target, self.roles.splitting.group
-        X = self.rows.drop(columns=[target, *self.split().columns])
-        return X, self.rows[target], group and self.rows[group]
+        """Give the columns to learn from, the labels, and the option ``groups``."""
+        target, split = self.roles.target, self.split()
+        X = self.rows.drop(columns=[target, *split.columns])
+        return X, self.rows[target], split.groups_in(self.rows)
 
     @property
     def is_sampled(self) -> bool:
@@ -116,6 +118,8 @@ def _roles(columns: Columns, splitting: Splitting, sheet: Sheet) -> Roles:
             f"{sheet.cells.columns[-1]}, and none is {columns.target!r}. Name them with --names, "
             "or pass --header if the first row holds names."
         )
+    if splitting.group and splitting.no_group:
+        raise ValueError("Give --group or --no-group, not both.")
     (target,) = find([columns.target])
     time, group = (name and find([name])[0] for name in (splitting.time, splitting.group))
     ignored = [name for name in find(columns.ignore) if name not in (time, group)]

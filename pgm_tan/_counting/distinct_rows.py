@@ -64,11 +64,7 @@ class DistinctRows(Sample):
 
 
 def merge_rows(
-    sample: Sample,
-    observations: Floats,
-    rng: np.random.Generator,
-    groups: Ints | None = None,
-    design_effect: float = 1.0,
+    sample: Sample, observations: Floats, rng: np.random.Generator, groups: Ints | None = None
 ) -> DistinctRows:
     """Sort the rows by a random hash, and merge equal ones of the same group.
 
@@ -83,9 +79,7 @@ def merge_rows(
     _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
     labels, weights = sample.labels[firsts], np.bincount(merged, sample.row_weights())
     counts = np.maximum(np.rint(np.bincount(merged, observations) + 1e-6), 1)
-    scales = class_scales(
-        sample.labels, sample.row_weights(), observations / design_effect, sample.n_classes
-    )
+    scales = class_scales(sample.labels, sample.row_weights(), observations, sample.n_classes)
     return DistinctRows(
         sample.codes.take(firsts, axis=1).astype(np.uint16, copy=False),
         labels.astype(np.int64, copy=False),

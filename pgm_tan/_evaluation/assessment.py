@@ -1,6 +1,6 @@
 """Evaluating a fitted model on rows that it is given."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,10 +12,11 @@ from pgm_tan._evaluation import checks, figures
 from pgm_tan._evaluation.drift import drift_table, moves, score_shift
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.requests import read_extras, with_decisions
-from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows
+from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows, read_truth
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_or_rarest
+from pgm_tan._spelling.names import find_name
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing
 from pgm_tan.decisions import gains
@@ -45,21 +46,25 @@ def evaluate_source(
             f"The table has no labels in a column {target.name!r}. Name the class column with "
             "--target (target=)."
         )
-    result = with_drift(
-        evaluation_of(model, counted, sought, counted.truth, counted.proba), model, counted
-    )
+    result = evaluation_of(model, counted, sought, counted.truth, counted.proba, _units(source))
+    result = with_drift(result, model, counted)
     found = checks.of_answers(model, result, counted.truth, counted.proba) + checks.of_rows(
         model, result, counted
     )
     found += result.checks
-    result = replace(result, checks=(*found, *checks.of_population(model, counted, found)))
+    result = replace(result, checks=(*found, *checks.of_population(model, result, counted, found)))
     return with_decisions(result, model, counted.truth, counted.proba, extras, in_points=True)
 
 
 def evaluation_of(
-    model: Model, counted: RowCounts, positive: int, truth: Ints, proba: Floats
+    model: Model,
+    counted: RowCounts,
+    positive: int,
+    truth: Ints,
+    proba: Floats,
+    units: np.ndarray | None,
 ) -> Evaluation:
-    """Make the record of some probabilities, as yet without drift or checks."""
+    """Make the record of some rows' probabilities, as yet without drift or checks."""
     schema, labels = model.schema, model.schema.target.states
     index = pd.Index(labels, tupleize_cols=False)
     result = Evaluation(
@@ -68,13 +73,15 @@ def evaluation_of(
         positive=labels[positive],
         drift=drift_table(model, counted).iloc[:0],
         _states={node.name: counted.tables[node] for node in schema.observed},
+        _design_effect=figures.design_effect(truth, proba, units),
     )
     if not len(truth):
         return result
     curves = {labels[c]: figures.curves_of(truth, proba, c) for c in np.unique(truth).tolist()}
     own = curves.get(result.positive)
+    error = multiclass_auc_error(truth, proba) * result._design_effect**0.5
     metrics = {
-        **figures.auc_figures(multiclass_auc(truth, proba), multiclass_auc_error(truth, proba)),
+        **figures.auc_figures(multiclass_auc(truth, proba), error),
         **figures.losses(truth, proba),
         **figures.base_losses(truth),
         "average_precision": own.average_precision if own else np.nan,
@@ -92,8 +99,25 @@ def evaluation_of(
 def with_drift(result: Evaluation, model: Model, counted: RowCounts) -> Evaluation:
     """Add the drift of some rows from a model's training rows, with its checks."""
     drift, score = drift_table(model, counted), score_shift(model, counted)
+    drift["chance"] *= result._design_effect
+    score = score._replace(chance=score.chance * result._design_effect)
     result = replace(result, drift=drift, score_psi=score.psi, _moves=moves(model, counted))
     return replace(result, checks=(*result.checks, *checks.of_drift(model, result, counted, score)))
+
+
+def _units(source: Source) -> np.ndarray | None:
+    """Hash the labelled rows' keys, if the training rows had a key and these have its columns."""
+    if (units := source.model.units) is None or units.basis != "key":
+        return None
+    hashes = list(source.each(partial(_hash_keys, source.model, units.columns)))
+    return np.concatenate(hashes) if hashes and all(own is not None for own in hashes) else None
+
+
+def _hash_keys(model: Model, key: Sequence[Hashable], part: Part) -> Any:
+    if None in (names := [n if n in part.cells else find_name(str(n), part.cells) for n in key]):
+        return None
+    labelled = read_truth(model.schema, part.inputs)[0] < len(model.classes)
+    return pd.util.hash_pandas_object(part.cells[names], index=False).to_numpy()[labelled]
 
 
 def _count_part(model: Model, threads: int, part: Part) -> RowCounts:

@@ -43,8 +43,8 @@ def of_answers(model: Model, result: Evaluation, truth: Ints, proba: Floats) -> 
     return [
         *_no_ranking(result.metrics, proba),
         *_worse_than_base_rate(model, result.metrics),
-        *_shifted_rate(result.class_counts.index.tolist(), truth, proba),
-        *_overconfident(model, truth, proba),
+        *_shifted_rate(result.class_counts.index.tolist(), truth, proba, result._design_effect),
+        *_overconfident(model, truth, proba, result._design_effect),
     ]
 
 
@@ -70,7 +70,9 @@ def of_drift(model: Model, result: Evaluation, counted: RowCounts, score: Shift)
     return [*found, *_no_counts(model, result.drift)]
 
 
-def of_population(model: Model, counted: RowCounts, found: Sequence[Check]) -> list[Check]:
+def of_population(
+    model: Model, result: Evaluation, counted: RowCounts, found: Sequence[Check]
+) -> list[Check]:
     """Check what a network says of one column or two, unless the rows are known to have moved."""
     if counted.groups is None or _rows_have_moved(model, counted, found):
         return []
@@ -83,15 +85,15 @@ def of_population(model: Model, counted: RowCounts, found: Sequence[Check]) -> l
     # The training rows are a sample too: m of them and n of these weigh as 1 / (1/m + 1/n) rows.
     profile = model.schema.needed[0].profile
     n_training = sum(profile.counts) + profile.gaps if profile else np.inf
-    weight = 1 / (1 + len(counted.truth) / n_training)
+    weight = 1 / (1 + len(counted.truth) / n_training) / result._design_effect
     return [*_class_error(model, classes, weight), *_pair_error(model, pairs, weight)]
 
 
-def of_order(labels: list[Any], truth: Ints) -> list[Check]:
+def of_order(labels: list[Any], truth: Ints, design_effect: float = 1.0) -> list[Check]:
     """Check that shuffling loses nothing: that the classes do not change down the table."""
     blocks = pd.crosstab(np.arange(len(truth)) * _BLOCKS // len(truth), truth)
     is_sorted_by_class = np.count_nonzero(np.diff(truth)) < blocks.shape[1]
-    if is_sorted_by_class or chi2_contingency(blocks).pvalue > RARE_CHANCE:
+    if is_sorted_by_class or chi2_contingency(blocks / design_effect).pvalue > RARE_CHANCE:
         return []
     shares = blocks.div(blocks.sum(axis=1), axis=0)
     widest = (shares.max() - shares.min())[blocks.sum().sort_values(kind="stable").index]
@@ -150,10 +152,14 @@ def _worse_than_base_rate(model: Model, metrics: dict[str, float]) -> Iterator[C
         )
 
 
-def _shifted_rate(labels: list[Any], truth: Ints, proba: Floats) -> Iterator[Check]:
+def _shifted_rate(
+    labels: list[Any], truth: Ints, proba: Floats, design_effect: float = 1.0
+) -> Iterator[Check]:
     observed = np.bincount(truth, minlength=len(labels)) / len(truth)
     expected = proba.mean(axis=0).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    squared_z = len(truth) * (observed - expected) ** 2 / (expected * (1 - expected))
+    squared_z = (
+        len(truth) / design_effect * (observed - expected) ** 2 / (expected * (1 - expected))
+    )
     odds = np.array([observed * (1 - expected), expected * (1 - observed)])
     shifted = (squared_z > _BEYOND_CHANCE) & (odds.max(axis=0) > SHIFTED_ODDS * odds.min(axis=0))
     if shifted.any():
@@ -166,9 +172,11 @@ def _shifted_rate(labels: list[Any], truth: Ints, proba: Floats) -> Iterator[Che
         )
 
 
-def _overconfident(model: Model, truth: Ints, proba: Floats) -> Iterator[Check]:
+def _overconfident(
+    model: Model, truth: Ints, proba: Floats, design_effect: float
+) -> Iterator[Check]:
     slope, gain = calibration_slope(truth, proba)
-    if slope < OVERCONFIDENT_SLOPE and gain > _BEYOND_CHANCE:
+    if slope < OVERCONFIDENT_SLOPE and gain / design_effect > _BEYOND_CHANCE:
         yield Check(
             "overconfident",
             "The model is overconfident: its probabilities are too close to 0 and 1, and would fit "

@@ -79,9 +79,10 @@ def compare(
         but the first by all those before it. There are no repeats. The column is not learned from.
     in_order : bool, default=False
         The same for rows that are in time order already, the oldest first.
-    group : column name, optional
+    group : column name or False, optional
         Keep the rows of each value, such as a customer, in one fold, also within the searches.
-        It is not learned from.
+        It is not learned from. By default such units are sought in the table; False declares the
+        rows independent.
     cv : scikit-learn splitter or list of (train, test) positions, optional
         Make the folds with this, in place of ``n_folds`` and ``n_repeats``. It is given the rows
         in the order of ``time``, and ``group`` as their groups.
@@ -160,7 +161,7 @@ def _read_table(
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
     folds = split.folds(frame, codes, target)
     X = frame.drop(columns=[target, *split.columns])
-    return LabelledTable(X, frame[target], codes, classes, frame.get(split.group)), folds
+    return LabelledTable(X, frame[target], codes, classes), folds
 
 
 def _read_seed(random_state: Any) -> int:

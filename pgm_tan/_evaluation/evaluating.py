@@ -86,7 +86,7 @@ def split_of(
     n_folds: int | None, time: Hashable, in_order: bool, group: Hashable
 ) -> CrossValidation | None:
     """Make the folds that some options ask for, if any does."""
-    if (n_folds, time, in_order, group) == (None, None, False, None):
+    if (n_folds, time, in_order) == (None, None, False) and group is None:
         return None
     return CrossValidation(
         CrossValidation.n_folds if n_folds is None else n_folds,
@@ -129,8 +129,9 @@ def evaluate_either_way(
     rows = read_table(data) if _is_path(data) else as_frame(data)[0]
     rows = rows[split_target(rows, target)[1].notna().to_numpy()]
     if is_new:
+        split.require_columns(rows)
         X = rows.drop(columns=[target, *split.columns], errors="ignore")
-        model = fit_in_groups(clone(model), X, rows[target], rows.get(split.group))
+        model = fit_in_groups(clone(model), X, rows[target], split.groups_in(rows))
     rows = rows.rename(columns={target: model_of(model).schema.target.name})
     return model_of(model), evaluate_out_of_fold(
         model, rows, split, positive, model.verbose, by, costs

@@ -1,6 +1,6 @@
 """The figures and the curves of some probabilities, given the rows' true classes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,23 @@ def base_losses(truth: Ints) -> dict[str, float]:
         "base_log_loss": float(shares @ np.log(1 / shares)),
         "base_brier": float(1 - shares @ shares),
     }
+
+
+def design_effect(truth: Ints, proba: Floats, units: np.ndarray | None) -> float:
+    """Give the variance of the summed errors by unit, over that by row (Kish, 1965)."""
+    if units is None or not len(truth):
+        return 1.0
+    errors = (truth[:, None] == np.arange(proba.shape[1])) - proba
+    errors = pd.DataFrame(errors - errors.mean(axis=0))
+    by_unit, by_row = (each.to_numpy() ** 2 for each in (errors.groupby(units).sum(), errors))
+    return max(1.0, float(by_unit.sum() / (by_row.sum() + 1e-300)))
+
+
+def allowing_for_units(p_values: Any, design_effect: float) -> Any:
+    """Correct two-sided p-values that took the rows for independent."""
+    if design_effect == 1:
+        return p_values
+    return 2 * norm.sf(norm.isf(np.minimum(p_values, 1) / 2) / np.sqrt(design_effect))
 
 
 def auc_figures(auc: float, error: float, quantile: float = _NORMAL_QUANTILE) -> dict[str, float]:

@@ -24,7 +24,6 @@ class LabelledTable:
     y: pd.Series
     codes: Ints
     classes: list[Any]
-    groups: pd.Series | None
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def fit_fold(learner: Any, table: LabelledTable, fold: Fold) -> FoldFit:
     """Fit a copy of any scikit-learn classifier on a fold's training rows, and score the rest."""
     model, train, test = clone(learner), fold.train, fold.test
     X_train, y_train, X_test = table.X.iloc[train], table.y.iloc[train], table.X.iloc[test]
-    groups = None if table.groups is None else table.groups.iloc[train]
+    groups = fold.groups(found_too=isinstance(model, Classifier) and model._finds_units)
     probabilistic = hasattr(model, "predict_proba")
     with captured_warnings() as captured:
         start = time.perf_counter()

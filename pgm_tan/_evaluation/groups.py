@@ -11,7 +11,7 @@ from pgm_tan._binning.cuts import SortedColumn, frequency_cuts
 from pgm_tan._binning.roles import role_of
 from pgm_tan._binning.rounding import round_cuts
 from pgm_tan._evaluation.cutoffs import Decisions
-from pgm_tan._evaluation.figures import auc_figures
+from pgm_tan._evaluation.figures import allowing_for_units, auc_figures
 from pgm_tan._evaluation.record import Check
 from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, shown_order
 from pgm_tan._schema.variables import GAP_LABEL, binned, unused
@@ -74,13 +74,13 @@ def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[A
 
 
 def by_group(
-    decisions: Decisions, codes: Ints, labels: list[Any], name: Hashable
+    decisions: Decisions, codes: Ints, labels: list[Any], name: Hashable, design_effect: float
 ) -> tuple[pd.DataFrame, list[Check]]:
     """Give each group's figures for the positive class, and the checks that they call for."""
     hits, p = decisions.truth == decisions.positive, decisions.proba[:, decisions.positive]
     selected = decisions.chosen == decisions.sides[1]
     members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    aucs = pd.DataFrame([_auc(hits[rows], p[rows]) for rows in members])
+    aucs = pd.DataFrame([_auc(hits[rows], p[rows], design_effect) for rows in members])
 
     def total(amounts: Any) -> pd.Series:
         return pd.Series(np.bincount(codes, amounts, len(labels)))
@@ -97,11 +97,13 @@ def by_group(
         **{k: a / b for k, (a, b) in rates.items()}
     )
 
-    tests = [_calibration(table, total(p * (1 - p))), _ranking(aucs)]
+    tests = [_calibration(table, total(p * (1 - p)))]
     tests += [
         _rate(measure, *pair, decisions.actions[decisions.sides[1]])
         for measure, pair in rates.items()
     ]
+    tests = [(allowing_for_units(own, design_effect), findings) for own, findings in tests]
+    tests.insert(1, _ranking(aucs))  # whose errors allow for the units already
     judged = (n >= _FEWEST_ROWS).to_numpy() & (len(labels) > 1)
     p_values = np.where(judged, np.nan_to_num([own for own, _ in tests], nan=1.0), 1.0)
     found, checks = p_values < _LEVEL / len(tests) / judged.sum().clip(1), []
@@ -116,11 +118,12 @@ def by_group(
     return table.set_axis(pd.Index(labels, name=name, tupleize_cols=False)), checks
 
 
-def _auc(hits: Bools, p: Floats) -> dict[str, float]:
+def _auc(hits: Bools, p: Floats, design_effect: float) -> dict[str, float]:
     if len(hits) < _FEWEST_ROWS or min(hits.sum(), (~hits).sum()) < _FEWEST_OF_CLASS:
         return auc_figures(np.nan, np.nan)
     sides, scores = hits.astype(np.int64), np.c_[-p, p]
-    return auc_figures(multiclass_auc(sides, scores), multiclass_auc_error(sides, scores))
+    error = multiclass_auc_error(sides, scores) * design_effect**0.5
+    return auc_figures(multiclass_auc(sides, scores), error)
 
 
 def _calibration(table: pd.DataFrame, variances: pd.Series) -> tuple[Floats, list[str]]:

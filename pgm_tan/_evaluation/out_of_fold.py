@@ -40,7 +40,7 @@ def evaluate_out_of_fold(
     counted, labels = count_rows(model, rows), list(model.schema.target.states)
     extras = read_extras(Source(model, Part(rows, rows)), by, costs, None)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
-    table = LabelledTable(X, y, counted.truth, labels, rows.get(split.group))
+    table = LabelledTable(X, y, counted.truth, labels)
     folds, answers, lines = list(split.folds(rows, counted.truth, y.name)), [], []
     for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
         try:
@@ -52,17 +52,19 @@ def evaluate_out_of_fold(
         lines.append(fit.figures)
     truth = counted.truth[tested := np.concatenate([fold.test for fold in folds])]
     proba, by_fold = np.concatenate(answers), pd.DataFrame(lines)
-    result = evaluation_of(model, counted, sought, truth, proba)
+    units = folds[0].units.numbers[tested] if folds[0].units.summary else None
+    result = evaluation_of(model, counted, sought, truth, proba, units)
     metrics = result.metrics | _mean_auc(by_fold)
     metrics["gini"] = 2 * metrics["auc"] - 1
-    result = replace(result, metrics=metrics, _split=split.words, _folds=by_fold)
+    result = replace(result, metrics=metrics, _split=split.words(folds[0].units), _folds=by_fold)
     found = checks.of_answers(model, result, truth, proba) + checks.of_rows(model, result, counted)
-    found += checks.of_population(model, counted, found)
+    found += checks.of_population(model, result, counted, found)
     # Each fold has a card of its own, so no one total of points is a cut-off.
     result = with_decisions(result, model, truth, proba, extras.take(tested), in_points=False)
     found += result.checks
     if not split.by_time:
-        return replace(result, checks=(*checks.of_order(labels, counted.truth), *found))
+        ordered = checks.of_order(labels, counted.truth, result._design_effect)
+        return replace(result, checks=(*ordered, *found))
     past = model_of(fit.model)
     return with_drift(
         replace(result, checks=tuple(found)), past, count_rows(past, X.iloc[fold.test])

@@ -102,6 +102,7 @@ class Evaluation:
     # time has drift, which is that of the last fold against the rows before it.
     _split: str | None = None
     _folds: pd.DataFrame = field(default_factory=pd.DataFrame)
+    _design_effect: float = 1.0  # the rows that are worth one independent row, in every test
 
     def __repr__(self) -> str:
         parts = (_rows, _figures, _tenths, _sections, _drift, checks_text)
@@ -156,7 +157,8 @@ def _rows(result: Evaluation) -> str:
     shown += [f"{result.n_rows - counts.sum():,} without a class"] * int(
         result.n_rows > counts.sum()
     )
-    return f"{result.n_rows:,} rows, by {printable(target)}: {', '.join(shown)}"
+    folds = f"\nFrom {printable(result._split)}." if result._split else ""
+    return f"{result.n_rows:,} rows, by {printable(target)}: {', '.join(shown)}{folds}"
 
 
 def _figures(result: Evaluation) -> str:

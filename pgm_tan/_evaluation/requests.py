@@ -11,6 +11,7 @@ import pandas as pd
 
 from pgm_tan._evaluation.challenge import challenge_table
 from pgm_tan._evaluation.cutoffs import Decisions, cost_figures, cutoff_table
+from pgm_tan._evaluation.figures import allowing_for_units
 from pgm_tan._evaluation.groups import by_group, name_groups
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.row_counts import read_truth, score_rows
@@ -83,14 +84,15 @@ def with_decisions(
         _actions={role: own.actions[k] for role, k in actions.items() if k is not None},
     )
     if extras.by is not None:
-        groups, found = by_group(own, *name_groups(extras.by, extras.date_order), extras.by.name)
+        codes, labels = name_groups(extras.by, extras.date_order)
+        groups, found = by_group(own, codes, labels, extras.by.name, result._design_effect)
         result = replace(result, groups=groups, checks=(*result.checks, *found))
     if extras.rival is not None:
         rival = replace(own, proba=extras.rival)
         changed = {"decisions_changed": int(np.count_nonzero(own.chosen != rival.chosen))}
-        result = replace(
-            result, challenge=challenge_table(own, rival), metrics=result.metrics | changed
-        )
+        table = challenge_table(own, rival)
+        table["p_value"] = allowing_for_units(table["p_value"], result._design_effect)
+        result = replace(result, challenge=table, metrics=result.metrics | changed)
     return result
 
 

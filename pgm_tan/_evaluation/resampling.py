@@ -2,11 +2,11 @@
 
 A resample is a random half. Fits on halves scatter around the fit on all rows as much as fits on
 new tables of the full size would. Drawing with replacement does that too, but only for plain
-counts: a row's copies vouch for each other wherever a learner holds rows out, so it overfits.
+counts: a row's copies leak between folds wherever a learner holds rows out, so it overfits.
 """
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Literal
 
 import joblib
 import numpy as np
@@ -27,9 +27,10 @@ from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._support.progress import progress
 from pgm_tan._tables.frames import Table, as_frame
+from pgm_tan._tables.groups import number_groups
 from pgm_tan._tables.labels import as_series
-from pgm_tan._tables.weights import number_groups, read_weights
-from pgm_tan._training.copies import Copies, copies_in
+from pgm_tan._tables.weights import read_weights
+from pgm_tan._training.units import Units, units_in
 
 MAX_RESAMPLES = 10_000
 _OTHER_PRIOR = 0.25  # in logarithms, which chance in a fit does not reach
@@ -41,7 +42,7 @@ def bootstrap(
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
+    groups: ArrayLike | Literal[False] | None = None,
     n_resamples: int = 100,
     random_state: int | np.random.RandomState | None = 0,
     n_jobs: int | None = -1,
@@ -55,8 +56,9 @@ def bootstrap(
         A short name, or one of this package's classifiers. Only its options are used.
     X, y, sample_weight
         As for ``fit``.
-    groups : array of shape (rows,), optional
-        Keep or leave whole groups, such as one patient's visits. Each ``fit`` gets them too.
+    groups : array of shape (rows,) or False, optional
+        Keep or leave whole groups, such as one patient's visits. Each ``fit`` gets them too. By
+        default such units are sought in the table; False declares the rows independent.
     n_resamples : int, default=100
         At most 10,000. Every refit is kept in memory.
     random_state : int, RandomState or None, default=0
@@ -90,14 +92,16 @@ def bootstrap(
     weights = read_weights(scaled_weights(template, sample_weight, len(frame)), len(frame))
     weights = np.ones(len(frame)) if weights is None else weights
     whole = not (weights % 1).any() and weights.max() < 2**53
-    counted = whole and groups is None and template.weights != "relative"
     classes, frame = pd.factorize(labels)[0], _without_identifiers(frame, model)
-    copies = copies_in(frame, classes, weights + (weights == 0))
-    units = copies.units if groups is None else number_groups(groups, len(frame))
+    given: Any = groups if groups is None or groups is False else number_groups(groups, len(frame))
+    units = units_in(frame, classes, weights + (weights == 0), given, search=True)
+    counted = whole and units.groups is None and template.weights != "relative"
+    if groups is None and template._finds_units:
+        groups = units.groups
     _adapt_to_halves(template, parallel=threads > 1)
 
     def refit(number: int, rng: np.random.Generator) -> Model:
-        drawn = weights * (_half_of_counts(copies, rng) if counted else _half_of_units(units, rng))
+        drawn = weights * (_half_of_counts(units, rng) if counted else _half_of_units(units, rng))
         drawn = drawn.round(9) if counted else drawn
         _keep_every_class(drawn, weights, classes, rng)
         with captured_warnings():  # the fit on all rows has given the same warnings
@@ -148,15 +152,15 @@ def _without_identifiers(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
     return frame.drop(columns=blank).reindex(columns=frame.columns)
 
 
-def _half_of_counts(copies: Copies, rng: np.random.Generator) -> Floats:
+def _half_of_counts(units: Units, rng: np.random.Generator) -> Floats:
     """Keep each observation with a chance of a half, and give the share kept of each row."""
-    counts = np.bincount(copies.units, copies.observations).round().clip(1).astype(np.int64)
-    return (rng.binomial(counts, 0.5) / counts)[copies.units]
+    counts = np.bincount(units.numbers, units.observations).round().clip(1).astype(np.int64)
+    return (rng.binomial(counts, 0.5) / counts)[units.numbers]
 
 
-def _half_of_units(units: Ints, rng: np.random.Generator) -> Ints:
-    """Keep half of the rows or groups."""
-    return (rng.permutation(units.max() + 1) % 2)[units]
+def _half_of_units(units: Units, rng: np.random.Generator) -> Ints:
+    """Keep half of the units."""
+    return (rng.permutation(units.numbers.max() + 1) % 2)[units.numbers]
 
 
 def _keep_every_class(

@@ -1,5 +1,6 @@
 """Ways to cut a table into training and test rows: shuffled, by time, by group or as told."""
 
+import sys
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, sh
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
 from pgm_tan._tables.columns import read_column
-from pgm_tan._training.copies import Copies, copies_in
+from pgm_tan._training.units import Groups, Units, units_in
 from pgm_tan.metrics._inputs import require_count
 
 
@@ -25,6 +26,14 @@ class Fold(NamedTuple):
     number: int
     train: Ints
     test: Ints
+    units: Units  # of the whole table
+    declared: bool  # whether the user said what the units are
+
+    def groups(self, found_too: bool) -> Groups:
+        """Give the training rows' groups: as they were declared, or perhaps as they were found."""
+        if self.units.groups is None:
+            return False if self.declared else None
+        return self.units.groups[self.train] if self.declared or found_too else None
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class CrossValidation:
     seed: int = 0
     time: Hashable = None
     in_order: bool = False
-    group: Hashable = None
+    group: Hashable = None  # False declares the rows independent
     cv: Any = None
     date_order: str | None = None
 
@@ -48,7 +57,7 @@ class CrossValidation:
                 raise TypeError(f"{option} must be the name of a column of data, not its values.")
         if self.time is not None and self.in_order:
             raise ValueError("Give time (--time) or in_order (--in-order), not both.")
-        if self.by_time and self.group is not None and self.cv is None:
+        if self.by_time and self.group_column is not None and self.cv is None:
             raise ValueError("Split by time or by group, not both. Choose what new rows will be.")
         if isinstance(self.cv, int | float | str):
             raise TypeError("cv must be a scikit-learn splitter. For a number, use n_folds.")
@@ -66,16 +75,37 @@ class CrossValidation:
     @property
     def columns(self) -> list[Hashable]:
         """The columns that make the folds, and so are not learned from."""
-        return list(dict.fromkeys(name for name in (self.time, self.group) if name is not None))
+        return list(dict.fromkeys(n for n in (self.time, self.group_column) if n is not None))
 
     @property
-    def words(self) -> str:
+    def group_column(self) -> Hashable:
+        """The column of groups, or None."""
+        return None if self.group is False else self.group
+
+    def groups_in(self, rows: pd.DataFrame) -> Any:
+        """Give what ``fit`` takes as its groups."""
+        return self.group if self.group_column is None else rows[self.group]
+
+    def words(self, units: Units | None = None) -> str:
         """What the folds are, and what scored each."""
         if self.by_time:
             order = "in the order of the rows" if self.in_order else f"by {self.time!r}"
             return f"{self.n_folds} periods {order}, each scored by a model of the rows before it"
-        whole = "" if self.group is None else f" that keep each {self.group!r} whole"
+        whole = "" if self.group_column is None else f" that keep each {self.group!r} whole"
+        if not whole and units and units.summary:
+            whole = f" that keep {units.summary.words} whole"
         return f"{self.n_folds} folds{whole}, each scored by a model that never saw it"
+
+    def require_columns(self, rows: pd.DataFrame) -> None:
+        """Refuse a table in which the columns that make the folds are absent or incomplete."""
+        for name in self.columns:
+            if name not in rows.columns:
+                raise unknown("column to split by:", name, rows.columns)
+            if n_missing := rows[name].isna().sum():
+                raise ValueError(
+                    f"Column {name!r} is empty in {n_missing:,} of the rows, which then belong to "
+                    "no fold. Fill them in, or drop those rows."
+                )
 
     def folds(self, rows: pd.DataFrame, codes: Ints, target: Hashable) -> Iterator[Fold]:
         """Cut a table, given the number of each row's class and the name of their column."""
@@ -83,44 +113,49 @@ class CrossValidation:
             raise ValueError(
                 f"The target {target!r} cannot also make the folds. Split by another column."
             )
-        copies = copies_in(rows.drop(columns=[target, *self.columns], errors="ignore"), codes)
-        if (
-            self.cv is None
-            and (largest := np.bincount(codes[copies.originals]).max()) < self.n_folds
-        ):
+        self.require_columns(rows)
+        given: Any = self.group if self.group_column is None else pd.factorize(rows[self.group])[0]
+        attributes = rows.drop(columns=[target, *self.columns], errors="ignore")
+        # A split by time, or the user's own, already says which rows are new.
+        units = units_in(attributes, codes, None, given, self.cv is None and not self.by_time)
+        counted = codes[units.firsts] if units.groups is None else codes
+        if self.cv is None and (largest := np.bincount(counted).max()) < self.n_folds:
             raise ValueError(
                 f"The target {target!r} has at most {largest} rows in a class, too few for "
                 f"{self.n_folds} folds. Lower n_folds, or cut a continuous target into classes."
             )
-        for name in self.columns:
-            _require_whole_column(rows, name)
-        groups = None if self.group is None else pd.factorize(rows[self.group])[0]
         # Without a column of times, a copy is as old as its original.
-        times = copies.units if self.time is None else self._times(rows[self.time])
+        times: Any = units.numbers if units.groups is None else np.arange(len(codes))
+        times = times if self.time is None else self._times(rows[self.time])
         if self.cv is not None:
-            pairs = _as_told(self.cv, rows, codes, groups, np.argsort(times, kind="stable"))
+            pairs = _as_told(self.cv, rows, codes, units.groups, np.argsort(times, kind="stable"))
         elif self.by_time:
             pairs = _periods(times, self.n_folds)
+        elif units.groups is None:
+            pairs = self._stratified(units, codes)
         else:
-            shuffled = self._stratified(copies, codes) if groups is None else self._grouped(groups)
-            return (Fold(*divmod(n, self.n_folds), *pair) for n, pair in enumerate(shuffled))
-        return (Fold(0, number, *pair) for number, pair in enumerate(pairs))
+            pairs = self._grouped(units)
+        per_pass = self.n_folds if self.cv is None else sys.maxsize
+        declared = self.group is not None
+        return (Fold(*divmod(n, per_pass), *pair, units, declared) for n, pair in enumerate(pairs))
 
-    def _stratified(self, copies: Copies, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
+    def _stratified(self, units: Units, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
         splitter = RepeatedStratifiedKFold(
             n_splits=self.n_folds, n_repeats=self.n_repeats, random_state=self.seed
         )
-        splits = copies.split(splitter, codes)
+        splits = units.split(splitter, codes)
         for _ in range(self.n_folds * self.n_repeats):
             # The splitter warns of classes rarer than the folds, which the scoring allows for.
             with captured_warnings():
                 pair = next(splits)
             yield pair
 
-    def _grouped(self, groups: Ints) -> Iterator[tuple[Ints, Ints]]:
+    def _grouped(self, units: Units) -> Iterator[tuple[Ints, Ints]]:
+        groups = units.numbers
         if (n_groups := groups.max() + 1) < self.n_folds:
+            subject = "The table" if self.group is None else f"Column {self.group!r}"
             raise ValueError(
-                f"Column {self.group!r} has {n_groups} groups, too few for {self.n_folds} folds. "
+                f"{subject} has {n_groups} groups, too few for {self.n_folds} folds. "
                 "Lower n_folds (--n-folds)."
             )
         random = np.random.RandomState(self.seed)
@@ -148,16 +183,6 @@ class CrossValidation:
                 "(in_order=True)."
             )
         return times
-
-
-def _require_whole_column(rows: pd.DataFrame, name: Hashable) -> None:
-    if name not in rows.columns:
-        raise unknown("column to split by:", name, rows.columns)
-    if n_gaps := rows[name].isna().sum():
-        raise ValueError(
-            f"Column {name!r} is empty in {n_gaps:,} of the rows, which then belong to no fold. "
-            "Fill them in, or drop those rows."
-        )
 
 
 def _periods(times: Floats | Ints, n_folds: int) -> Iterator[tuple[Ints, Ints]]:

@@ -17,6 +17,7 @@ from pgm_tan._model.model import POOLINGS, Histogram, Model, Step
 from pgm_tan._schema.encoding import add_bands
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, count_states
+from pgm_tan._tables.groups import BASES, UnitSummary
 
 
 def write_document(model: Model) -> dict[str, Any]:
@@ -28,6 +29,7 @@ def write_document(model: Model) -> dict[str, Any]:
         **write_schema(model.schema),
         "history": [[write_value(value) for value in step] for step in model.history],
         "scores": model.scores and [histogram._asdict() for histogram in model.scores],
+        "units": model.units and {k: write_value(v) for k, v in model.units._asdict().items()},
         "networks": [_write_network(network) for network in model.networks],
     }
 
@@ -57,7 +59,15 @@ def read_document(document: dict[str, Any]) -> Model:
             "its history does not match its arcs",
         )
     scores = None if document["scores"] is None else _read_scores(document["scores"], schema.target)
-    return Model(networks, pooling, history, scores, str(document["learner"]), options)
+    units = _read_units(document["units"]) if document.get("units") else None  # from version 4 on
+    return Model(networks, pooling, history, scores, str(document["learner"]), options, units)
+
+
+def _read_units(data: dict[str, Any]) -> UnitSummary:
+    units = UnitSummary(**{name: read_value(value) for name, value in data.items()})
+    proper = units.basis in BASES and type(units.columns) is tuple and type(units.n_units) is int
+    require(proper, "its account of the rows' units is odd")
+    return units
 
 
 def _write_network(network: LabelledNetwork) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _draws_by_class = False
     _samples_arcs = False  # whether its arcs come from that sample, and not from counts
 
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012 (as a group splitter asks for them)
+
     _model: Model
     _counts: Tally | None = None  # kept by the learners that have ``partial_fit``
     _singles: dict[Variable, Floats]  # after a fit: each attribute's counts with the class
@@ -67,6 +69,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def _holds_rows_out(self) -> bool:
         """Whether this learner judges its steps on rows that it leaves out."""
+        return self.parameters == "discriminative"
+
+    @property
+    def _finds_units(self) -> bool:
+        """Whether it searches for the rows of one entity. The published algorithms do not."""
         return self.parameters == "discriminative"
 
     @property
@@ -97,7 +104,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X: Table,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: ArrayLike | Literal[False] | None = None,
     ) -> Fitted:
         """Learn from a table of text, numbers and gaps.
 
@@ -108,9 +115,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             Labels of any type, matched to the rows by position. Its name names the class node.
         sample_weight : array of shape (rows,), optional
             Frequencies: a weight of 2 is the same as the row twice. See the option ``weights``.
-        groups : array of shape (rows,), optional
+        groups : array of shape (rows,) or False, optional
             Wherever the learner holds rows out, those of one group, such as a patient's visits,
-            stay together.
+            stay together. By default such units are sought in the table; False declares the rows
+            independent.
 
         Returns
         -------
@@ -288,7 +296,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return super().score(X, y, sample_weight)
 
     def explain(
-        self, X: Table, *, label: Any = None, against: Any = None, method: str = "sequential"
+        self, X: Table, *, label: Any = None, against: Any = None, method: str = "shapley"
     ) -> pd.DataFrame:
         """Split each row's log odds of one class against another among its columns.
 
@@ -301,8 +309,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             By default each row's most probable class, other than ``against``.
         against : class, optional
             By default each row's most probable class other than ``label``.
-        method : {"sequential", "shapley"}, default="sequential"
-            Prefer "shapley": exact Shapley values, which no order of the columns decides.
+        method : {"shapley", "sequential"}, default="shapley"
+            "shapley" gives exact Shapley values, which no order of the columns decides.
             "sequential" gives the change on observing each column after those before it,
             parents first. Under both, a gap that is summed out gets 0.
 
@@ -316,7 +324,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         --------
         >>> from pgm_tan import NaiveBayes
         >>> model = NaiveBayes().fit([["sun"], ["sun"], ["rain"]], ["go", "go", "stay"])
-        >>> model.explain([["sun"], ["rain"]], label="go", method="shapley").round(3)
+        >>> model.explain([["sun"], ["rain"]], label="go").round(3)
            baseline     x0  gaps
         0      0.47  0.747   0.0
         1      0.47 -1.045   0.0
@@ -480,7 +488,8 @@ def model_of(classifier: Any) -> Model:
 
 def fit_in_groups(learner: Any, X: Table, y: Any, groups: Any) -> Any:
     """Fit any learner. One of ours that holds rows out is told their groups, if they have any."""
-    told = groups is not None and isinstance(learner, Classifier) and learner._holds_rows_out
+    told = groups is not None and isinstance(learner, Classifier)
+    told = told and (groups is False or learner._holds_rows_out)
     return learner.fit(X, y, groups=groups) if told else learner.fit(X, y)
 
 

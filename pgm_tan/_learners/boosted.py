@@ -10,7 +10,13 @@ from sklearn.utils import check_random_state
 from pgm_tan._binning.binning import Binning
 from pgm_tan._binning.cuts import fine_cuts
 from pgm_tan._boosting.bags import Booster
-from pgm_tan._boosting.constraints import Limits, read_attributes
+from pgm_tan._boosting.constraints import (
+    Limits,
+    in_required_arcs,
+    read_attributes,
+    unrepeated_cycles,
+)
+from pgm_tan._boosting.key import key_attribute, with_key
 from pgm_tan._boosting.learning import learn_boosted
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
@@ -65,7 +71,7 @@ class BoostedNetwork(NetworkClassifier):
     array([0, 1, 2])
     """
 
-    _holds_rows_out = True
+    _holds_rows_out = _finds_units = True
     _draws_by_class = True
     _from_a_sample = "the bins, bands and arcs, and the shapes of the trees"
     _settings = Settings()
@@ -112,15 +118,23 @@ class BoostedNetwork(NetworkClassifier):
 
     def _learn(self, training: Training) -> Model:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        return self._boost(training, training.rows.merged(training.sample, rng), rng)
+        key = None if self.max_attributes else key_attribute(training)
+        return self._boost(training, training.rows.merged(training.sample, rng), rng, key)
 
-    def _boost(self, training: Training, rows: DistinctRows, rng: np.random.Generator) -> Model:
+    def _boost(
+        self, training: Training, rows: DistinctRows, rng: np.random.Generator, key: int | None
+    ) -> Model:
         schema = training.schema
         attributes = read_attributes(schema, self.monotonic_cst, training.rows.columns)
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, arcs)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
+        left_out = unrepeated_cycles(schema) | (attributes.positions == key)
+        left_out &= ~in_required_arcs(attributes, limits) & (attributes.directions == 0)
+        booster = booster.take(np.flatnonzero(~left_out))
         learned = learn_boosted(booster, limits, training.all_rows())
+        if key is not None and left_out[key]:
+            learned = with_key(learned, key, training.counts.single(key))
         cells = sum(table.size for table in (learned.network.prior, *learned.network.tables))
         if cells > (self.max_cells or cells):
             warn(

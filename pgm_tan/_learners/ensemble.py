@@ -94,7 +94,7 @@ class NetworkEnsemble(PooledClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    _holds_rows_out = True
+    _holds_rows_out = _finds_units = True
     _from_a_sample = "the cuts, arcs and discriminative weights"
 
     def _check_options(self) -> None:

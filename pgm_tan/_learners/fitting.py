@@ -24,8 +24,8 @@ from pgm_tan._tables.labels import (
     warn_of_earlier_answers,
     warn_of_odd_labels,
 )
-from pgm_tan._tables.weights import relative_weights, warn_of_relative_weights
-from pgm_tan._training.partitioned import prepare_partitioned
+from pgm_tan._tables.weights import read_weights, weight_scale, weight_sums
+from pgm_tan._training.partitioned import partitioned_weight_sums, prepare_partitioned
 from pgm_tan._training.training import Tally, Training, prepare, read_training_rows
 
 
@@ -41,8 +41,6 @@ def fit_model(
     learner._check_options()
     training = _prepare(learner, X, y, sample_weight, groups, classes)
     check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)
-    if learner.weights is None and training.rows.weights is not None:
-        warn_of_relative_weights(training.rows.weights, training.rows.columns)
     if learner.verbose:
         shape = f"{len(training.schema.needed)} columns and {len(training.classes)} classes"
         print(f"{type(learner).__name__}: learning from {shape}", file=sys.stderr)
@@ -58,17 +56,24 @@ def fit_model(
 def learn(learner: BaseEstimator, training: Training, first: bool) -> None:
     """Have a learner learn from counted rows. After the ``first`` batch, earlier rows are gone."""
     model = replace(learner._learn(training), learner=type(learner).__name__)
-    learner._adopt(with_training_scores(model, training.rows) if first else model)
+    rows, weights = training.rows, training.rows.weights
+    if learner._holds_rows_out:
+        model = replace(model, units=rows.units.summary)
+    if rows.sampled is not None:  # a rare class is commoner among these rows than in the table
+        scales = rows.sampled[training.sample.labels] / rows.sampled.max()
+        weights = training.sample.row_weights() * scales
+    learner._adopt(with_training_scores(model, rows.columns, weights) if first else model)
     learner._counts = _compact(training.counts) if hasattr(learner, "partial_fit") else None
 
 
 def scaled_weights(learner: BaseEstimator, sample_weight: Any, n_rows: int) -> Any:
     """Give the weights as frequencies."""
-    if learner.weights != "relative" or sample_weight is None:
+    if learner.weights == "frequency" or sample_weight is None:
         return sample_weight
     if hasattr(sample_weight, "npartitions"):
-        return sample_weight / sample_weight[sample_weight > 0].mean().compute()
-    return relative_weights(sample_weight, n_rows)
+        return sample_weight / weight_scale(partitioned_weight_sums(sample_weight), learner.weights)
+    weights: Any = read_weights(sample_weight, n_rows)
+    return weights / weight_scale(weight_sums(weights), learner.weights)
 
 
 def check_shared_options(learner: BaseEstimator) -> None:
@@ -107,15 +112,20 @@ def _prepare(
         count_threads(learner.n_jobs),
     )
     if is_partitioned(X):
-        if groups is not None:
-            raise TypeError(
-                "groups needs a table in memory. Call compute() on the Dask table first."
-            )
-        return prepare_partitioned(X, y, weights, binning, threads, learner._draws_by_class)
+        return prepare_partitioned(
+            X,
+            y,
+            weights,
+            groups,
+            binning,
+            threads,
+            by_class=learner._draws_by_class,
+            search=learner._finds_units,
+        )
     rows = read_training_rows(frame, y, weights, threads, groups)
     warn_of_other_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
     warn_of_class_among_columns(frame, y)
-    training = prepare(rows, classes, binning, by_name, threads)
+    training = prepare(rows, classes, binning, by_name, threads, learner._finds_units)
     layout = {"decimal": ","} if frame.attrs.get("decimal") == "," else {}  # from `read_table`
     return replace(training, schema=replace(training.schema, layout=layout))
 

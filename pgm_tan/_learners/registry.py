@@ -42,7 +42,7 @@ def make_learner(learner: Any, **options: Any) -> Any:
 
 
 def learn_network(
-    data: Table, target: Hashable, *, learner: Any = "auc-sp", **options: Any
+    data: Table, target: Hashable, *, learner: Any = "boosted", **options: Any
 ) -> "DiscreteBayesianNetwork":
     """Learn a pgmpy network from a raw table in one call.
 
@@ -52,7 +52,7 @@ def learn_network(
         The attributes and the class.
     target : column
         The class.
-    learner : str or classifier, default="auc-sp"
+    learner : str or classifier, default="boosted"
         A learner of one network: "nb", "ci-tan", "sp", "auc-sp", "hc-tan", "kdb", "boosted",
         "scorecard", "pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc" or "pgmpy-pc", or such a classifier.
     **options

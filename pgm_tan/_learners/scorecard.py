@@ -86,7 +86,7 @@ class Scorecard(NetworkClassifier):
     """
 
     missing = "state"
-    _holds_rows_out = True
+    _holds_rows_out = _finds_units = True
     _draws_by_class = True
     _from_a_sample = "the cuts, and the choice of rules unless they were given"
 
@@ -169,13 +169,13 @@ class Scorecard(NetworkClassifier):
         if table is None:
             teacher = BoostedNetwork(monotonic_cst=self.monotonic_cst, verbose=self.verbose)
             limits = self.n_rules, self.max_conditions
-            boosted = teacher._boost(training, rows, rng)
+            boosted = teacher._boost(training, rows, rng, key=None)
             found = imitate(boosted, schema, attributes, rows, scale, limits)
         rules, scales = (
             found.rules if found else read_rules(table, schema),
             rows.scales * rows.sampled,
         )
-        observations = training.rows.copies.observations  # which fewer columns would not show
+        observations = training.rows.units.observations  # which fewer columns would not show
         training = training.with_schema(card_schema(schema, rules))
         directions = dict(zip(attributes.names, attributes.directions, strict=True))
         card = Card(training.variables, tuple(rules), scale)

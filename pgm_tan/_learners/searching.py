@@ -100,8 +100,8 @@ class SearchClassifier(NetworkClassifier):
 
     def _holdout(self, training: Training) -> Holdout:
         rows = training.rows
-        if self.cv is None and rows.groups is None:
-            removed = None if rows.evidence_scales is None else rows.copies.unit_weights
+        if self.cv is None and rows.units.groups is None:
+            removed = None if rows.evidence_scales is None else rows.units.removed
             return leave_one_out(training.sample, self.alpha, training.threads, removed)
         splits = read_splits(self.cv, training)
         return cross_validated(training.sample, splits, self.alpha, training.threads)

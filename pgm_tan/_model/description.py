@@ -35,6 +35,7 @@ def describe(model: Model) -> dict[str, Any]:
             for v in schema.observed
         ],
         "left_out": columns_left_out(schema),
+        "units": model.units and model.units._asdict(),
         "importances": [{"column": c, "importance": share} for c, share in _ranked(model).items()],
         "arcs": None if model.is_pooled else model.arcs(),
         "odds_arcs": None if odds is None else list(odds),
@@ -52,16 +53,17 @@ def _describe_card(model: Model) -> dict[str, Any]:
 
 def summary(model: Model) -> str:
     """Describe classes, attributes, importances and arcs; of an ensemble, the first one's bins."""
-    schema = model.schema
+    schema, units = model.schema, [printable(model.units.sentence)] if model.units else []
     if card := model.card:
         title = f"{model.learner} for {printable(schema.target.name)}: {len(card.rules)} rules"
-        return "\n".join([title, *card_lines(card, schema.target)])
+        return "\n".join([title, *units, *card_lines(card, schema.target)])
     size = f"{len(model.networks)} networks of " * model.is_pooled
     free = sum(t.size - t.size // t.shape[-1] for n in model.networks for t in n.dag.tables)
     lines = [
         f"{model.learner} for {printable(schema.target.name)}: {size}{len(schema.observed)} "
         f"attributes, {free - _fixed_by_bands(model):,} free parameters",
         f"Classes: {_states(schema.target.states)}",
+        *units,
         "Attributes, as the first member has them:" if model.is_pooled else "Attributes:",
         *_aligned(
             [

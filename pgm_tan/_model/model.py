@@ -21,6 +21,7 @@ from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.records import without_caches
 from pgm_tan._tables.columns import Column
 from pgm_tan._tables.frames import Table
+from pgm_tan._tables.groups import UnitSummary
 from pgm_tan._tables.labels import label_array
 
 _FEW_ROWS = 4  # up to here, going value by value is quicker than setting up whole columns
@@ -58,6 +59,7 @@ class Model:
     scores: tuple[Histogram, ...] | None = None  # of each class's probability on training rows
     learner: str = "Member"
     options: Mapping[str, Any] = field(default_factory=dict)  # as the model file has them
+    units: UnitSummary | None = None  # of the training rows, if the learner held some out together
 
     __getstate__ = without_caches
 

@@ -1,5 +1,6 @@
 """How a model scored its training rows, against which later scores show drift."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,24 +8,20 @@ import numpy as np
 from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.model import Histogram, Model
 from pgm_tan._support.arrays import Floats
-from pgm_tan._training.training import Rows
+from pgm_tan._tables.columns import Column
 
 MOST_ROWS = 4000
 _BINS = 10
 _DECIMALS = 12  # so that rounding cannot move tied rows across a cut
 
 
-def with_training_scores(model: Model, rows: Rows) -> Model:
+def with_training_scores(model: Model, columns: Sequence[Column], weights: Floats | None) -> Model:
     """Note the deciles of each class's probability, on a seeded sample if the rows are many."""
-    n_rows = len(rows.labels.codes)
+    n_rows = len(columns[0])
     drawn = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_ROWS), replace=False)
     drawn.sort()
-    columns = rows.columns if n_rows <= MOST_ROWS else [c.take(drawn) for c in rows.columns]
-    weights = np.ones(len(drawn)) if rows.weights is None else rows.weights[drawn]
-    if rows.sampled is not None:  # a rare class is commoner among these rows than in the table
-        weights = (
-            weights * rows.sampled[rows.labels.among(model.classes)[drawn]] / rows.sampled.max()
-        )
+    columns = columns if n_rows <= MOST_ROWS else [column.take(drawn) for column in columns]
+    weights = np.ones(len(drawn)) if weights is None else weights[drawn]
     proba = posteriors(model.score_columns(columns)[0])
     return replace(model, scores=tuple(_deciles(column, weights) for column in proba.T))
 

@@ -157,6 +157,7 @@ def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str
     facts = {
         "Learner": model.learner,
         "Learned from": "Not recorded" if rows is None else quantity(round(rows), "row"),
+        "Related rows": printable(model.units.sentence) if model.units else "",
         "Class": f"{visible(schema.target.name)}: {_named(schema.target.states, 'or')}",
         "Columns used": _named(schema.needed_names),
         "Columns left out": _named(columns_left_out(schema)),

@@ -1,20 +1,12 @@
-"""Checking the rows' weights and groups."""
-
-from collections.abc import Sequence
-from typing import Any
+"""Checking the rows' weights."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._support.arrays import Floats, Ints
-from pgm_tan._support.messages import warn
-from pgm_tan._tables.columns import Column, Numbers
-from pgm_tan._tables.frames import as_pandas
+from pgm_tan._support.arrays import Floats
 
 MAX_WEIGHT = 1e100
-_MANY_VALUES = 200  # more than the ages or years of a table of counts
-_SUSPECT = 5.0  # a typical weight this far from 1, either way, changes what is learned
+_FAR = 5.0  # a typical weight this far from 1, either way, changes what is learned
 
 
 def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -40,40 +32,19 @@ def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
     return weights
 
 
-def number_groups(groups: Any, n_rows: int) -> Ints:
-    """Number the groups in their sorted order, as scikit-learn's splitters do."""
-    values = np.asarray(as_pandas(groups))
-    if values.shape != (n_rows,):
-        raise ValueError(
-            f"groups must hold a value for each of the {n_rows} rows of X, but has shape "
-            f"{values.shape}. Pass the column itself, not its name."
-        )
-    numbers = pd.factorize(values, sort=True)[0]
-    if (numbers < 0).any():
-        raise ValueError("groups has missing values. Give each such row a group, or drop it.")
-    if not numbers.any():
-        raise ValueError("All rows are in one group, so none can be held out. Check groups.")
-    return numbers
+def weight_sums(weights: Floats) -> Floats:
+    """Sum what `weight_scale` needs, shape (4,). The sums of a table's parts add up."""
+    return np.array([(weights > 0).sum(), weights.sum(), (weights**2).sum(), (weights % 1).any()])
 
 
-def relative_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
-    """Scale weights so that those above zero have a mean of 1."""
-    weights = read_weights(sample_weight, n_rows)
-    return (
-        weights if weights is None or not weights.any() else weights / weights[weights > 0].mean()
-    )
+def weight_scale(sums: Floats, meaning: str | None) -> float:
+    """Give the divisor that turns weights into frequencies, by the option ``weights``.
 
-
-def warn_of_relative_weights(weights: Floats, columns: Sequence[Column]) -> None:
-    """Point out weights that claim far more or less evidence than the rows can hold.
-
-    Large whole weights may be true counts, unless the rows hold measurements, which never repeat.
+    Without that option, fractions are relative if a typical row would count as far from one row.
     """
-    typical = np.average(weights, weights=weights / weights.max())
-    measured = (isinstance(c, Numbers) and c.series.nunique() > _MANY_VALUES for c in columns)
-    if typical < 1 / _SUSPECT or (typical > _SUSPECT and ((weights % 1).any() or any(measured))):
-        warn(
-            f"sample_weight is read as frequencies, so a typical row counts as {typical:.3g} rows. "
-            'For survey or boosting weights, set weights="relative". To balance classes, fit '
-            'without weights and use with_prior. If they are counts, set weights="frequency".'
-        )
+    n_rows, total, squares, fractional = sums
+    if not total:
+        return 1.0
+    if meaning is None and fractional and not total / _FAR <= squares <= total * _FAR:
+        meaning = "relative"
+    return total / n_rows if meaning == "relative" else 1.0

@@ -16,8 +16,9 @@ _FOLDS_OF_GROUPS = 5
 
 def read_splits(cv: Any, training: Training) -> list[tuple[Ints, Ints]]:
     """Run a splitter on the sample, or renumber given splits if rows of zero weight are gone."""
-    labels, groups = training.sample.labels, training.rows.groups
-    if groups is not None:
+    labels, units = training.sample.labels, training.rows.units
+    groups, given = units.groups, isinstance(training.rows.groups, np.ndarray)
+    if groups is not None and (given or cv is None or isinstance(cv, Real | str)):
         n_groups = len(np.unique(groups))
         cv = min(_FOLDS_OF_GROUPS, n_groups) if cv is None else cv
         if isinstance(cv, Real | str):
@@ -29,9 +30,9 @@ def read_splits(cv: Any, training: Training) -> list[tuple[Ints, Ints]]:
             )
         splits = list(cv.split(labels[:, None], labels, groups))
     elif isinstance(cv, Integral | float | str):
-        most = np.bincount(labels[training.rows.copies.originals]).max()
+        most = np.bincount(labels[units.firsts]).max()
         require_number("cv", cv, whole=True, at_least=2, at_most=most)
-        splits = list(training.rows.copies.split(StratifiedKFold(cv), labels))
+        splits = list(units.split(StratifiedKFold(cv), labels))
     elif hasattr(cv, "split"):
         splits = list(cv.split(labels[:, None], labels))
     elif isinstance(training, PartitionedTraining):

@@ -16,11 +16,12 @@ from pgm_tan._binning.survey import Survey
 from pgm_tan._counting.sample import Sample
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import spans
 from pgm_tan._tables.columns import in_order
 from pgm_tan._tables.frames import as_frame, require_dask
 from pgm_tan._tables.labels import label_array
+from pgm_tan._tables.weights import read_weights, weight_sums
 from pgm_tan._training.training import (
     Counts,
     Rows,
@@ -31,7 +32,7 @@ from pgm_tan._training.training import (
 )
 
 SAMPLE_ROWS = 200_000
-_HELD_TICKETS = 15 / 16  # rows from this ticket on are in no sample that is drawn by class
+_HELD_TICKETS = 15 / 16  # rows from this ticket on are held out, and in no sample drawn by class
 _MOST_ROWS = 2**18  # that a worker works on at once
 _MOST_LOCAL_CODES = 10**9  # that are kept between passes where there is no cluster to keep them
 _BRANCHES = 4  # parts that one task merges
@@ -41,7 +42,8 @@ _BRANCHES = 4  # parts that one task merges
 class PartitionedTraining(Training):
     """A sample of the rows in memory, and a way to count all of them."""
 
-    table: Any = None  # the attributes, then the labels, then any weights
+    table: Any = None  # the attributes by position, then "y", "sample_weight" and "groups"
+    unit_key: tuple[Hashable, ...] = ()  # the table's columns in which a unit's rows are equal
     n_rows: int = 0
 
     def total(self, count: Callable[[Sample, int], Counts]) -> Counts:
@@ -56,8 +58,8 @@ class PartitionedTraining(Training):
         from dask import delayed, persist
         from dask.base import get_scheduler
 
-        encode = delayed(partial(_encode, self.schema, self.classes))
-        parts = [encode(part) for part in self.table.to_delayed()]
+        encode = delayed(partial(_encode, self.schema, self.classes, self.unit_key))
+        parts = [encode(part, number) for number, part in enumerate(self.table.to_delayed())]
         on_cluster = hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")
         if on_cluster or self.n_rows * self.sample.n_attributes <= _MOST_LOCAL_CODES:
             parts = list(persist(*parts))
@@ -78,50 +80,94 @@ class _Overview:
 
 
 def prepare_partitioned(
-    X: Any, y: Any, sample_weight: Any, binning: Binning, threads: int, by_class: bool = False
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    binning: Binning,
+    threads: int,
+    *,
+    by_class: bool,
+    search: bool,
 ) -> PartitionedTraining:
     """Take the fields from the first rows, the states from all, and the cuts from a sample.
 
     The sample is uniform or, ``by_class``, has as many rows of each class as it can.
     """
     names = list(as_frame(X._meta)[0].columns)
-    table = _join(X, y, sample_weight)
-    first = read_training_rows(*_split(_first_rows(table, len(names)), names), threads)
+    independent = groups is False
+    table = _join(X, y=y, sample_weight=sample_weight, groups=None if independent else groups)
+    first = read_training_rows(*_split(_first_rows(table), names), threads)
     fields, binning = choose_fields(first.columns, binning)
-    draw = partial(_draw, SAMPLE_ROWS, len(names) if by_class else None)
+    draw = partial(_draw, SAMPLE_ROWS, by_class)
     look = partial(_overview, fields, binning, draw)
     seen = _map_and_merge(table.to_delayed(), look, partial(_merge, binning, draw))
     by_class = by_class and seen.classes.total() > len(seen.rows)
-    drawn = seen.rows[seen.tickets < _HELD_TICKETS] if by_class else seen.rows
-    frame, labels, weights = _split(drawn, names)
-    rows = read_rows(frame, labels.rename(y.name), weights, threads).through(fields)
+    frame, labels, weights = _split(seen.rows, names)
+    given = False if independent else seen.rows.get("groups")
+    rows = read_training_rows(frame, labels.rename(y.name), weights, threads, given)
+    rows, unit_key = rows.searched(fields) if search else rows, tuple[Hashable, ...]()
     classes = label_array(in_order(seen.classes))
     if by_class:
+        unit_key = _unit_key(rows, fields)
+        rows = rows.take(np.flatnonzero(~_held_out(seen.rows, unit_key, seen.tickets)))
         kept = np.bincount(rows.labels.among(classes), minlength=len(classes)).clip(1)
         rows = replace(rows, sampled=np.array([seen.classes[c] for c in classes.tolist()]) / kept)
+    rows = rows.through(fields)
     training = encode_rows(rows, fields, seen.surveys, classes, binning, True, threads)
-    return PartitionedTraining(**vars(training), table=table, n_rows=seen.classes.total())
+    return PartitionedTraining(
+        **vars(training), table=table, unit_key=unit_key, n_rows=seen.classes.total()
+    )
 
 
-def _first_rows(table: Any, width: int) -> pd.DataFrame:
+def partitioned_weight_sums(sample_weight: Any) -> Floats:
+    """Check the weights in a Dask Series, and add up each partition's `weight_sums`."""
+    return _map_and_merge(sample_weight.to_delayed(), _weight_sums, operator.add)
+
+
+def _weight_sums(part: Any, _: int) -> Floats:
+    weights: Any = read_weights(part, len(part))
+    return weight_sums(weights)
+
+
+def _unit_key(rows: Rows, fields: Sequence[Field]) -> tuple[Hashable, ...]:
+    """Name the table's columns in which the rows of a unit are equal, if there are such."""
+    if (units := rows.units.summary) is None or units.basis == "near copies":
+        return ()
+    if units.basis == "groups":
+        return ("groups",)
+    copies = units.basis == "copies"
+    return tuple(
+        j for j, f in enumerate(fields) if (f.parts if copies else f.name in units.columns)
+    )
+
+
+def _held_out(part: pd.DataFrame, unit_key: Sequence[Hashable], tickets: Floats) -> Bools:
+    """Mark a sixteenth of the rows: by their tickets, or whole units by a hash of their key."""
+    if unit_key:
+        hashes = pd.util.hash_pandas_object(part[list(unit_key)], index=False).to_numpy()
+        tickets = hashes / 2.0**64
+    return tickets >= _HELD_TICKETS
+
+
+def _first_rows(table: Any) -> pd.DataFrame:
     """Gather partitions, twice as many each time, until they hold enough rows that count."""
     from dask import compute
 
     pending, parts = list(table.to_delayed()), list[pd.DataFrame]()
     while pending and sum(map(len, parts)) < SAMPLE_ROWS:
         batch, pending = pending[: len(parts) + 1], pending[len(parts) + 1 :]
-        parts += compute(*(part.pipe(_weighty_head, width, SAMPLE_ROWS) for part in batch))
+        parts += compute(*(part.pipe(_weighty_head, SAMPLE_ROWS) for part in batch))
     return pd.concat([part for part in parts if len(part)] or parts).head(SAMPLE_ROWS)
 
 
-def _weighty_head(part: pd.DataFrame, width: int, size: int) -> pd.DataFrame:
-    weighted = part.shape[1] > width + 1
-    return (part[part.iloc[:, -1] != 0] if weighted else part).head(size)
+def _weighty_head(part: pd.DataFrame, size: int) -> pd.DataFrame:
+    return (part[part["sample_weight"] != 0] if "sample_weight" in part else part).head(size)
 
 
-def _join(X: Any, y: Any, sample_weight: Any) -> Any:
-    """Put labels and weights beside the attributes, so that a partition is read only once."""
-    extras = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
+def _join(X: Any, **extras: Any) -> Any:
+    """Put labels, weights and groups beside the attributes, so that a partition is read once."""
+    extras = {title: own for title, own in extras.items() if own is not None or title == "y"}
     for title, series in extras.items():
         if not isinstance(series, require_dask().Series) or series.npartitions != X.npartitions:
             raise TypeError(
@@ -129,21 +175,21 @@ def _join(X: Any, y: Any, sample_weight: Any) -> Any:
                 "Take both from one Dask DataFrame."
             )
     parts = [X, *extras.values()]
-    meta = _side_by_side(*(part._meta for part in parts))
-    return X.map_partitions(_side_by_side, *parts[1:], meta=meta, enforce_metadata=False)
+    join = partial(_side_by_side, [*range(len(X.columns)), *extras])
+    meta = join(*(part._meta for part in parts))
+    return X.map_partitions(join, *parts[1:], meta=meta, enforce_metadata=False)
 
 
-def _side_by_side(*parts: Any) -> pd.DataFrame:
+def _side_by_side(titles: list[Hashable], *parts: Any) -> pd.DataFrame:
     if len({len(part) for part in parts}) > 1:
         raise ValueError("A partition of X and y differ in length. Take both from one DataFrame.")
-    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1, ignore_index=True)
+    joined = pd.concat([part.reset_index(drop=True) for part in parts], axis=1, ignore_index=True)
+    return joined.set_axis(titles, axis=1)
 
 
 def _split(part: pd.DataFrame, names: list[Hashable]) -> tuple[pd.DataFrame, pd.Series, Any]:
-    width = len(names)
-    frame = part.iloc[:, :width].set_axis(pd.Index(names, tupleize_cols=False), axis=1)
-    weights = part.iloc[:, -1] if part.shape[1] > width + 1 else None
-    return frame, part.iloc[:, width].rename("y"), weights
+    frame = part.iloc[:, : len(names)].set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    return frame, part["y"], part.get("sample_weight")
 
 
 def _map_and_merge(parts: Any, function: Callable[..., Any], merge: Callable[..., Any]) -> Any:
@@ -199,30 +245,37 @@ def _merge(binning: Binning, draw: Any, first: _Overview, second: _Overview) -> 
 
 
 def _draw(
-    size: int, by: int | None, rows: pd.DataFrame, tickets: Floats
+    size: int, by_class: bool, rows: pd.DataFrame, tickets: Floats
 ) -> tuple[pd.DataFrame, Floats]:
-    """Keep the rows of the lowest tickets: of all, or within each class of the column ``by``."""
+    """Keep the rows of the lowest tickets: of all, or within each class."""
     if len(rows) <= size:
         return rows, tickets
     ranks = tickets
-    if by is not None:
-        ranks = (
-            tickets
-            + pd.Series(tickets).groupby(pd.factorize(rows.iloc[:, by])[0]).rank("first").to_numpy()
-        )
+    if by_class:
+        classes = pd.factorize(rows["y"])[0]
+        ranks = tickets + pd.Series(tickets).groupby(classes).rank("first").to_numpy()
     drawn = np.sort(np.argpartition(ranks, size)[:size])
     return rows.iloc[drawn], tickets[drawn]
 
 
-def _encode(schema: Schema, classes: np.ndarray, part: pd.DataFrame) -> tuple[Any, ...]:
+def _encode(
+    schema: Schema,
+    classes: np.ndarray,
+    unit_key: Sequence[Hashable],
+    part: pd.DataFrame,
+    number: int,
+) -> tuple[Any, ...]:
     """Give bare arrays, whose size Dask knows, so that it can put them on disk."""
-    sample = _read_part(part, schema.fields).encode(schema.nodes, classes)[0]
-    return sample.codes, sample.labels.astype(np.min_scalar_type(len(classes))), sample.weights
+    rows = _read_part(part, schema.fields)
+    sample = rows.encode(schema.nodes, classes)[0]
+    part = part if rows.kept is None else part.iloc[rows.kept]
+    held = _held_out(part, unit_key, _tickets(number, len(part)))
+    labels = sample.labels.astype(np.min_scalar_type(len(classes)))
+    return sample.codes, labels, sample.weights, held
 
 
-def _in_stretches(count: Any, n_states: Ints, n_classes: int, part: Any, number: int) -> list[Any]:
-    codes, labels, weights = part
-    held, total = _tickets(number, len(labels)) >= _HELD_TICKETS, list[Any]()
+def _in_stretches(count: Any, n_states: Ints, n_classes: int, part: Any, _: int) -> list[Any]:
+    (codes, labels, weights, held), total = part, list[Any]()
     for rows in spans(len(labels), _MOST_ROWS):
         own = (
             codes[:, rows],

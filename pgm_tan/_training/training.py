@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -24,9 +24,10 @@ from pgm_tan._schema.variables import Variable, count_states, unused
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._tables.columns import Column, read_columns
 from pgm_tan._tables.frames import position_of, require_rows_and_columns
+from pgm_tan._tables.groups import number_groups
 from pgm_tan._tables.labels import Labels, as_series, read_labels
-from pgm_tan._tables.weights import number_groups, read_weights
-from pgm_tan._training.copies import Copies, design_effect, find_copies, warn_of_hidden_groups
+from pgm_tan._tables.weights import read_weights
+from pgm_tan._training.units import Groups, Units, find_units
 
 # Counted tables and cuts are hardly misled until the weights overstate the evidence by this much.
 _OVERSTATED = 4 / 3
@@ -45,29 +46,20 @@ class Rows:
     labels: Labels
     weights: Floats | None
     kept: Bools | None  # which of the table's rows these are, if any are gone
-    groups: Ints | None = None  # of rows that are to be held out together
+    groups: Groups = None  # as the user gave them
+    found: Units | None = None  # by a search, if there was one
     # If these were drawn class by class from more rows, how many one of each class stands for.
     sampled: Floats | None = None
 
     @cached_property
-    def copies(self) -> Copies:
-        """The independent observations among the rows."""
-        return find_copies(self.columns, self.labels.codes, self.weights)
-
-    @cached_property
-    def design_effect(self) -> float:
-        """How many of those observations are worth one, since they come in groups."""
-        if self.groups is None:
-            return 1.0
-        return design_effect(
-            self.columns, self.labels.codes, self._weights, self.copies, self.groups
-        )
+    def units(self) -> Units:
+        """The rows that are held out together, and the independent observations among them."""
+        return self.found or find_units(self.columns, self.labels.codes, self.weights, self.groups)
 
     @cached_property
     def evidence_scales(self) -> Floats | None:
         """If the weights overstate the evidence, the factor that corrects them in each class."""
-        worth = self.copies.observations / self.design_effect
-        scales = class_scales(self.labels.codes, self._weights, worth)
+        scales = class_scales(self.labels.codes, self._weights, self.units.observations)
         return np.minimum(scales, 1) if scales.min() * _OVERSTATED < 1 else None
 
     @property
@@ -87,14 +79,29 @@ class Rows:
 
     def merged(self, sample: Sample, rng: np.random.Generator) -> DistinctRows:
         """Merge an encoding of these rows, for a learner that will hold some of them out."""
-        if self.groups is None:
-            warn_of_hidden_groups(self.columns, self.labels.codes)
-        rows = merge_rows(sample, self.copies.observations, rng, self.groups, self.design_effect)
+        rows = merge_rows(sample, self.units.observations, rng, self.units.groups)
         return rows if self.sampled is None else rows.standing_for(self.sampled)
 
     @property
     def _weights(self) -> Floats:
         return np.ones(len(self.labels.codes)) if self.weights is None else self.weights
+
+    def searched(self, fields: Sequence[Field]) -> "Rows":
+        """Search the input columns, but for identifiers, for the rows of one entity."""
+        columns = [c for c, field in zip(self.columns, fields, strict=True) if field.parts]
+        found = find_units(columns, self.labels.codes, self.weights, self.groups, search=True)
+        return replace(self, found=found)
+
+    def take(self, rows: Ints) -> "Rows":
+        """Select rows by position, with their units."""
+        return Rows(
+            [column.take(rows) for column in self.columns],
+            replace(self.labels, codes=self.labels.codes[rows]),
+            None if self.weights is None else self.weights[rows],
+            kept=None,
+            groups=self.groups[rows] if isinstance(self.groups, np.ndarray) else self.groups,
+            found=self.units.take(rows),
+        )
 
     def through(self, fields: Sequence[Field]) -> "Rows":
         """Replace the input columns by their parts."""
@@ -199,16 +206,22 @@ def read_training_rows(
     rows = read_rows(frame, y, sample_weight, threads)
     if not len(rows.labels.codes):
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
-    if groups is None:
-        return rows
+    if groups is None or groups is False:
+        return replace(rows, groups=groups)
     numbers = number_groups(groups, len(frame))
     return replace(rows, groups=numbers if rows.kept is None else numbers[rows.kept])
 
 
-def prepare(rows: Rows, classes: Any, binning: Binning, by_name: bool, threads: int) -> Training:
+def prepare(
+    rows: Rows, classes: Any, binning: Binning, by_name: bool, threads: int, search: bool = False
+) -> Training:
     """Choose the fields of a table in memory, learn its variables, and encode it."""
-    fields, binning = choose_fields(rows.columns, binning, lambda: rows.copies.originals)
-    rows = rows.through(fields)
+
+    def originals() -> Ints:
+        return find_units(rows.columns, rows.labels.codes, rows.weights).firsts
+
+    fields, binning = choose_fields(rows.columns, binning, cache(originals))
+    rows = (rows.searched(fields) if search else rows).through(fields)
     classes = rows.labels.classes if classes is None else classes
     surveys = binning.survey(rows.columns, threads)
     return encode_rows(rows, fields, surveys, classes, binning, by_name, threads)

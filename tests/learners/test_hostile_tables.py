@@ -1,15 +1,13 @@
 """Tables that fool a learner which holds rows out: copies, groups, noise and width."""
 
 import itertools
-import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.special import expit
 from sklearn.base import clone
-from sklearn.metrics import log_loss
+from support import loss, normals
 
 import pgm_tan
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NetworkEnsemble
@@ -26,20 +24,8 @@ HOLDING_OUT = [
 ]
 
 
-def normals(n_rows, seed, width=8, odds=lambda X: X.x0 - X.x1 / 2):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.normal(size=(n_rows, width))).add_prefix("x")
-    return X, (rng.random(n_rows) < expit(odds(X))).astype(int).to_numpy()
-
-
-def loss(model, test):
-    return log_loss(test[1], model.predict_proba(test[0]))
-
-
 def fitted(learner, *rows, **options):
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*weights.*")
-        return clone(learner).fit(*rows, **options)
+    return clone(learner).fit(*rows, **options)
 
 
 @pytest.fixture(scope="module")
@@ -111,8 +97,6 @@ def test_groups_are_as_good_as_one_row_each(learner, test):
     visits = X.iloc[customers].assign(x7=np.random.default_rng(0).normal(size=3600))
     grouped = fitted(learner, visits, y[customers], groups=customers)
     assert loss(grouped, test) < 1.03 * loss(fitted(learner, X, y), test)
-    with pytest.warns(UserWarning, match="sets of about 6 that differ only in 'x7'.*groups="):
-        fitted(learner, visits[:1200], y[customers][:1200])
 
 
 @pytest.mark.parametrize(("order", "shared"), [(1, 0), (-1, 1)], ids=["noise", "informative"])

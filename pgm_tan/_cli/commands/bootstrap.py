@@ -20,9 +20,10 @@ def bootstrap(
     *,
     data: Annotated[Path, Argument(help=f"{flags.FORMATS}.")],
     columns: flags.Columns,
-    learner: Annotated[str, flag(f"{flags.LEARNER_NAMES} (default: auc-sp).", "NAME")] = "auc-sp",
+    learner: Annotated[str, flag(f"{flags.LEARNER_NAMES} (default: boosted).", "NAME")] = "boosted",
     n_resamples: Annotated[int, flag("The number of refits (default: 100).", "N")] = 100,
     group: Annotated[str | None, flag("Draw each value's rows together.", "COLUMN")] = None,
+    no_group: flags.NoGroup = False,
     intervals: Annotated[Path | None, flag("Add intervals to this file's rows.", "DATA")] = None,
     confidence: Annotated[float, flag("The intervals' level (default: 0.95).", "X")] = 0.95,
     output: flags.RowsFile = None,
@@ -41,7 +42,7 @@ def bootstrap(
 
     check_rows_output(output, data, intervals)
     _check_intervals(intervals, output, confidence)
-    table = read_training(data, reading, columns, flags.Splitting(group=group))
+    table = read_training(data, reading, columns, flags.Splitting(group=group, no_group=no_group))
     (model,) = make_learners([learner], learning, table, n_jobs, random_state).values()
     X, y, groups = table.for_fitting()
     options: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}

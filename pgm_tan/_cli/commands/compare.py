@@ -51,7 +51,7 @@ def compare(
         }
         console.say_json(table.facts() | {name: console.records(parts[name]) for name in parts})
         return
-    folds = split.words if split.by_time else f"{split.n_repeats} x {split.n_folds} folds"
+    folds = split.words() if split.by_time else f"{split.n_repeats} x {split.n_folds} folds"
     console.say(f"{table.account()}\nMeans and standard errors over {folds}:\n{result}")
     if len(tests):
         console.say("\nDifferences in AUC, by the corrected resampled t-test:")

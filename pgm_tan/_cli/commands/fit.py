@@ -36,7 +36,7 @@ def fit(
     data: Data,
     columns: Columns,
     output: Annotated[Path | None, flag("Save the model here.", "FILE", "--output", "-o")] = None,
-    learner: Annotated[str | None, flag(f"{LEARNER_NAMES} (default: auc-sp).", "NAME")] = None,
+    learner: Annotated[str | None, flag(f"{LEARNER_NAMES} (default: boosted).", "NAME")] = None,
     evaluate: Annotated[
         bool, flag("Also cross-validate, and run the checks.", None, "--evaluate")
     ] = False,
@@ -54,9 +54,11 @@ def fit(
     check_output(output, data, learning.rules)
     check_output(report, data, suffixes=PAGES)
     validates = evaluate or report is not None
-    learner = "scorecard" if learner is None and learning.rules else learner
+    if learner is None:
+        learner = "scorecard" if learning.rules else "boosted"
     idle = positive is not None and learner != "scorecard"
-    if not validates and (splitting != Splitting(group=splitting.group) or idle):
+    grouping = Splitting(group=splitting.group, no_group=splitting.no_group)
+    if not validates and (splitting != grouping or idle):
         raise ValueError(
             "--time, --in-order, --n-folds and --positive need --evaluate or --report."
         )
@@ -71,8 +73,7 @@ def fit(
 
     with cluster(scheduler, data):
         table = read_training(data, reading, columns, splitting)
-        names = ["auc-sp" if learner is None else learner]
-        (classifier,) = make_learners(names, learning, table, n_jobs, random_state).values()
+        (classifier,) = make_learners([learner], learning, table, n_jobs, random_state).values()
         offer(classifier, positive=positive)
         split = _checked_split(table, random_state) if validates else None
         model, result = _fit(classifier, table, validates), None
@@ -86,8 +87,6 @@ def fit(
         write_model(model, output)
     _say(table, model, result, classifier._from_a_sample, as_json)
     console.note(f"Saved {output}" if output else "Not saved: pass --output model.json to keep it.")
-    if learner is None:
-        console.note("For one network about as accurate as boosted trees, pass --learner boosted.")
 
 
 def _checked_split(table: "TrainingTable", seed: int) -> "CrossValidation":
