@@ -38,9 +38,9 @@ def read_document(document: dict[str, Any]) -> Model:
     """Undo `write_document`."""
     require(len(document["networks"]) > 0, "it has no network")
     schema = read_schema(document)
-    # A network of ours that came back knows its training columns, but not the scores of its tables.
+    # A network of ours that came back has no scores. Files of 1.x mark it only by its profiles.
     brought_back = document["learner"] == "PgmpyClassifier" and document["scores"] is None
-    if brought_back and any(field.profile for field in schema.fields):
+    if brought_back and (schema.layout.get("safe_names") or any(f.profile for f in schema.fields)):
         schema = with_aliases(schema)
     networks = tuple(_read_network(network, schema) for network in document["networks"])
     pooling, options = document["pooling"], document["options"]

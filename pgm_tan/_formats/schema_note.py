@@ -2,6 +2,7 @@
 
 A note is the model file's account of the columns and nodes, compressed and in hexadecimal digits,
 which no tool's reader takes for a keyword. The tables are not in it, since the user may edit them.
+Nor are the columns' profiles, which tell of the training rows and are not needed to read new ones.
 """
 
 import json
@@ -11,7 +12,7 @@ from dataclasses import replace
 
 from pgm_tan._formats.document import read_schema, write_schema
 from pgm_tan._formats.model_file import WRONG_SHAPES
-from pgm_tan._formats.nodes import Bands, Node, Nodes, with_class
+from pgm_tan._formats.nodes import NOTE_KEY, Bands, Node, Nodes, with_class
 from pgm_tan._formats.parts import require, write_variable
 from pgm_tan._formats.safe_names import with_aliases, with_safe_names
 from pgm_tan._model.labelled import LabelledNetwork
@@ -26,6 +27,7 @@ _MOST_BYTES = 2**27
 
 def write_note(schema: Schema, safe_names: bool) -> str | None:
     """Describe a network's nodes, unless a name or a state is of a type that cannot be saved."""
+    schema = replace(schema, fields=tuple(replace(field, profile=None) for field in schema.fields))
     try:
         networks = [{"nodes": [write_variable(variable) for variable in schema.variables]}]
         data = {**write_schema(schema), "networks": networks, "safe_names": safe_names}
@@ -41,11 +43,10 @@ def restore(nodes: Nodes, note: str | None, target: Hashable) -> LabelledNetwork
     try:
         schema, safe_names = _read_note(note)
     except (*WRONG_SHAPES, zlib.error) as error:
-        warn(
-            f"The network's note of its cuts and names is damaged ({error}), so its columns must "
-            "hold states, not raw values. Export it again."
-        )
-        return with_class(nodes, target)
+        raise ValueError(
+            f"The network's note of its cuts and names is damaged ({error}), so it cannot read raw "
+            f"values. Export it again; or delete the line with {NOTE_KEY}, and give it states."
+        ) from None
     written = with_safe_names(schema.variables)[0] if safe_names else schema.variables
     pairs = [(w, own) for w, own in zip(written, schema.variables, strict=True) if w.name in nodes]
     names = {name: name for name in nodes} | {w.name: own.name for w, own in pairs}
@@ -79,7 +80,8 @@ def restore(nodes: Nodes, note: str | None, target: Hashable) -> LabelledNetwork
         )
     variables = tuple(known[v.name] if v.name in read else v for v in network.schema.nodes)
     by_name = schema.by_name or bool(plain)
-    restored = Schema((*fields, *plain), variables, network.schema.target, by_name, schema.layout)
+    layout = {**schema.layout, "safe_names": True}  # so that a model file of it takes them too
+    restored = Schema((*fields, *plain), variables, network.schema.target, by_name, layout)
     return replace(network, schema=with_aliases(restored))
 
 

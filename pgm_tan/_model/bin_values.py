@@ -12,7 +12,8 @@ from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._support.arrays import Codes, Floats
 
 _DECIMALS = tuple(10**places for places in range(7))
-_TICKS_OF_A_DAY = (1, 24, 24 * 60, 86_400, 86_400_000)
+_SECONDS_OF_A_DAY, _DAYS_OF_A_YEAR = 86_400, 366.0
+_TICKS_OF_A_DAY = (1, 24, 24 * 60, _SECONDS_OF_A_DAY, 1000 * _SECONDS_OF_A_DAY)
 _FEWEST_QUANTILES = 8  # among fewer bins, a heavy one is no sign of a spike
 
 
@@ -69,10 +70,9 @@ def bins_of(
         values = np.array([*state_values(variable), *[np.nan] * variable.gap_state], float)
         return Bins(values, values, 1)
     cuts, span = np.array(variable.cuts), profile.span if profile else span
-    if span is None:  # the outer bins are then as wide as the others are on average
-        inner = cuts if len(cuts) else np.zeros(1)
-        width = np.diff(inner).mean() if len(inner) > 1 else 1.0
-        low, high, scale = inner[0] - width, inner[-1] + width, int(whole or variable.dated)
+    if span is None:
+        low, high = _guessed_span(cuts, variable.dated)
+        scale = 1 if whole else _guessed_scale(cuts, variable.dated)
     else:
         (low, high), scale = span, 1 if whole else _scale(cuts, span, variable.dated)
     tops = _round_down(cuts, scale)
@@ -95,6 +95,24 @@ def bins_of(
 def as_dates(days: Floats) -> pd.DatetimeIndex:
     """Turn days since 1970 into dates, and NaN into NaT."""
     return pd.DatetimeIndex(np.rint(days * 86_400_000).astype("M8[ms]")).as_unit("us")
+
+
+def _guessed_span(cuts: Floats, dated: bool) -> tuple[float, float]:
+    """Make each outer bin as wide as its neighbour, but keep to the cuts' side of zero."""
+    if len(cuts) > 1:
+        below, above = cuts[1] - cuts[0], cuts[-1] - cuts[-2]
+    else:  # A year holds every month and weekday that a date may have to fit.
+        cuts = cuts if len(cuts) else np.zeros(1)
+        below = above = _DAYS_OF_A_YEAR if dated else abs(cuts[0]) / 2 or 1.0
+    low, high = cuts[0] - below, cuts[-1] + above
+    return max(low, 0.0) if cuts[0] > 0 else low, min(high, 0.0) if cuts[-1] < 0 else high
+
+
+def _guessed_scale(cuts: Floats, dated: bool) -> int:
+    """Take cuts that all lie on or halfway between whole numbers for those of whole numbers."""
+    if len(cuts) and not (2 * cuts % 1).any() and abs(cuts).max() > FEW_VALUES:
+        return 1
+    return _SECONDS_OF_A_DAY if dated else 0
 
 
 def _scale(cuts: Floats, span: tuple[float, float], dated: bool) -> int:

@@ -93,8 +93,11 @@ def test_classes_keep_their_types_and_arrays_their_positions(labels, tmp_path):
 def test_a_network_that_came_back_fills_draws_and_goes_out_again(tmp_path):
     model, X, _ = case()
     back = through(".xml", through("copy", model, tmp_path), tmp_path)
-    pd.testing.assert_frame_equal(back.impute(X), model.impute(X))
-    pd.testing.assert_frame_equal(back.sample(9, random_state=0), model.sample(9, random_state=0))
+    filled, drawn = back.impute(X), back.sample(500, random_state=0)
+    pd.testing.assert_frame_equal(model.discretize(filled), model.discretize(model.impute(X)))
+    for rows in (filled, drawn):
+        assert rows["net income"].dropna().between(0, 2 * X["net income"].max()).all()
+    assert drawn["age"].dropna().between(-9, 2 * X["age"].max()).all()
     np.testing.assert_allclose(back.score_samples(X), model.score_samples(X))
 
 
@@ -149,7 +152,9 @@ def test_a_table_that_leaves_its_band_is_named():
 def test_a_damaged_or_lost_note_is_named(tmp_path):
     NaiveBayes().fit([[0.5], [2.5]], ["n", "y"]).export(path := tmp_path / "m.xml")
     path.write_text(re.sub(r"(pgm_tan_schema = \w{20})\w+", r"\1", path.read_text()))
-    with pytest.warns(UserWarning, match="note of its cuts and names is damaged"):
-        back = load(path, target="class")
+    with pytest.raises(ValueError, match="note of its cuts and names is damaged"):
+        load(path, target="class")
+    path.write_text(re.sub(r".*pgm_tan_schema.*", "", path.read_text()))
+    back = load(path, target="class")
     with pytest.warns(UserWarning, match="'x0' name bins, but their cuts are not known"):
         back.predict([[2.0]])
