@@ -67,7 +67,7 @@ def scored(source: Source, request: Request) -> Iterable[pd.DataFrame]:
     """Add the model's answers to each part. With a ranking, each part is in order of rank."""
     target = source.model.schema.target
     column = positive_class(target, request.positive) if request.ranks else None
-    if column is not None:
+    if column is not None and request.costs is None:
         request = replace(request, positive=target.states[column])
     if request.reasons:
         require_additive(source.model)
@@ -110,6 +110,7 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> tuple[pd
     added |= {f"p_{label}": column for label, column in zip(classes, proba.T, strict=True)}
     labels = pd.Index(classes, tupleize_cols=False)
     added["predicted"] = pd.Categorical.from_codes(proba.argmax(axis=1), labels)
+    sides = None
     if (costs := request.costs) is not None:
         from pgm_tan._prediction.costs import costs_by_row  # which brings scikit-learn along
 
@@ -117,9 +118,28 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> tuple[pd
         expected = np.einsum("rc,rac->ra", proba, by_row)
         added["decision"] = pd.Index(actions).to_numpy()[expected.argmin(axis=1)]
         added["expected_cost"] = expected.min(axis=1)
+        if request.reasons and request.positive is None:
+            sides = _sides_of_decision(proba, by_row, expected)
     if request.reasons:
-        added |= _strongest_reasons(model, part.inputs, request.reasons, request.positive, threads)
+        label, count = request.positive, request.reasons
+        added |= _strongest_reasons(model, part.inputs, count, label, sides, threads)
     return beside(part.cells, added), proba
+
+
+def _sides_of_decision(proba: Floats, costs: Floats, expected: Floats) -> tuple[Ints, Ints]:
+    """Give the classes that speak most for each row's action, and for the next cheapest one.
+
+    An action that is cheaper under no class is no rival. A row whose action has no rival gets one
+    class twice, since its values play no part in the decision.
+    """
+    rows = np.arange(len(proba))
+    savings = costs - costs[rows, expected.argmin(axis=1)][:, None]  # (rows, actions, classes)
+    is_rival = (savings < 0).any(axis=2)
+    saved = savings[rows, np.where(is_rival, expected, np.inf).argmin(axis=1)]
+    first = np.where(saved >= 0, proba * saved, -np.inf).argmax(axis=1)
+    second = np.where(saved < 0, proba * saved, np.inf).argmin(axis=1)
+    likeliest, contested = proba.argmax(axis=1), is_rival.any(axis=1)
+    return np.where(contested, first, likeliest), np.where(contested, second, likeliest)
 
 
 def beside(table: pd.DataFrame, added: pd.DataFrame | dict[str, Any]) -> pd.DataFrame:
@@ -129,17 +149,25 @@ def beside(table: pd.DataFrame, added: pd.DataFrame | dict[str, Any]) -> pd.Data
 
 
 def _strongest_reasons(
-    model: Model, rows: pd.DataFrame, count: int, label: Any, threads: int
+    model: Model,
+    rows: pd.DataFrame,
+    count: int,
+    label: Any,
+    sides: tuple[Ints, Ints] | None,
+    threads: int,
 ) -> dict[str, Any]:
     """Name the values that speak most for a class, or else for each row's predicted one.
 
     A value that speaks against it is no reason, so a row may have fewer than ``count``. A
-    scorecard's reasons are the rules that cost the row the most points.
+    scorecard's reasons are the rules that cost the row the most points. ``sides`` has, for each
+    row, a class to speak for and one to speak against, and takes the place of ``label``.
     """
     schema, frame = model.schema, model.schema.select(rows, model.learner)
     columns = schema.read(frame, threads)
     if card := model.card:
-        way = -1 if class_number(schema.target, label) in (None, card.scale.positive) else 1
+        way: Any = -1 if class_number(schema.target, label) in (None, card.scale.positive) else 1
+        if sides is not None:
+            way = (sides[0] != sides[1]) * np.where(sides[0] == card.scale.positive, -1, 1)
         values: np.ndarray = card.applying(schema.encode(columns, threads)[0]) * (
             way * card.points[:, None]
         )
@@ -147,7 +175,7 @@ def _strongest_reasons(
         in_words = pd.array([*texts, None], "string").take
     else:
         scores = model.score_columns(columns, threads)[0]
-        classes = contrast(schema.target, scores, label, None)
+        classes = sides or contrast(schema.target, scores, label, None)
         values = shapley_terms(model, columns, scores, *classes, threads)[1:-1]
         values = values[sorted(set(schema.owners))]  # now in the order of the frame's columns
         in_words = partial(_in_words, frame)

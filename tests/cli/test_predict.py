@@ -96,7 +96,7 @@ def test_top_keeps_the_best_rows_in_order(run, weather):
     Path("new.csv").write_text("id,sky\na,sun\nb,?\nc,rain\nd,sun\n")
     best = table(run("predict weather.json new.csv --top 50% --positive stay").out)
     assert best[["id", "rank"]].to_numpy().tolist() == [["c", "1"], ["b", "2"]]
-    tied = run("predict weather.json new.csv --top 25 --positive go")
+    tied = run("predict weather.json new.csv --top 25% --positive go")
     assert table(tied.out)["id"].tolist() == ["a"]
     assert "ties with 1" in tied.err
 

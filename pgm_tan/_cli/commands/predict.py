@@ -6,7 +6,6 @@ from typing import Annotated
 from pgm_tan._cli import flags
 from pgm_tan._cli.flags import flag, with_groups
 from pgm_tan._cli.outputs import check_rows_output, write_rows
-from pgm_tan._support.messages import warn
 
 
 @with_groups
@@ -22,7 +21,9 @@ def predict(
     positive: Annotated[
         str | None, flag("The class to rank by and give reasons for.", "CLASS")
     ] = None,
-    reasons: Annotated[int | None, flag("Add each row's strongest reasons.", "N")] = None,
+    reasons: Annotated[
+        int | None, flag("Add each row's strongest reasons; with --costs, for its decision.", "N")
+    ] = None,
     costs: flags.Costs = None,
     reading: flags.Reading,
     scheduler: flags.Scheduler = None,
@@ -40,18 +41,13 @@ def predict(
 
 
 def _read_share(top: str | None) -> float | None:
-    """Read ``--top``, which is a percentage even without its sign."""
+    """Read ``--top``, which without its sign could be a percentage, a share or a count."""
     if top is None:
         return None
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%?)", top.strip())
-    if not match or not 0 < float(match[1]) <= 100 or (float(match[1]) < 1 and not match[2]):
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", top.strip())
+    if not match or not 0 < float(match[1]) <= 100:
         raise ValueError(
-            f"--top takes a percentage up to 100, such as 10% or 0.5%, not {top!r}. For a number "
-            "of rows, use --top-rows."
-        )
-    if not match[2]:
-        warn(
-            f"--top {match[1]} keeps {match[1]}% of the rows. Write {match[1]}%, or for a count "
-            f"--top-rows {match[1]}."
+            f"--top takes a percentage up to 100 with its sign, such as 10% or 0.5%, not {top!r}. "
+            "For a number of rows, use --top-rows."
         )
     return float(match[1]) / 100
