@@ -63,6 +63,7 @@ _FORMS = (
 _DEFAULTS = {"year": np.nan, "month": np.nan, "first": np.nan, "next": np.nan, "half": np.nan}
 _DEFAULTS |= {"day": 1, "hour": 0, "minute": 0, "second": 0}
 _SAMPLE = 200
+_SLIPS = 0.1  # the greatest share of dates in the other order that is taken for slips of typing
 _FIRST = {"dmy": "day", "mdy": "month"}
 
 
@@ -94,16 +95,25 @@ def date_order(texts: Texts, column_name: Hashable, expected: str | None = None)
             'day or month may come first. Say which with date_order="dmy" (--date-order dmy) or '
             'date_order="mdy" (--date-order mdy).'
         )
-    order = next(iter(shown)) if len(shown) == 1 else known or "ymd"
     if len(shown) == 2:
-        outcome = "each was read as it has to be"
-        if known:
-            outcome = f"all were read {_FIRST[known]} first, and those that cannot be are gaps"
-        warn(
+        if not (known and doubtful.any()):
+            return "ymd"  # under which each is read in the one order that it can have
+        both = (
             f"Column {column_name!r} has dates with the day first, as {shown['dmy']!r}, and with "
-            f"the month first, as {shown['mdy']!r}; {outcome}. Write them all in one order."
+            f"the month first, as {shown['mdy']!r}"
         )
-    elif known and order != known:
+        if signs[known].sum() < (1 - _SLIPS) * (only_by_day | only_by_month).sum():
+            raise ValueError(
+                f"{both}, so {texts[doubtful.argmax()].as_py()!r} could be either. Write them all "
+                "in one order, or as 2024-12-31."
+            )
+        warn(
+            f"{both}. All were read {_FIRST[known]} first, and the few that cannot be are missing "
+            "values. Write them all in one order."
+        )
+        return known
+    order = next(iter(shown), known or "ymd")
+    if known and order != known:
         warn(
             f"Column {column_name!r} was expected {_FIRST[known]} first, but has {shown[order]!r}, "
             f"so all these dates were read {_FIRST[order]} first. Check that they all have that "

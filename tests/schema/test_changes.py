@@ -78,11 +78,12 @@ def test_a_column_of_dates_has_one_order(copies):
     model, rows = dated(days, "%d/%m/%Y", days.month > 5), ["03/08/2022", "03/25/2022"] * copies
     with pytest.warns(match="'day' was expected day first, but has '03/25/2022'"):
         assert not model.predict(pd.DataFrame({"day": rows})).any()  # 8 and 25 March
-    with (
-        pytest.warns(match="unseen"),
-        pytest.warns(match="'25/03/2022'.*month first, as '03/25/2022'"),
-    ):
-        assert model.predict(pd.DataFrame({"day": [*rows, "25/03/2022"]}))[0]  # 3 August
+    with pytest.raises(ValueError, match="'25/03/2022'.*'03/08/2022' could be either"):
+        model.predict(pd.DataFrame({"day": [*rows, "25/03/2022"]}))
+    plain = [f"{day}/03/2022" for day in range(13, 30)]
+    with pytest.warns(match="unseen"), pytest.warns(match="All were read day first"):
+        assert model.predict(pd.DataFrame({"day": [*rows, *plain]}))[0]  # 3 August
+    assert model.predict(pd.DataFrame({"day": ["25/08/2022", "08/25/2022"] * copies})).all()
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%Y", "%d/%m/%y", None])
