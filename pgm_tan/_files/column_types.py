@@ -27,6 +27,7 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
     settled, columns, texts = {**sheet.kinds, **kinds}, {}, {}
     for name, cells in sheet.cells.items():
         kind, markers = kinds.get(name), options.markers(name)
+        cells = sheet.percentages.get(name, cells)
         if _is_text(cells, kind == "numeric" or (kind == "text" and not options.scoring)):
             is_state = kind == "text" and "?" in options.model_states
             gaps = [""] if is_state else numbers.GAP_MARKS
@@ -38,6 +39,7 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
     shown = shown or shown_mark([texts[name].texts for name in candidates], sheet.decimal)
     trained = options.training_decimal
     shown = shown or (trained if sheet.decimal != "usual" else None)
+    in_percent = []
     for name in list(texts):
         kind, mark, column = settled.get(name), shown or ".", texts.pop(name)
         column = column.without(_equal_as_numbers(column.texts, options.markers(name), mark))
@@ -47,10 +49,19 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
         if options.decimal is None and (shown is None or shown != trained):
             _check_mark(column, shown, sheet.decimal)
         columns[name] = _numeric_column(column, values, kind)
+        in_percent += [name] * are_percentages(column.texts, values)
     table = pd.DataFrame({name: columns[name] for name in sheet.cells}, copy=False)
     if shown == ",":  # so that a model of this table reads typed numbers in the same way
         table.attrs["decimal"] = shown
+    if in_percent:  # and a workbook's percentages as they are shown
+        table.attrs["percent"] = in_percent
     return table
+
+
+def are_percentages(texts: pa.Array, values: Floats) -> bool:
+    """Say whether some of the texts that have values are written with a percent sign."""
+    signed = characters_in(texts, "%")
+    return bool(signed and characters_in(texts.filter(~np.isnan(values)), "%"))
 
 
 def narrowed(column: pd.Series) -> pd.Series:

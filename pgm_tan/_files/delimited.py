@@ -39,16 +39,15 @@ def read_delimited(text: bytes, options: Options) -> Sheet:
     separator = options.separator or _likeliest_separator(sample)
     grid = _split_by_arrow(text, separator, sample)
     grid = grid or make_grid(*gathered(_split(lines(text), separator)))
-    if quoted := _quoted_columns(sample, separator):
-        ends = re.escape(separator).encode() + b"\n"
-        bare_na = re.search(b"NA(?<=[%s]NA)(?![^%s])" % (ends, ends), text)
-        grid = replace(grid, quoted=quoted, bare_na=bool(bare_na))
+    grid = replace(grid, quoted=_quoted_columns(sample, separator))
     try:
         sheet = arrange(grid, options)
     except RaggedRowError:
         if separator != " " or not (aligned := _split_by_position(text)):
             raise
         sheet = arrange(make_grid(*gathered(aligned)), options)
+    if grid.quoted and b"NA" in text:
+        sheet = _without_bare_na(sheet, grid.quoted, text, separator, options)
     # Semicolons come mostly from countries where 1.234 is a whole number.
     return replace(sheet, decimal={",": "usual", ";": "open"}.get(separator, "likely"))
 
@@ -102,6 +101,25 @@ def _quoted_columns(sample: list[str], separator: str) -> frozenset[int]:
     rows = re.sub(r'(?:"[^"]*")+', '"', "".join(sample)).splitlines()[1:]
     columns = zip_longest(*(row.split(separator) for row in rows), fillvalue="")
     return frozenset(at for at, cells in enumerate(columns) if {*cells} - {"NA", ""} == {'"'})
+
+
+def _without_bare_na(
+    sheet: Sheet, quoted: frozenset[int], text: bytes, separator: str, options: Options
+) -> Sheet:
+    """Empty each NA that has no quotes among quoted text, which is how R writes a missing value."""
+    columns = {name: at for name, at in sheet.positions.items() if at in quoted}
+    found = {name: at for name, at in columns.items() if (sheet.cells[name] == "NA").any()}
+    if not found or "NA" in options.model_states:
+        return sheet
+    states = {}
+    if b'"NA"' in text:  # The parsers drop quotes, so a mark within them tells these cells apart.
+        marked = _split(lines(text.replace(b'"NA"', b'"NA."')), separator, strict=False)
+        states = {number: row for number, row in marked if "NA." in row}
+    cells = sheet.cells.copy()
+    for name, at in found.items():
+        kept = [number for number, row in states.items() if row[at : at + 1] == ["NA."]]
+        cells[name] = cells[name].mask((cells[name] == "NA") & ~cells.index.isin(kept), "")
+    return replace(sheet, cells=cells)
 
 
 def _split(source: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[Row]:

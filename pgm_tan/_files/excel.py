@@ -4,6 +4,7 @@ import datetime
 import math
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
-from xlsxwriter.exceptions import XlsxFileError
+from xlsxwriter.exceptions import FileCreateError
 
-from pgm_tan._files.column_types import shown_mark
+from pgm_tan._files.column_types import are_percentages, shown_mark
 from pgm_tan._files.distinct_texts import Distinct
 from pgm_tan._spelling.numbers import holds_numbers, read_numbers
 from pgm_tan._spelling.text import matches
@@ -25,16 +26,22 @@ _MAX_DIGITS = 15
 _BARE_NUMBER = r"[-+]?(?:0|0?[.,]\d+|[1-9][\d.,' ]*)(?:[eE][-+]?\d+)?"
 
 
+class _Share(float):
+    """A number to be shown as a percentage."""
+
+
 def write_workbook(parts: Iterable[pd.DataFrame], path: Path, decimal: str | None) -> None:
     """Write one sheet, a row at a time."""
     settings = {"constant_memory": True, "tmpdir": path.parent, "remove_timezone": True}
+    packed = BytesIO()  # After a failed write, XlsxWriter would leave a file of its own open.
     try:
-        with Workbook(path, settings | {"use_zip64": True}) as book:
+        with Workbook(packed, settings | {"use_zip64": True}) as book:
             sheet, n_rows = book.add_worksheet(), 0
             sheet.freeze_panes(1, 0)
             formats: dict[type, Any] = {
                 datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
                 datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+                _Share: book.add_format({"num_format": "0.00%"}),
             }
             for part in parts:
                 _check(max(n_rows, 1) + len(part), MAX_ROWS, "rows, with the header")
@@ -44,12 +51,14 @@ def write_workbook(parts: Iterable[pd.DataFrame], path: Path, decimal: str | Non
                 for row in chain(header, zip(*_columns(part, decimal), strict=True)):
                     write_row(sheet, n_rows, row, formats)
                     n_rows += 1
-    except XlsxFileError as error:
-        raise OSError(f"Cannot write {path.name}: {error}") from None
+    except FileCreateError as error:
+        # Without its traceback, the OSError frees the unfinished archive while that can close.
+        raise error.args[0].with_traceback(None) from None
+    path.write_bytes(packed.getbuffer())
 
 
 def write_row(sheet: Any, row: int, values: Iterable[Any], formats: Any = None) -> None:
-    """Write values from the first column on, given the format for each type of date."""
+    """Write values from the first column on, given the format for each type that needs one."""
     for column, value in enumerate(values):
         _write_cell(sheet, row, column, value, formats or {})
 
@@ -73,11 +82,13 @@ def _columns(part: pd.DataFrame, decimal: str | None) -> Iterator[np.ndarray]:
         values[cells.isna().to_numpy()] = None
         if (text := typed.get(name)) and holds_numbers(text.texts, text.counts, mark or "."):
             # A unit or a leading zero would be lost, and 1,234 needs a known mark.
-            bare = matches(text.texts, _BARE_NUMBER)
+            bare = matches(text.texts, f"{_BARE_NUMBER} ?%?")
             bare &= mark is not None or ~matches(text.texts, ".*,.*")
             numbers = np.where(bare, read_numbers(text.texts, mark or "."), np.nan)
-            numbers = np.append(numbers, np.nan)[text.codes]
-            values = np.where(np.isnan(numbers), values, numbers)
+            known = np.append(~np.isnan(numbers), False)[text.codes]
+            if are_percentages(text.texts, numbers):
+                numbers = np.fromiter(map(_Share, numbers / 100), object)
+            values[known] = numbers[text.codes[known]]
         yield values
 
 
@@ -87,7 +98,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value)
     elif _fits_a_number(value):
-        sheet.write_number(row, column, value)
+        sheet.write_number(row, column, value, formats.get(type(value)))
     elif isinstance(value, datetime.date) and value.year > 1900:
         kind = datetime.datetime if isinstance(value, datetime.datetime) else datetime.date
         sheet.write_datetime(row, column, value, formats.get(kind))

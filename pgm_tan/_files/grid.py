@@ -27,7 +27,6 @@ class Grid:
     extents: np.ndarray  # each row's cells up to its last filled one
     blank: Ints  # the numbers of the rows left out
     quoted: frozenset[int] = frozenset()  # the columns whose text always stands in quotes
-    bare_na: bool = False  # whether some NA has no quotes
 
 
 def gathered(rows: Iterable[Row]) -> tuple[pa.Table, Ints, Ints]:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pgm_tan._files.grid import Grid
 from pgm_tan._files.sheet import Options, Sheet, located, option
 from pgm_tan._spelling.numbers import GAP_MARKS, is_gap_word
-from pgm_tan._spelling.text import tidy
+from pgm_tan._spelling.text import tidy, tidy_all
 from pgm_tan._support.messages import listing, warn
 
 TextRows = list[list[str]]
@@ -22,6 +22,7 @@ TextRows = list[list[str]]
 _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
 _MAX_HEADING_ROWS = 4
+_PROBED_ROWS = 20
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -51,10 +52,10 @@ def arrange(grid: Grid, options: Options) -> Sheet:
             "(--no-header)."
         )
     names = _names(cells, rows[0] if has_header else [""] * width, options.names)
-    cells = _without_totals(cells)[list(names)].set_axis(list(names.values()), axis=1)
-    if grid.bare_na:
-        _report_bare_na(cells, [names[at] for at in names if at in grid.quoted], options)
-    return Sheet(cells, named=has_header or options.names is not None)
+    cells = _without_totals(cells)
+    positions = _positions(cells, names)
+    cells = cells[list(positions.values())].set_axis(list(positions), axis=1)
+    return Sheet(cells, named=has_header or options.names is not None, positions=positions)
 
 
 def checked_names(names: Sequence[str], n_columns: int) -> list[str]:
@@ -62,10 +63,7 @@ def checked_names(names: Sequence[str], n_columns: int) -> list[str]:
     if len(names) != n_columns:
         raise ValueError(f"{len(names)} names were given, but the table has {n_columns} columns.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(
-            f"More than one column is named {listing(repeated)}. Rename them or, if that row is "
-            "not the header, pass skip_rows= (--skip-rows) or header=False (--no-header)."
-        )
+        raise ValueError(f"More than one column is named {listing(repeated)}. Rename them.")
     return list(names)
 
 
@@ -83,7 +81,7 @@ def _without_footnotes(grid: Grid) -> Grid:
     warn(f"Left out the notes under the table: {located(grid.cells.iloc[end:, 0])}.")
     blank = grid.blank[grid.blank < numbers[end - 1]]
     kept = (grid.cells.iloc[:end], grid.lengths[:end], grid.extents[:end])
-    return Grid(*kept, blank, grid.quoted, grid.bare_na)
+    return Grid(*kept, blank, grid.quoted)
 
 
 def _has_row_names(grid: Grid, sample: TextRows) -> bool:
@@ -183,31 +181,34 @@ def _without_repeats_of_header(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _without_headings(cells: pd.DataFrame, rows: TextRows) -> pd.DataFrame:
-    """Drop the leading rows that have words above numbers, and nothing that reads as data."""
+    """Drop the leading rows that describe the columns, and have nothing that reads as data."""
     body = [row for row in rows[1:] if row != rows[0]]
     unique = list(takewhile(lambda row: body.count(row) == 1, body[:_MAX_HEADING_ROWS]))
-    depths = range(len(unique), 0, -1)
-    depth = next((n for n in depths if all(_is_heading(row, body[n:]) for row in body[:n])), 0)
+    depth = next((n for n in range(len(unique), 0, -1) if _are_headings(body[:n], body[n:])), 0)
     if depth:
         last = cells.index[depth - 1]
         warn(
-            f"Left out row {listing(cells.index[:depth].tolist())}, with words where the columns "
-            f"hold numbers, such as units or more names: {listing(body[0], 5)}. If row {last} "
+            f"Left out row {listing(cells.index[:depth].tolist())}, with words that are no values, "
+            f"such as units, types or more names: {listing(body[0], 5)}. If row {last} "
             f"holds the real names, pass skip_rows={last - 1} (--skip-rows {last - 1})."
         )
     return cells.iloc[depth:]
 
 
-def _is_heading(row: list[str], below: TextRows) -> bool:
-    if any(map(_NUMBER.fullmatch, row)):
-        return False
+def _are_headings(rows: TextRows, below: TextRows) -> bool:
+    """No row may read as data, and the first must stand out from the numbers or states below."""
+    votes = [_votes([row, *below]) for row in rows]
     above_numbers = [
-        cell
-        for cell, *values in zip(row, *below[:20], strict=True)
-        if not is_gap_word(cell) and _are_numbers(values)
+        [
+            cell
+            for cell, *values in zip(row, *below[:_PROBED_ROWS], strict=True)
+            if not is_gap_word(cell) and _are_numbers(values)
+        ]
+        for row in rows
     ]
-    worded = above_numbers and not any(re.match(r"\W*\d", cell) for cell in above_numbers)
-    return bool(worded) and not _votes([row, *below])[1]
+    amounts = any(re.match(r"\W*\d", cell) for cells in above_numbers for cell in cells)
+    above_states = votes[0][0] > 2 and len(below) >= _PROBED_ROWS
+    return bool(above_numbers[0] or above_states) and not (amounts or any(n for _, n in votes))
 
 
 def _are_numbers(cells: list[str]) -> bool:
@@ -239,13 +240,20 @@ def _names(cells: pd.DataFrame, header: list[str], given: Sequence[str] | None) 
     # pandas and R write their row labels first, under no name.
     if any(header) and (unnamed := [names[at] for at in names if at and not header[at]]):
         warn(f"Columns that have cells but no name in the header are now {listing(unnamed)}.")
-    return dict(zip(names, checked_names(list(names.values()), len(names)), strict=True))
+    return names
 
 
-def _report_bare_na(cells: pd.DataFrame, quoted: list[str], options: Options) -> None:
-    names = [name for name in quoted if "NA" not in [*options.markers(name), *options.model_states]]
-    if found := [name for name in names if (cells[name] == "NA").any()]:
-        warn(
-            f"NA stands among quoted text in {listing(found)}, which is how R writes a gap, but it "
-            f"was read as a state. To read it as a gap, pass {option('missing_values', 'NA')}."
-        )
+def _positions(cells: pd.DataFrame, names: dict[int, str]) -> dict[str, int]:
+    """Give each name one column. Equal copies, as a join leaves them, are one."""
+    positions: dict[str, int] = {}
+    for at, name in names.items():
+        if (first := positions.setdefault(name, at)) == at:
+            continue
+        same = np.array(pc.equal(*(tidy_all(pa.array(cells[each])) for each in (first, at))))
+        if not same.all():
+            raise ValueError(
+                f"More than one column is named {name!r}, and they differ in row "
+                f"{cells.index[same.argmin()]}. Rename or delete one or, if the names are not the "
+                "header, pass skip_rows= (--skip-rows) or header=False (--no-header)."
+            )
+    return positions

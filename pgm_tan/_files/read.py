@@ -12,12 +12,12 @@ from pgm_tan._files.arff import is_arff, read_arff
 from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.delimited import read_delimited
 from pgm_tan._files.lines import read_text
-from pgm_tan._files.sheet import EVERY_COLUMN, Options, Sheet
+from pgm_tan._files.sheet import EVERY_COLUMN, Options, Sheet, check_formulas
 from pgm_tan._files.statistical import READERS as STATISTICAL_READERS
 from pgm_tan._files.statistical import read_statistical
 from pgm_tan._files.stored import read_parquet
 from pgm_tan._spelling.names import split_assignment
-from pgm_tan._support.messages import suggestion, unknown, warn
+from pgm_tan._support.messages import suggestion, unknown
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -40,6 +40,7 @@ def read_table(
 
     The separator, the decimal mark and the header row are found from the file. Whatever is
     doubtful, such as a word among numbers, gets a warning or an error that names its row.
+    A percentage is the number shown: ``13.5%`` is 13.5, in an .xlsx or .ods workbook too.
 
     Parameters
     ----------
@@ -96,20 +97,23 @@ def read_sheet(path: str | os.PathLike[str], options: Options) -> Sheet:
     """Read a file's cells as they were typed."""
     sheet = _read_by_format(path, options)
     if not options.scoring:  # then the options may be those of a table that had more columns
-        _check_marked_columns(options.missing_values, sheet.cells.columns)
+        _check_marked_columns(options.missing_values, sheet.cells)
+        check_formulas(sheet, sheet.cells.columns)
     return sheet
 
 
-def _check_marked_columns(markers: Iterable[str], columns: pd.Index) -> None:
+def _check_marked_columns(markers: Iterable[str], cells: pd.DataFrame) -> None:
+    columns = cells.columns
     if isinstance(markers, Mapping):
         for name in markers.keys() - {EVERY_COLUMN, *columns}:
             raise unknown("column", name, columns)
         return
     for text in map(str, np.atleast_1d(np.array(markers, object))):
-        if re.match(r"\w.*=", text) and split_assignment(text, columns) is None:
-            warn(
-                f"The missing value {text!r} names no column, so it marks only cells with that "
-                f"very text.{suggestion(text.split('=')[0], columns)}"
+        stray = re.match(r"\w.*=", text) and split_assignment(text, columns) is None
+        if stray and not (cells.astype(str) == text).any(axis=None):
+            raise ValueError(
+                f"The missing value {text!r} names no column, and no cell has that text. Correct "
+                f"it, or leave it out.{suggestion(text.split('=')[0], columns)}"
             )
 
 

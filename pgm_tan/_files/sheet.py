@@ -1,7 +1,7 @@
 """What the readers are told, what they return, and how large it may be."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from pgm_tan._spelling.names import split_assignment
 from pgm_tan._spelling.text import tidy
+from pgm_tan._support.messages import listing, warn
 
 MAX_BYTES = 2**31
 MAX_COLUMNS = 20_000
@@ -70,12 +71,31 @@ class Sheet:
     Cells are text as it was typed, unless the format stores types. ``kinds`` holds what the file
     itself declares. ``decimal`` is the mark, if that is settled, and otherwise how far the format
     suggests a point: "usual", "likely" or "open".
+
+    A workbook stores 13.5% as 0.135, which is what ``cells`` has. ``percentages`` has such columns
+    as they are shown.
     """
 
     cells: pd.DataFrame
     kinds: Mapping[str, str] = field(default_factory=dict)
     decimal: str = "usual"
     named: bool = True
+    positions: Mapping[str, int] = field(default_factory=dict)  # of the columns in the file
+    percentages: Mapping[str, pd.Series] = field(default_factory=dict)
+    unsaved: Mapping[str, Sequence[str]] = field(default_factory=dict)  # formulas with no value
+
+
+def check_formulas(sheet: Sheet, used: Collection[str]) -> None:
+    """Refuse formulas without a value in the columns that are used, and point out any others."""
+    remedy = "Open the workbook in a spreadsheet program, and save it"
+    for name, cells in sheet.unsaved.items():
+        if name in used:
+            raise ValueError(
+                f"Column {name!r} has formulas with no saved value: {listing(cells, 5)}. "
+                f"{remedy}; or put values in their place."
+            )
+    if others := [cell for cells in sheet.unsaved.values() for cell in cells]:
+        warn(f"Left out formulas with no saved value: {listing(others, 5)}. {remedy}.")
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

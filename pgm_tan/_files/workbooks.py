@@ -9,8 +9,11 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
+import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from xlsxwriter.utility import xl_cell_to_rowcol
 
+from pgm_tan._files import percentages
 from pgm_tan._files.column_types import shown_mark
 from pgm_tan._files.grid import gathered, make_grid
 from pgm_tan._files.layout import arrange
@@ -27,31 +30,33 @@ from pgm_tan._support.messages import listing, unknown, warn
 
 _DAMAGE = (CalamineError, BadZipFile, zlib.error, ElementTree.ParseError, KeyError, RuntimeError)
 _FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><[fvi]')
-_UNSAVED_FORMULA = re.compile(
-    rb'<c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*><f[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>'
-)
+_FORMULA = rb'<c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*><f[^>]*>(?:[^<]*</f>)?'
+_UNSAVED_FORMULA = re.compile(_FORMULA + rb"(?:<v ?/>|<v></v>)?</c>")
+_FORMULA_WITH_VALUE = re.compile(_FORMULA + rb"<v>([^<]+)</v>")
 
 
 def read_workbook(path: Path, options: Options) -> Sheet:
     """Read the cells of one sheet of an Excel or OpenDocument workbook."""
     with reporting_unreadable(path, "a workbook", *_DAMAGE):
-        unsaved = {name: _inspected(xml) for name, xml in _sheets_as_xml(path)}
+        unsaved = {name: _inspected(xml, stale) for name, xml, stale in _sheets_as_xml(path)}
         with CalamineWorkbook.from_path(path) as workbook:
             found = workbook.get_sheet_by_name(_sheet_name(workbook, options.sheet))
-            rows = found.to_python(skip_empty_area=False)
-            _fill_merged(rows, found.merged_cell_ranges or [])
-    if unsaved.get(found.name):
-        warn(
-            f"Formulas with no saved value were read as gaps: {listing(unsaved[found.name], 5)}. "
-            "Open the workbook in a spreadsheet program, and save it."
-        )
+            stored = found.to_python(skip_empty_area=False)
+            _fill_merged(stored, found.merged_cell_ranges or [])
+        in_percent = _percent_columns(path, found.name, max(map(len, stored), default=0))
     # Stored numbers are spelt with the mark that they will be read by, so they cannot change.
-    rows = rows[options.skip_rows :]
+    rows = stored[options.skip_rows :]
     columns = (tidy_all(list({_as_text(cell, ".") for cell in c})) for c in zip(*rows, strict=True))
     mark = options.decimal or shown_mark(list(columns), "likely")
     texts = ([_as_text(cell, mark or ".") for cell in row] for row in rows)
     sheet = arrange(make_grid(*gathered(enumerate(texts, options.skip_rows + 1))), options)
-    return replace(sheet, decimal=mark or "usual")
+    shown = {
+        name: _as_shown(sheet.cells[name], [row[at] for row in stored], mark or ".", options)
+        for name, at in sheet.positions.items()
+        if at in in_percent
+    }
+    formulas = _by_column(unsaved.get(found.name, []), sheet)
+    return replace(sheet, decimal=mark or "usual", percentages=shown, unsaved=formulas)
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -63,8 +68,11 @@ def sheet_names(path: Path) -> list[str]:
         return book.sheet_names
 
 
-def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Yield the sheets of an .xlsx file, since calamine hides their size and formulas."""
+def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes, bool]]:
+    """Yield the sheets of an .xlsx file, since calamine hides their size and formulas.
+
+    Each comes with its name, and with whether the file asks for its formulas to be computed anew.
+    """
     if not is_zipfile(path):
         return
     with ZipFile(path) as archive:
@@ -73,15 +81,50 @@ def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes]]:
             return
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         targets = {link.get("Id"): link.attrib["Target"] for link in links}
-        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(
-            ".//{*}sheet"
-        ):
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+        for sheet in book.iterfind(".//{*}sheet"):
             for link in (value for key, value in sheet.items() if key.endswith("}id") and value):
                 member = "xl/" + targets[link].removeprefix("/xl/")
-                yield sheet.attrib["name"], archive.read(member)
+                yield sheet.attrib["name"], archive.read(member), stale
 
 
-def _inspected(xml: bytes) -> list[str]:
+def _percent_columns(path: Path, name: str, width: int) -> set[int]:
+    """Find the columns of percentages. The binary formats, .xls and .xlsb, show none."""
+    if not is_zipfile(path):
+        return set()
+    with ZipFile(path) as archive:
+        if "content.xml" in archive.namelist():
+            return percentages.in_ods(archive.read("content.xml"), name, width)
+        if "xl/styles.xml" not in archive.namelist():
+            return set()
+        sheet = next(xml for each, xml, _ in _sheets_as_xml(path) if each == name)
+        return percentages.in_xlsx(sheet, archive.read("xl/styles.xml"))
+
+
+def _as_shown(cells: pd.Series, stored: list[Any], mark: str, options: Options) -> pd.Series:
+    """Spell a column's numbers as percentages, to the 15 digits that a spreadsheet works with."""
+    markers = options.markers(str(cells.name))
+    texts = [
+        f"{100 * stored[row - 1]:.15g}%".replace(".", mark)
+        if type(stored[row - 1]) in (int, float) and text not in markers
+        else text
+        for row, text in zip(cells.index, cells.tolist(), strict=True)
+    ]
+    return pd.Series(texts, cells.index, cells.dtype, cells.name)
+
+
+def _by_column(references: list[str], sheet: Sheet) -> dict[str, list[str]]:
+    """Group cells such as B2 by their columns' names, with "" for those outside the table."""
+    names, groups = {at: name for name, at in sheet.positions.items()}, dict[str, list[str]]()
+    for reference in references:
+        row, column = xl_cell_to_rowcol(reference)
+        name = names.get(column, "") if row + 1 in sheet.cells.index else ""
+        groups.setdefault(name, []).append(reference)
+    return groups
+
+
+def _inspected(xml: bytes, stale: bool) -> list[str]:
     """Refuse a sheet too large to be filled in, and list its formulas that have no value."""
     height = width = 0
     letters = b""
@@ -91,7 +134,12 @@ def _inspected(xml: bytes) -> list[str]:
             letters = cell[1]
             width = sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1]))
     check_size(height, width)
-    return [cell.decode() for cell in _UNSAVED_FORMULA.findall(xml)] if b"<f" in xml else []
+    if b"<f" not in xml:
+        return []
+    unsaved, saved = _UNSAVED_FORMULA.findall(xml), _FORMULA_WITH_VALUE.findall(xml)
+    if stale and all(value == b"0" for _, value in saved):  # XlsxWriter puts 0 for every formula.
+        unsaved += [cell for cell, _ in saved]
+    return [cell.decode() for cell in unsaved]
 
 
 def _sheet_name(workbook: CalamineWorkbook, wanted: str | None) -> str:

@@ -1,5 +1,6 @@
 """Writing tables, part by part, so that their text stays text."""
 
+import json
 import re
 from collections.abc import Iterable
 from itertools import chain
@@ -52,7 +53,9 @@ def write_csv(
 
     def write(lines: list[str]) -> None:
         text = "\n".join(lines) + "\n"
-        stream.write(_CONTROL.sub(lambda code: printable(code[0]), text) if terminal else text)
+        if terminal:
+            text = _CONTROL.sub(lambda code: printable(code[0]), re.sub("\r\n?", "\n", text))
+        stream.write(text)
 
     for number, part in enumerate(parts):
         if number == 0:
@@ -66,9 +69,23 @@ def write_csv(
 def write_json_lines(parts: Iterable[pd.DataFrame], stream: TextIO) -> None:
     """Write a JSON object for each row."""
     for part in filter(len, parts):
-        exact = part.astype(dict.fromkeys(_arrow_columns(part), object))
-        lines = exact.to_json(orient="records", lines=True, double_precision=15, date_format="iso")
-        stream.write(lines)
+        for start in range(0, len(part), _BATCH_ROWS):
+            columns = (column for _, column in part.iloc[start : start + _BATCH_ROWS].items())
+            rows = pc.binary_join_element_wise(*map(_as_members, columns), ",").to_pylist()
+            stream.write("".join(f"{{{row}}}\n" for row in rows))
+
+
+def _as_members(column: pd.Series) -> pa.Array:
+    """Spell each value as a member of a JSON object: the column's name, a colon and the value."""
+    if pd.api.types.infer_dtype(column) == "floating":  # pandas would round these to 15 decimals
+        numbers = pd.Series(column.to_numpy(float, na_value=np.nan))
+        digits = _as_cells(numbers.where(np.isfinite(numbers)), ",").fill_null("null")
+        return pc.binary_join_element_wise(json.dumps(str(column.name)), digits, ":")
+    exact = column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column
+    lines = exact.to_frame().to_json(
+        orient="records", lines=True, double_precision=15, date_format="iso"
+    )
+    return pc.utf8_slice_codeunits(pa.array(lines.split("\n")[:-1]), 1, -1)
 
 
 def _as_cells(column: pd.Series, separator: str) -> pa.Array:
@@ -111,7 +128,7 @@ def _guarded(texts: pa.Array, separator: str) -> pa.Array:
         texts = pc.replace_with_mask(texts, risky.fill_null(False), defused)
     if characters_in(texts, f'"\r\n{separator}'):
         loose = pc.match_substring_regex(texts, f'["\r\n{separator}]')
-        inner = pc.replace_substring(pc.replace_substring(texts, '"', '""'), "\r", "\n")
+        inner = pc.replace_substring(texts, '"', '""')
         texts = pc.if_else(loose, pc.binary_join_element_wise('"', inner, '"', ""), texts)
     return texts
 

@@ -4,6 +4,7 @@ The formulas hold none of the user's text. They look names, tests and values up 
 rules by row number, so they follow an edit, a deleted row or a new one.
 """
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,8 @@ def write_card(card: Card, schema: Schema, path: Path) -> None:
         table.columns.get_loc("points") // len(FIELDS),
         {n.name for n in card.nodes if n.dated},
     )
-    with Workbook(path) as book:
+    packed = BytesIO()  # so that a full disk gives a plain OSError
+    with Workbook(packed, {"in_memory": True}) as book:
         rules, applicant = book.add_worksheet("Rules"), book.add_worksheet("Applicant")
         bold, share = book.add_format({"bold": True}), book.add_format({"num_format": "0.0%"})
         day = book.add_format({"num_format": "yyyy-mm-dd hh:mm", "align": "left"})
@@ -73,6 +75,7 @@ def write_card(card: Card, schema: Schema, path: Path) -> None:
         applicant.write_formula("B1", f"=IF({too_many},NA(),{points})", bold, "")
         write_row(applicant, 1, [f"Probability of {table.attrs['positive']}"])
         applicant.write_formula("B2", "=1/(1+Scale!C2*2^((B1-Scale!B2)/Scale!D2))", share, "")
+    path.write_bytes(packed.getbuffer())
 
 
 def _has_twins(card: Card) -> bool:

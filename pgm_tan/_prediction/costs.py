@@ -65,7 +65,7 @@ def read_costs(path: str | os.PathLike[str], target: Variable) -> pd.DataFrame:
         words = cells.map(_names_a_column).to_numpy(bool)
         numbers = sheet.cells[[corner]].join(cells.mask(words, "0"))
         kinds = {corner: "text", **dict.fromkeys(headings, "numeric")}
-        table = typed_table(replace(sheet, cells=numbers), Options(), kinds)
+        table = typed_table(replace(sheet, cells=numbers, percentages={}), Options(), kinds)
         costs = table.set_index(corner).rename(index=lambda name: label(str(name)), columns=label)
         decisions.expected_costs(np.eye(len(target.states)), costs, labels=target.states)
         costs = costs.astype(object).mask(words, cells.to_numpy()) if words.any() else costs

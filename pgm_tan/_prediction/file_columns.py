@@ -5,17 +5,20 @@ from collections.abc import Hashable
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.read import read_sheet
-from pgm_tan._files.sheet import Options, Sheet
+from pgm_tan._files.sheet import TEXT, Options, Sheet, check_formulas
 from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.names import find_name
+from pgm_tan._spelling.names import find_name, unguarded
+from pgm_tan._spelling.numbers import read_numbers
 from pgm_tan._support.messages import listing, suggestion, warn
+from pgm_tan._tables.columns import as_number
 
 _LAYOUT = ("encoding", "separator", "decimal", "header", "names", "skip_rows", "sheet")
 
@@ -49,6 +52,10 @@ def read_inputs(
 
     def read(chosen: Options) -> tuple[Sheet, pd.DataFrame]:
         sheet = _named_like(read_sheet(path, chosen), schema)
+        found = _locate(sheet, schema)
+        if chosen.scoring:  # Otherwise the reader has checked every column.
+            check_formulas(sheet, found.values())
+        sheet = _in_training_units(sheet, found, schema)
         return sheet, model_inputs(sheet, chosen, schema)
 
     try:
@@ -83,6 +90,9 @@ def model_inputs(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFrame
     found = _locate(sheet, schema)
     cells = sheet.cells[list(found.values())].set_axis(list(map(str, found)), axis=1)
     _warn_of_empty_states(cells, sheet, schema)
+    for node in (node for node in schema.variables if node.name in found):
+        if (spellings := _guarded_spellings(node)) and cells[str(node.name)].dtype == TEXT:
+            cells[str(node.name)] = cells[str(node.name)].replace(spellings)
     nodes = (node for node in schema.observed if node.name in found and not node.dated)
     raw = (node for node in nodes if not _names_states(cells[str(node.name)], node))
     if kinds := {str(node.name): "numeric" for node in raw if node.holds_numbers}:
@@ -90,6 +100,52 @@ def model_inputs(sheet: Sheet, options: Options, schema: Schema) -> pd.DataFrame
         numbers = replace(sheet, cells=cells[list(kinds)])
         cells[list(kinds)] = typed_table(numbers, replace(options, missing_values=marked), kinds)
     return cells.set_axis(pd.Index(list(found), tupleize_cols=False), axis=1)
+
+
+def _guarded_spellings(node: Variable) -> dict[str, str]:
+    """Match states such as ``@home`` with or without the apostrophe that a CSV file gives them."""
+    bare = {state: unguarded(state) for state in node.states if isinstance(state, str)}
+    others = {
+        text if text != state else f"'{text}": state
+        for state, text in bare.items()
+        if text.startswith(tuple("-+=@"))
+    }
+    return {text: state for text, state in others.items() if text not in bare}
+
+
+def _in_training_units(sheet: Sheet, found: dict[Hashable, str], schema: Schema) -> Sheet:
+    """Take a workbook's percentages as they are shown, unless the model knows them as shares."""
+    cells, fields = sheet.cells.copy(deep=False), {field.name: field for field in schema.fields}
+    for node in schema.variables:
+        if (name := found.get(node.name)) is None or name not in sheet.percentages:
+            continue
+        field, shown = fields.get(node.name, Field.plain(node.name)), sheet.percentages[name]
+        in_percent = node.name in schema.layout.get("percent", ())
+        if in_percent or _fits_percentages(node, field, shown, sheet.decimal):
+            cells[name] = shown.mask(cells[name].isin(field.missing), cells[name])
+    return replace(sheet, cells=cells, percentages={})
+
+
+def _fits_percentages(node: Variable, field: Field, shown: pd.Series, decimal: str) -> bool:
+    """Judge by the size of its numbers whether a model that saw no percent sign has 13.5 or 0.135.
+
+    Sizes up to 1 are always taken for shares, so that a few small new values change nothing.
+    """
+    if node.cuts is None:
+        if any("%" in str(state) for state in node.values):
+            return True
+        known: Any = [as_number(state) for state in node.values]
+    else:
+        profile = field.profile
+        known = (profile and profile.quantiles) or node.cuts or (profile and profile.span) or ()
+    trained = _typical_size(known)
+    now = _typical_size(read_numbers(shown.tolist(), "," if decimal == "," else "."))
+    return trained > 1 and now < 10 * trained  # Ten is halfway between the two readings.
+
+
+def _typical_size(numbers: Any) -> float:
+    sizes = np.abs(np.array(numbers, float))
+    return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
 
 
 def _names_states(cells: pd.Series, node: Variable) -> bool:
@@ -169,7 +225,13 @@ def _named_like(sheet: Sheet, schema: Schema) -> Sheet:
             f"columns are the model's {len(names)}: {listing(names)}. Name them all with --names, "
             "or pass --header if the first row holds names."
         )
-    return replace(sheet, cells=sheet.cells.set_axis(names, axis=1))
+    renamed = dict(zip(sheet.cells, names, strict=True))
+    return replace(
+        sheet,
+        cells=sheet.cells.set_axis(names, axis=1),
+        percentages={renamed[name]: shown for name, shown in sheet.percentages.items()},
+        unsaved={renamed.get(name, name): cells for name, cells in sheet.unsaved.items()},
+    )
 
 
 def _holds(cells: pd.Series, variable: Variable) -> bool:

@@ -1,15 +1,24 @@
 """Finding a column's name as people type it."""
 
+import re
 from collections.abc import Hashable, Iterable
 
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import unknown
 
+_GUARD = re.compile(r"^'\s*(?=[-+=@])")
+
+
+def unguarded(text: str) -> str:
+    """Remove the apostrophe that keeps a spreadsheet from taking a text for a formula."""
+    return _GUARD.sub("", text)
+
 
 def find_name(name: Hashable, names: Iterable[Hashable]) -> Hashable | None:
-    """Find a name as it is spelt or, if that leaves no doubt, in another letter case."""
+    """Find a name as it is spelt or, if that leaves no doubt, in another letter case or guarded."""
     wanted = tidy(str(name))
-    alike = [each for each in names if tidy(str(each)).casefold() == wanted.casefold()]
+    loosely = unguarded(wanted).casefold()
+    alike = [each for each in names if unguarded(tidy(str(each))).casefold() == loosely]
     found = [each for each in alike if tidy(str(each)) == wanted] or alike
     return found[0] if len(found) == 1 else None
 

@@ -129,7 +129,7 @@ def test_markers_of_gaps_hold_by_column_and_are_remembered(run, file):
     run(f"fit {file} -t bad --learner ci-tan --missing-value AGE=0 --missing-value -9 -o m.json")
     assert_allclose(printed(run, f"predict m.json {file}"), expected)
     assert_allclose(load("m.json").predict_proba(loans), expected)
-    assert "Did you mean 'age'" in run(f"fit {file} -t bad --missing-value agge=0").err
+    assert "Did you mean 'age'" in run(f"fit {file} -t bad --missing-value agge=0", status=1).err
 
 
 def test_the_layout_is_remembered_for_files_that_need_it(run):
@@ -160,14 +160,17 @@ def test_a_class_that_marks_a_gap_is_reported(run, quoting):
     loans = loan_table()
     loans.loc[:9, "bad"] = "NA"
     Path("r.csv").write_text(loans.to_csv(index=False, quoting=quoting).replace('"NA"', "NA"))
-    assert "--missing-value bad=NA" in run("fit r.csv -t bad").err
+    if quoting == csv.QUOTE_MINIMAL:
+        assert "--missing-value bad=NA" in run("fit r.csv -t bad").err
+    else:
+        assert "from 290 rows" in run("fit r.csv -t bad").out
     result = run("fit r.csv -t bad --missing-value bad=NA")
     assert "from 290 rows" in result.out and "Warning" not in result.err
 
 
-def test_a_bare_top_is_a_percentage_and_says_so(run, model):
-    result = run("predict model.json loans.csv --top 50 --positive bad")
-    assert result.out.count("\n") == 101 and "50%" in result.err and "--top-rows 50" in result.err
+def test_a_bare_top_is_refused(run, model):
+    said = run("predict model.json loans.csv --top 50 --positive bad", status=1).err
+    assert "10%" in said and "--top-rows" in said
 
 
 def test_large_identifiers_pass_through(run, model, loans):

@@ -334,11 +334,10 @@ def test_a_header_with_few_names_is_no_title(read, first, header):
     assert len(table) == 3 and "label" in table
 
 
-def test_a_bare_na_among_quoted_text_is_reported(read):
+def test_a_bare_na_among_quoted_text_is_missing(read):
     text = '"n","class"\n1,"yes"\nNA,"no"\n3,NA\n'
-    with pytest.warns(UserWarning, match="NA.* in 'class', .*--missing-value NA"):
-        read(text)
-    assert read(text, missing_values=["NA"])["class"].isna().tolist() == [False, False, True]
+    assert read(text)["class"].isna().tolist() == [False, False, True]
+    assert read(text + '4,"NA"\n')["class"].fillna("-").tolist() == ["yes", "no", "-", "NA"]
     assert read(text.replace("NA", '"NA"'))["class"][2] == "NA"
 
 

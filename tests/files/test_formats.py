@@ -174,9 +174,11 @@ def test_cells_merged_down_a_column_share_their_value(workbook):
     assert table["city"].fillna("").tolist() == ["Rome", "Rome", ""]
 
 
-def test_formulas_with_no_saved_value_are_reported(workbook):
-    with pytest.warns(UserWarning, match="no saved value.*'B2'"):
-        assert workbook([["n", "twice"], [1, "=2*A2"], [2, 4]])["twice"].hasnans
+def test_formulas_with_no_saved_value_are_refused_within_the_table(workbook):
+    with pytest.raises(ValueError, match="'twice' has formulas with no saved value: 'B2'"):
+        workbook([["n", "twice"], [1, "=2*A2"], [2, 4]])
+    with pytest.warns(UserWarning, match="Left out formulas with no saved value: 'B4'"):
+        assert len(workbook([["n", "twice"], [1, 2], [2, 4], [None, "=SUM(B2:B3)"]])) == 2
 
 
 def test_a_far_cell_with_only_a_colour_is_harmless(workbook):

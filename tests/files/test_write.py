@@ -92,7 +92,7 @@ def test_csv_is_what_pandas_writes():
 def test_a_formula_is_defused_behind_any_space_and_in_categories():
     cells = pd.Categorical(["\xa0=1", " @a", "\tb", "\rc", "-5%"])
     lines = written(write_csv, pd.DataFrame({"x": cells, "n": 1})).split(",1\n")
-    assert lines == ["x,n\n'\xa0=1", "' @a", "'\tb", '"\'\nc"', "-5%", ""]
+    assert lines == ["x,n\n'\xa0=1", "' @a", "'\tb", '"\'\rc"', "-5%", ""]
 
 
 def test_excel_gets_numbers_but_not_for_codes(tmp_path):
