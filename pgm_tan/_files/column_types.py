@@ -43,6 +43,8 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
     for name in list(texts):
         kind, mark, column = settled.get(name), shown or ".", texts.pop(name)
         column = column.without(_equal_as_numbers(column.texts, options.markers(name), mark))
+        if kind == "numeric" and options.decimal is None and _has_other_mark(column.texts, mark):
+            mark = OTHER_MARK[mark]
         if (values := _numbers(column, kind, mark)) is None:
             columns[name] = _text_column(column, kind, options.scoring)
             continue
@@ -112,6 +114,14 @@ def _stored_column(cells: pd.Series, kind: str | None, markers: Sequence[str]) -
     if gaps and pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
         cells = cells.mask(cells.isin(gaps))
     return cells.astype("category") if kind == "categorical" else cells
+
+
+def _has_other_mark(texts: pa.Array, mark: str) -> bool:
+    """Say whether many numbers need the other decimal mark, and none needs this one."""
+    if not characters_in(texts, OTHER_MARK[mark]):
+        return False
+    own, other = (~np.isnan(read_numbers(texts, each)) for each in (mark, OTHER_MARK[mark]))
+    return bool((other & ~own).sum() > numbers.FEW_VALUES and not (own & ~other).any())
 
 
 def _numbers(column: Distinct, kind: str | None, mark: str) -> Floats | None:

@@ -246,6 +246,13 @@ def test_formulas_without_values_stop_only_a_model_that_reads_them(engine):
         model.predict_table("a.xlsx")
 
 
+def test_a_column_of_numbers_may_keep_its_own_decimal_mark():
+    lines = [f"{n},5;{n},25;{n}.5%" for n in range(20)]
+    Path("a.csv").write_text("\n".join(["a;b;rate", *lines]))
+    table = read_table("a.csv", kinds={"rate": "numeric"})
+    assert table["a"].tolist() == table["rate"].tolist() == [n + 0.5 for n in range(20)]
+
+
 def test_a_missing_value_for_a_misspelt_column_is_refused():
     Path("a.csv").write_text("age,note\n0,n=0\n30,x\n40,x\n")
     with pytest.raises(ValueError, match="'agee=0' names no column.*Did you mean 'age'"):
