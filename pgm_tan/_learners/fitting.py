@@ -127,6 +127,7 @@ def _prepare(
     warn_of_class_among_columns(frame, y)
     training = prepare(rows, classes, binning, by_name, threads, learner._finds_units)
     layout = {"decimal": ","} if frame.attrs.get("decimal") == "," else {}  # from `read_table`
+    layout |= {key: frame.attrs[key] for key in ["percent"] if key in frame.attrs}
     return replace(training, schema=replace(training.schema, layout=layout))
 
 

@@ -56,6 +56,11 @@ def state_values(variable: Variable) -> list[Any]:
     return [] if empty else list(variable.values)
 
 
+def lacks_scale(variable: Variable, profile: Profile | None) -> bool:
+    """Tell a column of one bin whose numbers could be of any size, as after an export."""
+    return profile is None and variable.cuts == () and isinstance(variable.states[0], str)
+
+
 def bins_of(
     variable: Variable,
     profile: Profile | None,

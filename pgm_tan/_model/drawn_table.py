@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._inference.conditioning import draw_given
-from pgm_tan._model.bin_values import Bins, as_dates, bins_of, state_values
+from pgm_tan._model.bin_values import Bins, as_dates, bins_of, lacks_scale, state_values
 from pgm_tan._model.evidence import as_evidence, read_partial_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import impossible
@@ -59,6 +59,8 @@ def _column(
     evidence = given.get(field.name)
     if variable.cuts is None:
         return _states(variable, states)
+    if lacks_scale(variable, field.profile) and evidence is None and not variable.dated:
+        return np.full(n_rows, np.nan)
     bins = bins_of(variable, field.profile)
     if is_range := isinstance(evidence, slice | pd.Interval):
         bins = bins.within(read_range(evidence, field.name, field))

@@ -8,10 +8,11 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_integer_dtype
 
 from pgm_tan._inference.gap_posteriors import gap_posteriors
-from pgm_tan._model.bin_values import as_dates, bins_of, state_values
+from pgm_tan._model.bin_values import as_dates, bins_of, lacks_scale, state_values
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
 from pgm_tan._schema.changes import warn_of_changes
+from pgm_tan._schema.date_parts import day_numbers
 from pgm_tan._schema.encoding import encode, warn_of_unseen
 from pgm_tan._schema.fields import Profile
 from pgm_tan._schema.variables import Variable, count_states
@@ -71,7 +72,13 @@ def fillings(model: Model, known: pd.DataFrame, threads: int) -> dict[Any, tuple
             wanted &= np.array([*(value not in stray for value in cells.values), True])[cells.codes]
         whole = is_integer_dtype(known[field.name].dtype)
         variable, column = schema.nodes[node], parts[field.name]
-        values = _raw_values(variable, field.profile, column, estimates[node][wanted], whole)
+        profile = field.profile
+        if lacks_scale(variable, profile):  # so the table's own numbers have to give it
+            numbers = day_numbers(column) if variable.dated else column.numbers()
+            if not len(numbers := numbers[np.isfinite(numbers)]):
+                continue
+            profile = Profile(variable, (len(numbers),), 0, (numbers.min(), numbers.max()))
+        values = _raw_values(variable, profile, column, estimates[node][wanted], whole)
         found[field.name] = rows[wanted], values
     return found
 

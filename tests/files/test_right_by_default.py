@@ -8,7 +8,6 @@ import shlex
 import subprocess
 import sys
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +22,7 @@ from support import fitted, loan_table
 
 from pgm_tan import CITAN, NaiveBayes, Scorecard, load, read_table
 from pgm_tan._cli import main
-from pgm_tan._files.sheet import Options
 from pgm_tan._files.write import write_table
-from pgm_tan._learners.base import model_of
-from pgm_tan._prediction.file_columns import read_for
 
 LOANS = loan_table(rows=600)
 RATES = pd.DataFrame({"rate": np.arange(201) / 2, "bad": np.repeat(["no", "yes"], [120, 81])})
@@ -104,10 +100,10 @@ def test_a_model_of_shares_still_gets_a_workbooks_shares(stretch, rows):
 
 def test_a_model_that_knows_its_percent_signs_gets_small_percentages():
     rates = RATES.assign(rate=RATES["rate"] / 200)
-    table = read_table(save_rates("a.csv", rates))
-    model = model_of(fitted(NaiveBayes(), table))
-    model = model.with_schemas(lambda schema: replace(schema, layout=table.attrs))
-    assert_allclose(read_for(model, save_rates("a.xlsx", rates), Options())["rate"], rates["rate"])
+    model = fitted(NaiveBayes(), read_table(save_rates("a.csv", rates)))
+    assert_allclose(model.read_table(save_rates("a.xlsx", rates))["rate"], rates["rate"])
+    assert main(shlex.split("fit a.xlsx --target bad --learner nb -o model.json")) == 0
+    assert_allclose(load("model.json").read_table("a.xlsx")["rate"], rates["rate"])
 
 
 def test_a_workbooks_percentages_pass_through_as_percentages(run):
@@ -258,3 +254,13 @@ def test_a_missing_value_for_a_misspelt_column_is_refused():
     with pytest.raises(ValueError, match="'agee=0' names no column.*Did you mean 'age'"):
         read_table("a.csv", missing_values=["agee=0"])
     assert read_table("a.csv", missing_values=["n=0"])["note"].isna().sum() == 1
+
+
+def test_a_network_that_came_back_invents_no_scale_for_a_column_without_cuts():
+    rows = RATES.assign(height=170.5 + np.arange(201) * 7 % 20)
+    fitted(NaiveBayes(), rows).export("model.bif")
+    back = load("model.bif", "bad")
+    assert back.sample(9)["height"].isna().all()
+    filled = back.impute(rows.assign(height=rows["height"].mask(rows.index < 5)))
+    assert filled["height"].between(170, 190).all()
+    assert back.impute(rows.assign(height=np.nan))["height"].isna().all()
