@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc, rel_entr
 
 from pgm_tan._binning.cuts import SortedColumn, auc_cuts, frequency_cuts, mdl_cuts, width_cuts
 from pgm_tan._binning.rounding import round_cuts
@@ -12,7 +13,8 @@ from pgm_tan._binning.survey import Survey, survey
 from pgm_tan._schema.date_parts import day_numbers, read_day
 from pgm_tan._schema.variables import Variable, binned, categorical, counted
 from pgm_tan._spelling.dates import ORDERS
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._spelling.text import folded, respellings
+from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
 from pgm_tan._support.limits import MAX_STATES
 from pgm_tan._support.messages import unknown
@@ -28,6 +30,7 @@ METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
 }
 SUPERVISED = ("mdl", "auc")
 KINDS = ("numeric", "categorical")
+_MANY_MISSING, _MISSING_LEVEL = 30, 0.01
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Binning:
     dated: frozenset[Hashable] = frozenset()  # the columns of days since 1970
     n_columns: int = 1
     gaps_as_state: bool = False
+    tests_missing: bool = False  # whether a few missing values need evidence to become that state
     cutter: Callable[[SortedColumn], Floats] | None = (
         None  # a learner's own, in place of ``method``
     )
@@ -57,6 +61,24 @@ class Binning:
             return survey(column, kind, special, lambda: self.numbers(column))
 
         return thread_map(look, columns, worthwhile(threads, sum(map(len, columns)) / 4))
+
+    def merge_spellings(
+        self, surveys: Sequence[Survey], columns: Sequence[Column], weights: Floats | None
+    ) -> tuple[list[Survey], list[Column]]:
+        """Make one state of a text's spellings, unless the column's categories were declared.
+
+        The columns may be a sample of the surveyed rows, and only tell which is the commonest.
+        """
+        surveys, columns = list(surveys), list(columns)
+        for j, found in enumerate(surveys):
+            if found.seen and not found.declared and found.name not in self.kinds:
+                rows = dict.fromkeys(found.seen, 0.0)
+                if len({folded(v) if isinstance(v, str) else v for v in rows}) < len(rows):
+                    column = columns[j].categories()
+                    names = respellings(rows | column.rows_by_value(weights))
+                    surveys[j] = replace(found, seen=frozenset(names.get(v, v) for v in rows))
+                    columns[j] = column.renamed(names)
+        return surveys, columns
 
     def numbers(self, column: Column) -> Floats:
         """Read a numeric column, with NaN at gaps."""
@@ -80,6 +102,8 @@ class Binning:
         def variable(j: int) -> Variable:
             found, name = surveys[j], surveys[j].name
             gap_state = self.gaps_as_state and found.n_gaps > 0
+            if gap_state and self.tests_missing:
+                gap_state = _is_evidence(self._missing(found, columns[j]), labels, weights)
             if self.orders_counts and found.is_count and name not in self.kinds:
                 return counted(name, found.states, gap_state)
             if found.seen is not None:
@@ -93,6 +117,11 @@ class Binning:
 
         steps = 50 * len(labels) * sum(found.seen is None for found in surveys)
         return tuple(thread_map(variable, range(len(surveys)), worthwhile(threads, steps)))
+
+    def _missing(self, found: Survey, column: Column) -> Bools:
+        if found.seen is None:
+            return np.isnan(self.numbers(column))
+        return column.categories().codes < 0
 
     def _cuts(self, column: Column, labels: Ints, weights: Floats | None) -> Floats:
         name = column.name
@@ -132,6 +161,19 @@ def resolve_binning(
             raise ValueError(f"Column {name!r} is categorical and has {other}. Choose one of them.")
     kinds |= dict.fromkeys([*cuts, *special], "numeric")
     return Binning(method, n_bins, cuts, kinds, special, date_order, n_columns=len(names))
+
+
+def _is_evidence(missing: Bools, labels: Ints, weights: Floats | None) -> bool:
+    """Tell whether the missing rows are many, or differ in their classes by a G-test.
+
+    Otherwise a state of their own would learn only noise, and summing them out does better.
+    """
+    counts = np.bincount(labels, missing * (1.0 if weights is None else weights))
+    if not 0 < counts.sum() < _MANY_MISSING:
+        return bool(counts.sum())
+    totals = np.bincount(labels, weights)
+    statistic = 2 * rel_entr(counts, totals * counts.sum() / totals.sum()).sum()
+    return bool(chdtrc(max(len(totals) - 1, 1), statistic) < _MISSING_LEVEL)
 
 
 def _require_numbers(found: Survey, column: Column) -> None:

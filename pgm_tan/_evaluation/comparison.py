@@ -17,6 +17,7 @@ from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
 from pgm_tan._evaluation.splits import CrossValidation, Fold
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.registry import make_learner
+from pgm_tan._schema.matching import as_classes
 from pgm_tan._support.messages import listing, unknown, warn
 from pgm_tan._support.progress import progress
 from pgm_tan._tables.frames import as_pandas
@@ -161,7 +162,7 @@ def _read_table(
         raise ValueError(f"{subject} has only the class {classes[0]!r}; it needs at least two.")
     folds = split.folds(frame, codes, target)
     X = frame.drop(columns=[target, *split.columns])
-    return LabelledTable(X, frame[target], codes, classes), folds
+    return LabelledTable(X, as_classes(frame[target], classes), codes, classes), folds
 
 
 def _read_seed(random_state: Any) -> int:

@@ -19,6 +19,7 @@ from pgm_tan._evaluation.splits import CrossValidation
 from pgm_tan._learners.base import Classifier, model_of
 from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_or_rarest
+from pgm_tan._schema.matching import as_classes
 from pgm_tan._support.progress import progress
 
 
@@ -40,7 +41,7 @@ def evaluate_out_of_fold(
     counted, labels = count_rows(model, rows), list(model.schema.target.states)
     extras = read_extras(Source(model, Part(rows, rows)), by, costs, None)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
-    table = LabelledTable(X, y, counted.truth, labels)
+    table = LabelledTable(X, as_classes(y, labels), counted.truth, labels)
     folds, answers, lines = list(split.folds(rows, counted.truth, y.name)), [], []
     for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
         try:

@@ -21,6 +21,7 @@ from pgm_tan._learners.fitting import scaled_weights
 from pgm_tan._learners.registry import make_learner
 from pgm_tan._model.model import Model
 from pgm_tan._model.prior import prior_of
+from pgm_tan._schema.matching import as_classes
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import warn
@@ -88,6 +89,9 @@ def bootstrap(
     labels = as_series(y, len(frame))
     model = make_learner(template).fit(X, y, sample_weight, groups)._fitted
     _warn_of_other_prior(learner, model)
+    frame = frame[model.schema.names]  # without the class column, if X had it
+    with captured_warnings():  # of a label whose rows have no weight
+        labels = as_classes(labels, model.classes)
 
     weights = read_weights(scaled_weights(template, sample_weight, len(frame)), len(frame))
     weights = np.ones(len(frame)) if weights is None else weights

@@ -177,11 +177,11 @@ def _text_column(column: Distinct, kind: str | None, scoring: bool) -> pd.Series
     if kind is None and len(texts) < 50 and matches(texts, "(?i:true|false)").all():
         truths = column.spread(pc.equal(pc.ascii_lower(texts), "true"))
         return narrowed(pd.Series(pd.BooleanDtype().__from_arrow__(truths), column.rows))
-    compared = kind != "text" and len(texts) <= numbers.SAMPLE_TEXTS
+    compared = kind is None and len(texts) <= numbers.SAMPLE_TEXTS
     if compared and (alike := lookalikes(sorted(texts.to_pylist()))):
         groups = "; ".join(listing(group, 5) for group in alike[:5])
         warn(
-            f"Column {column.name!r} has values that differ only in letter case or punctuation, "
+            f"Column {column.name!r} has values that differ only in a full stop, "
             f"and they stay separate states: {groups}. If they mean the same, spell them the same."
         )
     if kind != "categorical" and not scoring:

@@ -14,7 +14,7 @@ from pgm_tan._model.model import Model
 from pgm_tan._support.atomic import replacing
 
 FORMAT = "pgm-tan model"
-VERSION = 3
+VERSION = 4
 
 WRONG_SHAPES = (
     ArithmeticError,

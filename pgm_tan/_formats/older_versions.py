@@ -13,7 +13,7 @@ _NODE_KEYS = ("name", "states", "cuts", "gap_state", "unseen")
 
 
 def upgrade(document: dict[str, Any], version: int) -> dict[str, Any]:
-    """Add what later versions have. `read_variable` knows which keys of a node are new."""
+    """Add what later versions have. `read_variable` and `read_field` know their own new keys."""
     document = _from_version_1(document) if version == 1 else document
     if version <= 2:
         document["networks"] = [network | {"card": None} for network in document["networks"]]

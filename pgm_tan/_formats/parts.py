@@ -14,6 +14,7 @@ from pgm_tan._model.card import COMPARISONS, LISTS, Card, Condition, Rule, Scale
 from pgm_tan._schema.date_parts import PARTS
 from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._schema.variables import Band, Variable
+from pgm_tan._schema.zones import as_tzinfo
 from pgm_tan._spelling.dates import ORDERS
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import check_cells
@@ -97,7 +98,9 @@ def write_field(field: Field, nodes: Mapping[Hashable, Variable]) -> dict[str, A
         "parts": {part: write_value(name) for part, name in field.parts.items()},
         "date_order": field.date_order,
         "first_year": field.first_year,
-        "zone": field.zone,
+        "zone": field.offsets,
+        "time_zone": field.zone,
+        "decimal": field.decimal,
         "missing": list(field.missing),
         "profile": profile
         and {
@@ -119,10 +122,14 @@ def read_field(data: dict[str, Any], nodes: Mapping[Hashable, Variable]) -> Fiel
     missing = tuple(data["missing"])
     require(all(type(text) is str for text in missing), f"the gaps of {name!r} are not texts")
     profile = None if data["profile"] is None else _read_profile(data["profile"], name, nodes)
-    first_year, zone = data["first_year"], tuple(data["zone"])
-    whole = all(type(number) is int and abs(number) < 10_000 for number in (first_year, *zone))
+    first_year, offsets = data["first_year"], tuple(data["zone"])
+    whole = all(type(number) is int and abs(number) < 10_000 for number in (first_year, *offsets))
     require(whole, f"{name!r} has an odd century or time zone")
-    return Field(name, parts, order, missing, profile, first_year, zone)
+    # These came with version 4. An exported network's note has no version to be upgraded by.
+    zone, decimal = data.get("time_zone"), data.get("decimal", ".")
+    require(zone is None or bool(dated and as_tzinfo(zone)), f"{name!r} has a zone, but no dates")
+    require(decimal in (".", ","), f"{name!r} has an odd decimal mark")
+    return Field(name, parts, order, missing, profile, first_year, offsets, zone, decimal)
 
 
 def write_card(card: Card) -> dict[str, Any]:

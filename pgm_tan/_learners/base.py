@@ -30,11 +30,11 @@ from pgm_tan._model.model import Model
 from pgm_tan._model.prior import with_prior
 from pgm_tan._prediction import file_columns, scored_table, sources
 from pgm_tan._prediction.costs import cost_matrix
+from pgm_tan._schema.matching import as_classes
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._tables.frames import Table, is_partitioned, warn_of_other_order
-from pgm_tan._tables.labels import warn_of_unknown_labels
+from pgm_tan._tables.frames import Table, is_partitioned, require_same_order
 from pgm_tan._training.training import Tally, Training
 
 Fitted = TypeVar("Fitted", bound="Classifier")
@@ -113,6 +113,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X : DataFrame, array or Dask DataFrame of shape (rows, columns)
         y : array of shape (rows,)
             Labels of any type, matched to the rows by position. Its name names the class node.
+            An index that is that of ``X`` in another order is an error.
         sample_weight : array of shape (rows,), optional
             Frequencies: a weight of 2 is the same as the row twice. See the option ``weights``.
         groups : array of shape (rows,) or False, optional
@@ -192,7 +193,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         row : dict or Series
-            Raw values by column. An absent key is a gap, and other keys are ignored.
+            Raw values by column. An absent key is summed out, as in ``query``, and None is a
+            missing value. Other keys are ignored.
 
         Returns
         -------
@@ -233,8 +235,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             As for `pgm_tan.decisions.decide`. Adds ``decision`` and ``expected_cost``.
         reasons : int, optional
             Add ``reason_1`` and so on: the values, such as ``housing = rent``, whose Shapley values
-            speak most for ``positive``, or else for the predicted class. A `Scorecard` names the
-            rules that cost the row the most points, and adds ``points`` too.
+            speak most for ``positive``; without it, for the decision if there are ``costs``, and
+            else for the predicted class. A `Scorecard` names the rules that cost the row the most
+            points, and adds ``points`` too.
 
         Returns
         -------
@@ -291,8 +294,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         >>> NaiveBayes().fit([["sun"], ["rain"]], ["go", "stay"]).score([["sun"]], ["go"])
         1.0
         """
-        warn_of_unknown_labels(y, self._fitted.classes)
-        warn_of_other_order(X=X, y=y, sample_weight=sample_weight)
+        y = as_classes(y, self._fitted.classes)
+        require_same_order(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 
     def explain(

@@ -19,9 +19,10 @@ from pgm_tan._learners.fitting import fit_model, learn, scaled_weights
 from pgm_tan._schema.encoding import warn_of_unseen
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.text import places_among
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.messages import listing, warn
-from pgm_tan._tables.frames import Table, warn_of_other_order
+from pgm_tan._tables.frames import Table, as_pandas, require_same_order
 from pgm_tan._tables.labels import read_labels
 from pgm_tan._training.training import Training, read_rows
 
@@ -73,19 +74,33 @@ def partial_fit(
     >>> model.partial_fit([["sun"]], ["go"]).predict_proba([["sun"]]).round(3)
     array([[0.771, 0.229]])
     """
-    declared = None if classes is None else read_labels(pd.Series(classes)).classes
     if not self.__sklearn_is_fitted__():
+        declared = None if classes is None else _declared_classes(classes, y)
         fit_model(self, X, y, sample_weight, classes=declared)
     elif self._counts is None:
         raise ValueError(
             "partial_fit cannot continue a model loaded from a file or made by with_prior, which "
             "has no counts. Fit it anew, or keep a model that is still learning with pickle."
         )
-    elif declared is not None and declared.tolist() != self.classes_.tolist():
+    elif classes is not None and not _are_the_classes(classes, self.classes_):
         raise ValueError(f"classes must stay {listing(self.classes_.tolist())}, as at first.")
     else:
         _add_batch(self, X, y, sample_weight)
     return self
+
+
+def _declared_classes(classes: ArrayLike, y: Any) -> np.ndarray:
+    """Read the classes. Of two spellings, the one that is commoner in the first batch is kept."""
+    given, labels = pd.Series(classes), as_pandas(y)
+    if isinstance(getattr(labels, "dtype", None), pd.CategoricalDtype):
+        return read_labels(given.astype("category")).classes
+    shares = pd.Series(np.asarray(labels, object).ravel()).value_counts(normalize=True).to_dict()
+    # The shares only break ties, since one batch cannot show that a declared code is a slip.
+    return read_labels(given, np.array([100.0 + shares.get(label, 0) for label in given])).classes
+
+
+def _are_the_classes(given: ArrayLike, classes: np.ndarray) -> bool:
+    return set(places_among(pd.Series(given), classes.tolist())) == set(range(len(classes)))
 
 
 def _add_batch(learner: Classifier, X: Table, y: ArrayLike, sample_weight: Any) -> None:
@@ -94,7 +109,7 @@ def _add_batch(learner: Classifier, X: Table, y: ArrayLike, sample_weight: Any) 
     schema, frame = model.schema, model.schema.select(X, model.learner)
     weights = scaled_weights(learner, sample_weight, len(frame))
     rows = read_rows(frame, y, weights, threads).through(schema.needed)
-    warn_of_other_order(X=X, y=y, sample_weight=sample_weight)
+    require_same_order(X=X, y=y, sample_weight=sample_weight)
     all_states = [replace(variable, unseen=frozenset()) for variable in schema.nodes]
     sample, unseen = rows.encode(all_states, model.classes, threads)
     warn_of_unseen(unseen)

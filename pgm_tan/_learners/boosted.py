@@ -54,8 +54,8 @@ class BoostedNetwork(NetworkClassifier):
     discretizer : Discretizer, optional
         Its choices hold, but in place of "mdl" numbers get about 64 bins.
     missing : {"state", "marginalize"}, default="state"
-        With "state", gaps are evidence in the columns that had some in training. Any other gap
-        is summed out.
+        With "state", a missing value is evidence in the columns where training had 30 or more,
+        or fewer that go with the class. Any other is summed out.
     random_state : int, RandomState or None, default=0
         Seeds the trees, and the choice of the rows that tell when to stop.
     weights, n_jobs, verbose
@@ -114,7 +114,7 @@ class BoostedNetwork(NetworkClassifier):
         n_columns = min(chosen.n_columns, self.max_attributes or chosen.n_columns)
         cells = (self.max_cells or np.inf) / max(n_columns, 1)
         cutter = partial(fine_cuts, cells=cells) if chosen.method == "mdl" else None
-        return replace(chosen, cutter=cutter, orders_counts=True)
+        return replace(chosen, cutter=cutter, orders_counts=True, tests_missing=True)
 
     def _learn(self, training: Training) -> Model:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))

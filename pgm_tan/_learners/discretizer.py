@@ -16,8 +16,8 @@ from pgm_tan._binning.binning import SUPERVISED, resolve_binning
 from pgm_tan._binning.roles import role_of, with_numeric_text
 from pgm_tan._model.description import cut_points
 from pgm_tan._schema.encoding import Strays, decode, encode, warn_of_unseen
-from pgm_tan._tables.columns import read_column
-from pgm_tan._tables.frames import Table, as_frame, select_columns, warn_of_other_order
+from pgm_tan._tables.columns import read_column, with_decimal_comma
+from pgm_tan._tables.frames import Table, as_frame, require_same_order, select_columns
 from pgm_tan._training.training import read_training_rows
 
 
@@ -116,10 +116,12 @@ class Discretizer(TransformerMixin, BaseEstimator):
         rows = read_training_rows(
             frame, y if supervised else np.zeros(len(frame)), sample_weight, 1
         )
-        warn_of_other_order(X=X, y=y, sample_weight=sample_weight)
+        require_same_order(X=X, y=y, sample_weight=sample_weight)
         roles = {c.name: role_of(c, binning.kinds.get(c.name)) for c in rows.columns}
-        binning = with_numeric_text(binning, roles)
+        binning = with_numeric_text(binning, roles, rows.columns)
+        commas = {name for name, role in roles.items() if role == "comma text"}
         columns = [column for column in rows.columns if roles[column.name] != "dates"]
+        columns = [with_decimal_comma(c) if c.name in commas else c for c in columns]
         surveys = binning.survey(columns)
         uncut = [s.name for s in surveys if s.seen is None and s.name not in binning.cuts]
         if self.method in SUPERVISED and not supervised and uncut:
@@ -131,6 +133,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         variables = binning.variables(surveys, columns, rows.labels.codes, weights)
         self._binned = {v.name: v for v in variables if v.cuts is not None}
         self._names, self._by_name, self._kinds = list(frame.columns), by_name, binning.kinds
+        self._commas = commas
         name_columns(self, self._names, by_name)
         self.cut_points_ = cut_points(variables)
         return self
@@ -159,7 +162,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         frame = select_columns(X, names, names, self._by_name, type(self).__name__).copy()
         for j, name in enumerate(names):
             if name in self._binned:
-                codes, new = encode([self._binned[name]], [read_column(name, frame.iloc[:, j])])
+                column = read_column(name, frame.iloc[:, j])
+                column = with_decimal_comma(column) if name in self._commas else column
+                codes, new = encode([self._binned[name]], [column])
                 bins, unseen = decode(self._binned[name], codes[0]), unseen + new
                 frame.isetitem(j, bins if labelled else np.where(bins.isna(), np.nan, bins.codes))
             elif self._kinds.get(name) == "categorical" and labelled:

@@ -17,12 +17,12 @@ from pgm_tan._model.training_scores import with_training_scores
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.options import require_choice, require_number
-from pgm_tan._tables.frames import Table, as_frame, is_partitioned, warn_of_other_order
+from pgm_tan._tables.frames import Table, as_frame, is_partitioned, require_same_order
 from pgm_tan._tables.labels import (
     check_classes,
-    warn_of_class_among_columns,
     warn_of_earlier_answers,
     warn_of_odd_labels,
+    without_class_column,
 )
 from pgm_tan._tables.weights import read_weights, weight_scale, weight_sums
 from pgm_tan._training.partitioned import partitioned_weight_sums, prepare_partitioned
@@ -113,7 +113,7 @@ def _prepare(
     )
     if is_partitioned(X):
         return prepare_partitioned(
-            X,
+            without_class_column(X, y),
             y,
             weights,
             groups,
@@ -122,9 +122,9 @@ def _prepare(
             by_class=learner._draws_by_class,
             search=learner._finds_units,
         )
+    frame = without_class_column(frame, y)
     rows = read_training_rows(frame, y, weights, threads, groups)
-    warn_of_other_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
-    warn_of_class_among_columns(frame, y)
+    require_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
     training = prepare(rows, classes, binning, by_name, threads, learner._finds_units)
     layout = {"decimal": ","} if frame.attrs.get("decimal") == "," else {}  # from `read_table`
     layout |= {key: frame.attrs[key] for key in ["percent"] if key in frame.attrs}

@@ -213,7 +213,7 @@ class NetworkClassifier(Classifier):
         """
         return queries.query(self._fitted.network, variables, evidence)
 
-    def impute(self, X: Table) -> Any:
+    def impute(self, X: Table, *, use_class: bool = False) -> Any:
         """Fill each gap from its exact posterior given the rest of its row.
 
         A number or a date gets its median, and a category its most probable state, which is never
@@ -222,7 +222,9 @@ class NetworkClassifier(Classifier):
         Parameters
         ----------
         X : DataFrame, array or Dask DataFrame of shape (rows, columns)
-            If it has a column named ``target_``, the rows' classes are evidence too.
+        use_class : bool, default=False
+            Take the column named ``target_`` as evidence too. The filled values then give the
+            class away, so do not fit or evaluate a model on them.
 
         Returns
         -------
@@ -234,16 +236,16 @@ class NetworkClassifier(Classifier):
         --------
         >>> from pgm_tan import NaiveBayes
         >>> model = NaiveBayes().fit([{"sky": "sun"}, {"sky": "rain"}], ["go", "stay"])
-        >>> model.impute([{"sky": None, "class": "go"}, {"sky": None, "class": "stay"}])
+        >>> days = [{"sky": None, "class": "go"}, {"sky": None, "class": "stay"}]
+        >>> model.impute(days, use_class=True)
             sky class
         0   sun    go
         1  rain  stay
         """
+        fill = partial(impute, self._fitted, use_class=use_class)
         if is_partitioned(X):
-            return X.map_partitions(
-                partial(impute, self._fitted), meta=impute(self._fitted, X._meta)
-            )
-        return impute(self._fitted, X, count_threads(self.n_jobs))
+            return X.map_partitions(fill, meta=fill(X._meta))
+        return fill(X, count_threads(self.n_jobs))
 
     def sample(
         self,

@@ -12,19 +12,21 @@ from pgm_tan._model.bin_values import as_dates, bins_of, lacks_scale, state_valu
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
 from pgm_tan._schema.changes import warn_of_changes
-from pgm_tan._schema.date_parts import day_numbers
+from pgm_tan._schema.date_parts import as_serials, day_numbers
 from pgm_tan._schema.encoding import encode, warn_of_unseen
-from pgm_tan._schema.fields import Profile
+from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._schema.variables import Variable, count_states
+from pgm_tan._schema.zones import as_tzinfo
 from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import spans, thread_map
 from pgm_tan._tables.columns import Column, plain, read_column
 from pgm_tan._tables.frames import Table, as_frame
 
 _MOST_CELLS = 2_000_000  # of the posteriors that one thread holds at a time
+_MOST_SERIAL = 110_000  # a spreadsheet's number for the year 2201
 
 
-def impute(model: Model, X: Table, threads: int = 1) -> pd.DataFrame:
+def impute(model: Model, X: Table, threads: int = 1, use_class: bool = False) -> pd.DataFrame:
     """Copy a table, with the gaps of the model's columns filled."""
     table, named = as_frame(X)
     schema, target = model.schema, model.schema.target
@@ -36,19 +38,26 @@ def impute(model: Model, X: Table, threads: int = 1) -> pd.DataFrame:
     names = typed if by_name else dict(zip(schema.names, attributes.columns, strict=True))
     labels = [table[typed[target.name]].to_frame(target.name)] if labelled else []
     known = pd.concat([frame, *labels], axis=1) if labels else frame
-    found, filled = fillings(model, known, threads), table.copy()
+    found, filled = fillings(model, known, threads, use_class), table.copy()
     for name, (rows, values) in found.items():
         filled[names[name]] = with_values(table[names[name]], rows, values)
     return filled
 
 
-def fillings(model: Model, known: pd.DataFrame, threads: int) -> dict[Any, tuple[Ints, pd.Index]]:
+def fillings(
+    model: Model, known: pd.DataFrame, threads: int, use_class: bool
+) -> dict[Any, tuple[Ints, pd.Index]]:
     """Give the positions of each column's gaps, and their values.
 
     ``known`` has the needed columns under the model's names, and perhaps the class.
     """
     schema, target = model.schema, model.schema.target
-    labels = known.get(target.name, pd.Series(np.nan, known.index))
+    if use_class and target.name not in known:
+        raise ValueError(
+            f"use_class (--use-class) needs the class column {target.name!r}, which the table "
+            "lacks. Add it, or fill the table without the class."
+        )
+    labels = known[target.name] if use_class else pd.Series(np.nan, known.index)
     columns = schema.read(known[schema.needed_names], threads)
     codes, unseen = encode(schema.variables, [*columns, read_column(target.name, labels)], threads)
     warn_of_unseen(unseen)
@@ -79,8 +88,23 @@ def fillings(model: Model, known: pd.DataFrame, threads: int) -> dict[Any, tuple
                 continue
             profile = Profile(variable, (len(numbers),), 0, (numbers.min(), numbers.max()))
         values = _raw_values(variable, profile, column, estimates[node][wanted], whole)
-        found[field.name] = rows[wanted], values
+        found[field.name] = rows[wanted], _as_written(values, field, known[field.name])
     return found
+
+
+def _as_written(values: pd.Index, field: Field, series: pd.Series) -> pd.Index:
+    """Write values as a column has its others: in its zone, as serial numbers, or with a comma."""
+    if field.decimal == "," and infer_dtype(series) == "string":
+        return as_text(values).str.replace(".", ",")
+    if not isinstance(values, pd.DatetimeIndex):
+        return values
+    if series.dtype.kind in "iuf" and series.dropna().between(1, _MOST_SERIAL).any():
+        return as_serials(values)
+    zone = getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "tz", None)
+    if zone is None:
+        return values
+    clock = as_tzinfo(field.zone) if field.zone else zone
+    return values.tz_localize(clock, np.ones(len(values), bool), "shift_forward").tz_convert(zone)
 
 
 def with_values(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
@@ -90,10 +114,8 @@ def with_values(series: pd.Series, rows: Ints, values: pd.Index) -> pd.Series:
         return _with_categories(series, rows, values)
     if (kind := infer_dtype(series)) == "string":
         values = as_text(values)
-    elif isinstance(values, pd.DatetimeIndex):
-        zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
-        values = values.tz_localize(zone, np.ones(len(values), bool), "shift_forward")
-        values = pd.Index(values.date) if kind == "date" else values
+    elif kind == "date" and isinstance(values, pd.DatetimeIndex):
+        values = pd.Index(values.date)
     filled = series.copy()
     with suppress(TypeError, ValueError, OverflowError, NotImplementedError):
         if (cast := values.astype(dtype)).notna().all():

@@ -132,9 +132,8 @@ class Model:
         return self.classes[self.predict_proba(X, threads).argmax(axis=1)]
 
     def predict_one(self, row: Mapping[Any, Any]) -> dict[Any, float]:
-        """Compute each class's probability for one row, in which an absent key is a gap."""
-        self.schema.warn_of_misspelt(row)
-        scores = self._score_rows([row])[:, 0].tolist()
+        """Compute each class's probability for one row, summing its absent keys out."""
+        scores = self._score_rows([self.schema.with_known_keys(row)])[:, 0].tolist()
         if (top := max(scores)) == -math.inf:
             raise impossible("The row")
         odds = [math.exp(score - top) for score in scores]
@@ -170,6 +169,8 @@ class Model:
         values = [self.schema.read_row(row) for row in rows]
         codes, unseen = self.schema.encode_rows(values)
         warn_of_unseen(unseen)
+        if self.card and any(node.name not in values[0] for node in self.schema.observed):
+            return self.network.dag.class_scores(codes, 1)  # the rules cannot sum a column out
         return self._pooled(codes, lambda own: own.encode_rows(values), 1)
 
     def _pooled(

@@ -12,7 +12,9 @@ from pgm_tan._prediction.sources import Part
 from pgm_tan._spelling.names import find_name
 
 
-def filled_cells(model: Model, threads: int, decimal: str | None, part: Part) -> pd.DataFrame:
+def filled_cells(
+    model: Model, threads: int, decimal: str | None, use_class: bool, part: Part
+) -> pd.DataFrame:
     """Fill a part's gaps. Numbers among text get the file's decimal mark."""
     schema, cells = model.schema, part.cells.copy()
     own = dict(zip(schema.own_names(cells), cells, strict=True))
@@ -21,7 +23,7 @@ def filled_cells(model: Model, threads: int, decimal: str | None, part: Part) ->
     spelt = [name for name in numeric if infer_dtype(cells[typed[name]]) == "string"]
     texts = [Distinct.of(cells[typed[name]], [""]).texts for name in spelt]
     mark = decimal or shown_mark(texts, "usual") or schema.layout.get("decimal") or "."
-    for name, (rows, values) in fillings(model, part.inputs, threads).items():
+    for name, (rows, values) in fillings(model, part.inputs, threads, use_class).items():
         column = cells[typed[name]]
         if name in spelt:
             # A word among numbers was read as a gap, but only a gap's mark may be written over.

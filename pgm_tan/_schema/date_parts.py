@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm_tan._schema.zones import as_tzinfo, minutes_ahead, on_wall_clock
 from pgm_tan._spelling.dates import (
     POSIX_FIRST_YEAR,
     century_around,
@@ -26,6 +27,9 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
 _EPOCH, _DAY = np.datetime64(0, "us"), np.timedelta64(1, "D")
+_SERIAL = re.compile(r"[1-9]\d{3,5}(?:[.,]\d+)?", re.ASCII)
+_SERIAL_OF_1970 = 25_569
+_LAST_YEAR = 2199  # that a text can have
 
 
 def shown_order(column: Column, fallback: str | None) -> str:
@@ -46,31 +50,54 @@ def years_of(days: Floats) -> Floats:
     return _moments(days[~np.isnan(days)]).astype("M8[Y]").astype(float) + 1970
 
 
-def read_days(column: Column, order: str, first_year: int = POSIX_FIRST_YEAR) -> Column:
-    """Turn dates into days since 1970 on the wall clock. Any other value stays, as text."""
+def read_days(
+    column: Column, order: str, first_year: int = POSIX_FIRST_YEAR, zone: str | None = None
+) -> Column:
+    """Turn dates into days since 1970 on the wall clock: a zone's, or else each time's own.
+
+    A spreadsheet's serial numbers are dates too. Any other value stays, as text.
+    """
     if isinstance(column, Dates):
-        return Numbers(column.name, pd.Series(_days(_typed_moments(column.series))))
+        return Numbers(column.name, pd.Series(_days(_typed_moments(column.series, zone))))
+    if isinstance(column, Numbers):
+        days = _serial_days(numbers := column.numbers(), first_year)
+        if np.array_equal(np.isnan(days), np.isnan(numbers)):
+            return Numbers(column.name, pd.Series(days))
     column = column.categories()
     values = np.fromiter(column.values, object, len(column.values))
     typed = np.array([isinstance(value, DATE_TYPES) for value in values], bool)
-    days, texts = np.empty(len(values)), [str(value) for value in values[~typed]]
-    days[typed] = _days(np.array([_moment(value) for value in values[typed]], "M8[us]"))
-    days[~typed] = _days(read_dates(texts, shown_order(column, order), first_year))
+    moments, texts = np.empty(len(values), "M8[us]"), [str(value) for value in values[~typed]]
+    moments[typed] = np.array([_moment(value) for value in values[typed]], "M8[us]")
+    moments[~typed] = read_dates(texts, shown_order(column, order), first_year)
+    days = _days(on_wall_clock(moments, minutes_ahead(values), zone) if zone else moments)
+    unread = np.isnan(days)
+    days[unread] = _serial_days(np.array([*map(_serial, values[unread])], float), first_year)
     read = (day if day == day else str(v) for day, v in zip(days.tolist(), values, strict=True))
     return replace(column, values=tuple(read), declared=False)
 
 
-def read_day(value: Any, name: Hashable, order: str, first_year: int = POSIX_FIRST_YEAR) -> Any:
+def read_day(
+    value: Any,
+    name: Hashable,
+    order: str,
+    first_year: int = POSIX_FIRST_YEAR,
+    zone: str | None = None,
+) -> Any:
     """Do what `read_days` does for one value, and quickly for the usual ones."""
     if is_gap(value):
         return None
     if isinstance(value, DATE_TYPES):
-        return float(_days(_moment(value)))
+        return float(_days(_moment(value, zone)))
     if isinstance(value, str) and _ISO.fullmatch(value):
         day = float(_days(read_dates([value], order))[0])
         return day if day == day else value
     alone = Categories(name, np.zeros(1, np.int8), (plain(value),), declared=False)
-    return read_days(alone, order, first_year).categories().values[0]
+    return read_days(alone, order, first_year, zone).categories().values[0]
+
+
+def as_serials(dates: pd.DatetimeIndex) -> pd.Index:
+    """Write dates as a spreadsheet's serial numbers."""
+    return pd.Index(_days(dates.to_numpy()) + _SERIAL_OF_1970)
 
 
 def day_numbers(time: Column) -> Floats:
@@ -122,6 +149,22 @@ def _texts(column: Column) -> list[str]:
     return [] if isinstance(column, Numbers) else [v for v in column.values if type(v) is str]
 
 
+def _serial(value: Any) -> float:
+    text = str(value).strip()
+    return float(text.replace(",", ".")) if _SERIAL.fullmatch(text) else np.nan
+
+
+def _serial_days(numbers: Floats, first_year: int) -> Floats:
+    """Read serial numbers, with NaN for those that could be years or lie in another century."""
+    years = 1900 + numbers / 365.25
+    first, last = sorted((first_year, POSIX_FIRST_YEAR))
+    fitting = (numbers > _LAST_YEAR) & (years >= first) & (years < min(last + 100, _LAST_YEAR))
+    numbers = np.where(fitting, numbers, np.nan)
+    # With eight decimals or fewer, 10:00 may have been cut to just before ten.
+    ticks = np.where(numbers.round(8) == numbers, 86_400, 86_400_000)
+    return np.rint((numbers - _SERIAL_OF_1970) * ticks) / ticks
+
+
 def _cycle(kind: str, moments: Any) -> tuple[tuple[Any, ...], Any]:
     states, unit, shift = {
         "month": (MONTHS, "M", 0),
@@ -140,14 +183,16 @@ def _moments(days: Any) -> Any:
     return _EPOCH + np.rint(days * 86_400_000).astype(np.int64).astype("m8[ms]")
 
 
-def _moment(value: Any) -> np.datetime64:
+def _moment(value: Any, zone: str | None = None) -> np.datetime64:
     stamp = value.to_timestamp() if isinstance(value, pd.Period) else pd.Timestamp(value)
+    stamp = stamp.tz_convert(as_tzinfo(zone)) if zone and stamp.tzinfo else stamp
     return stamp.tz_localize(None).to_datetime64().astype("M8[us]")
 
 
-def _typed_moments(series: pd.Series) -> np.ndarray:
+def _typed_moments(series: pd.Series, zone: str | None) -> np.ndarray:
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     elif isinstance(series.dtype, pd.ArrowDtype):
         series = series.array.__arrow_array__().to_pandas(date_as_object=False)
+    series = series.dt.tz_convert(as_tzinfo(zone)) if zone and series.dt.tz else series
     return series.dt.tz_localize(None).to_numpy().astype("M8[us]")

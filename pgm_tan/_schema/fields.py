@@ -9,10 +9,11 @@ import numpy as np
 
 from pgm_tan._schema.date_parts import read_day, read_days, split_day, split_days
 from pgm_tan._schema.variables import Variable, check_name
-from pgm_tan._schema.zones import offsets_of, warn_of_other_zone, zone_of
+from pgm_tan._schema.zones import offsets_in, offsets_of, warn_of_other_zone
 from pgm_tan._spelling.dates import POSIX_FIRST_YEAR
+from pgm_tan._spelling.numbers import read_numbers
 from pgm_tan._spelling.text import tidy
-from pgm_tan._tables.columns import Column, Dates, Numbers, as_number
+from pgm_tan._tables.columns import Column, Dates, Numbers, as_number, with_decimal_comma
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Field:
     missing: tuple[str, ...] = ()  # cells that marked a gap in the training file
     profile: Profile | None = None
     first_year: int = POSIX_FIRST_YEAR  # of the hundred that a year of two digits may be
-    zone: tuple[int, ...] = ()  # from `zone_of`, if the time of day counts
+    offsets: tuple[int, ...] = ()  # of the training times from UTC, if no one zone is known
+    zone: str | None = None  # on whose wall clock the times are read
+    decimal: str = "."  # the mark of numbers that come as text
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -53,25 +56,31 @@ class Field:
     @property
     def is_plain(self) -> bool:
         """Whether reading leaves every value as it is."""
-        return self.date_order is None and not self.missing
+        return self.date_order is None and not self.missing and self.decimal == "."
 
     def read(self, column: Column) -> list[Column]:
         """Make the columns of the parts."""
         column = self._without_marked(column) if self.missing else column
         if self.date_order is None:
+            column = with_decimal_comma(column) if self.decimal == "," else column
             return [column] if self.parts else []
-        if self.zone:
-            warn_of_other_zone(self.name, self.zone, zone_of(column))
-        return split_days(read_days(column, self.date_order, self.first_year), self.parts)
+        if self.offsets:
+            warn_of_other_zone(self.name, self.offsets, offsets_in(column))
+        days = read_days(column, self.date_order, self.first_year, self.zone)
+        return split_days(days, self.parts)
 
     def read_value(self, value: Any) -> dict[Hashable, Any]:
         """Do what `read` does for one value."""
         value = None if self.missing and self._is_marked(value) else value
         if self.date_order is None:
+            if self.decimal == "," and isinstance(value, str):
+                number = read_numbers([value], ",").item()
+                value = number if number == number else value
             return dict.fromkeys(self.parts.values(), value)
-        if self.zone:
-            warn_of_other_zone(self.name, self.zone, offsets_of([value]))
-        return split_day(read_day(value, self.name, self.date_order, self.first_year), self.parts)
+        if self.offsets:
+            warn_of_other_zone(self.name, self.offsets, offsets_of([value]))
+        day = read_day(value, self.name, self.date_order, self.first_year, self.zone)
+        return split_day(day, self.parts)
 
     def _without_marked(self, column: Column) -> Column:
         if isinstance(column, Dates):

@@ -11,6 +11,7 @@ import pandas as pd
 from pgm_tan._schema.encoding import Strays, Unseen, encode
 from pgm_tan._schema.fields import Field, read_parts
 from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.text import places_among
 from pgm_tan._support.arrays import Codes
 from pgm_tan._support.messages import listing, suggestion, unknown, warn
 from pgm_tan._support.records import without_caches
@@ -123,21 +124,25 @@ class Schema:
         return encode(self.nodes, columns, threads)
 
     def read_row(self, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
-        """Do what `read` does for one row. An absent key is a gap."""
+        """Do what `read` does for one row. An absent key stays absent."""
         if self.aliases:
             row = dict(zip(self.own_names(row), row.values(), strict=True))
         if not self._unplain:
             return row
         values = dict(row)
         for each in self._unplain:
-            values |= each.read_value(row.get(each.name))
+            if each.name in row:
+                values |= each.read_value(row[each.name])
         return values | {name: row[name] for name in self.parts_among(row)}
 
     def encode_rows(self, rows: Sequence[Mapping[Any, Any]]) -> tuple[Codes, Unseen]:
-        """Do what `encode` does for a few rows from `read_row`."""
+        """Do what `encode` does for a few rows from `read_row`, summing absent keys out."""
         lines, strays = [], dict[int, Strays]()
         for row in rows:
-            codes: list[Any] = [node.code(row.get(node.name)) for node in self.observed]
+            codes: list[Any] = [
+                node.code(row[node.name]) if node.name in row else len(node.states)
+                for node in self.observed
+            ]
             for j, node in enumerate(self.observed if None in codes else ()):
                 if codes[j] is None:
                     codes[j] = node.code_of_unseen
@@ -146,14 +151,19 @@ class Schema:
             lines.append(codes + [groups[codes[fine]] for fine, groups in self._bands])
         return np.array(lines, self.code_type).T.copy(), [strays[j] for j in sorted(strays)]
 
-    def warn_of_misspelt(self, row: Mapping[Any, Any]) -> None:
-        """Point out keys that are nearly the names of absent columns, or that are all unknown."""
-        if not row.keys() >= self._needed_set:
-            expected = {*self.names, self.target.name, *self.aliases, *self.aliases.values()}
-            spare = tuple(key for key in row if key not in expected)
-            absent = tuple(name for name in self.needed_names if name not in row)
-            if spare and (message := _misspelling(absent, spare, len(absent) == len(self.needed))):
-                warn(message)
+    def with_known_keys(self, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """Respell keys that are absent columns but for case or spacing, and name near misses."""
+        if row.keys() >= self._needed_set:
+            return row
+        expected = {*self.names, self.target.name, *self.aliases, *self.aliases.values()}
+        if not (spare := tuple(key for key in row if key not in expected)):
+            return row
+        absent = tuple(name for name in self.needed_names if name not in row)
+        if names := _respelt(absent, spare):
+            return self.with_known_keys({names.get(key, key): row[key] for key in row})
+        if message := _misspelling(absent, spare, len(absent) == len(self.needed)):
+            warn(message)
+        return row
 
     @cached_property
     def _needed_set(self) -> frozenset[Hashable]:
@@ -166,6 +176,12 @@ class Schema:
     @cached_property
     def _bands(self) -> list[tuple[int, tuple[int, ...]]]:
         return [(n.band.fine, (*n.band.groups, len(n.states))) for n in self.nodes if n.band]
+
+
+@lru_cache(maxsize=256)
+def _respelt(absent: tuple[Hashable, ...], spare: tuple[Hashable, ...]) -> dict[Any, Hashable]:
+    places = zip(spare, places_among(spare, absent), strict=True)
+    return {key: absent[place] for key, place in places if place >= 0}
 
 
 @lru_cache(maxsize=256)

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,11 @@ Texts: TypeAlias = Sequence[str] | pa.Array
 # Arrow matches faster than Python, but compiles the pattern anew for every call.
 FEW_TEXTS = 200
 
+_SHORT_WORDS = ("no", "y", "n", "m", "f", "t")
+_WORD = re.compile(r"(?<!\w)[^\W\d_]{3,}(?![^\W_])")
+_DOUBLED_LETTERS = re.compile(r"(?:([a-z])\1+)+|([a-z])/\2")
+_MOST_SLIPS = 1 / 3  # of the rows; a spelling that is any commoner may well be meant
+
 
 def tidy(text: str) -> str:
     """Remove the differences that nobody can see: outer spaces, and how accents are stored."""
@@ -26,6 +31,77 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """Remove the differences of letter case, letter width and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def spaced(text: str) -> str:
+    """Remove the differences of letter width and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def respellings(rows: Mapping[Any, float]) -> dict[str, str]:
+    """Map each other spelling of a text to the commonest, given the rows of a column's values.
+
+    Spacing and letter width never tell texts apart, and letter case does only among codes.
+    """
+    groups = _alike((value for value in rows if isinstance(value, str)), folded)
+    if _are_codes(groups, rows):
+        groups = [part for group in groups for part in _alike(group, spaced)]
+    names: dict[str, str] = {}
+    for group in groups:
+        name = max(group, key=lambda text: (rows[text], text == spaced(text), text))
+        names |= {text: name for text in group if text != name}
+    return names
+
+
+def places_among(values: Collection[Any], names: Sequence[Any]) -> list[int]:
+    """Find each value among some names, in any spelling that fits just one of them; else -1."""
+    exact = {name: place for place, name in enumerate(names)}
+    places = [exact.get(value, -1) for value in values]
+    for key in (spaced, folded) if -1 in places else ():
+        fitting: dict[str, int] = {}
+        for name in (name for name in exact if isinstance(name, str)):
+            fitting[key(name)] = -1 if key(name) in fitting else exact[name]
+        pairs = zip(values, places, strict=True)
+        places = [
+            fitting.get(key(v), -1) if at < 0 and isinstance(v, str) else at for v, at in pairs
+        ]
+    return places
+
+
+def _alike(texts: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for text in texts:
+        groups[key(text)].append(text)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _are_codes(groups: list[list[str]], rows: Mapping[Any, float]) -> bool:
+    """Tell whether letter case has a meaning: in genotypes, and in non-words that often vary."""
+    cased = []
+    for group in groups:
+        forms: Any = Counter()
+        for text in group:
+            forms[spaced(text)] += rows[text]
+        cased += [forms] * (len(forms) > 1)
+    if any(_is_heterozygous(form) for forms in cased for form in forms):
+        return True
+    others = [forms for forms in cased if not _spell_a_word(list(forms))]
+    slips = sum(forms.total() - max(forms.values()) for forms in others)
+    return 2 * len(others) > len(cased) and slips > _MOST_SLIPS * sum(f.total() for f in others)
+
+
+def _is_heterozygous(text: str) -> bool:
+    """Tell Aa, A/a and AaBB."""
+    return not (text.islower() or text.isupper()) and bool(_DOUBLED_LETTERS.fullmatch(text.lower()))
+
+
+def _spell_a_word(forms: list[str]) -> bool:
+    """A word has at most one spelling with capitals inside it, as iPhone has."""
+    odd = [form for form in forms if form not in (form.upper(), form.title(), form.capitalize())]
+    text = forms[0].lower()
+    return sum(not form.islower() for form in odd) < 2 and (
+        text in _SHORT_WORDS or bool(_WORD.search(text))
+    )
 
 
 def tidy_all(texts: Texts) -> pa.Array:
@@ -87,8 +163,6 @@ def matches(texts: pa.Array, pattern: str) -> Bools:
 
 
 def lookalikes(states: Iterable[str]) -> list[list[str]]:
-    """Group the states that differ only in letter case, letter width, spacing or a full stop."""
-    groups = defaultdict(list)
-    for state in states:
-        groups[re.sub(r"\.0?$", "", folded(state))].append(state)
-    return [group for group in groups.values() if len(group) > 1]
+    """Group the states that are not spellings of one text only because of a full stop."""
+    groups = _alike(states, lambda state: re.sub(r"\.0?$", "", folded(state)))
+    return [group for group in groups if len(set(map(folded, group))) > 1]

@@ -1,7 +1,7 @@
 """One column of any dtype: as numbers, as dates, or as codes for its distinct values."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -85,6 +85,16 @@ class Categories:
         """The column itself."""
         return self
 
+    def renamed(self, names: Mapping[Any, Any]) -> "Categories":
+        """Replace some values, merging those that become equal."""
+        values = tuple(names.get(value, value) for value in self.values)
+        return _without_repeats(self.name, self.codes, values)
+
+    def rows_by_value(self, weights: Floats | None = None) -> dict[Any, float]:
+        """Count the rows of each value."""
+        counts = np.bincount(self.codes.astype(np.intp) + 1, weights, len(self.values) + 1)
+        return dict(zip(self.values, counts[1:].tolist(), strict=True))
+
     def present(self) -> list[int]:
         """The codes that some row has."""
         codes = np.unique(self.codes[:_SAMPLE_ROWS])
@@ -143,6 +153,15 @@ def as_number(value: Any) -> float:
     with suppress(TypeError, ValueError, OverflowError):
         return float(value)
     return read_numbers([value]).item() if isinstance(value, str) else math.nan
+
+
+def with_decimal_comma(column: Column) -> Column:
+    """Turn the texts that are numbers with a decimal comma into those numbers."""
+    if isinstance(column, Numbers):
+        return column
+    texts = [value for value in column.values if isinstance(value, str)]
+    pairs = zip(texts, read_numbers(texts, ",").tolist(), strict=True)
+    return column.renamed({text: number for text, number in pairs if number == number})
 
 
 def is_gap(value: Any) -> bool:

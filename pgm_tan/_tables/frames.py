@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pgm_tan._support.limits import MAX_CELLS
-from pgm_tan._support.messages import listing, suggestion, unknown, warn
+from pgm_tan._support.messages import listing, suggestion, unknown
 
 # A DataFrame, a 2-D array, a list of rows, a sparse matrix, or a table of polars, Arrow or DuckDB.
 Table: TypeAlias = Any
@@ -140,8 +140,8 @@ def _dense(matrix: Any) -> np.ndarray:
     return matrix.toarray()
 
 
-def warn_of_other_order(**columns: Any) -> None:
-    """Point out things that pandas would match to the first of them in another order."""
+def require_same_order(**columns: Any) -> None:
+    """Refuse things that pandas would match to the first of them in another order."""
     indexed = [(n, c.index) for n, c in columns.items() if isinstance(c, pd.Series | pd.DataFrame)]
     for name, index in indexed[1:]:
         first, own = indexed[0]
@@ -152,8 +152,8 @@ def warn_of_other_order(**columns: Any) -> None:
             and own.is_unique
             and own.isin(index).all()
         ):
-            warn(
-                f"{first} and {name} have the same index in another order, and their rows are "
-                f"matched by position. To match them by the index, pass {name}.loc[{first}.index]; "
-                f"if the positions are right, pass {name}.to_numpy()."
+            raise ValueError(
+                f"{first} and {name} have the same index in another order, so it is not clear "
+                f"which rows belong together. To match them by the index, pass "
+                f"{name}.loc[{first}.index]; to match them by position, pass {name}.to_numpy()."
             )

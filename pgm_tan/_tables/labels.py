@@ -2,8 +2,9 @@
 
 import shlex
 import warnings
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -11,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._spelling.numbers import is_gap_word
-from pgm_tan._spelling.text import lookalikes
+from pgm_tan._spelling.text import lookalikes, places_among, respellings
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.columns import in_order, is_number
-from pgm_tan._tables.frames import as_pandas
+from pgm_tan._tables.frames import Table, as_pandas, is_partitioned
 
 _STRAY_ROWS = 3
 
@@ -27,18 +28,25 @@ class Labels:
     name: Hashable
     classes: np.ndarray
     codes: Ints
-    declared: bool = False  # a categorical, whose classes are all meant
+    declared: bool  # a categorical, whose classes are all meant
+    # The labels as they were given. A part of a table cannot tell which of them are one class.
+    spellings: list[Any]
+    spelling_codes: Ints
+
+    def take(self, rows: Ints) -> "Labels":
+        """Select rows by position."""
+        return replace(self, codes=self.codes[rows], spelling_codes=self.spelling_codes[rows])
 
     def among(self, classes: np.ndarray) -> Ints:
         """Number the rows by other classes, which must include all of these."""
-        places = {label: place for place, label in enumerate(classes.tolist())}
-        new = [label for label in self.classes.tolist() if label not in places]
-        if new:
+        places = places_among(self.spellings, classes.tolist())
+        if new := [label for label, at in zip(self.spellings, places, strict=True) if at < 0]:
             raise ValueError(
-                f"y holds {listing(new)}, but the classes are {listing(places)}. "
-                "Name every class in classes= in the first call to partial_fit."
+                f"y holds {listing(in_order(new))}, but the classes are "
+                f"{listing(classes.tolist())}. Name every class in classes= in the first call to "
+                "partial_fit."
             )
-        return np.array([places[label] for label in self.classes.tolist()], np.int64)[self.codes]
+        return np.array(places, np.int64)[self.spelling_codes]
 
 
 def as_series(y: Any, n_rows: int) -> pd.Series:
@@ -67,7 +75,7 @@ def as_series(y: Any, n_rows: int) -> pd.Series:
     return pd.Series(y, copy=False)
 
 
-def read_labels(y: pd.Series) -> Labels:
+def read_labels(y: pd.Series, weights: Floats | None = None) -> Labels:
     """Find the classes that some row has, refusing missing and continuous labels."""
     name = "class" if y.name is None else y.name
     try:
@@ -80,15 +88,26 @@ def read_labels(y: pd.Series) -> Labels:
             f"The class column {name!r} has missing labels (NaN). Drop those rows, or give them "
             "a label."
         )
+    declared = isinstance(y.dtype, pd.CategoricalDtype)
     fractions = [value for value in values if is_number(value) and value % 1 != 0]
-    if fractions and not isinstance(y.dtype, pd.CategoricalDtype):
+    if fractions and not declared:
         raise ValueError(
             f"Unknown label type: the class column {name!r} is continuous, with values such as "
             f"{listing(fractions[:3])}. Bin it into classes, for example with pandas.cut."
         )
-    unsorted = Labels(name, _objects(values), codes)
-    classes = label_array(in_order(values))
-    return Labels(name, classes, unsorted.among(classes), isinstance(y.dtype, pd.CategoricalDtype))
+    rows = dict(zip(values, np.bincount(codes, weights).tolist(), strict=True))
+    classes = label_array(in_order(rows_by_class(rows, declared)))
+    places = np.array(places_among(values, classes.tolist()), np.int64)
+    return Labels(name, classes, places[codes], declared, values, codes)
+
+
+def rows_by_class(rows: Mapping[Any, float], declared: bool) -> Counter[Any]:
+    """Add up the rows of each label's spellings under the commonest, unless all are declared."""
+    names = {} if declared else respellings(rows)
+    totals: Any = Counter()
+    for label, count in rows.items():
+        totals[names.get(label, label)] += count
+    return totals
 
 
 def label_array(labels: Sequence[Any]) -> np.ndarray:
@@ -98,10 +117,16 @@ def label_array(labels: Sequence[Any]) -> np.ndarray:
     return typed.to_numpy(copy=True) if typed.dtype.kind in "biuf" else classes
 
 
-def warn_of_class_among_columns(frame: pd.DataFrame, y: Any) -> None:
-    """Point out a table that still holds the answer."""
-    if isinstance(y, pd.Series) and y.name in frame.columns and y.equals(frame[y.name]):
-        warn(f"X still has the class column {y.name!r}, which gives the answer away. Drop it.")
+def without_class_column(X: Table, y: Any) -> Table:
+    """Drop the column that ``y`` was taken from, which would give the answer away."""
+    if is_partitioned(X):
+        name = getattr(y, "name", None)
+        holds = name in X.columns and X[name].__dask_keys__() == y.__dask_keys__()
+    else:
+        y = as_pandas(y)
+        name = y.name if isinstance(y, pd.Series) else None
+        holds = name in X.columns and X[name].equals(y)
+    return X.drop(columns=[name]) if holds else X
 
 
 def warn_of_earlier_answers(columns: Sequence[Hashable], classes: np.ndarray) -> None:
@@ -117,15 +142,16 @@ def warn_of_earlier_answers(columns: Sequence[Hashable], classes: np.ndarray) ->
 
 
 def warn_of_odd_labels(labels: Labels, classes: np.ndarray, counts: Floats) -> None:
-    """Point out classes that may be slips: other spellings, marks of a gap, and strays."""
+    """Point out classes that may be slips: a full stop, marks of a gap, and strays."""
     rows, name = dict(zip(classes.tolist(), counts.tolist(), strict=True)), labels.name
     if labels.declared:
         return
     meant = "If it is a class, make the labels a categorical (--categorical)."
-    for group in (alike := lookalikes(label for label in rows if isinstance(label, str))):
+    alike = lookalikes(label for label in rows if isinstance(label, str))
+    for group in alike:
         warn(
-            f"The labels {listing(group)} in {name!r} differ only in spacing, letter case or a "
-            "full stop, and are separate classes. If they mean the same, spell them the same."
+            f"The labels {listing(group)} in {name!r} differ only in a full stop, and are "
+            "separate classes. If they mean the same, spell them the same."
         )
     blanks = [label for label in rows if _marks_no_label(label, rows)]
     for label in blanks:
@@ -153,17 +179,6 @@ def _marks_no_label(label: Any, classes: Collection[Any]) -> bool:
         not label.strip(" -._\N{EN DASH}\N{EM DASH}") and len(classes) > 2 and "+" not in classes
     )
     return is_gap_word(label) or is_dash
-
-
-def warn_of_unknown_labels(y: Any, classes: np.ndarray) -> None:
-    """Point out true labels that a model could never predict."""
-    predictable = set(classes.tolist())
-    labels = pd.unique(np.asarray(as_pandas(y), dtype=object).ravel())
-    if new := [label for label in labels if label not in predictable]:
-        warn(
-            f"y holds {listing(new, 5)}, but the model's classes are {listing(classes.tolist())}. "
-            "Those rows count as wrong: check their spelling."
-        )
 
 
 def check_classes(classes: np.ndarray, name: Hashable, n_rows: int) -> None:

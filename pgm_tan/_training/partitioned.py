@@ -20,7 +20,7 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import spans
 from pgm_tan._tables.columns import in_order
 from pgm_tan._tables.frames import as_frame, require_dask
-from pgm_tan._tables.labels import label_array
+from pgm_tan._tables.labels import label_array, rows_by_class
 from pgm_tan._tables.weights import read_weights, weight_sums
 from pgm_tan._training.training import (
     Counts,
@@ -98,10 +98,11 @@ def prepare_partitioned(
     independent = groups is False
     table = _join(X, y=y, sample_weight=sample_weight, groups=None if independent else groups)
     first = read_training_rows(*_split(_first_rows(table), names), threads)
-    fields, binning = choose_fields(first.columns, binning)
+    fields, binning = choose_fields(first.columns, binning, labels=first.labels.codes)
     draw = partial(_draw, SAMPLE_ROWS, by_class)
     look = partial(_overview, fields, binning, draw)
     seen = _map_and_merge(table.to_delayed(), look, partial(_merge, binning, draw))
+    seen = replace(seen, classes=rows_by_class(seen.classes, first.labels.declared))
     by_class = by_class and seen.classes.total() > len(seen.rows)
     frame, labels, weights = _split(seen.rows, names)
     given = False if independent else seen.rows.get("groups")
@@ -227,7 +228,9 @@ def _overview(
 ) -> _Overview:
     rows = _read_part(part, fields)
     part = part if rows.kept is None else part.iloc[rows.kept]
-    counts = zip(rows.labels.classes.tolist(), np.bincount(rows.labels.codes).tolist(), strict=True)
+    counts = zip(
+        rows.labels.spellings, np.bincount(rows.labels.spelling_codes).tolist(), strict=True
+    )
     drawn = draw(part, _tickets(number, len(part)))
     return _Overview(binning.survey(rows.columns), Counter(dict(counts)), *drawn)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm_tan._binning.binning import SUPERVISED, Binning
-from pgm_tan._binning.roles import choose_fields, warn_of_row_numbers
+from pgm_tan._binning.roles import choose_fields
 from pgm_tan._binning.survey import Survey
 from pgm_tan._counting.counts import FamilyCounts, count_groups
 from pgm_tan._counting.distinct_rows import DistinctRows, class_scales, merge_rows
@@ -27,7 +27,7 @@ from pgm_tan._tables.frames import position_of, require_rows_and_columns
 from pgm_tan._tables.groups import number_groups
 from pgm_tan._tables.labels import Labels, as_series, read_labels
 from pgm_tan._tables.weights import read_weights
-from pgm_tan._training.units import Groups, Units, find_units
+from pgm_tan._training.units import Groups, Units, as_one_spelling, find_units
 
 # Counted tables and cuts are hardly misled until the weights overstate the evidence by this much.
 _OVERSTATED = 4 / 3
@@ -88,7 +88,9 @@ class Rows:
 
     def searched(self, fields: Sequence[Field]) -> "Rows":
         """Search the input columns, but for identifiers, for the rows of one entity."""
-        columns = [c for c, field in zip(self.columns, fields, strict=True) if field.parts]
+        columns = [
+            as_one_spelling(c) for c, field in zip(self.columns, fields, strict=True) if field.parts
+        ]
         found = find_units(columns, self.labels.codes, self.weights, self.groups, search=True)
         return replace(self, found=found)
 
@@ -96,7 +98,7 @@ class Rows:
         """Select rows by position, with their units."""
         return Rows(
             [column.take(rows) for column in self.columns],
-            replace(self.labels, codes=self.labels.codes[rows]),
+            self.labels.take(rows),
             None if self.weights is None else self.weights[rows],
             kept=None,
             groups=self.groups[rows] if isinstance(self.groups, np.ndarray) else self.groups,
@@ -195,7 +197,7 @@ def read_rows(frame: pd.DataFrame, y: Any, sample_weight: ArrayLike | None, thre
         frame, labels, weights = frame.iloc[kept], labels.iloc[kept], weights[kept]
     if weights is not None and (weights == 1).all():
         weights = None
-    return Rows(read_columns(frame, threads), read_labels(labels), weights, kept)
+    return Rows(read_columns(frame, threads), read_labels(labels, weights), weights, kept)
 
 
 def read_training_rows(
@@ -220,7 +222,7 @@ def prepare(
     def originals() -> Ints:
         return find_units(rows.columns, rows.labels.codes, rows.weights).firsts
 
-    fields, binning = choose_fields(rows.columns, binning, cache(originals))
+    fields, binning = choose_fields(rows.columns, binning, cache(originals), rows.labels.codes)
     rows = (rows.searched(fields) if search else rows).through(fields)
     classes = rows.labels.classes if classes is None else classes
     surveys = binning.survey(rows.columns, threads)
@@ -237,7 +239,8 @@ def encode_rows(
     threads: int,
 ) -> Training:
     """Learn the variables of rows that have been through their fields, and encode them."""
-    warn_of_row_numbers(rows.columns, rows.labels.codes, binning)
+    surveys, columns = binning.merge_spellings(surveys, rows.columns, rows.weights)
+    rows = replace(rows, columns=columns)
     weights = rows.weights_for_cuts(binning, surveys)
     nodes = binning.variables(surveys, rows.columns, rows.labels.codes, weights, threads)
     names = {field.name for field in fields} | {node.name for node in nodes}

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._binning.roles import identifies
+from pgm_tan._spelling.text import respellings
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import warn
 from pgm_tan._tables.columns import Column, Numbers, read_column
@@ -116,8 +117,15 @@ def units_in(
     for position, (name, series) in enumerate(frame.items()):
         with suppress(TypeError, ValueError):  # another package's learner may take such a column
             if not identifies(column := read_column(name, series), leading=not position):
-                columns.append(column)
+                columns.append(as_one_spelling(column))
     return find_units(columns, labels, weights, groups, search)
+
+
+def as_one_spelling(column: Column) -> Column:
+    """Merge the spellings of each text, as the learners do."""
+    if isinstance(column, Numbers) or column.declared:
+        return column
+    return column.renamed(respellings(column.rows_by_value(None)))
 
 
 def _observations(columns: Sequence[Column], labels: Ints, counts: Floats) -> Floats:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import listing, unknown
-from pgm_tan._tables.frames import warn_of_other_order
+from pgm_tan._tables.frames import require_same_order
 from pgm_tan.metrics._inputs import (
     ClassOrder,
     column_classes,
@@ -147,7 +147,7 @@ def realized_cost(
     (truth, found), (chosen, taken) = read_classes(y, "y"), read_classes(actions, "actions")
     if len(truth) != len(chosen):
         raise ValueError(f"y has {len(truth):,} rows but actions has {len(chosen):,}.")
-    warn_of_other_order(y=y, actions=actions, sample_weight=sample_weight)
+    require_same_order(y=y, actions=actions, sample_weight=sample_weight)
     table = read_cost_table(costs, len(truth), column_classes(None, labels) or sort_classes(found))
     for action in taken:
         if action not in table.actions:

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pgm_tan._spelling.text import places_among, respellings
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import listing, unknown
-from pgm_tan._tables.frames import warn_of_other_order
+from pgm_tan._tables.frames import require_same_order
 from pgm_tan._tables.weights import read_weights
 
 ClassOrder: TypeAlias = Iterable[Hashable] | None
@@ -88,12 +89,14 @@ def read_scored(
     y: ArrayLike, scores: ArrayLike, sample_weight: ArrayLike | None, labels: ClassOrder
 ) -> Scored:
     """Check true classes against a score vector or one column of scores per class."""
-    codes, found = read_classes(y, "y")
+    codes, found = _read_spellings(y, "y")
     values = read_scores(scores)
     if len(values) != len(codes):
         raise ValueError(f"y has {len(codes):,} rows but the scores have {len(values):,}.")
-    warn_of_other_order(y=y, scores=scores, sample_weight=sample_weight)
-    classes = column_classes(scores, labels) or sort_classes(found)
+    require_same_order(y=y, scores=scores, sample_weight=sample_weight)
+    # Another package's model has a column for each spelling.
+    merged = found if values.shape[1:] == (len(found),) else _merged(y, codes, found)
+    classes = column_classes(scores, labels) or sort_classes(merged)
     if values.ndim == 2:
         require_columns(values, classes)
     weights = positive_weights(sample_weight, len(codes))
@@ -122,6 +125,20 @@ def read_rankings(
 
 def read_classes(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:
     """Number the rows' classes in order of appearance, and list those classes."""
+    codes, found = _read_spellings(values, name)
+    classes = _merged(values, codes, found)
+    return recode(codes, found, classes, name), classes
+
+
+def _merged(values: ArrayLike, codes: Ints, found: list[Any]) -> list[Any]:
+    """List the classes as a fit would, with each in its commonest spelling."""
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        return found
+    names = respellings(dict(zip(found, np.bincount(codes).tolist(), strict=True)))
+    return list(dict.fromkeys(names.get(label, label) for label in found))
+
+
+def _read_spellings(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:
     column = values if hasattr(values, "dtype") else np.asarray(values, dtype=object)
     if np.shape(column)[1:] == (1,):
         column = np.asarray(column)[:, 0]
@@ -204,8 +221,7 @@ def sort_classes(classes: Iterable[Any]) -> list[Any]:
 
 def recode(codes: Ints, found: list[Any], valid: list[Any], name: str) -> Ints:
     """Renumber rows from their places in ``found`` to their places in ``valid``."""
-    place = {value: code for code, value in enumerate(valid)}
-    recoded = np.array([place.get(value, -1) for value in found], dtype=np.int64)[codes]
+    recoded = np.array(places_among(found, valid), dtype=np.int64)[codes]
     if (recoded < 0).any():
         raise ValueError(
             f"{name} has {found[codes[recoded.argmin()]]!r}, which is not among {listing(valid)}. "
@@ -221,9 +237,9 @@ def find_positive(classes: list[Any], positive: Hashable) -> int:
         return [*classes, 1].index(1)
     if positive is None:
         raise ValueError(f"Say which class is meant with positive=, one of {listing(classes)}.")
-    if positive not in classes:
+    if (place := places_among([positive], classes)[0]) < 0:
         raise unknown("positive class", positive, classes)
-    return classes.index(positive)
+    return place
 
 
 def require_columns(values: Floats, classes: list[Any]) -> None:

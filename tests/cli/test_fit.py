@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support import customers, loss, normals, products
 
 from pgm_tan import CITAN, AUCSuperParent, Discretizer, SuperParent, compare, load
 from pgm_tan._learners.short_names import LEARNERS
@@ -135,3 +136,28 @@ def test_the_options_of_boosted(run):
     assert (options["max_cells"], options["max_attributes"]) == (400, 2)
     assert options["monotonic_cst"] == {"age": 1}
     assert "takes 1 or -1, as in age=-1" in run(f"{fit} --monotonic-cst age=up", status=1).err
+
+
+@pytest.mark.parametrize("table", ["customers", "products"])
+def test_with_no_other_flag_the_model_is_calibrated_and_the_evaluation_honest(run, table):
+    if table == "customers":
+        (X, y, _), new = customers(), normals(5000, 99)
+    else:
+        X, y, _, _ = products(20_000)
+        X, y, new = X[:10_000], y[:10_000], (X[10_000:], y[10_000:])
+    X.assign(y=y).to_csv("rows.csv", index=False)
+    result = run("fit rows.csv --target y --evaluate --output model.json --json")
+    found, model = json.loads(result.out), load("model.json")
+    assert found["learner"] == "BoostedNetwork" and not found["checks"]
+    assert found["cross_validated"]["log_loss"] == pytest.approx(loss(model, new), abs=0.04)
+    assert loss(model, new) < 0.62
+    assert result.err.count("600 units") == (table == "customers")
+
+
+def test_no_group_declares_the_rows_independent(run):
+    X, y, _ = customers(60)
+    X.assign(y=y).to_csv("rows.csv", index=False)
+    for command in ("fit --evaluate", "compare --n-repeats 1", "bootstrap --n-resamples 2"):
+        line = f"{command} rows.csv --target y --learner nb"
+        assert "60 units" in run(line).err and "units" not in run(f"{line} --no-group").err
+    assert "not both" in run("fit rows.csv --target y --group x0 --no-group", 1).err

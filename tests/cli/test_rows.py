@@ -7,6 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pgm_tan import NaiveBayes
+
+
+def test_impute_uses_the_class_only_on_request(run):
+    days = pd.DataFrame({"sky": ["sun", "sun", "rain"], "plan": ["go", "go", "stay"]})
+    NaiveBayes().fit(days[["sky"]], days["plan"]).save("days.json")
+    Path("new.csv").write_text("sky,plan\n,go\n,stay\n")
+    assert run("impute days.json new.csv").out.split()[1:] == ["sun,go", "sun,stay"]
+    assert run("impute days.json new.csv --use-class").out.split()[1:] == ["sun,go", "rain,stay"]
+
 
 def test_impute_keeps_every_other_cell_as_typed(run, model):
     lines = ["id;AGE;housing;branch", "01;41,50;;007", "02;?;rent;7", "03;old;own;A1"]

@@ -65,9 +65,9 @@ def test_a_strong_honest_column_is_no_leak(bias):
 def test_a_rising_whole_number_is_an_identifier_in_any_position(told):
     rows = LOANS.sort_values("bad", kind="stable")
     rows.insert(2, "ticket", 70_000 + np.random.default_rng(0).integers(1, 9, 1500).cumsum())
-    with pytest.warns(match="'ticket'.*looks like an identifier.*--ignore ticket"):
+    with pytest.warns(match="'ticket'.*looks like an identifier.*left out"):
         fitted(NaiveBayes(), rows)
-    assert "--ignore ticket" in told(rows)
+    assert "--numeric ticket" in told(rows)
     fitted(NaiveBayes(), LOANS.sort_values("income").assign(income=lambda t: t["income"] * 100))
 
 
@@ -81,7 +81,7 @@ def test_a_models_own_answers_are_no_columns_to_learn_from(told):
 @pytest.mark.parametrize(
     ("label", "rows", "message"),
     [
-        ("Yes ", slice(0, 99), "differ only in"),
+        ("yes.", slice(0, 99), "differ only in"),
         ("-", slice(0, 149), "'-' is a class of 'bad'"),
         ("yse", slice(0, 0), "'yse' in 'bad' has only 1 of 1,500 rows"),
     ],

@@ -14,7 +14,9 @@ from support import messy_table
 from pgm_tan import AODE, AUCSuperParent, Discretizer, NaiveBayes, SuperParent, evaluate, load
 
 # Written once, and never to be regenerated.
-VERSION_1, VERSION_2, VERSION_3 = (Path(__file__).with_name(f"version-{n}") for n in (1, 2, 3))
+VERSION_1, VERSION_2, VERSION_3, VERSION_4 = (
+    Path(__file__).with_name(f"version-{n}") for n in (1, 2, 3, 4)
+)
 
 
 def reloaded(model, tmp_path):
@@ -91,6 +93,14 @@ def test_version_3_keeps_the_century_and_zone_of_dates():
         model.predict_one({"seen": "2024-01-05 10:00+00:00"})
 
 
+def test_version_4_keeps_the_time_zone_and_the_units():
+    model = load(VERSION_4 / "units.json")
+    assert "40 units of rows with the same 'customer'" in model.summary()
+    local, utc = ({"seen": text} for text in ("2024-07-05 08:00-04:00", "2024-07-05 12:00Z"))
+    assert model.evidence(local) == model.evidence(utc)
+    assert model.evidence(utc) == model.evidence({"seen": "2024-07-05 08:00"})
+
+
 def test_options_history_and_columns_are_kept(tmp_path):
     X, y = messy_table()
     discretizer = Discretizer(cuts={"income": np.array([1.5])}, kinds={1: "categorical"})
@@ -157,7 +167,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "newer.*Upgrade"),
+        ('"version": 1', '"version": 5', "newer.*Upgrade"),
         ('"pgm-tan model"', '"other"', "not a pgm-tan model"),
         ("]]}", "]]", "truncated"),
         ('"AUCSuperParent"', '"os.system"', "learner 'os.system' is unknown"),

@@ -199,7 +199,7 @@ def test_cuts_and_large_numbers_keep_every_bit(database):
 def test_nan_is_a_gap(database):
     model = telling([0.5, 1.5, None], missing="state")
     found = scored(database, model, pd.DataFrame({"x": ["NaN"]}), x="FLOAT8")
-    assert found["p_True"][0] == pytest.approx(model.predict_one({})[True])
+    assert found["p_True"][0] == pytest.approx(model.predict_one({"x": None})[True])
 
 
 @pytest.mark.parametrize("order", ["%Y-%m-%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"])

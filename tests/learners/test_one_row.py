@@ -40,6 +40,7 @@ def test_one_row_is_as_in_a_table(model):
     expected = model.fit(X, y).predict_proba(X)
     rows = [row.to_dict() for _, row in X.iterrows()]
     without_gaps = [{key: value for key, value in row.items() if pd.notna(value)} for row in rows]
+    without_gaps = rows if model.missing == "state" else without_gaps
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(model.predict_one, rows + without_gaps))
     assert list(answers[0]) == model.classes_.tolist()
@@ -74,7 +75,8 @@ def test_no_row_stalls_after_the_first(tmp_path):
 
 def test_a_row_of_wrong_keys_is_pointed_out():
     model = NaiveBayes().fit([{"Sky": "sun", "Wind": "low"}, {"Sky": "rain"}], ["go", "stay"])
-    with pytest.warns(UserWarning, match="'sky' is no column.*So are 'wind'"):
-        model.predict_one({"sky": "sun", "wind": "low"})
+    assert model.predict_one({"sky": "sun", "wind ": "low"})["go"] == pytest.approx(2 / 3)
+    with pytest.warns(UserWarning, match="'Skye' is no column.*So are 'Winds'"):
+        model.predict_one({"Skye": "sun", "Winds": "low"})
     with pytest.warns(UserWarning, match="None of the row's keys.*'Sky', 'Wind'"):
         model.predict_one({"day": {"Sky": "sun"}})

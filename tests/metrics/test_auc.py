@@ -80,7 +80,7 @@ def test_yes_or_no_labels_need_no_positive(y):
         ([0, 1], [0.2, 0.3], {"sample_weight": [0, 0]}, "zero in every row"),
         (["no", "yes"], [0.2, 0.3], {}, "positive="),
         ([1, 2], [0.2, 0.3], {}, "positive="),
-        (["no", "yes"], [0.2, 0.3], {"positive": "Yes"}, "Did you mean 'yes'"),
+        (["no", "yes"], [0.2, 0.3], {"positive": "yess"}, "Did you mean 'yes'"),
         ([0, 1], np.eye(3)[:2], {}, "labels=model.classes_"),
         ([0, 1], np.eye(3)[:2], {"labels": [0, 1, 2], "positive": 2}, "no row of the positive"),
         ([0, 1], np.eye(2), {"labels": [0, 2]}, "y has 1, which is not among"),

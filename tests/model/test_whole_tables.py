@@ -41,7 +41,7 @@ def test_a_boosted_network_agrees_with_pgmpy(boosted):
     model, X, y = boosted
     rows = X.assign(buys=y)[X.isna().any(axis=1)].head(8)
     rows.loc[rows.index[::2], "buys"] = None
-    filled, inference = model.impute(rows), VariableElimination(model.to_pgmpy())
+    filled, inference = model.impute(rows, use_class=True), VariableElimination(model.to_pgmpy())
     states = model.discretize(filled)
     for label, row in rows.astype(object).iterrows():
         gaps = [name for name in X if pd.isna(row[name])]
@@ -69,7 +69,7 @@ def test_a_median_is_interpolated_by_hand(label, expected):
     # into the first; given "b" 1/6 and 5/6, so 2/5 into the second; else 121/270 for the first.
     X = pd.DataFrame({"n": [1, 2, 3, 50, 60, 70, 101]})
     model = NaiveBayes(discretizer=Discretizer(cuts={"n": [20.5]})).fit(X, [*"aaabbbb"])
-    filled = model.impute(pd.DataFrame({"n": [np.nan], "class": [label]}))
+    filled = model.impute(pd.DataFrame({"n": [np.nan], "class": [label]}), use_class=True)
     assert filled["n"].item() == expected
 
 
@@ -185,7 +185,7 @@ def test_drawn_dates_have_their_parts(sales):
     ],
 )
 def test_dates_are_filled_in_their_own_type(sales, column):
-    filled = sales[0].impute(pd.DataFrame({"when": column, "late": True}))["when"]
+    filled = sales[0].impute(pd.DataFrame({"when": column, "late": True}), use_class=True)["when"]
     assert filled.dtype == column.dtype and type(filled[1]) is type(column[0])
     assert str(filled[1])[:4] in ("2022", "2023")
 

@@ -1,4 +1,4 @@
-"""What is public is permanent. `surface.txt` may gain entries, and may never lose one."""
+"""`surface.txt` pins what is public. Each break with the last release needs an upgrade step."""
 
 import dataclasses
 import inspect
@@ -20,6 +20,7 @@ from pgm_tan.decisions._marketing import ProfitCurve
 from pgm_tan.metrics._auc import AUCInterval, AUCTest, PairsGame
 
 RELEASED = Path(__file__).with_name("released.txt")
+CHANGELOG = Path(__file__).parents[2] / "CHANGELOG.md"
 RESULTS = [
     Comparison,
     StructureComparison,
@@ -82,22 +83,41 @@ def test_names_signatures_and_flags():
     assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
-def test_the_released_surface_has_only_grown():
-    def read(lines):
-        """Each entry's title, what goes by position, and everything else."""
-        for line in lines:
-            title, rest = re.fullmatch(r"(pgm-tan \w+|[\w.]+:?)(.*)", line).groups()
-            if rest.startswith("("):
-                ordered, _, named = rest[1:-1].partition("*, ")
-                yield title, (ordered.rstrip(", "), set(re.split(r", (?=[a-z_*])", named)) - {""})
-            else:
-                yield title, ("", set(rest.split()))
+def read(lines):
+    """Each entry's title, what goes by position, and everything else."""
+    for line in lines:
+        title, rest = re.fullmatch(r"(pgm-tan [\w-]+|[\w.]+:?)(.*)", line).groups()
+        if rest.startswith("("):
+            ordered, _, named = rest[1:-1].partition("*, ")
+            yield title, (ordered.rstrip(", "), set(re.split(r", (?=[a-z_*])", named)) - {""})
+        else:
+            yield title, ("", set(rest.split()))
 
-    now = dict(read(surface()))
-    for title, (ordered, named) in read(RELEASED.read_text().splitlines()):
+
+def breaks(released, current):
+    """List what is gone or has another default, as the names that the changelog has to give."""
+    now = dict(read(current))
+    for title, (ordered, named) in read(released):
+        owner = title.rstrip(":").split(".")[-1].split()[-1]
+        if title not in now:
+            yield (owner,)
+            continue
         added = now[title][0].removeprefix(ordered).split(", ")[1:]
-        assert now[title][0].startswith(ordered) and all("=" in each for each in added), title
-        assert named <= now[title][1], title
+        if not now[title][0].startswith(ordered) or not all("=" in each for each in added):
+            yield (owner,)
+        yield from ((owner, re.split("[=/]", each)[0]) for each in named - now[title][1])
+
+
+def test_every_break_has_an_upgrade_step():
+    steps = CHANGELOG.read_text().splitlines()
+    for names in breaks(RELEASED.read_text().splitlines(), surface()):
+        assert any(all(name in step for name in names) for step in steps), names
+
+
+def test_what_counts_as_a_break():
+    released = ["f(a, *, b=1, c=2)", "g(a)", "h(a)", "pgm-tan fit --k --alpha"]
+    current = ["f(a, z=0, *, b=3, c=2, d=4)", "g(a, b)", "pgm-tan fit --alpha --new"]
+    assert list(breaks(released, current)) == [("f", "b"), ("g",), ("h",), ("fit", "--k")]
 
 
 def test_no_learner_stands_on_more_than_three_of_our_classes():

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
-from support import fitted, loan_table
+from support import fitted
 
 import pgm_tan
-from pgm_tan import CITAN, BoostedNetwork, Discretizer, NaiveBayes, decisions, evaluate, metrics
+from pgm_tan import CITAN, BoostedNetwork, Discretizer, NaiveBayes, evaluate
 
 
 def cases(seed=0, rows=1500):
@@ -99,38 +98,13 @@ def test_two_digits_of_a_year_lie_near_the_training_years(form, tmp_path):
     )
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-def test_another_time_zone_is_named(as_text):
-    def table(days):
-        return pd.DataFrame({"day": days.astype(str) if as_text else days})
-
-    days = pd.date_range("2022-01-01", periods=900, freq="7h", tz="America/New_York")
-    model = NaiveBayes().fit(table(days), days.hour < 12)
-    model.predict(table(days.tz_convert("America/Toronto")))
-    with pytest.warns(match="zone UTC-05:00 or UTC-04:00 in training, and is in UTC now"):
-        answers = model.predict(table(days.tz_convert("UTC")))
-    assert answers.tolist() == (days.tz_convert("UTC").hour < 12).tolist()
-
-
-def test_the_same_index_in_another_order_is_matched_by_position_with_a_warning():
-    rows = loan_table()
-    X, y, other = rows.drop(columns="bad"), rows["bad"], rows.sort_values("age")
-    with pytest.warns(match=r"X and y have the same index in another order.*y.loc\[X.index\]"):
-        model = NaiveBayes().fit(other[list(X)], y)
-    assert model.predict_proba(X) == approx(
-        NaiveBayes().fit(other[list(X)], y.values).predict_proba(X)
-    )
-    for call in (
-        lambda: NaiveBayes(weights="frequency").fit(X, y, other["age"]),
-        lambda: NaiveBayes().fit(X, y, groups=other["age"]),
-        lambda: model.partial_fit(X, other["bad"]),
-        lambda: model.score(X, other["bad"]),
-        lambda: metrics.auc(y, other["age"], positive="yes"),
-        lambda: decisions.realized_cost(y, other["bad"], 1 - np.eye(2)),
-    ):
-        with pytest.warns(match="same index in another order"):
-            call()
-    NaiveBayes().fit(X.set_axis(X.index + 7), y)
+def test_local_times_of_many_places_keep_their_clocks_and_name_a_new_offset():
+    clocks = pd.date_range("2022-01-01", periods=900, freq="7h")
+    local = clocks.astype(str) + np.resize(["-05:00", "+09:00"], 900)
+    model = NaiveBayes().fit(pd.DataFrame({"day": local}), clocks.hour < 12)
+    assert model.predict(pd.DataFrame({"day": local})).tolist() == (clocks.hour < 12).tolist()
+    with pytest.warns(match=r"zone UTC-05:00 or UTC\+09:00 in training, and is in UTC now"):
+        model.predict(pd.DataFrame({"day": clocks.tz_localize("UTC")}))
 
 
 def test_a_few_small_values_of_a_long_tail_are_no_other_unit():

@@ -20,8 +20,9 @@ def test_numbers_with_a_few_blank_texts_are_numbers():
     loans = loan_table()
     blank = loans.index % 40 == 0
     typed = loans.assign(income=loans["income"].astype(str).mask(blank, " "))
-    with pytest.warns(UserWarning, match="'income' was read as numbers"):
-        model = fitted(CITAN(), typed)
+    model = fitted(CITAN(), typed)
+    with pytest.warns(match="unseen"), pytest.warns(match="'income' was read as numbers, and the"):
+        fitted(CITAN(), typed.replace(" ", "ask"))
     clean = loans.assign(income=loans["income"].mask(blank))
     assert_array_equal(model.predict_proba(typed), fitted(CITAN(), clean).predict_proba(clean))
 
@@ -44,7 +45,7 @@ def test_another_spelling_finds_the_one_state_it_can_mean(states, typed):
         assert_allclose(found[:, 0], [2 / 3, 1 / 3] * times)
 
 
-@pytest.mark.parametrize(("states", "typed"), [(["007", "07"], 7), (["own", "Own"], "OWN")])
+@pytest.mark.parametrize(("states", "typed"), [(["007", "07"], 7), (["AA", "Aa"], "aa")])
 def test_a_spelling_that_two_states_fit_is_unseen(states, typed):
     model = NaiveBayes().fit(pd.DataFrame({"x": states}), ["a", "b"])
     with pytest.warns(UserWarning, match="unseen.*'x'"):
@@ -103,10 +104,3 @@ def test_equal_frequency_bins_share_out_what_a_spike_leaves():
     X = pd.DataFrame({"x": np.r_[np.zeros(900), np.arange(1, 101)]})
     bins = Discretizer(method="frequency").fit_transform(X)["x"]
     assert bins.value_counts(sort=False).tolist() == [900, 25, 25, 25, 25]
-
-
-def test_decimal_commas_in_text_are_reported():
-    loans = loan_table()
-    typed = loans.assign(income=(loans["age"] / 8).map("{:.2f}".format).str.replace(".", ","))
-    with pytest.warns(UserWarning, match="'income'.*decimal=','"):
-        fitted(NaiveBayes(), typed)

@@ -194,8 +194,9 @@ def test_limits_are_refused_before_allocating():
 def test_spaces_around_a_value_do_not_make_it_unseen():
     padded = NaiveBayes().fit([[" own"], [" rent"]], ["good", "bad"])
     assert padded.predict([["own"], ["rent "]]).tolist() == ["good", "bad"]
+    declared = pd.DataFrame({"x": [" own", "own "]}, dtype="category")
     with pytest.warns(UserWarning, match="unseen"):
-        NaiveBayes().fit([[" own"], ["own "]], ["good", "bad"]).predict([["own"]])
+        NaiveBayes().fit(declared, ["good", "bad"]).predict([["own"]])
 
 
 @pytest.mark.parametrize("name", [None, np.nan, pd.NA])
@@ -205,9 +206,9 @@ def test_a_column_needs_a_name(name):
         NaiveBayes().fit(X, [0, 1])
 
 
-def test_the_class_left_in_the_table_is_pointed_out():
+def test_the_class_left_in_the_table_is_left_out():
     table = pd.DataFrame({"sky": ["sun", "rain"], "plan": ["go", "stay"]})
-    with pytest.warns(UserWarning, match="still has the class column 'plan'"):
-        NaiveBayes().fit(table, table["plan"])
+    model = NaiveBayes().fit(table, table["plan"])
+    assert (model.feature_names_in_.tolist(), model.target_) == (["sky"], "plan")
     with pytest.raises(TypeError, match=r"data\['plan'\]"):
         NaiveBayes().fit(table, "plan")

@@ -1,6 +1,7 @@
 """``pgm-tan impute``: a table with its gaps filled."""
 
 from functools import partial
+from typing import Annotated
 
 from pgm_tan._cli.flags import (
     Data,
@@ -11,6 +12,7 @@ from pgm_tan._cli.flags import (
     RowsFile,
     Scheduler,
     Target,
+    flag,
     with_groups,
 )
 from pgm_tan._cli.outputs import check_rows_output, write_rows
@@ -22,6 +24,12 @@ def impute(
     model: ModelFile,
     data: Data,
     output: RowsFile = None,
+    use_class: Annotated[
+        bool,
+        flag(
+            "Use each row's class too, which the filled values then give away.", None, "--use-class"
+        ),
+    ] = False,
     target: Target = None,
     member: Member = None,
     reading: Reading,
@@ -36,5 +44,5 @@ def impute(
     check_rows_output(output, model, data, as_json=as_json)
     with cluster(scheduler, data):
         source = open_rows(with_target(load_network(model, member), target), model, data, reading)
-        parts = source.each(partial(filled_cells, source.model, source.threads, reading.decimal))
-        write_rows(parts, output, as_json, reading.decimal)
+        fill = partial(filled_cells, source.model, source.threads, reading.decimal, use_class)
+        write_rows(source.each(fill), output, as_json, reading.decimal)

@@ -8,6 +8,7 @@ from pgm_tan._schema.date_parts import MONTHS, WEEKDAYS, as_timestamp
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
+from pgm_tan._schema.zones import fixed_minutes
 from pgm_tan._spelling.numbers import GAP_MARKS
 from pgm_tan._tables.columns import as_number
 
@@ -56,7 +57,12 @@ def _test(condition: Condition, schema: Schema, dialect: Dialect, row: str) -> s
 
 def _number(column: str, field: Field, dialect: Dialect) -> str:
     """SQLite would read a word as 0, so there it is made a gap. Elsewhere it stops the query."""
+    if field.decimal == "," and dialect is not SQLITE:
+        return Cell(dialect, column, field).number
     if dialect is SQLITE:
+        if field.decimal == ",":
+            pointed = f"REPLACE(REPLACE({column}, '.', ''), ',', '.')"
+            column = f"IIF(INSTR({column}, ','), {pointed}, {column})"
         value = f"IIF({column} = CAST({column} AS REAL), {column} + 0, NULL)"
     else:
         value = f"NULLIF(CAST({column} AS {dialect.double}), 'NaN')"
@@ -85,8 +91,13 @@ def _text(
 
 def _moment(column: str, field: Field, dialect: Dialect) -> str:
     if dialect is SQLITE:  # JSON stops the query at a text that DATETIME cannot read
-        return f"COALESCE(DATETIME(SUBSTR({column}, 1, 19)), JSON(NULLIF({column}, '')))"
-    is_plain = field.date_order == "ymd" and not field.missing
+        clock = f"DATETIME(SUBSTR({column}, 1, 19))"
+        if field.zone:  # SQLite knows no named zones, so there a time with an offset stops it too
+            ahead = fixed_minutes(field.zone)
+            moved = "NULL" if ahead is None else f"DATETIME({column}, '{ahead:+} minutes')"
+            clock = f"IIF({column} GLOB '*:*[-+Z]*', {moved}, {clock})"
+        return f"COALESCE({clock}, JSON(NULLIF({column}, '')))"
+    is_plain = field.date_order == "ymd" and not field.missing and not field.zone
     return f"CAST({column} AS TIMESTAMP)" if is_plain else Cell(dialect, column, field).moment
 
 

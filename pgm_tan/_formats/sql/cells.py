@@ -1,11 +1,17 @@
 """One cell of a column of unknown type, read in SQL as text, as a number or as a date."""
 
+import string
 from dataclasses import dataclass
 
 from pgm_tan._formats.sql.dialects import Dialect, case, first_of
 from pgm_tan._schema.fields import Field
+from pgm_tan._schema.zones import fixed_minutes
 from pgm_tan._tables.columns import as_number
 
+USUAL_WIDTH = string.ascii_lowercase * 2 + string.digits + " "
+FULL_WIDTH = "".join(chr(ord(c) + 0xFEE0) for c in string.ascii_letters + string.digits) + "\u3000"
+
+_SPACES = r"\s+"
 _UNIT = r"[$€£¥₹\x25]"  # a percent sign would be a placeholder to some drivers
 _GROUPED = "[1-9][0-9]{0,2}([, '][0-9]{3})+|[1-9][0-9]?([, '][0-9]{2})+[, '][0-9]{3}"
 _POWER = "([eE][-+]?[0-9]+)?"
@@ -22,6 +28,7 @@ _TIME = "[ T]([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
 _MOMENT = f"((1[6-9]|2[01])[0-9]{{2}}-({_DAY})|({_LEAP_YEAR})-0?2-29)({_TIME})?"
 _CLOCK = "([ T][0-9][0-9]?:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)"
 _ZONE = " ?(Z|UTC|[-+][0-9]{2}(:?[0-9]{2})?)$"
+_OFFSET = "^.*([-+])([0-9]{2}):?([0-9]{2})$"
 _TO_YEAR_FIRST = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2"}
 
 
@@ -46,8 +53,9 @@ class Cell:
 
     @property
     def folded(self) -> str:
-        """The tidied text in lower case, with single spaces."""
-        return self.dialect.replaced(f"LOWER({self.tidied})", r"\s+", " ")
+        """The tidied text in lower case, with single spaces and letters of the usual width."""
+        narrow = f"TRANSLATE(LOWER({self.tidied}), '{FULL_WIDTH}', '{USUAL_WIDTH}')"
+        return f"TRIM({self.dialect.replaced(narrow, _SPACES, ' ')})"
 
     @property
     def bare_number(self) -> str:
@@ -57,7 +65,10 @@ class Cell:
     @property
     def amount(self) -> str:
         """The number that the text spells, as 1,200, $5, 13.5% and (2.50) do; else NULL."""
-        signed = self.dialect.replaced(self.tidied, _OWED, r"-\1\2")
+        return self._amount(self.tidied)
+
+    def _amount(self, text: str) -> str:
+        signed = self.dialect.replaced(text, _OWED, r"-\1\2")
         digits = self.dialect.replaced(signed, f"[, ']|{_UNIT}", "")
         return case((self.dialect.fits(signed, _AMOUNT), self._double(digits)))
 
@@ -67,6 +78,9 @@ class Cell:
         dialect = self.dialect
         spelt = case((f"{self.value} IS NOT NULL", self.amount))
         number = first_of(dialect.quick_number.format(self.value), spelt)
+        if self.field.decimal == ",":
+            swapped = self._amount(f"TRANSLATE({self.tidied}, '.,', ',.')")
+            number = first_of(case((dialect.is_text.format(self.value), swapped)), number)
         for gap in dict.fromkeys(
             map(dialect.literal, map(as_number, ["nan", *self.field.missing]))
         ):
@@ -85,16 +99,35 @@ class Cell:
         no_day = dialect.fits(text, f"{_YEAR}-(0?[0-9]|1[0-2]|99)-{_SMALL}{_CLOCK}?")
         advice = f"Give column {self.field.name!r} the type DATE or TIMESTAMP. It holds: "
         marked = [(dialect.among(self.tidied, self.field.missing), "NULL")]
+        typed, read = dialect.is_date.format(self.value), f"CAST({text} AS TIMESTAMP)"
+        if self.field.zone:  # an instant goes by way of its text, which has the session's offset
+            typed += f" AND NOT ({dialect.is_instant.format(self.value)})"
+            zoned = dialect.fits(self.tidied, f".*{_CLOCK}{_ZONE}")
+            read = case((zoned, self._on_wall_clock(read, self.field.zone)), otherwise=read)
         return case(
-            (dialect.is_date.format(self.value), dialect.moment.format(self.value)),
+            (typed, dialect.moment.format(self.value)),
             *(marked if self.field.missing else ()),
-            (dialect.fits(text, _MOMENT), f"CAST({text} AS TIMESTAMP)"),
+            (dialect.fits(text, _MOMENT), read),
             (no_day, "NULL"),
             (
                 dialect.fits(self.text, ".*[0-9].*"),
                 dialect.failure.format(f"{dialect.literal(advice)} || {self.text}"),
             ),
         )
+
+    def _on_wall_clock(self, clock: str, zone: str) -> str:
+        """Move the time of a text that ends in an offset to a zone."""
+        dialect = self.dialect
+        text = dialect.replaced(self.tidied, "(Z|UTC)$", "+00")
+        text = dialect.replaced(text, "([-+][0-9]{2})$", r"\1:00")
+        hours, minutes = (
+            f"CAST({dialect.replaced(text, _OFFSET, part)} AS INTEGER)"
+            for part in (r"\1\2", r"\1\3")
+        )
+        utc = f"({clock} - ({hours} * 60 + {minutes}) * INTERVAL '1 minute')"
+        if (ahead := fixed_minutes(zone)) is not None:
+            return f"({utc} + {ahead} * INTERVAL '1 minute')"
+        return f"TIMEZONE({dialect.literal(zone)}, TIMEZONE('UTC', {utc}))"
 
     def _double(self, text: str) -> str:
         return f"CAST({text} AS {self.dialect.double})"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pgm_tan._formats.sql.cells import Cell
+from pgm_tan._formats.sql.cells import FULL_WIDTH, USUAL_WIDTH, Cell
 from pgm_tan._formats.sql.dialects import Dialect, case, first_of
 from pgm_tan._schema.date_parts import split_day
 from pgm_tan._schema.fields import Field
@@ -22,6 +22,7 @@ from pgm_tan._support.kernels import spans
 from pgm_tan._tables.columns import as_number, is_number
 
 _BRANCHES = 9
+_NARROWED = str.maketrans(FULL_WIDTH, USUAL_WIDTH)
 _SUMMED_OUT = -1  # ends a search, which NULL would not, and then becomes NULL
 # What EXTRACT calls each part of a date, and for each of its values some day since 1970 with it.
 _CYCLES = {
@@ -146,7 +147,7 @@ def _observed(codes: dict[Any, int]) -> dict[Any, int]:
 
 
 def _fold(text: str) -> str:
-    return " ".join(tidy(text).lower().split())
+    return " ".join(tidy(text).lower().translate(_NARROWED).split())
 
 
 def _bin(dialect: Dialect, number: str, cuts: Sequence[float], bins: range) -> str:

@@ -31,6 +31,8 @@ class Dialect:
     text: str  # a value as text that is compared exactly, whatever its column's collation
     moment: str  # a value that `is_date` as a timestamp
     is_date: str
+    is_instant: str  # whether it is a timestamp with a time zone
+    is_text: str
     microseconds: str  # since 1970
     matches: str
     composed: str  # Unicode's NFC
@@ -145,6 +147,8 @@ DUCKDB = Dialect(
     text='(CAST({} AS TEXT) COLLATE "binary")',
     moment="CAST({} AS TIMESTAMP)",
     is_date="TYPEOF({0}) SIMILAR TO 'DATE|TIMESTAMP.*'",
+    is_instant="TYPEOF({0}) = 'TIMESTAMP WITH TIME ZONE'",
+    is_text="TYPEOF({0}) SIMILAR TO 'VARCHAR|ENUM.*'",
     microseconds="EPOCH_US({})",
     matches="REGEXP_MATCHES({}, {})",
     composed="NFC_NORMALIZE({})",
@@ -174,6 +178,8 @@ POSTGRES = Dialect(
     text='(CAST({} AS TEXT) COLLATE "default")',
     moment="{}::TEXT::TIMESTAMP",
     is_date="PG_TYPEOF({0}) IN ('date', 'timestamp', 'timestamptz')",
+    is_instant="PG_TYPEOF({0}) = 'timestamptz'::REGTYPE",
+    is_text="PG_TYPEOF({0}) IN ('text', 'varchar', 'bpchar')",
     microseconds="EXTRACT(EPOCH FROM {}) * 1000000",
     matches="{} ~ {}",
     composed="NORMALIZE({}, NFC)",
