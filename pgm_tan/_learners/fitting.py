@@ -24,7 +24,7 @@ from pgm_tan._tables.labels import (
     warn_of_odd_labels,
     without_class_column,
 )
-from pgm_tan._tables.weights import read_weights, weight_scale, weight_sums
+from pgm_tan._tables.weights import read_weights, warn_of_doubtful_counts, weight_scale, weight_sums
 from pgm_tan._training.partitioned import partitioned_weight_sums, prepare_partitioned
 from pgm_tan._training.training import Tally, Training, prepare, read_training_rows
 
@@ -41,6 +41,8 @@ def fit_model(
     learner._check_options()
     training = _prepare(learner, X, y, sample_weight, groups, classes)
     check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)
+    if learner.weights is None and training.rows.weights is not None:
+        warn_of_doubtful_counts(training.rows.weights, training.rows.columns)
     if learner.verbose:
         shape = f"{len(training.schema.needed)} columns and {len(training.classes)} classes"
         print(f"{type(learner).__name__}: learning from {shape}", file=sys.stderr)

@@ -24,7 +24,7 @@ METHODS = ("sequential", "shapley")
 
 
 def explain(
-    model: Model, X: Table, label: Any, against: Any, method: str = "sequential", threads: int = 1
+    model: Model, X: Table, label: Any, against: Any, method: str, threads: int = 1
 ) -> pd.DataFrame:
     """Split each row's log odds among the input columns, after a first term that is no column's.
 

@@ -1,11 +1,16 @@
 """Checking the rows' weights."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pgm_tan._support.arrays import Floats
+from pgm_tan._support.messages import warn
+from pgm_tan._tables.columns import Column, Numbers
 
 MAX_WEIGHT = 1e100
+_MANY_VALUES = 200  # more than the ages or years of a table of counts
 _FAR = 5.0  # a typical weight this far from 1, either way, changes what is learned
 
 
@@ -48,3 +53,15 @@ def weight_scale(sums: Floats, meaning: str | None) -> float:
     if meaning is None and fractional and not total / _FAR <= squares <= total * _FAR:
         meaning = "relative"
     return total / n_rows if meaning == "relative" else 1.0
+
+
+def warn_of_doubtful_counts(weights: Floats, columns: Sequence[Column]) -> None:
+    """Point out large whole weights on rows that hold measurements, which never repeat."""
+    typical = np.average(weights, weights=weights / weights.max())
+    measured = (isinstance(c, Numbers) and c.series.nunique() > _MANY_VALUES for c in columns)
+    if typical > _FAR and not (weights % 1).any() and any(measured):
+        warn(
+            f"sample_weight is read as frequencies, so a typical row counts as {typical:.3g} rows. "
+            'For survey weights, set weights="relative". To balance classes, fit without weights '
+            'and use with_prior. If they are counts, set weights="frequency".'
+        )

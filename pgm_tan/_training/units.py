@@ -72,41 +72,28 @@ def find_units(
 ) -> Units:
     """Find the units of a table that has no identifiers. A ``search`` that finds some says so."""
     n_rows, summary = len(labels), None
-    all_differ = weights is None and n_rows > _MOST_ROWS and _seem_distinct(columns, labels)
     distinct = firsts = np.arange(n_rows)
-    if not all_differ:
-        distinct = pd.factorize(hash_rows(columns, labels))[0]
+    if weights is not None or n_rows <= _MOST_ROWS or not _seem_distinct(columns, labels):
+        marks = labels if groups is None or groups is False else labels + groups * n_rows
+        distinct = pd.factorize(hash_rows(columns, marks))[0]
         firsts = np.unique(distinct, return_index=True)[1]
-        originals = [column.take(firsts) for column in columns]
-    else:
-        originals = list(columns)
-    weights = np.ones(n_rows) if weights is None else weights
-    counted = len(firsts) == n_rows or not (weights % 1).any()  # fractions, if no row repeats
-    claimed = weights.round().clip(1, 2**31) if counted else np.ones(n_rows)
-    independent = Units(np.arange(n_rows), claimed, weights / claimed)
-
+    originals = columns if len(firsts) == n_rows else [column.take(firsts) for column in columns]
     if groups is None and search and (found := search_units(originals, labels[firsts])):
         groups, summary = found[0][distinct], found[1]
         warn(summary.sentence)
-    if isinstance(groups, np.ndarray):
-        summary = summary or UnitSummary("groups", (), len(np.unique(groups)))
-        effect = _design_effect(columns, labels, weights, independent.removed, groups)
-        return Units(groups, claimed / effect, independent.removed, summary)
-    if groups is False or all_differ:
-        return independent
 
-    counts, classes = np.bincount(distinct, claimed).astype(np.float64), labels[firsts]
-    allowed = _observations(originals, classes, counts) if counts.max(initial=0) > 1 else counts
-    excess = np.bincount(classes, counts - allowed)
-    if (excess <= 1 + _FEW_COPIES * np.bincount(classes, counts)).all():
-        return independent
-    turns = pd.Series(distinct).groupby(distinct).cumcount().to_numpy() % allowed[distinct]
-    return Units(
-        pd.factorize(distinct * n_rows + turns.astype(np.int64))[0],
-        claimed * (allowed / counts)[distinct],
-        (np.bincount(distinct, weights) / allowed)[distinct],
-        UnitSummary("copies", (), int(allowed.sum())),
-    )
+    weights = np.ones(n_rows) if weights is None else weights
+    counted = len(firsts) == n_rows or not (weights % 1).any()  # fractions, if no row repeats
+    claimed = weights.round().clip(1, 2**31) if counted else np.ones(n_rows)
+    units = Units(np.arange(n_rows), claimed, weights / claimed)
+    if groups is False:
+        return units
+    units = _with_copies(units, distinct, originals, labels[firsts])
+    if groups is None:
+        return units
+    effect = _design_effect(columns, labels, weights, units.removed, groups)
+    summary = summary or UnitSummary("groups", (), len(np.unique(groups)))
+    return Units(groups, units.observations / effect, units.removed, summary)
 
 
 def units_in(
@@ -126,6 +113,22 @@ def as_one_spelling(column: Column) -> Column:
     if isinstance(column, Numbers) or column.declared:
         return column
     return column.renamed(respellings(column.rows_by_value(None)))
+
+
+def _with_copies(units: Units, distinct: Ints, columns: Sequence[Column], labels: Ints) -> Units:
+    """Join the copies among rows, given which of some distinct rows and labels each one is."""
+    counts = np.bincount(distinct, units.observations).astype(np.float64)
+    allowed = _observations(columns, labels, counts) if counts.max(initial=0) > 1 else counts
+    excess = np.bincount(labels, counts - allowed)
+    if (excess <= 1 + _FEW_COPIES * np.bincount(labels, counts)).all():
+        return units
+    turns = pd.Series(distinct).groupby(distinct).cumcount().to_numpy() % allowed[distinct]
+    return Units(
+        pd.factorize(distinct * len(distinct) + turns.astype(np.int64))[0],
+        units.observations * (allowed / counts)[distinct],
+        (np.bincount(distinct, units.observations * units.removed) / allowed)[distinct],
+        UnitSummary("copies", (), int(allowed.sum())),
+    )
 
 
 def _observations(columns: Sequence[Column], labels: Ints, counts: Floats) -> Floats:

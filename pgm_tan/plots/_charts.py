@@ -74,7 +74,7 @@ def explanation(
     row: int = 0,
     label: Hashable = None,
     against: Hashable = None,
-    method: str = "sequential",
+    method: str = "shapley",
     max_attributes: int = 15,
     ax: Axes | None = None,
 ) -> Axes:
@@ -89,7 +89,7 @@ def explanation(
     label, against : optional
         The two classes, as in the model's ``explain``: by default the predicted class and the
         runner-up.
-    method : {"sequential", "shapley"}, default="sequential"
+    method : {"shapley", "sequential"}, default="shapley"
         As in ``explain``. Prefer "shapley", which no order of the columns decides.
     max_attributes : int, default=15
         How many of the weightiest attributes get a bar each. The others share one.

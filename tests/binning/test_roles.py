@@ -56,7 +56,7 @@ def test_a_date_is_time_month_and_weekday(sales):
     rows = sales[["day"]][::57]
     assert_allclose(model.predict_proba(rows), pgmpy_posteriors(model, rows))
     assert_allclose(model.query("bad", {"day": "2023-01-01"}), model.predict_proba(rows)[0])
-    assert list(model.explain(rows)) == ["prior", "day"]
+    assert list(model.explain(rows)) == ["baseline", "day", "gaps"]
 
 
 def test_a_time_of_day_adds_the_hour(sales):

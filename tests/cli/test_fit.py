@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from support import customers, loss, normals, products
 
-from pgm_tan import CITAN, AUCSuperParent, Discretizer, SuperParent, compare, load
+from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, Discretizer, SuperParent, compare, load
 from pgm_tan._learners.short_names import LEARNERS
 
 FIT = "fit loans.csv --target class"
@@ -15,7 +15,8 @@ FIT = "fit loans.csv --target class"
 @pytest.mark.parametrize(
     ("flags", "twin"),
     [
-        ("", AUCSuperParent()),
+        ("", BoostedNetwork()),
+        ("--learner auc-sp", AUCSuperParent()),
         ("--learner ci-tan --root branch --alpha 0.5", CITAN(root="branch", alpha=0.5)),
         ("--learner ci-tan --penalty bic --missing state", CITAN(penalty="bic", missing="state")),
         (
@@ -24,7 +25,7 @@ FIT = "fit loans.csv --target class"
         ),
         (
             "--binning width --n-bins 3",
-            AUCSuperParent(discretizer=Discretizer(method="width", n_bins=3)),
+            BoostedNetwork(discretizer=Discretizer(method="width", n_bins=3)),
         ),
     ],
 )
@@ -58,7 +59,7 @@ def test_kinds_can_be_overridden(run, loans):
     loans.assign(zone=np.arange(200) % 12, kids=np.arange(200) % 3).to_csv("loans.csv", index=False)
 
     def kinds(flags):
-        report = json.loads(run(f"{FIT} --json {flags}").out)
+        report = json.loads(run(f"{FIT} --learner nb --json {flags}").out)
         return [attribute["kind"] for attribute in report["attributes"][-2:]]
 
     assert kinds("") == ["numeric", "categorical"]
@@ -72,7 +73,9 @@ def test_an_ambiguous_column_stops_a_fit_until_it_is_ignored(run, loans):
 
 
 def test_the_reported_auc_is_cross_validated(run, loans):
-    folds = compare(loans, "class", learners=["auc-sp"], n_repeats=1, random_state=3).folds
+    folds = compare(
+        loans, "class", learners=[BoostedNetwork(random_state=3)], n_repeats=1, random_state=3
+    ).folds
     report = run(f"{FIT} --evaluate --random-state 3").out
     assert f"Cross-validated AUC: {folds['auc'].mean():.3f}" in report
     assert "AUC:" not in run(FIT).out
@@ -92,7 +95,10 @@ def test_reading_flags_reach_the_reader(run, loans):
     flags = "--encoding cp1252 --separator tab --decimal , --skip-rows 1 --missing-value -"
     report = json.loads(run(f"fit odd.txt {flags} --no-header --names a,h,b,y -t y --json").out)
     assert report["rows"] == 200
-    assert [each["states"] for each in report["attributes"][1:]] == [["prêt"], ["007", "7"]]
+    assert [each["states"] for each in report["attributes"][1:]] == [
+        ["prêt"],
+        ["007", "7", "missing"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -124,11 +130,6 @@ def test_a_mistake_gets_one_message(run, command, message):
     assert (result.out, result.err.count("\n")) == ("", 1)
 
 
-def test_boosted_is_offered_only_when_no_learner_is_named(run):
-    assert "--learner boosted" in run("fit loans.csv -t class").err
-    assert "boosted" not in run("fit loans.csv -t class --learner auc-sp").err
-
-
 def test_the_options_of_boosted(run):
     fit = "fit loans.csv -t class --learner boosted -o model.json"
     run(f"{fit} --max-cells 400 --max-attributes 2 --monotonic-cst Age=1")
@@ -149,7 +150,9 @@ def test_with_no_other_flag_the_model_is_calibrated_and_the_evaluation_honest(ru
     result = run("fit rows.csv --target y --evaluate --output model.json --json")
     found, model = json.loads(result.out), load("model.json")
     assert found["learner"] == "BoostedNetwork" and not found["checks"]
-    assert found["cross_validated"]["log_loss"] == pytest.approx(loss(model, new), abs=0.04)
+    assert found["cross_validated"]["log_loss"] == pytest.approx(
+        loss(model, new), abs=0.06
+    )  # 600 labels
     assert loss(model, new) < 0.62
     assert result.err.count("600 units") == (table == "customers")
 

@@ -55,7 +55,7 @@ def test_a_search_keeps_each_group_together(run, loans):
     pd.testing.assert_frame_equal(load("model.json").history_, expected)
     assert "--group needs" in run(f"{FIT} --learner nb --group office", status=1).err
     # Within the folds of an evaluation, 8 of the 10 offices are left.
-    assert "at most 8" in run(f"{FIT} --group office --cv 9 --evaluate", status=1).err
+    assert "at most 8" in run(f"{FIT} --learner sp --group office --cv 9 --evaluate", status=1).err
     learners = {"nb": "nb", "search": HillClimbingTAN(cv=9)}
     with pytest.warns(UserWarning, match="at most 8"):
         compare(loans, "class", learners=learners, group="office", n_repeats=1)

@@ -115,11 +115,10 @@ def test_other_columns_show_the_decimal_mark(column):
         assert column(["1,234", "5"], beside="0.5").tolist() == [1234, 5]
 
 
-@pytest.mark.parametrize("twin", ["YES", "yes.", "ｙｅｓ"])
-def test_lookalikes_are_named(column, twin):
-    with pytest.warns(UserWarning, match=f"letter case.*'{twin}'") as caught:
-        assert column(["yes", "no", twin]).tolist() == ["yes", "no", twin]
-    assert "'yes'" in str(caught[0].message)
+def test_a_full_stop_is_named_and_other_spellings_are_left_to_the_learner(column):
+    with pytest.warns(UserWarning, match="full stop.*'yes', 'yes.'"):
+        assert column(["yes", "no", "yes."]).tolist() == ["yes", "no", "yes."]
+    assert column(["yes", "YES", "ｙｅｓ"]).tolist() == ["yes", "YES", "ｙｅｓ"]
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_a_drawn_graph_predicts_and_explains_gaps_in_bulk(monkeypatch):
     expected = pgmpy_posteriors(model, X[:30])
     monkeypatch.delattr("pgm_tan._inference.dag.Dag.log_marginal")  # which goes one row at a time
     np.testing.assert_allclose(model.predict_proba(X)[:30], expected)
-    terms = model.explain(X, label="yes", against="no")
+    terms = model.explain(X, label="yes", against="no", method="sequential")
     np.testing.assert_allclose(terms.sum(axis=1)[:30], np.log(expected[:, 2] / expected[:, 1]))
     assert not terms[X.columns].to_numpy()[X.isna()].any()
 
@@ -148,4 +148,4 @@ def test_a_graph_too_large_to_fold_predicts_and_has_shapley_values():
     terms = model.explain(rows, label=1, method="shapley")
     np.testing.assert_allclose(terms.sum(axis=1), np.log(expected[:, 1] / expected[:, 0]))
     with pytest.raises(ValueError, match="4,000,000 cells"):
-        model.explain(rows)
+        model.explain(rows, method="sequential")

@@ -25,7 +25,7 @@ HOLDING_OUT = [
 
 
 def fitted(learner, *rows, **options):
-    return clone(learner).fit(*rows, **options)
+    return clone(learner).set_params(weights="frequency").fit(*rows, **options)
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,7 @@ def test_a_table_is_labelled_as_pgmpy_has_it(model):
 
 
 def test_an_explanation_sums_to_the_log_odds(model):
-    logs, terms = model.predict_log_proba(X), model.explain(X)
+    logs, terms = model.predict_log_proba(X), model.explain(X, method="sequential")
     assert list(terms.columns) == ["prior", *X.columns] and terms.index.equals(X.index)
     ranked = np.sort(logs, axis=1)
     np.testing.assert_allclose(terms.sum(axis=1), ranked[:, -1] - ranked[:, -2], atol=1e-12)
@@ -99,7 +99,10 @@ def test_an_explanation_needs_two_known_classes(model):
 
 def test_a_column_named_prior_keeps_its_name():
     table = pd.DataFrame({"prior": ["u", "v"]})
-    assert list(NaiveBayes().fit(table, [0, 1]).explain(table)) == ["prior_", "prior"]
+    assert list(NaiveBayes().fit(table, [0, 1]).explain(table, method="sequential")) == [
+        "prior_",
+        "prior",
+    ]
 
 
 def test_the_summary_counts_parameters_and_defuses_text():

@@ -231,7 +231,7 @@ def customers():
     rows["town"] = rows["town"].str.zfill(3)
     rows["month"] = rng.choice(["March", "January", "February"], n)
     rows["plan"] = rng.choice(["basic", "plus"], n)
-    rows["seen"] = pd.Timestamp("2023") + pd.to_timedelta(rng.integers(0, 9000, n), "h")
+    rows["seen"] = pd.Timestamp("2023") + pd.to_timedelta(rng.integers(0, 18000, n), "h")
     rows["seen"] = rows["seen"].mask(rng.random(n) < 0.2)
     rows["g"] = rows["age"] + rng.integers(0, 9, n)
     odds = (

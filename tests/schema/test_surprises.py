@@ -58,10 +58,10 @@ def test_survey_weights_are_reported_and_can_be_relative():
     assert_allclose(relative.predict_proba(loans), scaled.predict_proba(loans))
 
 
-def test_balancing_weights_point_to_the_prior():
+def test_balancing_weights_balance_the_classes():
     loans = loan_table(rows=3000).assign(bad=np.arange(3000) < 3)
-    with pytest.warns(UserWarning, match="with_prior"):
-        fitted(NaiveBayes(), loans, sample_weight=np.where(loans["bad"], 500, 1500 / 2997))
+    model = fitted(NaiveBayes(), loans, sample_weight=np.where(loans["bad"], 500, 1500 / 2997))
+    assert model.predict_one({})[True] == pytest.approx(0.5)
 
 
 def test_a_table_of_counts_gets_no_warning():
@@ -70,11 +70,9 @@ def test_a_table_of_counts_gets_no_warning():
     assert model.predict_one({})[0] == pytest.approx(0.9)
 
 
-def test_boosting_needs_relative_weights():
+def test_adaboosts_weights_are_relative():
     X, y = load_iris(return_X_y=True)
-    with pytest.warns(UserWarning, match='weights="relative"'):
-        CITAN().fit(X, y, sample_weight=np.full(150, 1 / 150))
-    assert AdaBoostClassifier(CITAN(weights="relative"), n_estimators=5).fit(X, y).score(X, y) > 0.9
+    assert AdaBoostClassifier(CITAN(), n_estimators=5).fit(X, y).score(X, y) > 0.9
 
 
 def test_a_wide_model_pickles_small_and_can_go_on_learning():
