@@ -84,7 +84,9 @@ def test_the_history_names_each_arc_and_the_score(ax):
 )
 def test_an_explanations_bars_sum_to_the_log_odds(ax, options, classes):
     model = CITAN().fit(X, Y)
-    plots.explanation(model, X.iloc[:, ::-1], row=100, max_attributes=2, ax=ax, **options)
+    plots.explanation(
+        model, X.iloc[:, ::-1], row=100, max_attributes=2, method="sequential", ax=ax, **options
+    )
     first, second = model.predict_log_proba(X)[100, list(classes)]
     assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(first - second)
     assert (row_names(ax)[0], row_names(ax)[-1]) == ("prior", "2 other attributes")
@@ -93,7 +95,7 @@ def test_an_explanations_bars_sum_to_the_log_odds(ax, options, classes):
 
 def test_an_explanation_shows_the_rows_own_values(ax):
     model = NaiveBayes().fit(X.to_numpy(), Y)
-    plots.explanation(model, [[5.1, None, 1.4, 0.2]], ax=ax)
+    plots.explanation(model, [[5.1, None, 1.4, 0.2]], method="sequential", ax=ax)
     assert set(row_names(ax)) == {"prior", "x0 = 5.1", "x1 is missing", "x2 = 1.4", "x3 = 0.2"}
     with pytest.raises(ValueError, match="from 0 to 149"):
         plots.explanation(model, X.to_numpy(), row=150)
