@@ -4,8 +4,8 @@
 
 Unless its name says otherwise, a table has 3,000 rows of 8 standard normal columns, and log odds of
 x0 - x1 / 2. Each figure is the log loss of 5,000 new rows, averaged over seeds. The base rate's is
-0.693. Only BoostedNetwork can be told of groups, or find them. Any weighting of the classes is undone in the
-probabilities, for every learner.
+0.693. Only BoostedNetwork can be told of groups, or find them. Any weighting of the classes is
+undone in the probabilities, for every learner.
 """
 
 import argparse

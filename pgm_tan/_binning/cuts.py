@@ -11,7 +11,7 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.limits import check_cells
 
 LEVEL = 0.01  # the probability, at most, that a leaf of pure noise is split
-_MOST_QUANTILES = 64
+_MOST_QUANTILES, _MOST_CODES = 64, 1_000
 _FEWEST_IN_TAIL = 8  # rows, by weight
 _FEWEST_TO_SPLIT = 32  # MDL lets a handful of rows be split by chance
 
@@ -182,7 +182,11 @@ def fine_cuts(column: SortedColumn, cells: float) -> Floats:
     if len(boundaries) < n_bins:
         return column.cuts_before(boundaries)
     cuts = _quantile_cuts(column, boundaries, n_bins)
-    refined = np.union1d(cuts, _cuts_within(column, cuts))
+    if len(boundaries) < min(room, _MOST_CODES) and _values_differ(column, boundaries, cuts):
+        return column.cuts_before(boundaries)
+    # On few rows MDL can split no bin, but it finds a threshold in the whole column.
+    few = column.weights.sum() < 2 * _FEWEST_TO_SPLIT * n_bins
+    refined = np.union1d(cuts, mdl_cuts(column) if few else _cuts_within(column, cuts))
     return refined if len(refined) < room else cuts
 
 
@@ -197,6 +201,17 @@ def _quantile_cuts(column: SortedColumn, boundaries: Ints, n_bins: int) -> Float
     tails = tails[tails * masses.sum() >= _FEWEST_IN_TAIL]
     wanted = np.r_[np.arange(1, n_bins) / n_bins, tails, 1 - tails]
     return column.cuts_nearest(boundaries, below[:-1] / below[-1], wanted)
+
+
+def _values_differ(column: SortedColumn, boundaries: Ints, cuts: Floats) -> bool:
+    """Tell whether the values within bins differ in their classes, as numbered districts do."""
+    counts = _class_counts(column)
+    bins = cuts.searchsorted(column.values[np.r_[0, boundaries]])
+    by_bin = (bins == np.arange(len(cuts) + 1)[:, None]) @ counts
+    expected = by_bin[bins] * (counts.sum(axis=1) / by_bin.sum(axis=1)[bins])[:, None]
+    chi_square = ((counts - expected) ** 2 / (expected + 1e-9)).sum()
+    freedom = ((np.bincount(bins) - 1) * (np.count_nonzero(by_bin, axis=1) - 1)).sum()
+    return bool(chi_square > freedom + 5 * np.sqrt(2 * freedom + 1))
 
 
 def _cuts_within(column: SortedColumn, cuts: Floats) -> list[float]:

@@ -9,6 +9,8 @@ the bits of one integer.
 
 # ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pgm_tan._support.arrays import Bools, Floats, Ints
@@ -21,31 +23,45 @@ _PLACES = np.zeros(67, np.int64)  # of a lone bit, by its remainder: 67 tells al
 _PLACES[_BITS % np.uint64(67)] = np.arange(MOST_NODES)
 
 
+class ArcCosts(NamedTuple):
+    """What arcs cost, which are required or forbidden, and the limits. Cells are for one class."""
+
+    n_bands: Ints
+    entry_costs: Ints  # the cells that an attribute's first arc adds, by giving it a band
+    required: Bools  # (attributes, attributes), symmetric
+    forbidden: Bools
+    budget: float
+    most_parents: int
+
+
 def anneal(
-    joined: Bools,
-    values: Floats,
-    n_bands: Ints,
-    entry_costs: Ints,
-    budget: float,
-    temperatures: Floats,
-    rng: np.random.Generator,
+    joined: Bools, values: Floats, costs: ArcCosts, temperatures: Floats, rng: np.random.Generator
 ) -> Bools:
     """Try about a move a pair at each temperature, from a chordal graph. Give the best one met."""
     bits = _BITS[: len(joined)]
     around = np.bitwise_or.reduce(joined * bits, axis=1)
     best, ranks = around.copy(), np.empty(len(joined), np.int64)
     _anneal(
-        best,
-        around,
-        ranks,
-        values,
-        n_bands,
-        entry_costs,
-        float(budget),
-        temperatures,
-        int(rng.integers(2**31)),
+        best=best,
+        around=around,
+        ranks=ranks,
+        values=values,
+        n_bands=costs.n_bands,
+        entry_costs=costs.entry_costs,
+        budget=costs.budget,
+        most_parents=costs.most_parents,
+        temperatures=temperatures,
+        seed=int(rng.integers(2**31)),
     )
     return best[:, None] & bits > 0
+
+
+@leaf_kernel
+def _count(nodes: np.uint64) -> int:
+    count = 0
+    while nodes:
+        count, nodes = count + 1, nodes & (nodes - _ONE)
+    return count
 
 
 @leaf_kernel
@@ -102,6 +118,7 @@ def _anneal(
     n_bands: Ints,
     entry_costs: Ints,
     budget: float,
+    most_parents: int,
     temperatures: Floats,
     seed: int,
 ) -> None:
@@ -123,6 +140,7 @@ def _anneal(
                 a == b
                 or gain < -8 * temperature
                 or sign * size > budget
+                or (sign > 0 and _count(around[a] & around[b]) >= most_parents)
                 or not _stays_chordal(around, a, b)
             ):
                 continue

@@ -57,9 +57,10 @@ def family_tables(blend: Blend, banding: Banding, parents: Parents, threads: int
         table = sum_trees(trees[node], family, shape, len(blend.bias))
         table *= blend.scale / blend.boosted.n_bags
         for weight, counted in zip(blend.weights, blend.counted, strict=True):
-            for group in {family, (node,)} & counted.tables.keys():
-                term = Factor((-1, *group), counted.tables[group])
-                table += weight * term.spread_over((-1, *family))
+            if counted.family[-1] == node:
+                table += weight * Factor((-1, *counted.family), counted.table).spread_over(
+                    (-1, *family)
+                )
         return table - table.mean(axis=0)
 
     steps = 1_000 * len(blend.boosted.trees)

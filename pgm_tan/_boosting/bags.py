@@ -7,21 +7,26 @@ Each bag holds out another fold of the rows. The model is the mean of the bags.
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
+from itertools import product, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from pgm_tan._boosting.constraints import Attributes
+from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.settings import Settings, TreeShape
-from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
+from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step, trend_step
 from pgm_tan._boosting.trees import Candidates, Tree, grow, leaves_of
 from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._parameters.newton import RowOdds
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.progress import progress
 
+LEAST_GAIN = 2e-4  # of the held-out loss, in a round
+FEW_BAGS = 2  # are enough for tests and for screening
+_EXPLORATION = 0.2  # of the mean gain is added to each attribute's, since a gain can come back
+_ROWS_PER_ATTRIBUTE = 4
 _MOST_HELD_SCORES = 500_000  # for each bag
 _BATCHES, _TREES_PER_BATCH = 5, 5  # in a round with trees; the curves' steps come between batches
 
@@ -35,7 +40,7 @@ class Stage:
     curve_steps: int = 0
     curve_rate: float = 0.0
     candidates: Candidates | None = None  # without them there are no trees
-    tree_shape: TreeShape = TreeShape(0, 0, 0, 0)  # noqa: RUF009
+    tree_shape: TreeShape = TreeShape(0, 0)  # noqa: RUF009
     tree_rates: tuple[float, float] = (0.0, 0.0)  # in the first round, and at most
 
     def tree_rate(self, round_: int) -> float:
@@ -92,6 +97,13 @@ class Snapshot:
         return -float((own * self.held_weights).sum())
 
 
+class MainEffects(NamedTuple):
+    """The main effects alone at their best, and bags that have had a share of those rounds."""
+
+    best: Snapshot
+    head_start: list[Bag]
+
+
 @dataclass(frozen=True)
 class Booster:
     """Runs stages of boosting. Each bag draws from a generator of its own, whatever the threads."""
@@ -106,11 +118,16 @@ class Booster:
     @cached_property
     def active(self) -> Ints:
         """The attributes that get terms."""
-        return np.flatnonzero((self.attributes.priorities > 0) & (self.rows.n_states > 1))
+        return np.flatnonzero(self.attributes.has_terms & (self.rows.n_states > 1))
 
-    def with_priorities(self, priorities: Floats) -> "Booster":
-        """Say anew how often to try each attribute."""
-        return replace(self, attributes=replace(self.attributes, priorities=priorities))
+    @property
+    def has_enough_rows(self) -> bool:
+        """Whether bands and arcs, which are chosen with all labels, leave held-out rows honest."""
+        return bool(self.rows.weights.sum() >= _ROWS_PER_ATTRIBUTE * len(self.active))
+
+    def with_attributes(self, **changes: np.ndarray) -> "Booster":
+        """Replace some of what is known of the attributes."""
+        return replace(self, attributes=replace(self.attributes, **changes))
 
     def take(self, kept: Ints) -> "Booster":
         """Select attributes by position."""
@@ -120,11 +137,11 @@ class Booster:
             self, rows=self.rows.take_attributes(kept), attributes=self.attributes.take(kept)
         )
 
-    def new_bags(self) -> list[Bag]:
+    def new_bags(self, most_bags: int | None = None) -> list[Bag]:
         """Make bags that predict the prior."""
-        rows = self.rows
-        n_bags, n_folds = next(both for most, *both in self.settings.bags if rows.n_rows < most)
-        folds = rows.held_out_weights(n_folds, n_bags)
+        rows, size = self.rows, self.rows.n_rows * self.rows.n_classes**0.5
+        n_bags, n_folds = next(both for most, *both in self.settings.bags if size < most)
+        folds = rows.held_out_weights(n_folds, most_bags or n_bags)
         n_scored = 1 if rows.n_classes == 2 else rows.n_classes
         n_slots = (rows.n_states + 1).sum()
         check_cells(
@@ -142,18 +159,21 @@ class Booster:
 
         return [bag(fold) for fold in folds]
 
-    def main_effects(self) -> tuple[Snapshot, list[Bag]]:
-        """Boost the curves alone. Give their best, and bags with a head start for the trees."""
-        own, start = self.settings, self.new_bags()
+    def main_effects(self, most_bags: int | None = None) -> MainEffects:
+        """Boost the curves alone."""
+        own, start = self.settings, self.new_bags(most_bags)
+        for bag, node in product(start, self.active[self.attributes.dated[self.active]]):
+            self._fit_trend(bag, node)
         stage = Stage("Columns alone", own.rounds, max(10, len(self.active)), own.curve_rate)
         best = self.run_to_best(start, stage)
-        return best, self.run(start, replace(stage, rounds=round(own.head_start * best.rounds)))
+        stage = replace(stage, rounds=round(own.head_start * best.rounds))
+        return MainEffects(best, self.run(start, stage))
 
     def trees_stage(self, candidates: Candidates) -> Stage:
-        """The stage of curves and trees together."""
+        """Trees beside the main effects, which at full rate would leave the trees little."""
         own, steps = self.settings, max(10, len(self.active) // 4)
         trees = candidates, own.tree_shape, own.tree_rates
-        return Stage("Columns together", own.rounds, steps, own.curve_rate_with_trees, *trees)
+        return Stage("Columns together", own.rounds, steps, own.curve_rate / 2, *trees)
 
     def run(self, start: list[Bag], stage: Stage) -> list[Bag]:
         """Train copies of some bags for all the rounds of a stage."""
@@ -173,7 +193,7 @@ class Booster:
             latest = Snapshot.of(bags, done)
             if (loss := latest.loss(self.rows)) < least:
                 best, least = latest, loss
-            if loss < last_loss * (1 - self.settings.least_gain * (done - last_round)):
+            if loss < last_loss * (1 - LEAST_GAIN * (done - last_round)):
                 last_loss, last_round = loss, done
             if done >= 1.15 * last_round + 3:  # patience grows with the rounds
                 break
@@ -204,21 +224,41 @@ class Booster:
                         bag, stage.candidates, stage.tree_shape, stage.tree_rate(round_), seed
                     )
 
+    def _tree_ridge(self, sums: Floats) -> float:
+        """Lower the ridge as the classes separate, since every hessian then shrinks."""
+        return self.settings.ridge * float(sums[1].sum() / self._prior_hessian + 1e-3)
+
+    @cached_property
+    def _prior_hessian(self) -> float:
+        shares = np.exp(self.rows.log_prior())[int(self.rows.n_classes == 2) :]
+        return float(self.rows.weights.sum() * (shares * (1 - shares)).sum())
+
+    def _fit_trend(self, bag: Bag, node: int) -> None:
+        """Start time off with its linear trend, of which the month would otherwise take a part."""
+        cells = [self.rows.codes[node, block.span] for block in bag.odds.blocks]
+        for _ in range(0 if self.attributes.directions[node] else 3):
+            sums = bag.odds.histogram(cells, bag.curves[node].shape[1])
+            step = trend_step(sums, self.attributes.n_ordered[node])
+            bag.curves[node] += step
+            bag.odds.add(cells, step)
+
     def _step_curve(self, bag: Bag, draw: float, rate: float, seed: int) -> None:
         """Step one attribute, chosen in proportion to its latest gain by a draw in [0, 1)."""
         gains = bag.gains
-        ends = (gains + self.settings.exploration * gains.sum() / len(gains)).cumsum()
+        ends = (gains + _EXPLORATION * gains.sum() / len(gains)).cumsum()
         turn = ends.searchsorted(draw * ends[-1])
         node = self.active[turn]
         curve, n_ordered = bag.curves[node], self.attributes.n_ordered[node]
         cells = [self.rows.codes[node, block.span] for block in bag.odds.blocks]
         sums = bag.odds.histogram(cells, curve.shape[1])
-        step, gain = curve_step(sums, n_ordered, rate, self.settings, seed)
+        step, gain = curve_step(
+            sums, n_ordered, rate, self.settings.ridge, self.settings.partitions, seed
+        )
         if direction := self.attributes.directions[node]:
             own, hessians = step[0, :n_ordered], sums[1, 0, :n_ordered]
             wanted = (hessians * own**2).sum() + 1e-30
             own[:] = monotone_step(own, curve[0, :n_ordered], hessians, direction)
-            gain *= min(1.0, (hessians * own**2).sum() / wanted)  # what is ruled out earns no turns
+            gain *= min(1.0, (hessians * own**2).sum() / wanted)  # only the allowed step counts
         gains[turn] = gain + 1e-9
         curve += step
         bag.odds.add(cells, step)
@@ -231,6 +271,6 @@ class Booster:
         leaves = list(bag.odds.each(leaves_of, blocks, repeat(candidates), repeat(splits)))
         sums = bag.odds.histogram(leaves, 1 << len(splits))
         directions = candidates.directions[splits[:, 0]]
-        step, gains = tree_step(sums, directions, rate, self.settings.tree_ridge)
+        step, gains = tree_step(sums, directions, rate, self._tree_ridge(sums))
         bag.odds.add(leaves, step)
         bag.trees.append(Tree(splits, step, gains))

@@ -18,12 +18,14 @@ from networkx.algorithms.approximation import treewidth_min_fill_in
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Attributes
 from pgm_tan._boosting.dependence import PairShares, hidden_class_errors
+from pgm_tan._boosting.facts import Facts
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
 from pgm_tan._counting.sample import Sample
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints, Positions
 
+_LOST_FACT = 1e3  # the cost of merging states that a hard fact tells apart
 _FEWEST_MERGED = 5  # with fewer states, a band's own node would cost more than it saves
 
 
@@ -54,15 +56,11 @@ class Banding:
         joined = np.eye(len(self.maps), dtype=bool) | (arcs is None)
         for parent, child in arcs or ():
             joined[parent, child] = joined[child, parent] = True
-        priorities = (self.n_bands > 1) * self.attributes.priorities
+        weights = 1.0 * ((self.n_bands > 1) & self.attributes.has_terms)
         if gains is not None:
-            priorities = (
-                (priorities > 0)
-                * np.sqrt(gains + gains.mean() / 20 + 1e-9)
-                * (joined.sum(axis=0) > 1)
-            )
+            weights *= np.sqrt(gains + gains.mean() / 20 + 1e-9) * (joined.sum(axis=0) > 1)
         directions = self.attributes.directions
-        return Candidates(self.codes, self.n_bands, self.n_ordered, directions, joined, priorities)
+        return Candidates(self.codes, self.n_bands, self.n_ordered, directions, joined, weights)
 
     def cells(self, family: Sequence[int]) -> Positions:
         """Give each row's cell in a family's table."""
@@ -104,16 +102,17 @@ class Merge(NamedTuple):
     groups: Ints  # the merged band of each of the finest
 
 
-def finest_bands(booster: Booster, chosen: Ints) -> Banding:
+def finest_bands(booster: Booster, chosen: Ints, facts: Facts | None = None) -> Banding:
     """Give some attributes as many bands as a tree can tell apart.
 
     A gap that is no state takes a random band, which is what summing it out does on average.
     """
     rows, attributes = booster.rows, booster.attributes
     maps, codes = [], np.empty((len(chosen), len(rows.labels)), np.uint8)
-    for node, column in zip(chosen, codes, strict=True):
+    for place, (node, column) in enumerate(zip(chosen, codes, strict=True)):
         counts = rows.counts(node) + 1e-12
-        maps.append(_finest(counts, attributes.n_ordered[node], attributes.gap_state[node]))
+        kinds = (facts or Facts()).kinds(place, len(counts))
+        maps.append(_finest(counts, attributes.n_ordered[node], attributes.gap_state[node], kinds))
         column[:] = np.r_[maps[-1], 0].astype(np.uint8)[rows.codes[node]]
         gaps = np.flatnonzero(rows.codes[node] == len(counts))
         column[gaps] = booster.rng.choice(maps[-1], len(gaps), p=counts / counts.sum())
@@ -126,6 +125,7 @@ def band_merges(
     importance: Floats,
     found: Interactions,
     without_own: Iterable[Floats],
+    facts: Facts,
     settings: Settings,
 ) -> list[list[Merge]]:
     """List each attribute's merges, from none to the last, with what they cost both halves.
@@ -136,24 +136,26 @@ def band_merges(
     merges = []
     for node, (n_ordered, said) in enumerate(zip(finest.n_ordered, without_own, strict=True)):
         shares, (masks, gains) = pairs.shares[pairs.owners == node] + 1e-9, found.splits_of(node)
-        points = _sides(shares, n_ordered, masks, gains / mean_gain, settings)
+        points = _sides(shares, n_ordered, masks, gains / mean_gain)
         products = points @ points.T / settings.gain_price
         products += (
             importance[node] * pairs.profiles(node, partners[node]) / settings.dependence_price
         )
         free = n_ordered or len(shares) - finest.attributes.gap_state[node]
-        steps = _ward(products, shares, free, n_ordered > 0)
+        steps = ward(products, shares, facts.kinds(node, len(shares)), free, n_ordered > 0)
         errors = hidden_class_errors(finest.codes[node], said, n_ordered, [m.groups for m in steps])
         costs = (errors / settings.hidden_error) ** 2
         merges.append([Merge(m.cost + c, m.groups) for m, c in zip(steps, costs, strict=True)])
     return merges
 
 
-def band_limits(finest: Banding, budget: float, required: Bools) -> Floats:
+def band_limits(finest: Banding, budget: float, most_parents: int, required: Bools) -> Floats:
     """Give the most bands that each attribute may have within ``budget`` cells."""
     # A table of three attributes has to fit, and so do those of the attributes under their bands.
     roots = np.sqrt([len(bands) for bands in finest.maps])
-    limits = np.minimum(np.cbrt(budget / 2), budget / (2 * roots * roots.sum()))
+    limits = np.minimum(
+        (budget / 2) ** (1 / min(3, most_parents + 1)), budget / (2 * roots * roots.sum())
+    )
     # So does the largest table that the ``required`` arcs call for.
     width = 1 + treewidth_min_fill_in(nx.Graph(np.argwhere(required).tolist()))[0]
     return np.where(
@@ -169,30 +171,38 @@ def best_merge(merges: list[Merge], n_states: int, limit: float) -> Ints:
     return merges[0].groups if n_states < _FEWEST_MERGED or saves_little else groups
 
 
-def _finest(counts: Floats, n_ordered: int, gap_state: bool) -> Ints:
-    """Cut ordered states at quantiles. Of the others, the most common have a band each."""
+def _finest(counts: Floats, n_ordered: int, gap_state: bool, kinds: Ints) -> Ints:
+    """Cut ordered states at quantiles. Of the others, the most common have a band each.
+
+    The rest share one for each of their ``kinds``, as far as there is room. A missing value's band
+    is the last.
+    """
     if len(counts) <= MOST_BANDS:
         return np.arange(len(counts))
-    others = counts[n_ordered:].copy()
-    if gap_state:
-        others[-1] = np.inf
-    room = min(len(others), MOST_BANDS // 2 if n_ordered else MOST_BANDS)
-    ranks = np.argsort(np.argsort(-others, kind="stable"))
-    apart = np.flatnonzero(ranks < room - 1)
-    bands = np.full(len(others), len(apart) - (gap_state and len(apart) > 0))
-    bands[apart] = np.arange(len(apart))
-    if gap_state:
-        bands[-1] = room - 1
+    values = slice(n_ordered, len(counts) - gap_state)
+    room = min(len(counts) - n_ordered, MOST_BANDS // 2 if n_ordered else MOST_BANDS)
+    kinds = np.unique(kinds[values], return_inverse=True)[1]
+    kinds = _ranks(np.bincount(kinds, counts[values], 1))[kinds].clip(0, room - gap_state - 1)
+    ranks = _ranks(counts[values])
+    apart = ranks < room - gap_state - kinds.max(initial=0) - 1
+    bands = np.where(apart, np.arange(len(ranks)), len(ranks) + kinds)
     mass = np.minimum(counts[:n_ordered], counts.sum() / MOST_BANDS)
     quantiles = (mass.cumsum() - mass / 2) / (mass.sum() * (1 + 1e-9)) * (MOST_BANDS - room)
-    return np.unique(np.r_[quantiles.astype(np.int64), MOST_BANDS + bands], return_inverse=True)[1]
+    keys = np.r_[quantiles.astype(np.int64), MOST_BANDS + bands, np.full(int(gap_state), 2**31)]
+    return np.unique(keys, return_inverse=True)[1]
 
 
-def _sides(
-    shares: Floats, n_ordered: int, masks: Ints, gains: Floats, settings: Settings
-) -> Floats:
-    """Give each band's side of the screened splits and of all plain ones, scaled by their gains."""
-    n_bands, spread, floor = len(shares), settings.spread_gain, settings.floor_gain
+def _ranks(counts: Floats) -> Ints:
+    return np.argsort(np.argsort(-counts, kind="stable"))
+
+
+def _sides(shares: Floats, n_ordered: int, masks: Ints, gains: Floats) -> Floats:
+    """Give each band's side of the screened splits and of all plain ones, scaled by their gains.
+
+    Screening sees few of the splits that are worth making. So half of the attribute's gain, and a
+    tenth of the mean gain of all attributes, is spread over the plain ones.
+    """
+    n_bands = len(shares)
     plain = [(1 << k) - 1 if k < n_ordered else 1 << k for k in range(min(n_ordered, 1), n_bands)]
     sides = (np.r_[masks, np.array(plain, np.int64)] >> np.arange(n_bands)[:, None]) & 1
     upper = shares @ sides
@@ -200,19 +210,24 @@ def _sides(
     even = variances[len(masks) :].copy()
     if n_ordered:
         even *= np.r_[shares[1:n_ordered] + shares[: n_ordered - 1], shares[n_ordered:]]
-    even *= (spread * gains.sum() + floor) / (even.sum() + 1e-30)
-    return sides * np.sqrt(np.r_[(1 - spread) * gains, even] / (variances + 1e-3))
+    even *= (gains.sum() / 2 + 0.1) / (even.sum() + 1e-30)
+    return sides * np.sqrt(np.r_[gains / 2, even] / (variances + 1e-3))
 
 
-def _ward(products: Floats, shares: Floats, n_free: int, ordered: bool) -> list[Merge]:
-    """Merge points by Ward's rule, given their inner products. Only the first ``n_free`` merge."""
+def ward(products: Floats, shares: Floats, kinds: Ints, n_free: int, ordered: bool) -> list[Merge]:
+    """Merge points by Ward's rule, given their inner products. Only the first ``n_free`` merge.
+
+    Points of different ``kinds`` merge last, and at a cost that only a limit on the bands is worth.
+    """
     merges = [Merge(0.0, np.arange(len(shares)))]
     while len(shares) > 2 and n_free > 1 + ordered:
         norms, free = np.diag(products)[:n_free], shares[:n_free]
         distances = np.maximum(norms[:, None] + norms - 2 * products[:n_free, :n_free], 1e-12)
         allowed = np.eye(n_free, k=1, dtype=bool) if ordered else ~np.tri(n_free, dtype=bool)
         costs = np.where(allowed, distances / (1 / free[:, None] + 1 / free), np.inf)
+        costs += _LOST_FACT * (kinds[:n_free, None] != kinds[:n_free])
         low, high = divmod(int(costs.argmin()), n_free)
+        kinds = np.delete(kinds, high)
         groups = np.r_[:high, low, high : len(shares) - 1]
         members = np.eye(len(shares) - 1)[groups].T * shares
         shares, n_free = members.sum(axis=1), n_free - 1

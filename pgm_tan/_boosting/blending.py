@@ -10,24 +10,25 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
+from scipy.special import softmax
 
 from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.relevance import z_score
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import Parents, families_of
-from pgm_tan._parameters.level_weights import log_loss
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.arrays import Floats, Ints
+
+_RIDGE, _DEPARTURE_RIDGE = 20.0, 300.0  # towards the boosted scores as they are; a shared weight
 
 
 class CountTerm(NamedTuple):
-    """A sum of tables, and its scores for some rows, each left out of the counts in turn."""
+    """One family's table at one bandwidth, and its scores for some rows, each left out in turn."""
 
-    tables: dict[tuple[int, ...], Floats]  # for some attributes, shape (classes, *their bands)
+    family: tuple[int, ...]
+    bandwidth: float
+    table: Floats  # (classes, *bands)
     scores: Floats  # (classes, rows)
-    # Counts that leave a row out lean against its class. In the small cells of joint tables, a
-    # negative weight would profit from that leak.
-    least_weight: float
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,11 @@ class Blend:
     weights: Floats
     losses: Floats  # of each held-out row
 
-    def beats(self, other: "Blend", errors: float = 2.0) -> bool:
-        """Tell whether this blend's held-out loss is lower, by so many standard errors."""
-        return z_score(other.losses - self.losses, self.boosted.held_weights) > errors
+    def beats(self, other: "Blend", errors: float, share: float = 0.0) -> bool:
+        """Tell whether the held-out loss is lower by so many standard errors, and by a share."""
+        weights, gains = self.boosted.held_weights, other.losses - self.losses
+        large = (weights * gains).sum() > share * (weights * other.losses).sum()
+        return bool(large and z_score(gains, weights) > errors)
 
 
 def count_terms(
@@ -53,23 +56,23 @@ def count_terms(
     boosted: Snapshot,
     bandwidths: tuple[float, ...],
 ) -> list[CountTerm]:
-    """For each bandwidth, add up the families' terms and score the held-out rows with them."""
-    if rows.groups is not None:  # a row left out of the counts would still have its group in them
+    """For each bandwidth, make each family's term and score the held-out rows with it."""
+    # A row that is left out of the counts would still have its group in them.
+    if rows.groups is not None or not bandwidths:
         return []
     attributes, held = banding.attributes, boosted.held
-    free = (attributes.directions == 0) & (attributes.priorities > 0)  # counts keep to no direction
+    free = (attributes.directions == 0) & attributes.has_terms  # counts keep to no direction
     families = [family for family in families_of(parents) if free[list(family)].all()]
     prior, classes = np.exp(rows.log_prior())[:, None], np.arange(rows.n_classes)[:, None]
     own = (rows.labels[held] == classes) * (rows.weights[held] / rows.observations[held])
     pairs = zip(banding.codes, banding.n_bands, strict=True)
     singles = [np.bincount(codes, rows.weights, n_bands) + 0.5 for codes, n_bands in pairs]
     shares = [counts / counts.sum() for counts in singles]
-    least = 0.0 if any(len(family) > 1 for family in families) else -np.inf
-    terms = [CountTerm({}, np.zeros(own.shape), least) for _ in bandwidths]
+    terms = []
     for family in families:
         counts, cells = banding.count(family, rows)
         contexts, bands = np.divmod(cells[held], counts.shape[-1])
-        for bandwidth, (tables, scores, _) in zip(bandwidths, terms, strict=True):
+        for bandwidth in bandwidths:
             *others, last = (_smoother(shares[n], banding.n_ordered[n], bandwidth) for n in family)
             last *= shares[family[-1]][:, None]
             last /= last.sum(axis=0)  # along its own attribute a row is spread, not repeated
@@ -78,42 +81,76 @@ def count_terms(
                 near = np.tensordot(near, smoother, (1, 1))
             near = near.reshape(len(counts), -1, len(last))
             around = near.sum(axis=-1, keepdims=True)
-            tables[family] = _log_ratio(near, around, prior[..., None]).reshape(counts.shape)
+            table = _log_ratio(near, around, prior[..., None]).reshape(counts.shape)
             near = np.maximum(near[:, contexts, bands] - own * last.diagonal()[bands], 0)
-            scores += _log_ratio(near, np.maximum(around[:, contexts, 0] - own, 0), prior)
+            scores = _log_ratio(near, np.maximum(around[:, contexts, 0] - own, 0), prior)
+            terms.append(CountTerm(family, bandwidth, table, scores - scores.mean(axis=0)))
     return terms
 
 
-def blend(booster: Booster, boosted: Snapshot, counted: list[CountTerm]) -> Blend:
-    """Minimise the held-out log loss. The scale stays positive, so directions hold."""
-    rows, ridge = booster.rows, booster.settings.blending_ridge
-    log_prior, labels = rows.log_prior(), rows.labels[boosted.held]
-    terms = np.array([boosted.held_scores - log_prior[:, None], *(e.scores for e in counted)])
-    terms -= terms.mean(axis=1, keepdims=True)
-    start = np.r_[1.0, np.zeros(len(counted) + rows.n_classes)]
-    total = boosted.held_weights.sum()
+def blend(
+    booster: Booster, boosted: Snapshot, lone: list[CountTerm], joint: list[CountTerm]
+) -> Blend:
+    """Minimise the held-out log loss. The scale stays positive, so monotone constraints hold.
+
+    The terms of one kind and bandwidth share a weight, from which each may depart a little. Counts
+    that leave a row out lean against its class, and in the small cells of joint tables a negative
+    weight would profit from that leak.
+    """
+    rows, counted, weights = booster.rows, [*lone, *joint], boosted.held_weights
+    log_prior, labels, total = rows.log_prior(), rows.labels[boosted.held], weights.sum()
+    own = boosted.held_scores - log_prior[:, None]
+    terms = np.array([own - own.mean(axis=0), *(each.scores for each in counted)])
+    # Joint terms get a negative key, which sets them apart from lone ones.
+    keys = [0.0, *(each.bandwidth for each in lone), *(-each.bandwidth for each in joint)]
+    keys, kinds = np.unique(keys, return_inverse=True)
+    # The parameters are the shared weights, the departures in like units, and the bias.
+    parts, unit = np.cumsum([len(keys), len(terms)]), (1 + 50 * _DEPARTURE_RIDGE / total) ** -0.5
+    start = np.r_[keys == 0, np.zeros(len(terms) + rows.n_classes)]
+    ridges = np.full(len(start), _RIDGE)
+    ridges[slice(*parts)] = _DEPARTURE_RIDGE * unit**2
+
+    def model(point: Floats) -> tuple[Floats, Floats]:
+        shared, departures, shift = np.split(point, parts)
+        return shared[kinds] + unit * departures * (keys[kinds] != 0), log_prior + shift
 
     def scores(point: Floats) -> Floats:
-        weights, shift = np.split(point, [len(terms)])
-        return np.einsum("t,tcr->cr", weights, terms) + (log_prior + shift)[:, None]
+        by_term, bias = model(point)
+        return np.einsum("t,tcr->cr", by_term, terms) + bias[:, None]
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        loss, errors = log_loss(scores(point), labels, boosted.held_weights)
-        gradient = np.r_[np.einsum("tcr,cr->t", terms, errors), errors.sum(axis=1)]
-        moved = point - start
-        return (loss + ridge * (moved**2).sum() / 2) / total, (gradient + ridge * moved) / total
+        (loss, errors), moved = log_loss(scores(point), labels, weights), point - start
+        slopes = np.einsum("tcr,cr->t", terms, errors)
+        departing = unit * slopes * (keys[kinds] != 0)
+        gradient = np.r_[np.bincount(kinds, slopes), departing, errors.sum(axis=1)]
+        return (loss + (ridges * moved**2).sum() / 2) / total, (gradient + ridges * moved) / total
 
-    least = [0.1, *(each.least_weight for each in counted), *[-np.inf] * rows.n_classes]
-    bounds = Bounds(least, np.inf)
-    options = {"maxiter": 30, "ftol": 1e-6}
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    least = np.full(len(start), -np.inf)
+    least[: len(keys)] = np.select([keys < 0, keys == 0], [0.0, 0.1], -np.inf)
+    options = {"method": "L-BFGS-B", "options": {"maxiter": 40, "ftol": 1e-6}}
+    best = minimize(objective, start, jac=True, bounds=Bounds(least, np.inf), **options).x
     final = scores(best)
     losses = np.logaddexp.reduce(final) - final[labels, np.arange(len(labels))]
+    # Weights that are fitted on these rows flatter them by their degrees of freedom (Akaike).
+    p = softmax(final, axis=0)
+    hessians = np.array([(p * (own - (p * own).sum(axis=0)) ** 2).sum(axis=0) for own in terms[1:]])
+    hessians = (hessians.reshape(-1, len(labels)) * weights).sum(axis=1)
+    losses += (hessians / (hessians + _DEPARTURE_RIDGE)).sum() / total
     # The held-out rows have chosen the attributes and the rounds, so a slight gain may be luck.
-    z = max(z_score(-log_prior[labels] - losses, boosted.held_weights), 1e-3)
-    best = best / (1 + (booster.settings.lucky_gain / z) ** 6)
-    bias = log_prior + best[len(terms) :]
-    return Blend(boosted, counted, bias, best[0], best[1 : len(terms)], losses)
+    z = max(z_score(-log_prior[labels] - losses, weights), 1e-3)
+    by_term, bias = model(best / (1 + (booster.settings.lucky_gain / z) ** 6))
+    return Blend(boosted, counted, bias, by_term[0], by_term[1:], losses)
+
+
+def log_loss(scores: Floats, labels: Ints, weights: Floats) -> tuple[float, Floats]:
+    """Sum the weighted loss of scores of shape (classes, rows), and give its gradient in them."""
+    true = labels * len(labels) + np.arange(len(labels))
+    shifted = scores - scores.max(axis=0)
+    errors = np.exp(shifted, order="C")
+    totals = errors.sum(axis=0)
+    errors *= weights / totals
+    errors.reshape(-1)[true] -= weights
+    return float((weights * (np.log(totals) - shifted.take(true))).sum()), errors
 
 
 def _smoother(shares: Floats, n_ordered: int, bandwidth: float) -> Floats:

@@ -26,7 +26,10 @@ class Attributes:
     gap_state: Bools  # whether the last state stands for gaps
     columns: Ints  # the user's column that it comes from
     directions: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
-    priorities: Floats  # how often screening tries it; at 0 it gets no term at all
+    allowed: Bools  # whether it may change the odds
+    has_terms: Bools  # whether it does, once the tests of relevance have been made
+    pair_scores: Floats  # the chi-square of its best pair with the class, beyond chance
+    dated: Bools  # whether it is time
     names: np.ndarray
 
     def take(self, kept: Ints) -> "Attributes":
@@ -40,15 +43,19 @@ class Limits:
 
     max_cells: int | None = None
     max_columns: int | None = None
+    max_parents: int | None = None
     arcs: ArcRules = field(default_factory=ArcRules)  # which hold in either direction
 
 
-def read_attributes(schema: Schema, monotonic_cst: Any, columns: Sequence[Column]) -> Attributes:
+def read_attributes(
+    schema: Schema, monotonic_cst: Any = None, columns: Sequence[Column] = ()
+) -> Attributes:
     """Describe a schema's attributes, given their training columns."""
     ordinal = {
         column.name for column in columns if isinstance(column, Categories) and column.ordered
     }
     nodes, directions = schema.nodes, _read_directions(monotonic_cst, schema, ordinal)
+    allowed = ~(_unrepeated_cycles(schema) | _against_direction(schema, directions))
     return Attributes(
         np.arange(len(nodes)),
         np.array(
@@ -58,7 +65,10 @@ def read_attributes(schema: Schema, monotonic_cst: Any, columns: Sequence[Column
         np.array([node.gap_state for node in nodes]),
         np.array(schema.owners, np.int64),
         np.array([directions.get(node.name, 0) for node in nodes], np.int64),
-        np.ones(len(nodes)),
+        allowed,
+        allowed,
+        np.zeros(len(nodes)),
+        np.array([node.dated for node in nodes]),
         np.fromiter((node.name for node in nodes), object),
     )
 
@@ -99,7 +109,7 @@ def required_pairs(attributes: Attributes, limits: Limits) -> Bools:
     return required
 
 
-def unrepeated_cycles(schema: Schema) -> Bools:
+def _unrepeated_cycles(schema: Schema) -> Bools:
     """Mark each month, weekday and hour whose cycle the training dates do not run through twice.
 
     Such a part cannot be told from a trend. It would take some of the trend up, and repeat it.
@@ -112,17 +122,11 @@ def unrepeated_cycles(schema: Schema) -> Bools:
     return np.array([node.name in unrepeated for node in schema.nodes])
 
 
-def without_periodic_parts(attributes: Attributes, limits: Limits) -> Ints:
-    """Leave out the weekday and month of a date that has a direction, as they rise and fall."""
-    periodic = np.isin(attributes.columns, attributes.columns[attributes.directions != 0]) & (
-        attributes.directions == 0
-    )
-    if (periodic & in_required_arcs(attributes, limits)).any():
-        raise ValueError(
-            "required_arcs names a part of a date that monotonic_cst leaves out, since it rises "
-            "and falls with time. Remove the arc or the direction."
-        )
-    return np.flatnonzero(~periodic)
+def _against_direction(schema: Schema, directions: Mapping[Hashable, int]) -> Bools:
+    """Mark the weekday and month of a date that has a direction, as they rise and fall."""
+    columns = (schema.names[owner] for owner in schema.owners)
+    pairs = zip(schema.nodes, columns, strict=True)
+    return np.array([name in directions and node.name != name for node, name in pairs])
 
 
 def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from pgm_tan._boosting.facts import Facts
 from pgm_tan._inference.chordal import Parents, parents_first
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 
@@ -23,6 +25,7 @@ _CLASS_PROFILE = 3.0  # the weight of the class in a band's profile; all attribu
 _GROUPS = 7  # of an attribute's states: about as fine as a question is
 _FEW_ROWS = 60  # of a group, at which its error counts for half
 _CLASS_WEIGHT = 0.5  # of a class error beside a pair error, since `fit_population` mends much of it
+_KEPT = 0.95  # the probability that keeps a hard fact
 _DECIMALS = 7  # so that the search does not magnify rounding, which varies with BLAS's threads
 
 
@@ -128,9 +131,22 @@ class PairShares:
         return sums[:-1, :-1] * (1 - np.eye(len(sums) - 1))
 
 
+class Errors(NamedTuple):
+    """What a graph is predicted to get wrong."""
+
+    soft_maximum: float  # of its pair errors and class errors
+    blame: Floats  # (attributes, attributes): each pair's part in their squares
+    facts: Ints  # the same shape: the hard facts of each pair that are lost
+
+    @property
+    def facts_lost(self) -> int:
+        """Their number."""
+        return int(self.facts.sum()) // 2
+
+
 @dataclass(frozen=True)
 class Misfit:
-    """Predicts the pair errors and class errors of graphs over one choice of bands."""
+    """Predicts the pair errors, class errors and lost facts of graphs over one choice of bands."""
 
     banded: PairShares
     grouped: PairShares  # in the groups that errors are measured in
@@ -138,10 +154,16 @@ class Misfit:
     slopes: Floats  # (attributes' groups, classes): of the class's regression on all groups
     weights: Floats  # (attributes, attributes)
     dependent: Bools  # the same shape
+    facts: Ints  # (2, facts): a band, and the band that it implies
 
     @classmethod
     def of(
-        cls, finest: PairShares, n_ordered: Ints, merges: Sequence[Ints], importance: Floats
+        cls,
+        finest: PairShares,
+        n_ordered: Ints,
+        merges: Sequence[Ints],
+        importance: Floats,
+        facts: Facts,
     ) -> "Misfit":
         """Prepare for some merges of the finest bands."""
         groups = [
@@ -153,15 +175,33 @@ class Misfit:
         ridge = np.diag(0.05 * grouped.shares[:k] + 20 / grouped.n_rows)
         slopes = np.linalg.solve(covariance[:k, :k] + ridge, covariance[:k, k:]).astype(float)
         dependent = grouped.distances() + banded.distances() > 0
-        return cls(banded, grouped, spread, slopes, np.outer(importance, importance), dependent)
+        found = facts.in_bands(merges).found.T
+        ends = banded.starts[found[::2]] + found[1::2]
+        # A fact that the bands have lost is beyond any arc.
+        ends = ends[:, banded.joint[ends[0], ends[1]] > _KEPT * banded.shares[ends[0]]]
+        weights = np.outer(importance, importance)
+        return cls(banded, grouped, spread, slopes, weights, dependent, ends)
 
-    def measure(self, parents: Parents) -> tuple[float, Floats]:
-        """Give a soft maximum of a graph's errors, and each pair's part in their squares.
+    @property
+    def in_facts(self) -> Bools:
+        """Whether each attribute is in a hard fact."""
+        return np.isin(np.arange(len(self.weights)), self.banded.owners[self.facts])
+
+    def measure(self, parents: Parents) -> Errors:
+        """Predict a graph's errors.
 
         A group's class error is the covariance that it lacks with all others, times their slopes.
         """
         grouped, k, firsts = self.grouped, len(self.slopes), self.grouped.starts[:-2]
-        implied = self.spread @ (self.spread @ self.banded.implied(parents)).T
+        by_band, (given, then), shares = (
+            self.banded.implied(parents),
+            self.facts,
+            self.banded.shares,
+        )
+        chances = (by_band[given, then] / shares[given] + shares[then]).round(_DECIMALS)
+        lost = np.zeros(self.weights.shape, np.int64)
+        np.add.at(lost, tuple(self.banded.owners[self.facts]), chances < _KEPT)
+        implied = self.spread @ (self.spread @ by_band).T
         pairs = grouped.distances(implied) * self.weights
         # Groups of a few dozen rows say little, so their errors are shrunk.
         lacking = (grouped.covariance - implied)[:k, :k] * (
@@ -174,7 +214,9 @@ class Misfit:
         blame = np.maximum.reduceat((parts * errors).clip(0), firsts)
         fourth_powers = (pairs**4).sum() / 2 + (np.maximum.reduceat(errors**4, firsts)).sum()
         blame = (pairs**2 + blame + blame.T) * self.dependent
-        return round(fourth_powers**0.25, _DECIMALS), blame.round(_DECIMALS)
+        return Errors(
+            round(float(fourth_powers) ** 0.25, _DECIMALS), blame.round(_DECIMALS), lost + lost.T
+        )
 
 
 def hidden_class_errors(

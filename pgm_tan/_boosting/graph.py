@@ -3,18 +3,21 @@
 The terms need arcs between attributes that act together, and screening has valued those. What an
 arc is worth to the population depends on the other arcs. So the search goes in rounds: `annealing`
 finds a graph of much value, `dependence` predicts what it gets wrong, and the pairs to blame for
-that gain in value.
+that gain in value. It starts with a tree, and allows more cells while the errors are large.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.annealing import MOST_NODES, anneal
+from pgm_tan._boosting.annealing import MOST_NODES, ArcCosts, anneal
 from pgm_tan._boosting.bags import Booster, Snapshot
-from pgm_tan._boosting.bands import Banding, band_limits, band_merges, best_merge
+from pgm_tan._boosting.bands import Banding, Merge, band_limits, band_merges, best_merge
 from pgm_tan._boosting.constraints import Limits, required_pairs
-from pgm_tan._boosting.dependence import Misfit, PairShares
+from pgm_tan._boosting.dependence import Errors, Misfit, PairShares
+from pgm_tan._boosting.facts import Facts
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.relevance import posteriors_of, posteriors_without
 from pgm_tan._boosting.selection import importance_of
@@ -26,124 +29,192 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 
 _MOST_REQUIRED_CELLS = 5_000_000
 _MOST_TRIANGULATIONS = 200
+_CELLS_PER_ROW = 50  # and class, past which they would stay empty
+_SWEEPS = 80  # of annealing, in a round
+# Beside the logarithm of the screened gain that a graph holds: the loss for each unit of its error,
+# and for each step to coarser bands.
+_ERROR_LOSS, _COARSENESS_LOSS = 3.0, 0.1
 _MUST = 1e3  # the value of a required arc; all others add up to a few
 
 
-@dataclass(frozen=True)
-class ArcCosts:
-    """What arcs cost, and which are a must or are ruled out. Cells are counted for one class."""
+class Graph(NamedTuple):
+    """Some attributes' bands, and the arcs among them."""
 
-    n_bands: Ints
-    entry_costs: Ints  # the cells that an attribute's first arc adds, by giving it a band
-    required: Bools  # (attributes, attributes), symmetric
-    forbidden: Bools
+    banding: Banding
+    parents: Parents
 
-    @classmethod
-    def of(cls, banding: Banding, groups: list[Ints], limits: Limits) -> "ArcCosts":
-        """Price the arcs among some attributes, once their bands are merged into some groups."""
-        n_bands = np.array([own.max() + 1 for own in groups], np.int64)
-        n_states = np.array([len(bands) for bands in banding.maps])
-        entry_costs = np.where(n_bands < n_states, n_states * n_bands + n_bands - n_states, 0)
-        allowed = limits.arcs.allowed(banding.attributes.positions.tolist())
-        return cls(n_bands, entry_costs, required_pairs(banding.attributes, limits), ~allowed)
+    @property
+    def arcs(self) -> list[tuple[int, int]]:
+        """Each parent with its child."""
+        return [(parent, child) for child, group in enumerate(self.parents) for parent in group]
+
+
+class Trial(NamedTuple):
+    """The best graph that some rounds found."""
+
+    loss: float
+    errors: Errors
+    joined: Bools
+    values: Floats  # of each pair
+
+    @property
+    def parents(self) -> Parents:
+        """Direct the graph by maximum cardinality search. Parents come most valuable first."""
+        return _directed(self.joined, self.values)
 
 
 @dataclass(frozen=True)
 class GraphSearch:
-    """A few choices of bands, from fine to coarse, on which to seek a graph."""
+    """All that the search knows of the attributes on the shortlist."""
 
     booster: Booster
-    finest: Banding
     limits: Limits
-    budget: float
-    choices: list[tuple[list[Ints], Misfit]]  # the merged band of each of the finest
+    finest: Banding
+    merges: list[list[Merge]]
+    pairs: PairShares
+    importance: Floats
+    facts: Facts
+    for_terms: Floats  # (attributes, attributes): each pair's share of the screened gains
 
     @classmethod
     def of(
         cls,
         booster: Booster,
+        limits: Limits,
+        *,
         additive: Snapshot,
         finest: Banding,
-        found: Interactions,
-        limits: Limits,
+        facts: Facts,
+        screened: Interactions,
     ) -> "GraphSearch":
-        """Merge the bands within each limit that makes a difference."""
-        settings, budget = booster.settings, cell_budget(booster.rows, limits, booster.settings)
-        posteriors = posteriors_of(booster.rows, additive.curves)
-        pairs = PairShares.of(finest.codes, finest.n_bands, booster.rows.weights, posteriors)
-        importance = importance_of(booster, additive, finest.chosen, found)
-        without_own = posteriors_without(booster.rows, additive.curves, finest.chosen)
-        merges = band_merges(finest, pairs, importance, found, without_own, settings)
-        room = band_limits(finest, budget, required_pairs(finest.attributes, limits))
-        choices: list[tuple[list[Ints], Misfit]] = []
-        for most in settings.most_bands:
-            groups = list(map(best_merge, merges, map(len, finest.maps), room.clip(0, most)))
-            if not (choices and all(map(np.array_equal, groups, choices[-1][0]))):
-                choices.append((groups, Misfit.of(pairs, finest.n_ordered, groups, importance)))
-        return cls(booster, finest, limits, budget, choices)
+        """Count all pairs, and list each attribute's merges of bands."""
+        rows, settings = booster.rows, booster.settings
+        posteriors = posteriors_of(rows, additive.curves)
+        pairs = PairShares.of(finest.codes, finest.n_bands, rows.weights, posteriors)
+        importance = importance_of(booster, additive, finest.chosen, screened)
+        without_own = posteriors_without(rows, additive.curves, finest.chosen)
+        facts = facts.in_bands(finest.maps)
+        merges = band_merges(finest, pairs, importance, screened, without_own, facts, settings)
+        shares = screened.totals / (total := screened.totals.sum() + 1e-9)
+        unscreened = np.outer(shares, shares) * (1 - np.eye(len(shares)))
+        for_terms = screened.pairs / total + settings.unscreened_weight * unscreened
+        return cls(booster, limits, finest, merges, pairs, importance, facts, for_terms)
 
-    def best(self, for_terms: Floats, share: float = 1.0) -> tuple[Banding, Parents]:
-        """Find the bands and the graph of least loss, within a share of the cells."""
-        settings, rng, budget = self.booster.settings, self.booster.rng, share * self.budget
-        found: list[tuple[float, int, Parents]] = []
-        for coarseness, (groups, misfit) in enumerate(self.choices):
-            costs = ArcCosts.of(self.finest, groups, self.limits)
-            loss, parents = choose_parents(for_terms, misfit, costs, budget, settings, rng)
-            loss += coarseness * settings.coarseness_loss * for_terms.any()
-            found.append((loss, coarseness, parents))
-        _, coarseness, parents = min(found)
-        return self.finest.merged(self.choices[coarseness][0]), parents
+    def graphs(self) -> Iterator[Graph]:
+        """Yield the smallest graph that is true enough to the rows, if any is; then the largest."""
+        settings, most_parents = self.booster.settings, self.limits.max_parents or MOST_NODES
+        budget = cell_budget(self.booster.rows, self.limits, settings)
+        fewest_parents = max(1, _required_parents(self.finest, self.limits))
+        for step, (total, bands) in enumerate(settings.sizes if most_parents > 1 else ()):
+            cells = min(total / self.booster.rows.n_classes, budget)
+            if step and cells > budget / 2:
+                break
+            halvings = np.log2((budget + 1) / (cells + 1))
+            allowed = settings.small_error + settings.error_per_halving * halvings
+            parents = most_parents if step else fewest_parents
+            graph, trial = self._search(cells, bands, parents, hopeless=2 * allowed)
+            errors = trial.errors
+            if errors.soft_maximum <= allowed and errors.facts_lost <= len(self.facts.found) / 20:
+                yield graph
+                break
+        choices = settings.most_bands[: 1 if most_parents == 1 else None]
+        found = [self._search(budget, bands, most_parents) for bands in choices]
+        losses = [trial.loss + _COARSENESS_LOSS * k for k, (_, trial) in enumerate(found)]
+        yield found[int(np.argmin(losses))][0]
+
+    def _search(
+        self,
+        cells: float,
+        most_bands: int,
+        most_parents: int,
+        hopeless: float = np.inf,
+    ) -> tuple[Graph, Trial]:
+        finest, settings, rng = self.finest, self.booster.settings, self.booster.rng
+        required = required_pairs(finest.attributes, self.limits)
+        room = band_limits(finest, cells, most_parents, required).clip(0, most_bands)
+        groups = list(map(best_merge, self.merges, map(len, finest.maps), room))
+        misfit = Misfit.of(self.pairs, finest.n_ordered, groups, self.importance, self.facts)
+        costs = arc_costs(finest, groups, self.limits, cells, most_parents)
+        trial = choose_graph(self.for_terms, misfit, costs, settings, rng, hopeless)
+        return Graph(finest.merged(groups), trial.parents), trial
 
 
 def cell_budget(rows: DistinctRows, limits: Limits, settings: Settings) -> float:
     """The cells, for one class, that arcs may add to the attributes' own tables."""
-    cells = limits.max_cells or min(settings.cells_per_class * rows.n_classes, settings.most_cells)
+    cells = limits.max_cells or int(settings.most_cells * (rows.n_classes / 2) ** 0.5)
     spare = cells // rows.n_classes - 1 - int(rows.n_states.sum())
-    return max(
-        0, min(spare, settings.cells_per_row * rows.n_classes * int(rows.observations.sum()))
+    return max(0, min(spare, _CELLS_PER_ROW * rows.n_classes * int(rows.observations.sum())))
+
+
+def arc_costs(
+    banding: Banding, groups: list[Ints], limits: Limits, budget: float, most_parents: int
+) -> ArcCosts:
+    """Price the arcs among some attributes, once their bands are merged into some groups."""
+    n_bands = np.array([own.max() + 1 for own in groups], np.int64)
+    n_states = np.array([len(bands) for bands in banding.maps])
+    return ArcCosts(
+        n_bands=n_bands,
+        entry_costs=np.where(n_bands < n_states, n_states * n_bands + n_bands - n_states, 0),
+        required=required_pairs(banding.attributes, limits),
+        forbidden=~limits.arcs.allowed(banding.attributes.positions.tolist()),
+        budget=float(budget),
+        most_parents=most_parents,
     )
 
 
-def arc_values(found: Interactions, settings: Settings) -> Floats:
-    """Value each pair for the terms, shape (attributes, attributes)."""
-    shares = found.totals / (total := found.totals.sum() + 1e-9)
-    unscreened = np.outer(shares, shares) * (1 - np.eye(len(shares)))
-    return found.pairs / total + settings.unscreened_weight * unscreened
-
-
-def choose_parents(
+def choose_graph(
     for_terms: Floats,
     misfit: Misfit,
     costs: ArcCosts,
-    budget: float,
     settings: Settings,
     rng: np.random.Generator,
-) -> tuple[float, Parents]:
-    """Give the best graph that was found, after its loss."""
-    joined, blame = _required_graph(costs, rng), misfit.measure(((),) * len(for_terms))[1]
-    values = for_terms + settings.dependence_weight * blame / (blame.sum() + 1e-9)
+    hopeless: float = np.inf,
+) -> Trial:
+    """Anneal for some rounds, or for just three if the error is then above ``hopeless``."""
+    joined = _required_graph(costs, rng)
+    blame = misfit.measure(((),) * len(for_terms)).blame
+    values = for_terms + 2 * settings.blame_rate * blame / (blame.sum() + 1e-9)
     # An attribute that acts with none and depends on none gets no arc, even as a bridge.
-    idle = ~(values.any(axis=0) | costs.required.any(axis=0))
+    idle = ~(values.any(axis=0) | costs.required.any(axis=0) | misfit.in_facts)
     rules = _MUST * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
-    least, best = np.inf, joined
+    best = None
     for round_ in range(settings.graph_rounds):
         if len(values) <= MOST_NODES:  # more are chosen only if all are in required arcs
             typical = np.sort(values, axis=None)[-2 * len(values) :][0] + 1e-9
-            hottest, sweeps = (0.2, settings.sweeps) if round_ else (1.0, 4 * settings.sweeps)
+            hottest, sweeps = (0.2, _SWEEPS) if round_ else (1.0, 4 * _SWEEPS)
             heats = typical * np.geomspace(hottest, 0.03, min(sweeps, 10 * len(values)))
-            joined = anneal(
-                best, values + rules, costs.n_bands, costs.entry_costs, budget, heats, rng
-            )
-        error, blame = misfit.measure(_directed(joined, values))
-        loss = settings.misfit_weight * np.hypot(error, settings.small_error) - np.log(
-            for_terms[joined].sum() + 1e-9
-        )
-        if loss < least:
-            least, best = loss, joined
-        if not blame[~joined].any():
+            joined = anneal(best.joined if best else joined, values + rules, costs, heats, rng)
+        errors = misfit.measure(_directed(joined, values))
+        loss = _ERROR_LOSS * np.hypot(errors.soft_maximum, settings.small_error)
+        loss += settings.fact_weight * errors.facts_lost - np.log(for_terms[joined].sum() + 1e-9)
+        if best is None or loss < best.loss:
+            best = Trial(loss, errors, joined, values)
+        lost = errors.facts > 0
+        if not ((errors.blame > 0) | lost)[~joined].any() or (
+            round_ > 1 and best.errors.soft_maximum > hopeless
+        ):
             break
-        values = values + settings.blame_rate * min(1, error / 0.1) * blame / blame.sum()
-    return least, _directed(best, values)
+        worst, step = (
+            errors.blame**2 * ~joined,
+            settings.blame_rate * min(1, errors.soft_maximum / 0.1),
+        )
+        values = values + step * worst / (worst.sum() + 1e-30)
+        values = values + settings.fact_weight * lost
+    assert best is not None
+    return best
+
+
+def _required_parents(finest: Banding, limits: Limits) -> int:
+    """Count the parents that the required arcs call for, and refuse more than ``max_parents``."""
+    costs = arc_costs(finest, [np.arange(2)] * len(finest.maps), limits, 0, 0)
+    joined = _required_graph(costs, np.random.default_rng(0))
+    needed = max(map(len, _directed(joined, 1.0 * joined)))
+    if needed > (limits.max_parents or needed):
+        raise ValueError(
+            f"The required_arcs form cycles that need {needed} parents for some column, but "
+            f"max_parents is {limits.max_parents}. Raise it, or require fewer arcs."
+        )
+    return needed
 
 
 def _required_graph(costs: ArcCosts, rng: np.random.Generator) -> Bools:

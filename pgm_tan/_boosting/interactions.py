@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from pgm_tan._boosting.bags import Bag, Booster, Snapshot, Stage
+from pgm_tan._boosting.bags import FEW_BAGS, Bag, Booster, MainEffects, Snapshot, Stage
 from pgm_tan._boosting.relevance import residuals, z_score
 from pgm_tan._boosting.settings import TreeShape
 from pgm_tan._boosting.trees import Candidates
 from pgm_tan._support.arrays import Floats, Ints
 
-_BAGS = 2
+_ROUNDS, _RATE = 4, 0.3
 _MOST_ROWS = 30_000  # for whole tables; the rows are shuffled
 
 
@@ -36,7 +36,13 @@ class Interactions:
         return self.splits[own, 1], self.shared_gains[own]
 
 
-def screen(
+def screen(booster: Booster, main: MainEffects, candidates: Candidates) -> Interactions:
+    """Find the attributes that act together, by trees and by each pair's table of residuals."""
+    found = tree_gains(booster, main.head_start, candidates, booster.settings.screening_shape)
+    return _with_table_gains(found, booster, main.best, candidates)
+
+
+def tree_gains(
     booster: Booster, start: list[Bag], candidates: Candidates, shape: TreeShape
 ) -> Interactions:
     """Boost a few trees, and share each level's gain with the levels above it."""
@@ -58,7 +64,7 @@ def screen(
     )
 
 
-def with_table_gains(
+def _with_table_gains(
     found: Interactions, booster: Booster, additive: Snapshot, candidates: Candidates
 ) -> Interactions:
     """Add to each pair's gain the chi-square of its whole table of residuals, beyond chance.
@@ -69,7 +75,7 @@ def with_table_gains(
     error = residuals(rows, additive.curves)[rows.log_prior().argmax(), :_MOST_ROWS]
     weights, codes = rows.weights[:_MOST_ROWS], candidates.bands[:, :_MOST_ROWS].astype(np.intp)
     moments = weights * error, weights * error**2
-    for a, b in combinations(np.flatnonzero(candidates.priorities), 2):
+    for a, b in combinations(np.flatnonzero(candidates.sampling_weights), 2):
         cells = codes[a] * candidates.n_bands[b] + codes[b]
         gradients, variances = (np.bincount(cells, each) for each in moments)
         freedom = (variances / (variances + 1)).sum()
@@ -108,7 +114,7 @@ def permutation_scores(
 def _boost(
     booster: Booster, start: list[Bag], candidates: Candidates, shape: TreeShape
 ) -> list[Bag]:
-    settings = booster.settings
-    rates = (settings.screening_rate,) * 2
-    stage = Stage("Screening", settings.screening_rounds, 0, 0.0, candidates, shape, rates)
-    return booster.run(start[:_BAGS], stage)
+    stage = Stage(
+        "Screening", _ROUNDS, candidates=candidates, tree_shape=shape, tree_rates=(_RATE,) * 2
+    )
+    return booster.run(start[:FEW_BAGS], stage)

@@ -1,18 +1,8 @@
-"""The stages of learning a boosted network, each of which has a file.
+"""The stages of boosting: within a graph that is learned too, or within a given one."""
 
-1. `bags`: boost the main effects, a curve for each attribute.
-2. `selection`: by the tests in `relevance`, choose the attributes that get terms and arcs.
-3. `interactions`: screen for attributes that act together.
-4. `bands`: merge each attribute's states into the few that joint tables need.
-5. `graph`: choose a chordal graph within the cells, by `annealing` and by `dependence`.
-6. `bags` again: boost the curves along with `trees` that keep to the graph.
-7. `blending`: add terms from counts, and keep the trees only if they beat the curves alone. If a
-   few arcs stand out, boost again on those alone.
-8. `refining`: if all that was done on a sample drawn under Dask, boost on with every row.
-9. `assembly`: sum it all to `Terms`, and fit the population around them.
-"""
-
-from collections.abc import Hashable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,93 +14,120 @@ from pgm_tan._boosting.assembly import (
     family_tables,
     trees_by_family,
 )
-from pgm_tan._boosting.bags import Booster
-from pgm_tan._boosting.bands import Banding, finest_bands
-from pgm_tan._boosting.blending import Blend, CountTerm, blend, count_terms
-from pgm_tan._boosting.constraints import Limits, without_periodic_parts
-from pgm_tan._boosting.graph import GraphSearch, arc_values
-from pgm_tan._boosting.interactions import screen, with_table_gains
+from pgm_tan._boosting.bags import Booster, MainEffects
+from pgm_tan._boosting.bands import finest_bands
+from pgm_tan._boosting.blending import Blend, blend, count_terms
+from pgm_tan._boosting.constraints import Limits
+from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.graph import Graph, GraphSearch
+from pgm_tan._boosting.interactions import screen
 from pgm_tan._boosting.refining import AllRows, refine, with_attributes
-from pgm_tan._boosting.relevance import contradicted
-from pgm_tan._boosting.selection import best_columns, shortlist, with_relevance
-from pgm_tan._inference.chordal import families_of
-from pgm_tan._support.messages import listing, warn
+from pgm_tan._boosting.selection import best_columns, relevant_main_effects, shortlist
+from pgm_tan._inference.chordal import Parents, families_of
+from pgm_tan._parameters.terms import Terms
+from pgm_tan._support.arrays import Floats
 
 Pair = tuple[int, int]
 
 
-def learn_boosted(
-    booster: Booster, limits: Limits, all_rows: AllRows | None = None
-) -> BandedNetwork:
+def learn_boosted(booster: Booster, limits: Limits, all_rows: AllRows | None) -> BandedNetwork:
     """Learn one network whose log odds are a boosted sum of small tables.
 
-    If the booster's rows are a sample, ``all_rows`` goes over those of the whole table.
+    If the booster's rows are a sample, ``all_rows`` goes over those of the whole table. From the
+    shortlist on, attributes are numbered by their places in it.
     """
-    booster = booster.take(without_periodic_parts(booster.attributes, limits))
     booster = booster.take(best_columns(booster, limits))
-    rows, settings = booster.rows, booster.settings
-
-    additive, head_start = booster.main_effects()
-    _warn_of_contradictions(booster.attributes.names[contradicted(booster, additive)].tolist())
-    booster = with_relevance(booster, additive, head_start, limits)
-    if not booster.attributes.priorities.all():
-        additive, head_start = booster.main_effects()
-
-    # From here on, parents and arcs number the attributes by their place in the shortlist.
-    finest = finest_bands(booster, shortlist(booster, additive, limits))
-    screened = screen(booster, head_start, finest.candidates(), settings.screening_shape)
-    screened = with_table_gains(screened, booster, additive, finest.candidates())
-    search = GraphSearch.of(booster, additive, finest, screened, limits)
-    banding, parents = search.best(arc_values(screened, settings))
-    arcs = [(parent, child) for child, group in enumerate(parents) for parent in group]
-
-    def with_trees(arcs: list[Pair], counted: list[CountTerm]) -> Blend:
-        stage = booster.trees_stage(banding.candidates(arcs, screened.totals))
-        return blend(booster, booster.run_to_best(head_start, stage), counted)
-
-    def lone_counts(banding: Banding) -> list[CountTerm]:
-        bandwidths = settings.lone_bandwidths if enough_rows else ()
-        return count_terms(rows, banding, ((),) * len(parents), additive, bandwidths)
-
-    enough_rows = rows.weights.sum() >= settings.rows_per_attribute * len(booster.active)
-    lone, bandwidths = lone_counts(banding), settings.family_bandwidths if arcs else ()
-    best = curves_alone = blend(booster, additive, lone)
-    if enough_rows:
-        best = with_trees(arcs, lone + count_terms(rows, banding, parents, additive, bandwidths))
-    if not best.beats(curves_alone):  # then the graph serves the population alone
-        banding, parents = search.best(np.zeros(screened.pairs.shape), settings.describing_share)
-        best = blend(booster, additive, lone_counts(banding))
-    tables = family_tables(best, banding, parents, booster.threads)
-    effects = arc_effects(tables, banding, parents, rows.weights)
-    if strong := _few_strong(effects, settings.strong_share):
-        pruned = with_trees(strong, lone)
-        if not best.beats(pruned, errors=1):
-            best, tables = pruned, family_tables(pruned, banding, parents, booster.threads)
-            effects = arc_effects(tables, banding, parents, rows.weights)
-    curves = curve_terms(best)
-    if all_rows:
-        all_rows = with_attributes(all_rows, booster.attributes.positions)
-        trees = trees_by_family(best, parents)
-        curves, tables = refine(
-            booster, all_rows, banding, families_of(parents), trees, curves, tables
-        )
-        effects = arc_effects(tables, banding, parents, rows.weights)
-    return assemble(booster, banding, parents, curves, tables, effects, all_rows)
+    booster, main = relevant_main_effects(booster, limits)
+    chosen = shortlist(booster, main.best, limits)
+    facts = Facts.of(booster.rows, chosen, booster.attributes.n_ordered[chosen])
+    finest = finest_bands(booster, chosen, facts)
+    screened = screen(booster, main, finest.candidates())
+    search = GraphSearch.of(
+        booster, limits, additive=main.best, finest=finest, facts=facts, screened=screened
+    )
+    fit = grow(booster, main, search.graphs(), gains=screened.totals)
+    fit = prune(fit, main, gains=screened.totals)
+    all_rows = all_rows and with_attributes(all_rows, booster.attributes.positions)
+    curves, tables = on_every_row(fit, all_rows)
+    effects = arc_effects(tables, *fit.graph, booster.rows.weights)
+    return assemble(booster, *fit.graph, curves, tables, effects, all_rows)
 
 
-def _few_strong(effects: Mapping[Pair, float], share: float) -> list[Pair]:
-    """Give the strong arcs, if they are few and do most. The others may then be mere noise."""
-    least = share * max(effects.values(), default=0)
+def boost_within(booster: Booster, parents: Parents, all_rows: AllRows | None) -> BandedNetwork:
+    """Learn the tables of a given graph. Its nodes keep their states, so it gets no bands."""
+    booster, main = relevant_main_effects(booster, Limits())
+    finest = finest_bands(booster, np.arange(len(parents)))
+    fit = grow(booster, main, [Graph(finest, parents)], gains=np.ones(len(parents)))
+    curves, tables = on_every_row(fit, all_rows)
+    by_state = [
+        table[(slice(None), *np.ix_(*(finest.maps[node] for node in family)))]
+        for family, table in zip(families_of(parents), tables, strict=True)
+    ]
+    states = [np.arange(len(bands)) for bands in finest.maps]
+    unbanded = replace(finest, maps=states, codes=np.empty((0, 0), np.uint16)).of(booster.rows)
+    return assemble(booster, unbanded, parents, curves, by_state, {}, all_rows)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The terms that were boosted within a graph."""
+
+    booster: Booster
+    graph: Graph
+    blend: Blend
+
+    @cached_property
+    def tables(self) -> list[Floats]:
+        """The sum of the trees and counts of each family, shape (classes, *bands)."""
+        return family_tables(self.blend, *self.graph, self.booster.threads)
+
+
+def fit_terms(
+    booster: Booster, main: MainEffects, graph: Graph, arcs: list[Pair], gains: Floats
+) -> Fit:
+    """Boost trees along some arcs of a graph, and blend counts in: of families, if all arcs are."""
+    rows, settings, boosted = booster.rows, booster.settings, main.best
+    if arcs:
+        stage = booster.trees_stage(graph.banding.candidates(arcs, gains))
+        boosted = booster.run_to_best(main.head_start, stage)
+    bandwidths = settings.lone_bandwidths if booster.has_enough_rows else ()
+    lone = count_terms(rows, graph.banding, ((),) * len(graph.parents), boosted, bandwidths)
+    bandwidths = settings.family_bandwidths if arcs and arcs == graph.arcs else ()
+    joint = count_terms(rows, graph.banding, graph.parents, boosted, bandwidths)
+    return Fit(booster, graph, blend(booster, boosted, lone, joint))
+
+
+def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Floats) -> Fit:
+    """Start with the main effects alone, and take a larger model only if held-out rows gain."""
+    best = None
+    for graph in graphs:
+        least = booster.settings.least_growth if best else 0.0
+        best = best or fit_terms(booster, main, graph, [], gains)
+        if not booster.has_enough_rows:
+            break
+        if graph.arcs:
+            fit = fit_terms(booster, main, graph, graph.arcs, gains)
+            best = fit if fit.blend.beats(best.blend, errors=2, share=least) else best
+    assert best is not None
+    return best
+
+
+def prune(fit: Fit, main: MainEffects, gains: Floats) -> Fit:
+    """If a few arcs do most, boost again on those alone. The others' effects may be mere noise."""
+    effects = arc_effects(fit.tables, *fit.graph, fit.booster.rows.weights)
+    least = fit.booster.settings.strong_share * max(effects.values(), default=0)
     strong = [arc for arc, size in effects.items() if size > least]
     weak = sum(size**2 for size in effects.values() if size <= least)
-    outweigh = sum(effects[arc] ** 2 for arc in strong) > 4 * weak
-    return strong if len(strong) <= len(effects) / 3 and outweigh else []
+    if not 0 < len(strong) <= len(effects) / 3 or sum(effects[a] ** 2 for a in strong) <= 4 * weak:
+        return fit
+    pruned = fit_terms(fit.booster, main, fit.graph, strong, gains)
+    return fit if fit.blend.beats(pruned.blend, errors=1) else pruned
 
 
-def _warn_of_contradictions(names: list[Hashable]) -> None:
-    if names:
-        warn(
-            f"The rows say the opposite of monotonic_cst for {listing(names)}, so the model makes "
-            "little or no use of it. 1 means that the second class, classes_[1], becomes more "
-            "likely as the column rises. Check the sign, or leave it out."
-        )
+def on_every_row(fit: Fit, all_rows: AllRows | None) -> tuple[Terms, list[Floats]]:
+    """Give the main effects and each family's table, refined if the rows so far were a sample."""
+    curves, (banding, parents) = curve_terms(fit.blend), fit.graph
+    if all_rows is None:
+        return curves, fit.tables
+    trees = trees_by_family(fit.blend, parents)
+    return refine(fit.booster, all_rows, banding, families_of(parents), trees, curves, fit.tables)

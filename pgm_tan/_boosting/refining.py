@@ -13,15 +13,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.bags import LEAST_GAIN, Booster
 from pgm_tan._boosting.bands import Banding
+from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
 from pgm_tan._boosting.trees import Tree, sum_trees
 from pgm_tan._counting.sample import Sample
-from pgm_tan._parameters.newton import RowOdds
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.progress import progress
+
+_PATIENCE = 4  # passes without a gain
+_TREES = 8  # that make up one table's step
 
 # Adds up the lists of arrays that a function makes of each stretch of the rows, given which of them
 # are held out. Their attributes are the booster's.
@@ -85,14 +88,14 @@ def refine(
         logs,
         scales,
     )
-    best, least, best_pass, rate = logs, np.inf, 0, settings.refining_rate
+    best, least, best_pass, rate = logs, np.inf, 0, 0.5
     steps, slope = list[Floats](), 0.0
-    for number in progress(range(settings.passes), "Every row", "pass", booster.verbose):
+    for number in progress(range(settings.rounds), "Every row", "pass", booster.verbose):
         loss, *sums = all_rows(current.sums)
         if loss < least:
-            best_pass = number if loss < least * (1 - settings.least_gain / 4) else best_pass
+            best_pass = number if loss < least * (1 - LEAST_GAIN / 4) else best_pass
             best, least = current.logs, loss
-        if number >= best_pass + settings.patience:
+        if number >= best_pass + _PATIENCE:
             break
         if not steps:
             booster = _with_late_finds(booster, sums)
@@ -117,23 +120,23 @@ def refine(
 
 def _with_late_finds(booster: Booster, sums: list[Floats]) -> Booster:
     """Give a curve to each attribute whose effect the sample was too small to show."""
-    found = np.zeros(booster.rows.n_attributes)
+    found = np.zeros(booster.rows.n_attributes, bool)
     for node, (gradients, hessians) in enumerate(sums[: len(found)]):
         freedom = (hessians / (hessians + 1)).sum()
         found[node] = (gradients**2 / (hessians + 1)).sum() > freedom + 20 + 7 * freedom**0.5
-    return booster.with_priorities(np.maximum(booster.attributes.priorities, found))
+    attributes = booster.attributes
+    return booster.with_attributes(has_terms=attributes.has_terms | found & attributes.allowed)
 
 
 def _curve_step(booster: Booster, node: int, sums: Floats, curve: Floats) -> Floats:
     if node not in booster.active:
         return np.zeros(curve.shape)
     n_ordered, seed = booster.attributes.n_ordered[node], int(booster.rng.integers(2**31))
-    step = curve_step(
-        sums, n_ordered, booster.settings.refining_curve_rate, booster.settings, seed
-    )[0]
+    own = booster.settings
+    step = curve_step(sums, n_ordered, 2 * own.curve_rate, own.ridge, own.partitions, seed)[0]
     if direction := booster.attributes.directions[node]:
-        own = slice(n_ordered)
-        step[0, own] = monotone_step(step[0, own], curve[0, own], sums[1, 0, own], direction)
+        bins = 0, slice(n_ordered)
+        step[bins] = monotone_step(step[bins], curve[bins], sums[1][bins], direction)
     return step
 
 
@@ -144,14 +147,14 @@ def _trees_step(
     settings, (gradients, hessians) = booster.settings, sums
     total, shape = np.zeros(gradients.shape), banding.n_bands[list(family)]
     joint = [tree.splits for tree in trees if len(set(tree.splits[:, 0].tolist())) > 1]
-    for k in booster.rng.permutation(len(joint))[: settings.refining_trees]:
+    for k in booster.rng.permutation(len(joint))[:_TREES]:
         splits, n_leaves = joint[k], 1 << len(joint[k])
         numbering = Tree(splits, np.arange(float(n_leaves))[None], np.empty(0))
         leaves = sum_trees([numbering], family, shape, 1).ravel().astype(np.intp)
         left = gradients - hessians * total, hessians
         by_leaf = np.array([[np.bincount(leaves, own, n_leaves) for own in each] for each in left])
         directions = banding.attributes.directions[splits[:, 0]]
-        total += tree_step(by_leaf, directions, settings.tree_rates[0], settings.tree_ridge)[0][
+        total += tree_step(by_leaf, directions, settings.tree_rates[0], settings.ridge)[0][
             :, leaves
         ]
     return total

@@ -25,10 +25,9 @@ _WIDE = 300  # attributes, past which each has its trend alone
 
 
 def significance(booster: Booster) -> float:
-    """The level of the tests."""
-    settings, n_rows = booster.settings, booster.rows.weights.sum()
-    level = np.clip(settings.false_discovery_rows / n_rows, *settings.false_discovery_rates)
-    return float(max(level, min(settings.powerless_rows / n_rows, 0.5) ** 2))
+    """The level of the tests. It stays under 4%, except on so few rows that large effects fail."""
+    rate = booster.settings.false_discovery_rows / booster.rows.weights.sum()
+    return float(np.clip(rate, 0.002, max(0.04, min(2 * rate, 0.5) ** 2)))
 
 
 def associated(booster: Booster, curves: list[Floats]) -> Bools:

@@ -10,7 +10,6 @@ have shape (2, scored classes, cells): the gradients, then the hessians.
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from pgm_tan._boosting.settings import Settings
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
@@ -18,7 +17,7 @@ _LONGEST_STEP = 3.0  # in nats; where the loss is nearly flat, Newton's step ove
 
 
 def curve_step(
-    sums: Floats, n_ordered: int, rate: float, settings: Settings, seed: int
+    sums: Floats, n_ordered: int, rate: float, ridge: float, partitions: int, seed: int
 ) -> tuple[Floats, float]:
     """Take Newton steps over random partitions of the states, which add up to a smooth curve.
 
@@ -26,9 +25,21 @@ def curve_step(
     so it moves as the mean does.
     """
     step, groups = np.zeros(sums.shape[1:]), np.empty(sums.shape[2] - 1, np.int64)
-    options = rate, settings.curve_ridge, settings.partitions, settings.most_cuts
+    options = rate, ridge, partitions
     gain = _fit_curve(step, sums, np.empty(sums.shape), groups, n_ordered, *options, seed)
     return step, gain
+
+
+def trend_step(sums: Floats, n_ordered: int) -> Floats:
+    """Take a Newton step in the slope over the ordered states' quantiles, shrunk like any other."""
+    (gradients, hessians), step = sums[..., :n_ordered], np.zeros(sums.shape[1:])
+    shares = hessians.sum(axis=0) / (hessians.sum() + 1e-30)
+    places = shares.cumsum() - shares / 2 - 0.5
+    slopes, curvatures = gradients @ places, hessians @ places**2 + 1
+    chi_square = (slopes**2 / curvatures).sum()
+    share = chi_square**2 / (chi_square**2 + (4 * len(step)) ** 2) / min(len(step), 2)
+    step[:, :n_ordered] = np.outer(share * slopes / curvatures, places)
+    return step
 
 
 def monotone_step(step: Floats, scores: Floats, hessians: Floats, direction: int) -> Floats:
@@ -70,13 +81,13 @@ def _fit_curve(
     rate: float,
     ridge: float,
     partitions: int,
-    most_cuts: float,
     seed: int,
 ) -> float:
     np.random.seed(seed)
     n_partitions, gain = partitions if n_ordered > 2 else 1, 0.0
     for _ in range(n_partitions):
-        cut_rate, last = 2.0 ** (np.random.random() * np.log2(most_cuts)) / (n_ordered + 1e-9), -1
+        # Most partitions have a few cuts, and some cut at nearly every state.
+        cut_rate, last = (n_ordered + 1e-9) ** (np.random.random() ** 1.5 - 1), -1
         for state in range(len(groups)):
             inside = 0 < state < n_ordered and n_ordered > 2
             last += not inside or np.random.random() < cut_rate

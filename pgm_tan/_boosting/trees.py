@@ -8,16 +8,17 @@ thousand rows and one class choose the splits. That is cheap, and its noise make
 # ruff: noqa: NPY002 (in a kernel, np.random is numba's generator of the thread, not numpy's)
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pgm_tan._boosting.newton import Block, Singles
 from pgm_tan._boosting.settings import TreeShape
-from pgm_tan._parameters.newton import Block, Singles
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 MOST_BANDS = 32  # the bits of a mask
+_DRAWN_ROWS = 1024  # to choose the splits; all rows then fit the leaves
 _RIDGE = 3.0  # on a hessian, while splits are only compared
 
 
@@ -37,20 +38,28 @@ class Candidates(NamedTuple):
     n_ordered: Ints  # so many of the first bands have an order
     directions: Ints
     joined: Bools  # (attributes, attributes), true on the diagonal
-    priorities: Floats  # how often each attribute is tried
+    sampling_weights: Floats  # how often each attribute is tried
 
 
 def grow(block: Block, candidates: Candidates, shape: TreeShape, seed: int) -> Ints:
     """Choose splits level by level, shape (levels, 2)."""
-    rows, gradients = np.empty(shape.rows + 2, np.uint32), np.empty(len(block.labels), np.float32)
+    rows, gradients = np.empty(_DRAWN_ROWS + 2, np.uint32), np.empty(len(block.labels), np.float32)
     drawn_sums = np.empty((len(rows), 2), np.float32)
     count = _draw_rows(*block[1:], gradients, rows, drawn_sums, seed)
-    drawn = rows[:count] + block.span.start, drawn_sums, np.zeros(count, np.uint32)
-    splits, priorities = np.zeros((shape.depth, 2), np.int64), np.array([candidates.priorities] * 2)
-    sums = np.empty((MOST_BANDS << shape.depth, 2), np.float32)
-    line = np.empty(MOST_BANDS), np.empty(MOST_BANDS, np.int64)
-    arguments: tuple[Any, ...] = *drawn, *candidates[:5], priorities, sums, *line, *shape[2:]
-    return splits[: _grow(splits, *arguments)]
+    splits = np.zeros((shape.depth, 2), np.int64)
+    n_levels = _grow(
+        splits,
+        rows[:count] + block.span.start,
+        drawn_sums,
+        np.zeros(count, np.uint32),
+        candidates,
+        np.array([candidates.sampling_weights] * 2),
+        np.empty((MOST_BANDS << shape.depth, 2), np.float32),
+        np.empty(MOST_BANDS),
+        np.empty(MOST_BANDS, np.int64),
+        shape.attributes,
+    )
+    return splits[:n_levels]
 
 
 def leaves_of(block: Block, candidates: Candidates, splits: Ints) -> Codes:
@@ -128,22 +137,19 @@ def _grow(
     rows: Codes,
     drawn_sums: Singles,
     leaves: Codes,
-    bands: Codes,
-    n_bands: Ints,
-    n_ordered: Ints,
-    directions: Ints,
-    joined: Bools,
-    priorities: Floats,  # of the attributes allowed, and of those not yet tried at this level
+    candidates: Candidates,
+    weights: Floats,  # of the attributes allowed, and of those not yet tried at this level
     sums: Singles,
     keys: Floats,
     order: Ints,
     attributes: int,
-    cuts: int,
 ) -> int:
+    bands, n_bands, n_ordered, directions, joined, _ = candidates
+    cuts = (attributes + 1) // 2
     for level in range(len(splits)):
         best, n_leaves = 1e-6, 1 << level
         for _ in range(attributes if len(rows) else 0):
-            node = _take_one(priorities[1])
+            node = _take_one(weights[1])
             if node < 0:
                 break
             width, shift = n_bands[node], np.uint32(level)
@@ -169,7 +175,7 @@ def _grow(
         for k in range(len(rows)):
             leaves[k] |= ((mask >> bands[node, rows[k]]) & 1) << level
         for other in range(len(joined)):
-            priorities[0, other] = priorities[1, other] = priorities[0, other] * joined[node, other]
+            weights[0, other] = weights[1, other] = weights[0, other] * joined[node, other]
     return len(splits)
 
 

@@ -142,7 +142,12 @@ class Learning:
     k: Annotated[int | None, flag("kdb: the most parents besides the class (default: 2).", "N")] = (
         None
     )
-    n_members: Annotated[int | None, flag("ensemble: the number of networks.", "N")] = None
+    n_members: Annotated[
+        int | None, flag("ensemble: the number of networks (default: 4).", "N")
+    ] = None
+    max_parents: Annotated[
+        int | None, flag("boosted: the most parents besides the class; 1 gives a TAN.", "N")
+    ] = None
     max_cells: Annotated[int | None, flag("boosted: the most cells in all tables.", "N")] = None
     max_attributes: Annotated[int | None, flag("boosted: the most columns to keep.", "N")] = None
     monotonic_cst: Annotated[

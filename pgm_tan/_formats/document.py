@@ -124,7 +124,8 @@ def _read_variables(network: dict[str, Any]) -> list[Variable]:
 
 def _read_network(data: dict[str, Any], first: Schema) -> LabelledNetwork:
     *nodes, target = variables = _read_variables(data)
-    alike = [v.name for v in variables] == list(first.positions) and target == first.target
+    read = [node.name for node in nodes if node.band is None]
+    alike = read == [node.name for node in first.observed] and target == first.target
     require(alike, "its networks differ in their columns or classes")
     schema = first if tuple(nodes) == first.nodes else first.with_nodes(nodes)
     dag, interactions = _read_dag(data, variables), _read_interactions(data, len(nodes))

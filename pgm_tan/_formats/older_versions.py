@@ -18,6 +18,8 @@ def upgrade(document: dict[str, Any], version: int) -> dict[str, Any]:
     if version <= 2:
         document["networks"] = [network | {"card": None} for network in document["networks"]]
         document["columns"] = list(map(_with_century, document["columns"]))
+    if version <= 3 and document["learner"] == "NetworkEnsemble":  # whose members were counted
+        document["options"] = {k: v for k, v in document["options"].items() if k != "alpha"}
     return document
 
 

@@ -13,6 +13,7 @@ from pgm_tan._formats.json_values import read_value, write_value
 from pgm_tan._model.card import COMPARISONS, LISTS, Card, Condition, Rule, Scale
 from pgm_tan._schema.date_parts import PARTS
 from pgm_tan._schema.fields import Field, Profile
+from pgm_tan._schema.orders import Order
 from pgm_tan._schema.variables import Band, Variable
 from pgm_tan._schema.zones import as_tzinfo
 from pgm_tan._spelling.dates import ORDERS
@@ -109,6 +110,7 @@ def write_field(field: Field, nodes: Mapping[Hashable, Variable]) -> dict[str, A
             "gaps": profile.gaps,
             "range": profile.span,
             "quantiles": profile.quantiles,
+            "orders": [[write_value(name), least, most] for name, least, most in profile.orders],
         },
     }
 
@@ -200,4 +202,7 @@ def _read_profile(
     quantiles = tuple(map(float, data.get("quantiles", ())))  # from version 3 on
     rising = all(a <= b for a, b in pairwise((low, *quantiles, high)))
     require(rising, f"the quantiles of {name!r} do not rise within its range")
-    return Profile(variable, tuple(counts), gaps, (low, high), quantiles)
+    lines = data.get("orders", ())  # from version 4 on
+    orders = tuple(Order(read_value(own), float(least), float(most)) for own, least, most in lines)
+    require(all(0 <= o.least <= o.most < math.inf for o in orders), f"{name!r} has an odd order")
+    return Profile(variable, tuple(counts), gaps, (low, high), quantiles, orders)

@@ -56,8 +56,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None = -1
     verbose: int = 0
 
-    # Whether the sample of a partitioned table should have as many rows of each class as it can.
-    _draws_by_class = False
     _samples_arcs = False  # whether its arcs come from that sample, and not from counts
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012 (as a group splitter asks for them)
@@ -77,9 +75,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.parameters == "discriminative"
 
     @property
+    def _draws_by_class(self) -> bool:
+        """Whether the sample of a partitioned table has as many rows of each class as it can."""
+        return self._finds_units
+
+    @property
     def _from_a_sample(self) -> str:
         """What this learner takes from the sample of a partitioned table."""
-        weights = ", and the discriminative weights" * (self.parameters == "discriminative")
+        weights = ", and the shapes of the trees" * (self.parameters == "discriminative")
         return f"the cuts{' and arcs' * self._samples_arcs}{weights}"
 
     def _learn(self, training: Training) -> Model:

@@ -14,7 +14,6 @@ from pgm_tan._boosting.constraints import (
     Limits,
     in_required_arcs,
     read_attributes,
-    unrepeated_cycles,
 )
 from pgm_tan._boosting.key import key_attribute, with_key
 from pgm_tan._boosting.learning import learn_boosted
@@ -41,6 +40,9 @@ class BoostedNetwork(NetworkClassifier):
 
     Parameters
     ----------
+    max_parents : int, optional
+        The most parents of a column besides the class; 1 gives a tree-augmented network. By
+        default the graph grows from that tree as far as pays.
     max_cells : int, optional
         The most probabilities in all tables, for a smaller network at some cost in accuracy.
         Each column's own table and the ``required_arcs`` stay, with a warning if they take more.
@@ -72,13 +74,13 @@ class BoostedNetwork(NetworkClassifier):
     """
 
     _holds_rows_out = _finds_units = True
-    _draws_by_class = True
     _from_a_sample = "the bins, bands and arcs, and the shapes of the trees"
     _settings = Settings()
 
     def __init__(
         self,
         *,
+        max_parents: int | None = None,
         max_cells: int | None = None,
         max_attributes: int | None = None,
         monotonic_cst: Mapping[Hashable, int] | Sequence[int] | None = None,
@@ -91,6 +93,7 @@ class BoostedNetwork(NetworkClassifier):
         n_jobs: int | None = -1,
         verbose: int = 0,
     ) -> None:
+        self.max_parents = max_parents
         self.max_cells = max_cells
         self.max_attributes = max_attributes
         self.monotonic_cst = monotonic_cst
@@ -106,7 +109,7 @@ class BoostedNetwork(NetworkClassifier):
     def _check_options(self) -> None:
         super()._check_options()
         require_seed(self.random_state)
-        for option in ("max_cells", "max_attributes"):
+        for option in ("max_parents", "max_cells", "max_attributes"):
             if (value := getattr(self, option)) is not None:
                 require_number(option, value, whole=True, at_least=1)
 
@@ -127,10 +130,10 @@ class BoostedNetwork(NetworkClassifier):
         schema = training.schema
         attributes = read_attributes(schema, self.monotonic_cst, training.rows.columns)
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
-        limits = Limits(self.max_cells, self.max_attributes, arcs)
+        limits = Limits(self.max_cells, self.max_attributes, self.max_parents, arcs)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
-        left_out = unrepeated_cycles(schema) | (attributes.positions == key)
-        left_out &= ~in_required_arcs(attributes, limits) & (attributes.directions == 0)
+        left_out = (attributes.positions == key) & (attributes.directions == 0)
+        left_out &= ~in_required_arcs(attributes, limits)
         booster = booster.take(np.flatnonzero(~left_out))
         learned = learn_boosted(booster, limits, training.all_rows())
         if key is not None and left_out[key]:

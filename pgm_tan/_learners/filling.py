@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.constraints import read_attributes
+from pgm_tan._boosting.learning import boost_within
+from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.counts import FamilyCounts
 from pgm_tan._inference.chordal import Parents
 from pgm_tan._model.model import Model
-from pgm_tan._parameters.discriminative import draft_network, finish_together
 from pgm_tan._parameters.smoothing import counted_network
 from pgm_tan._training.training import Training
 
@@ -17,11 +20,16 @@ def fill_tables(
     parameters: str,
     counts: FamilyCounts | None = None,
 ) -> Model:
-    """Fill the tables of parents that are joined, counting their families unless that is done."""
-    counts = training.count_families(parents) if counts is None else counts
+    """Fill the tables of parents that are joined: by boosting, or from their families' counts."""
     if parameters == "discriminative":
-        rows = training.rows.merged(training.sample, np.random.default_rng(0))
-        (network,) = finish_together([draft_network(parents, counts, rows, alpha)], 1)
-    else:
-        network = counted_network(parents, counts, alpha)
-    return Model.of(training.schema, network)
+        rng = np.random.default_rng(0)
+        rows, attributes = (
+            training.rows.merged(training.sample, rng),
+            read_attributes(training.schema),
+        )
+        booster = Booster(rows, attributes, Settings(), rng, training.threads)
+        return Model.of(
+            training.schema, boost_within(booster, parents, training.all_rows()).network
+        )
+    counts = training.count_families(parents) if counts is None else counts
+    return Model.of(training.schema, counted_network(parents, counts, alpha))

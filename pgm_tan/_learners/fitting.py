@@ -40,7 +40,8 @@ def fit_model(
     """Fit a learner anew, changing nothing unless that succeeds."""
     learner._check_options()
     training = _prepare(learner, X, y, sample_weight, groups, classes)
-    check_classes(training.classes, training.rows.labels.name, training.sample.n_rows)
+    n_rows = max(training.sample.n_rows, training.sample.row_weights().sum())
+    check_classes(training.classes, training.rows.labels, n_rows)
     if learner.weights is None and training.rows.weights is not None:
         warn_of_doubtful_counts(training.rows.weights, training.rows.columns)
     if learner.verbose:

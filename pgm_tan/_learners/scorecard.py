@@ -87,7 +87,6 @@ class Scorecard(NetworkClassifier):
 
     missing = "state"
     _holds_rows_out = _finds_units = True
-    _draws_by_class = True
     _from_a_sample = "the cuts, and the choice of rules unless they were given"
 
     def __init__(

@@ -287,7 +287,8 @@ class NetworkClassifier(Classifier):
         """Compute each row's log probability, which is low where its values do not go together.
 
         The class is summed out, and so are gaps, even where "missing" is a state. A number counts
-        as its bin. A row that the network rules out gets ``-inf``.
+        as its bin. A category that training never had, or a number far outside its range, puts a
+        row among the lowest. A row that the network rules out gets ``-inf``.
 
         Parameters
         ----------

@@ -23,15 +23,18 @@ class Bins(NamedTuple):
     lows: Floats
     highs: Floats
     scale: int  # every number times this is whole; 0 if no such scale is known
-    quantiles: tuple[float, ...] = ()  # of the whole column
+    # Points of the whole column's distribution function: rising numbers, and the shares below them.
+    knots: tuple[Floats, Floats] = (np.empty(0), np.empty(0))
 
     def at(self, states: Codes, shares: Floats) -> Floats:
         """Give the number that has a share, from 0 to 1, of each state's numbers below it."""
-        numbers, quantiles = self._evenly(states, shares), np.array(self.quantiles)
+        numbers, (values, levels) = self._evenly(states, shares), self.knots
+        half_step = 0.5 / self.scale if self.scale else 0.0
         for state, (low, high) in enumerate(zip(self.lows, self.highs, strict=True)):
-            if len(own := quantiles[(low <= quantiles) & (quantiles <= high)]) > 1:
-                rows, places = states == state, np.r_[0, (np.arange(len(own)) + 0.5) / len(own), 1]
-                found = np.interp(shares[rows], places, np.r_[low, own, high])
+            if ((low < values) & (values < high)).any():
+                ends = np.nextafter([low - half_step, high + half_step], [-np.inf, np.inf])
+                rows, (below, within) = states == state, np.interp(ends, values, levels)
+                found = np.interp(below + shares[rows] * (within - below), levels, values)
                 found = np.rint(found * self.scale) / self.scale if self.scale else found
                 numbers[rows] = found.clip(low, high)
         return numbers
@@ -47,7 +50,7 @@ class Bins(NamedTuple):
         """Keep to a range, with as many decimals as before if it holds such a number."""
         low, high = -_round_down(-wanted.low, self.scale), _round_down(wanted.high, self.scale)
         ends, scale = ((low, high), self.scale) if low <= high else (wanted, 0)
-        return Bins(self.lows.clip(*ends), self.highs.clip(*ends), scale, self.quantiles)
+        return Bins(self.lows.clip(*ends), self.highs.clip(*ends), scale, self.knots)
 
 
 def state_values(variable: Variable) -> list[Any]:
@@ -92,14 +95,39 @@ def bins_of(
         lone = np.clip(np.rint(lone * scale) / scale if scale else lone, lows, highs)
         lows, highs = np.fmax(lows, lone), np.fmin(highs, lone)
     others = [*variable.special, *[np.nan] * variable.gap_state]
-    return Bins(
-        np.r_[lows, others], np.r_[highs, others], scale, profile.quantiles if profile else ()
-    )
+    bins = Bins(np.r_[lows, others], np.r_[highs, others], scale)
+    return bins._replace(knots=_knots(profile)) if profile and profile.span else bins
 
 
 def as_dates(days: Floats) -> pd.DatetimeIndex:
     """Turn days since 1970 into dates, and NaN into NaT."""
     return pd.DatetimeIndex(np.rint(days * 86_400_000).astype("M8[ms]")).as_unit("us")
+
+
+@np.errstate(all="ignore")
+def _knots(profile: Profile) -> tuple[Floats, Floats]:
+    """Trace a column's distribution by its quantiles or its cuts, with a power law in each tail.
+
+    Spread evenly up to the greatest value, a long tail would have many times its true mean.
+    """
+    counts, values = np.array(profile.counts[: profile.variable.n_ordered]), profile.quantiles
+    levels = (np.arange(len(values)) + 0.5) / len(values)
+    if not values:
+        values, levels = profile.variable.cuts or (), counts.cumsum()[:-1] / counts.sum()
+    if len(values) < _FEWEST_QUANTILES:
+        return np.empty(0), np.empty(0)
+    assert profile.span is not None
+    median, tails = np.interp(0.5, levels, values), []
+    for last, end, share in zip(
+        np.take(values, [0, -1]), profile.span, (levels[0], 1 - levels[-1]), strict=True
+    ):
+        n_halvings = np.log2(max(share * counts.sum(), 1))  # down to the one most extreme row
+        halvings, growth = np.arange(1, min(n_halvings, 40)), (end - median) / (last - median)
+        halvings = halvings if 1 < growth < np.inf else halvings[:0]
+        reached = median + (last - median) * growth ** (halvings / n_halvings)
+        tails.append((np.r_[reached, end], np.r_[share / 2**halvings, 0]))
+    (lowest, below), (highest, above) = tails
+    return np.r_[lowest[::-1], values, highest], np.r_[below[::-1], levels, 1 - above]
 
 
 def _guessed_span(cuts: Floats, dated: bool) -> tuple[float, float]:

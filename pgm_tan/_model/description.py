@@ -146,7 +146,7 @@ def columns_left_out(schema: Schema) -> list[Hashable]:
 
 def _fixed_by_bands(model: Model) -> int:
     """Count the cells that are zero because a state lies outside a band."""
-    nodes, n_classes = model.schema.nodes, len(model.classes)
+    nodes, n_classes = [v for n in model.networks for v in n.schema.nodes], len(model.classes)
     return sum(n_classes * len(v.band.groups) * (len(v.states) - 1) for v in nodes if v.band)
 
 

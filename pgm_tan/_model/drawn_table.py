@@ -13,15 +13,16 @@ from pgm_tan._model.evidence import as_evidence, read_partial_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import impossible
 from pgm_tan._model.ranges import read_range
-from pgm_tan._schema.date_parts import split_days
+from pgm_tan._schema.date_parts import read_days, split_days
 from pgm_tan._schema.encoding import encode, warn_of_unseen
 from pgm_tan._schema.fields import Field
+from pgm_tan._schema.orders import amounts, keep_orders, reflected
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, binned
 from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.limits import MAX_CELLS
 from pgm_tan._support.options import require_number, require_seed
-from pgm_tan._tables.columns import Numbers, as_number
+from pgm_tan._tables.columns import Dates, Numbers, as_number
 
 # The nodes that are read from one column, by the keys of `Field.parts`, each with its drawn codes.
 _Parts = Mapping[str, tuple[Variable, Codes]]
@@ -41,8 +42,28 @@ def drawn_table(network: LabelledNetwork, n: int, evidence: Any, random_state: A
     if (codes := draw_given(network.dag, observed, likelihoods, int(n), rng)) is None:
         raise impossible("The evidence")
     columns = {field.name: _column(schema, field, codes, given, rng) for field in schema.fields}
+    _keep_orders(columns, schema, given)
     columns[schema.target.name] = _states(schema.target, codes[-1])
     return pd.DataFrame(columns, copy=False)
+
+
+def _keep_orders(columns: dict[Hashable, Any], schema: Schema, given: Mapping[Any, Any]) -> None:
+    """Move the drawn numbers and dates that break an order, unless the evidence names them."""
+    nodes = {name: schema.nodes[schema.positions[name]] for name in schema.ordered_names}
+    numbers = {}
+    for name, node in nodes.items():
+        column = Numbers(name, pd.Series(columns[name]))
+        numbers[name] = amounts(
+            node, read_days(Dates(name, column.series), "ymd") if node.dated else column
+        )
+    before = {name: own.copy() for name, own in numbers.items()}
+    free = {name: ~np.isnan(own) & (name not in given) for name, own in numbers.items()}
+    keep_orders(schema.orders, numbers, free, reflected)
+    for name, own in numbers.items():
+        moved, column = free[name] & (own != before[name]), pd.Series(columns[name], copy=True)
+        values = as_dates(own[moved]) if nodes[name].dated else pd.Index(own[moved])
+        column[moved] = values.astype(column.dtype)
+        columns[name] = column.array
 
 
 def _column(

@@ -1,7 +1,8 @@
 """A table with each gap filled from its posterior."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,19 @@ from pgm_tan._model.bin_values import as_dates, bins_of, lacks_scale, state_valu
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
 from pgm_tan._schema.changes import warn_of_changes
-from pgm_tan._schema.date_parts import as_serials, day_numbers
+from pgm_tan._schema.date_parts import as_serials, day_numbers, read_days
 from pgm_tan._schema.encoding import encode, warn_of_unseen
 from pgm_tan._schema.fields import Field, Profile
+from pgm_tan._schema.orders import amounts, keep_orders
+from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, count_states
 from pgm_tan._schema.zones import as_tzinfo
 from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import spans, thread_map
-from pgm_tan._tables.columns import Column, plain, read_column
+from pgm_tan._tables.columns import Column, Dates, plain, read_column
 from pgm_tan._tables.frames import Table, as_frame
+
+Fillings: TypeAlias = dict[Any, tuple[Ints, pd.Index]]  # for each column, rows and their values
 
 _MOST_CELLS = 2_000_000  # of the posteriors that one thread holds at a time
 _MOST_SERIAL = 110_000  # a spreadsheet's number for the year 2201
@@ -44,9 +49,7 @@ def impute(model: Model, X: Table, threads: int = 1, use_class: bool = False) ->
     return filled
 
 
-def fillings(
-    model: Model, known: pd.DataFrame, threads: int, use_class: bool
-) -> dict[Any, tuple[Ints, pd.Index]]:
+def fillings(model: Model, known: pd.DataFrame, threads: int, use_class: bool) -> Fillings:
     """Give the positions of each column's gaps, and their values.
 
     ``known`` has the needed columns under the model's names, and perhaps the class.
@@ -88,8 +91,27 @@ def fillings(
                 continue
             profile = Profile(variable, (len(numbers),), 0, (numbers.min(), numbers.max()))
         values = _raw_values(variable, profile, column, estimates[node][wanted], whole)
-        found[field.name] = rows[wanted], _as_written(values, field, known[field.name])
-    return found
+        found[field.name] = rows[wanted], values
+    found |= _in_order(schema, parts, found)
+    fields = {field.name: field for field in schema.needed}
+    return {n: (rows, _as_written(own, fields[n], known[n])) for n, (rows, own) in found.items()}
+
+
+def _in_order(schema: Schema, parts: Mapping[Any, Column], found: Fillings) -> Fillings:
+    """Move the filled numbers and dates that would break an order to the nearest that keep it."""
+    nodes = {name: schema.nodes[schema.positions[name]] for name in schema.ordered_names}
+    numbers = {name: amounts(node, parts[name]) for name, node in nodes.items()}
+    free = {name: np.zeros(len(own), bool) for name, own in numbers.items()}
+    filled = {name: found[name] for name in nodes if name in found}
+    for name, (rows, values) in filled.items():
+        column = Dates(name, pd.Series(values))
+        numbers[name][rows] = day_numbers(read_days(column, "ymd")) if nodes[name].dated else values
+        free[name][rows] = True
+    keep_orders(schema.orders, numbers, free, np.clip)
+    return {
+        name: (rows, (as_dates if nodes[name].dated else pd.Index)(numbers[name][rows]))
+        for name, (rows, _) in filled.items()
+    }
 
 
 def _as_written(values: pd.Index, field: Field, series: pd.Series) -> pd.Index:
@@ -161,17 +183,15 @@ def _estimates(
 def _estimate(variable: Variable, posterior: Floats) -> Floats:
     """Give the median's bin and the share of it that lies below, or else the likeliest state.
 
-    The shape is (rows, 2). A special code wins if it is likelier than all the amounts together.
+    The shape is (rows, 2). A special code is no amount, and so is never filled in.
     """
-    likeliest, n = posterior.argmax(axis=1), variable.n_ordered
-    if not n:
-        return np.c_[likeliest, np.zeros(len(posterior))]
+    if not (n := variable.n_ordered):
+        return np.c_[posterior.argmax(axis=1), np.zeros(len(posterior))]
     rows, ends = np.arange(len(posterior)), posterior[:, :n].cumsum(axis=1)
     half = ends[:, -1] / 2
     median = (ends < half[:, None]).sum(axis=1)
     above = (ends[rows, median] - half) / np.maximum(posterior[rows, median], 1e-300)
-    special = (likeliest >= n) & (posterior[rows, likeliest] > ends[:, -1])
-    return np.c_[np.where(special, likeliest, median), 1 - above]
+    return np.c_[median, 1 - above]
 
 
 def _raw_values(

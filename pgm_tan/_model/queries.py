@@ -11,12 +11,16 @@ from pgm_tan._model.evidence import read_partial_evidence
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, impossible
 from pgm_tan._schema.changes import warn_of_changes
-from pgm_tan._schema.encoding import decode, warn_of_unseen
+from pgm_tan._schema.encoding import Unseen, decode, warn_of_unseen
+from pgm_tan._schema.orders import amounts
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing
+from pgm_tan._tables.columns import Column
 from pgm_tan._tables.frames import Table
+
+_USUAL_ROWS = 1_000  # for a network that does not know its training rows
 
 MAX_JOINT_STATES = 50_000_000
 
@@ -63,7 +67,31 @@ def score_samples(model: Model, X: Table, threads: int = 1) -> Floats:
     gaps = [codes[j] == node.code_of_missing for j, node in enumerate(schema.observed)]
     for j, node in enumerate(schema.nodes):
         codes[j, gaps[schema.fine(j)]] = len(node.states)  # unknown, where it was "missing"
-    return np.logaddexp.reduce(model.network.dag.class_scores(codes, threads), axis=0)
+    logs = np.logaddexp.reduce(model.network.dag.class_scores(codes, threads), axis=0)
+    return logs - _novelty(schema, columns, unseen)
+
+
+def _novelty(schema: Schema, columns: Sequence[Column], unseen: Unseen) -> Floats:
+    """Give the nats that each row loses by values which no training row came near.
+
+    One in n rows may bring a new category, and it is one of as many, so it costs 2 log n. A number
+    costs log n each time that it doubles the training range.
+    """
+    by_name, strays = {c.name: c for c in columns}, {v.name: set(own) for v, own in unseen}
+    nats = np.zeros(len(columns[0]))
+    for field in (field for field in schema.needed if field.name in schema.positions):
+        node, column = schema.nodes[schema.positions[field.name]], by_name[field.name]
+        profile = field.profile
+        log_rows = np.log(sum(profile.counts) + 2 if profile else _USUAL_ROWS)
+        if field.name in strays and not node.other_state:
+            cells = column.categories()
+            new = np.array([*(value in strays[field.name] for value in cells.values), False])
+            nats += 2 * log_rows * new[cells.codes]
+        if profile and profile.span and node.cuts is not None:
+            (low, high), numbers = np.divide(profile.span, 2), amounts(node, column) / 2
+            beyond = np.fmax(np.fmax(low - numbers, numbers - high), 0)
+            nats += log_rows * (np.log2(beyond + (width := high - low or 1.0)) - np.log2(width))
+    return nats
 
 
 def states_index(variables: Sequence[Variable]) -> pd.Index:

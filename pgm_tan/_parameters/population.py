@@ -37,7 +37,7 @@ from pgm_tan._support.arrays import Floats
 
 Total: TypeAlias = Callable[[Callable[[Sample], list[Any]]], list[Any]]
 
-_SWEEPS, _EVALUATIONS = 3, 20  # more change next to nothing
+_SWEEPS, _EVALUATIONS = 3, 50  # few tables need over twenty evaluations
 # Beside the log likelihood of a row: the weights of squared errors in P(class | state), and in the
 # logarithm of the prior.
 _CLASS_WEIGHT, _PRIOR_WEIGHT = 5.0, 15.0

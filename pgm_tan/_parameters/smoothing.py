@@ -19,6 +19,7 @@ from pgm_tan._support.arrays import Floats
 
 _STRENGTHS = 3.0 ** np.arange(6, -1, -1)[:, None]  # imagined rows behind a coarser estimate
 _PAIR_SWEEPS = 2
+_PURE, _PURE_ROWS = 0.98, 5
 
 
 def smooth(counts: Floats, alpha: float) -> Floats:
@@ -109,13 +110,25 @@ def tables_with_true_pairs(parents: Parents, counts: Sequence[Floats]) -> list[F
             above = sum_onto(joints[latest][None], (*parents[latest], latest), parents[node])[0]
         axes = list(range(last + 1))
         pairs = [_pair(counts[node], k) for k in range(last)]
-        pairs = [backed_off(pair) * (pair.sum(axis=1, keepdims=True) + 0.5) for pair in pairs]
-        for k in [*reversed(range(last))] * (_PAIR_SWEEPS if last > 1 else 0):
+        pairs = list(map(_smoothed_pair, pairs))
+        for k in [*reversed(range(last))] * _PAIR_SWEEPS:
             found = _pair(above[..., None] * table, k)
             table *= Factor((k, last), pairs[k] / found).spread_over(axes)
             table /= np.einsum("...s->...", table)[..., None]
         joints[node] = above[..., None] * table
     return tables
+
+
+def _smoothed_pair(counts: Floats) -> Floats:
+    """Back a joint off towards independence, but hardly so for a state that implies another."""
+    sizes = counts.sum(axis=1, keepdims=True)
+    smoothed = backed_off(counts) * (sizes + 0.5)
+    by_row, by_column = (
+        (counts.max(axis, keepdims=True) > _PURE * (total := counts.sum(axis, keepdims=True)))
+        & (total >= _PURE_ROWS)
+        for axis in (1, 0)
+    )
+    return np.where(by_row | by_column, counts + smoothed / 20 / _PURE_ROWS, smoothed)
 
 
 def _pair(table: Floats, axis: int) -> Floats:

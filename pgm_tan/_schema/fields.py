@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._schema.date_parts import read_day, read_days, split_day, split_days
+from pgm_tan._schema.orders import Order
 from pgm_tan._schema.variables import Variable, check_name
 from pgm_tan._schema.zones import offsets_in, offsets_of, warn_of_other_zone
 from pgm_tan._spelling.dates import POSIX_FIRST_YEAR
@@ -25,6 +26,7 @@ class Profile:
     gaps: float
     span: tuple[float, float] | None  # the least and the greatest finite number
     quantiles: tuple[float, ...] = ()  # of the numbers, if the bins are too few to show their shape
+    orders: tuple[Order, ...] = ()  # with the columns that this one never falls below
 
 
 @dataclass(frozen=True)

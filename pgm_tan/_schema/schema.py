@@ -10,6 +10,7 @@ import pandas as pd
 
 from pgm_tan._schema.encoding import Strays, Unseen, encode
 from pgm_tan._schema.fields import Field, read_parts
+from pgm_tan._schema.orders import Orders
 from pgm_tan._schema.variables import Variable
 from pgm_tan._spelling.text import places_among
 from pgm_tan._support.arrays import Codes
@@ -68,6 +69,19 @@ class Schema:
     def needed_names(self) -> list[Hashable]:
         """The names of the columns that have a node."""
         return [each.name for each in self.needed]
+
+    @cached_property
+    def orders(self) -> Orders:
+        """The orders between needed columns that every training row kept."""
+        profiles = {each.name: each.profile for each in self.needed if each.profile}
+        kept = {n: tuple(o for o in p.orders if o.earlier in profiles) for n, p in profiles.items()}
+        return {name: orders for name, orders in kept.items() if orders}
+
+    @cached_property
+    def ordered_names(self) -> list[Hashable]:
+        """The columns in those orders."""
+        earlier = (order.earlier for orders in self.orders.values() for order in orders)
+        return [name for name in dict.fromkeys([*earlier, *self.orders]) if name in self.positions]
 
     @cached_property
     def has_dates(self) -> bool:

@@ -65,6 +65,11 @@ class Variable:
         return 0 if self.cuts is None else len(self.cuts) + 1
 
     @property
+    def has_intervals(self) -> bool:
+        """Whether the states are ranges of numbers, and not a few whole numbers or categories."""
+        return self.cuts is not None and isinstance(self.states[0], str)
+
+    @property
     def code_of_missing(self) -> int:
         """The code of a row that has no value."""
         return len(self.states) - self.gap_state

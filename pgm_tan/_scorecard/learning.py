@@ -12,6 +12,7 @@ from pgm_tan._boosting.constraints import Attributes
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.posteriors import log_posteriors
 from pgm_tan._model.card import Card, Condition, Rule, Scale
+from pgm_tan._model.effects import effect
 from pgm_tan._model.importance import importances
 from pgm_tan._model.model import Model
 from pgm_tan._schema.encoding import add_bands
@@ -19,7 +20,7 @@ from pgm_tan._schema.schema import Schema
 from pgm_tan._scorecard.conditions import Splitter
 from pgm_tan._scorecard.logistic import Normal
 from pgm_tan._scorecard.search import Fit, RuleSearch, Splits
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.arrays import Bools, Floats
 
 # Probabilities have none of the labels' noise, so few rows are enough. The rows are shuffled.
 _MOST_ROWS, _MOST_ATTRIBUTES = 20_000, 64
@@ -63,6 +64,7 @@ def imitate(
 
     shares = importances(boosted).to_numpy()[own.owners[: len(places)]].round(6)
     known = (codes[: len(places)] < rows.n_states[places, None]).all(axis=1)  # not an empty column
+    known &= attributes.allowed[places] & ~_faint_parts(boosted)
     ranked = np.argsort(-shares * known, kind="stable")
     nodes = places[ranked[: np.clip(np.count_nonzero(shares * known), 1, _MOST_ATTRIBUTES)]]
     splitters = [
@@ -77,6 +79,19 @@ def imitate(
     rules = [Rule(_conditions(splitters, splits)) for splits in fit.rules]
     given = rows.as_given().weights[:_MOST_ROWS]
     return Imitation(rules, fit.posterior.with_free_intercept(), fit.design, log_odds, given)
+
+
+def _faint_parts(boosted: Model) -> Bools:
+    """Mark a date's parts that do little beside its time. Rules on them would mimic the trend."""
+    schema = boosted.schema
+
+    def spread(name: Hashable) -> float:
+        found = effect(boosted, [name])
+        return float(found.shares @ found.log_odds.iloc[:, 0] ** 2) ** 0.5
+
+    columns = (schema.names[owner] for owner in schema.owners)
+    pairs = zip(schema.observed, columns, strict=False)
+    return np.array([v.name != name and spread(v.name) < spread(name) / 4 for v, name in pairs])
 
 
 def in_reading_order(card: Card) -> Card:

@@ -13,7 +13,8 @@ from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.constraints import Limits, read_attributes
 from pgm_tan._boosting.dependence import Misfit, PairShares, group_bands
-from pgm_tan._boosting.graph import ArcCosts, cell_budget, choose_parents
+from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.graph import arc_costs, cell_budget, choose_graph
 from pgm_tan._boosting.refining import AllRows
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
@@ -53,7 +54,7 @@ def card_network(
     all_rows: AllRows | None,
 ) -> LabelledNetwork:
     """Fit a population around a card's terms, given rows in the states of `card_schema`."""
-    booster = Booster(rows, read_attributes(schema, None, ()), Settings(), rng)
+    booster = Booster(rows, read_attributes(schema), Settings(), rng)
     rules = [_term(tests) for tests in card.tests]
     terms = [
         (nodes, own * points * card.scale.nats)
@@ -114,7 +115,7 @@ def _graph(card: Card, booster: Booster) -> tuple[Banding, Parents]:
     rows, settings = booster.rows, booster.settings
     joint = [tests for tests in card.tests if len({node for node, _ in tests}) > 1]
     arcs = tuple((a, b) for tests in joint for a, _ in tests for b, _ in tests if a < b)
-    limits = Limits(_CELLS, None, ArcRules(arcs))
+    limits = Limits(max_cells=_CELLS, arcs=ArcRules(arcs))
     budget, nodes = cell_budget(rows, limits, settings), np.arange(rows.n_attributes)
     for n_groups in _GROUPS:
         maps = [_bands(booster, joint, node, n_groups) for node in nodes.tolist()]
@@ -130,10 +131,12 @@ def _graph(card: Card, booster: Booster) -> tuple[Banding, Parents]:
     banding = Banding(nodes, booster.attributes, maps, np.array(codes))
     proba = posteriors(card.class_scores(rows.codes)).T
     pairs = PairShares.of(banding.codes, banding.n_bands, rows.weights, proba)
+    facts = Facts.of(rows, nodes, booster.attributes.n_ordered).in_bands(maps)
     unmerged = list(map(np.arange, banding.n_bands))
-    misfit = Misfit.of(pairs, banding.n_ordered, unmerged, np.ones(len(nodes)))
-    costs, for_terms = ArcCosts.of(banding, unmerged, limits), np.zeros((len(nodes),) * 2)
-    return banding, choose_parents(for_terms, misfit, costs, budget, settings, booster.rng)[1]
+    misfit = Misfit.of(pairs, banding.n_ordered, unmerged, np.ones(len(nodes)), facts)
+    costs = arc_costs(banding, unmerged, limits, budget, most_parents=len(nodes))
+    for_terms = np.zeros((len(nodes),) * 2)
+    return banding, choose_graph(for_terms, misfit, costs, settings, booster.rng).parents
 
 
 def _bands(

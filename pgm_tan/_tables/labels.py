@@ -18,7 +18,7 @@ from pgm_tan._support.messages import listing, warn
 from pgm_tan._tables.columns import in_order, is_number
 from pgm_tan._tables.frames import Table, as_pandas, is_partitioned
 
-_STRAY_ROWS = 3
+_STRAY_ROWS, _MANY_CLASSES = 3, 100
 
 
 @dataclass(frozen=True)
@@ -181,8 +181,15 @@ def _marks_no_label(label: Any, classes: Collection[Any]) -> bool:
     return is_gap_word(label) or is_dash
 
 
-def check_classes(classes: np.ndarray, name: Hashable, n_rows: int) -> None:
-    """Refuse one class alone, and point out labels that hardly ever repeat."""
+def check_classes(classes: np.ndarray, labels: Labels, n_rows: float) -> None:
+    """Refuse one class alone, and many that hardly repeat; of fewer, only point that out."""
+    name = labels.name
+    if max(_MANY_CLASSES, n_rows / 4) < len(labels.classes) and not labels.declared:
+        raise ValueError(
+            f"Column {name!r} has {len(labels.classes):,} different values in {n_rows:,.0f} rows, "
+            "so it is no class. Choose another column, or group its values. If they are all meant "
+            "as classes, make it a categorical (--categorical)."
+        )
     if n_rows > 20 and 0.9 * n_rows < len(classes) <= n_rows:
         warn(f"Nearly every row has a class of its own in {name!r}. Is that the right column?")
     if len(classes) < 2:

@@ -19,6 +19,7 @@ from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import Parents, families_of
 from pgm_tan._schema.encoding import Unseen, encode, warn_of_unseen
 from pgm_tan._schema.fields import Field, Profile, read_parts
+from pgm_tan._schema.orders import find_orders
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, count_states, unused
 from pgm_tan._support.arrays import Bools, Floats, Ints
@@ -173,7 +174,13 @@ class Training:
 
     def counted(self, counts: Tally) -> "Training":
         """Keep the counts of all rows so far, and note each column's in the schema."""
-        singles = counts.singles
+        singles, first = counts.singles, not any(field.profile for field in self.schema.fields)
+        named = [self.schema.positions[field.name] for field in self.schema.needed]
+        orders = find_orders(
+            [self.variables[j] for j in named],
+            [self.rows.columns[j] for j in named],
+            None if first else self.schema.orders,
+        )
 
         def profiled(field: Field) -> Field:
             if not field.parts:
@@ -182,7 +189,10 @@ class Training:
             profile = _profile(self.variables[j], singles.single(j), self.surveys[j], field.profile)
             earlier = field.profile.quantiles if field.profile else ()
             quantiles = earlier or _quantiles(self.variables[j], self.rows.columns[j], self.rows)
-            return replace(field, profile=replace(profile, quantiles=quantiles))
+            return replace(
+                field,
+                profile=replace(profile, quantiles=quantiles, orders=orders.get(field.name, ())),
+            )
 
         schema = replace(self.schema, fields=tuple(map(profiled, self.schema.fields)))
         return replace(self, schema=schema, counts=counts)

@@ -16,7 +16,7 @@ from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._tables.columns import Categories, Column, Numbers, in_order
 from pgm_tan._tables.groups import UnitSummary
 
-_MOST_ROWS, _MOST_CLASSES = 20_000, 100
+_MOST_ROWS, _FOREST_ROWS, _MOST_CLASSES = 20_000, 6_000, 100
 _FEWEST_UNITS, _UNITS_PER_CLASS = 20, 4  # of two rows or more; fewer are the states of a category
 # The loss given the unit must be under this share of the model's, less 2 / sqrt(units) since the
 # search flatters few of them; and it must be lower by this share of the base rate's loss.
@@ -196,6 +196,7 @@ def _leaks(ranks: Ints, labels: Ints, units: Ints) -> bool:
     if given >= (ratio := _RATIO - 2 / n_units**0.5) * base:
         return False
     order = np.lexsort((*ranks[:32], labels, units))
+    order = order[units[order] % (1 + len(units) // _FOREST_ROWS) == 0] if n_units > 500 else order
     unseen = min(base, _loss_on_new_units(ranks.T[order], labels[order], units[order]))
     return bool(given < min(ratio * unseen, unseen - _MARGIN * base))
 
@@ -204,6 +205,7 @@ def _loss_on_new_units(points: Ints, labels: Ints, units: Ints) -> float:
     """Cross-validate a small forest on folds of whole units, at its best temperature."""
     from sklearn.ensemble import ExtraTreesClassifier
 
+    labels = np.unique(labels, return_inverse=True)[1]
     prior, n_tried = np.bincount(labels) / len(labels), min(1 + points.shape[1] // 2, 32)
     folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % 3
     proba = np.zeros((len(labels), len(prior)))

@@ -1,6 +1,6 @@
-"""A fitted network in layers or, with many arcs, as a list that has a kind of arc on each side."""
+"""A fitted network in layers."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -10,13 +10,9 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
 from pgm_tan._learners.base import model_of
-from pgm_tan._model.importance import ranked_importances
-from pgm_tan._model.labelled import Arc
-from pgm_tan._model.model import Model
-from pgm_tan._support.arrays import Floats
+from pgm_tan._views.diagram import Link, links_of
 from pgm_tan.plots._boxes import (
     DARK_GREY,
-    LINE,
     PALE_BLUE,
     box_size,
     draw_box,
@@ -30,8 +26,14 @@ from pgm_tan.plots._style import BLUE, GREY
 _PAGE = np.array([760.0, 520.0])
 _NEGLIGIBLE_NATS = 1e-6
 _CURVE = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
-_WIDEST_BOW = 230.0
-_GAP = 10.0  # between the list and a heading
+_KEY_LINE = 15.0
+
+
+class Note(NamedTuple):
+    """One line of the key."""
+
+    text: str
+    ink: str
 
 
 def network(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -41,9 +43,9 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     its arcs are subdued. Arcs that skip a layer are paler. The layers run across, or down if that
     fits better. Columns of one state are set apart.
 
-    A `BoostedNetwork` has too many arcs for that. Its columns are listed by falling importance,
-    with the arcs that change the odds on the right, each as strong as that effect, and those that
-    only describe the attributes dotted on the left.
+    In a `BoostedNetwork` or a `Scorecard`, an arc that changes the odds is blue and as wide as that
+    effect, and one that only describes the attributes is dashed. Of a graph larger than a tree,
+    each column's strongest arc and the strongest few of all are drawn, and the rest are counted.
 
     Parameters
     ----------
@@ -65,18 +67,47 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
         raise TypeError("An ensemble has many networks. Draw one of its members_.")
     schema, target = fitted.schema, fitted.schema.target.name
     idle = [node.name for node in schema.observed if len(node.states) == 1]
-    if fitted.network.interactions is not None:
-        return _draw_interactions(fitted, idle, ax)
     graph = nx.empty_graph([target, *(node.name for node in schema.observed)], nx.DiGraph)
-    graph.add_edges_from((*arc, {"strength": s}) for arc, s in fitted.network.strengths().items())
+    strengths, key = fitted.network.strengths(), list[Note]()
+    graph.add_edges_from((*arc, {"strength": s}) for arc, s in strengths.items())
+    if fitted.network.interactions is not None:
+        graph.remove_edges_from(fitted.network.arcs())
+        shown, key = _strongest(links_of(fitted.network))
+        for parent, child, weight, odds in shown:
+            graph.add_edge(
+                schema.nodes[parent].name,
+                schema.nodes[child].name,
+                strength=weight,
+                describes=not odds,
+            )
     graph.remove_nodes_from(idle)
-    return draw_graph(graph, target, ax, idle)
+    return draw_graph(graph, target, ax, idle, key)
+
+
+def _strongest(links: Sequence[Link]) -> tuple[list[Link], list[Note]]:
+    """Choose each child's first link, and the first few of all. Also give the lines of the key."""
+    firsts = {link.child: link for link in reversed(links)}
+    few = links[: len(firsts) // 4]
+    shown = [link for link in links if link in few or firsts[link.child] == link]
+    key = []
+    for odds, title, ink in (
+        (True, "Solid arcs change the odds", BLUE),
+        (False, "Dashed arcs only describe the attributes", DARK_GREY),
+    ):
+        drawn, total = (sum(link.odds == odds for link in own) for own in (shown, links))
+        rest = f" drawn, and {total - drawn:,} weaker" * (total > drawn)
+        key += [Note(f"{title}: {drawn:,}{rest}", ink)] if total else []
+    return shown, key
 
 
 def draw_graph(
-    graph: nx.DiGraph, target: Hashable, ax: Axes | None, idle: Sequence[Hashable] = ()
+    graph: nx.DiGraph,
+    target: Hashable,
+    ax: Axes | None,
+    idle: Sequence[Hashable] = (),
+    key: Sequence[Note] = (),
 ) -> Axes:
-    """Draw a graph whose arcs have a ``strength``."""
+    """Draw a graph whose arcs have a ``strength``, under the lines of a key."""
     hub = target if graph.out_degree(target) == len(graph) - 1 else None
     sizes = {node: box_size(node, node == target) for node in graph}
     room = _PAGE if ax is None else points_of(ax)
@@ -84,7 +115,14 @@ def draw_graph(
     layout = min(layouts, key=lambda layout: max(1.0, *(layout.size / room)))
     routes = {(a, b): _route(layout, a, b, subdued=a == hub) for a, b in graph.edges}
     reaches = [route.get_extents().corners() for route in routes.values()]
-    ax, zoom = frame(ax, np.vstack([np.zeros(2), layout.size, *reaches]), idle)
+    corners = np.vstack([np.zeros(2), layout.size, *reaches])
+    starts = [corners.min(axis=0) - (0, _KEY_LINE * (len(key) - k + 0.5)) for k in range(len(key))]
+    ends = [
+        start + box_size(note.text) * (1, -0.5) for start, note in zip(starts, key, strict=True)
+    ]
+    ax, zoom = frame(ax, np.vstack([corners, *ends]), idle)
+    for start, note in zip(starts, key, strict=True):
+        write(ax, note.text, start, note.ink, "left")
     _draw_arcs(ax, graph, routes, hub, layout.layers, zoom)
     for node in graph:
         look = "class" if node == target else "attribute"
@@ -107,14 +145,15 @@ def _draw_arcs(
         for parent, child, strength in group:
             share = max(strength, 0.0) / strongest
             skips = layers[child] - layers[parent] > 1
-            faint = subdued and skips
-            width = zoom * (0.6 + 1.2 * share if subdued else 0.8 + 3.0 * share)
+            faint, dashed = subdued and skips, graph.edges[parent, child].get("describes", False)
+            width = zoom * (0.6 + 1.2 * share if subdued or dashed else 0.8 + 3.0 * share)
             arrow = FancyArrowPatch(
                 path=routes[parent, child],
                 arrowstyle="-" if faint else "-|>,head_length=1,head_width=0.42",
                 mutation_scale=4 * zoom + 0.3 * width,
                 linewidth=width,
-                color=GREY if subdued else PALE_BLUE if skips else BLUE,
+                color=GREY if subdued else DARK_GREY if dashed else PALE_BLUE if skips else BLUE,
+                linestyle=(0, (3, 2)) if dashed else "-",
                 alpha=np.clip(6 / len(graph), 0.25, 0.5) if faint else None,
                 joinstyle="miter",
                 capstyle="butt",
@@ -141,105 +180,3 @@ def _route(layout: Layout, parent: Hashable, child: Hashable, subdued: bool) -> 
     # The last stretch is straight, so that the arrowhead meets the box squarely.
     neck = end - 9 * forward
     return Path([start, start + pull, neck - 0.8 * pull, neck, end], [*_CURVE, Path.LINETO])
-
-
-class _Side(NamedTuple):
-    sign: int  # of x
-    title: str
-    ink: str
-    style: str
-    widest: float
-    unit: str
-
-
-_ODDS = _Side(1, "Arcs that change the odds", BLUE, "-", 4.5, "in log odds")
-_DESCRIBING = _Side(-1, "Arcs that only describe", DARK_GREY, ":", 2.0, "nats")
-
-
-def _draw_interactions(model: Model, idle: Sequence[Hashable], ax: Axes | None) -> Axes:
-    """Draw a network whose learner told which arcs change the odds."""
-    network, target, names = model.network, model.schema.target.name, _ranked(model, idle)
-    odds, strengths = network.odds_arcs() or {}, network.strengths()
-    arcs = [arc for arc in network.arcs() if not set(arc) & set(idle)]
-    sizes = {
-        _ODDS: {arc: odds[arc] for arc in arcs if arc in odds},
-        _DESCRIBING: {arc: strengths[arc] for arc in arcs if arc not in odds},
-    }
-    half = max([box_size(target, True)[0], *(box_size(name)[0] for name in names)]) / 2
-    heights = {name: LINE * (2.2 + place) for place, name in enumerate(names)}
-    bottom = LINE * (1.7 + len(names))
-    reaches = [side.sign * (half + _reach(side, sizes[side], heights)) for side in sizes]
-    ax, zoom = frame(ax, np.array([[reaches[0], -LINE / 2], [reaches[1], bottom]]), idle)
-
-    draw_box(ax, target, np.zeros(2), box_size(target, True), "class")
-    write(ax, "is a parent of", np.array([0, LINE]), DARK_GREY)
-    for name, height in heights.items():
-        size = np.array([2 * half, box_size(name)[1]])
-        draw_box(ax, name, np.array([0, height]), size, "attribute")
-    for side, own in sizes.items():
-        align, edge = "left" if side.sign > 0 else "right", side.sign * half
-        for line, text in enumerate(_heading(side, own)):
-            write(ax, text, np.array([edge + side.sign * _GAP, 15.0 * line]), side.ink, align)
-        _draw_side(ax, side, own, heights, edge, zoom)
-    return ax
-
-
-def _ranked(model: Model, idle: Sequence[Hashable]) -> list[Hashable]:
-    """Order the nodes by their columns' importance, which keeps a date's parts together."""
-    schema, ranks = model.schema, {n: k for k, n in enumerate(ranked_importances(model).index)}
-    nodes = sorted(range(len(schema.observed)), key=lambda j: ranks[schema.names[schema.owners[j]]])
-    return [schema.nodes[j].name for j in nodes if schema.nodes[j].name not in idle]
-
-
-def _heading(side: _Side, sizes: Mapping[Arc, float]) -> list[str]:
-    if not sizes:
-        return [f"{side.title}: none"]
-    return [
-        f"{side.title}: {len(sizes):,}",
-        f"the strongest: {max(sizes.values()):.2g} {side.unit}",
-    ]
-
-
-def _reach(side: _Side, sizes: Mapping[Arc, float], heights: Mapping[Hashable, float]) -> float:
-    """Find how far a side's arcs and heading stand out from the list."""
-    bows = (_bow(abs(heights[parent] - heights[child])) for parent, child in sizes)
-    return max([*bows, *(box_size(text)[0] for text in _heading(side, sizes))])
-
-
-def _bow(span: float) -> float:
-    """A half circle for near neighbours, and ever flatter beyond, so that nested arcs stay so."""
-    return _WIDEST_BOW * span / (span + 1.4 * _WIDEST_BOW)
-
-
-def _draw_side(
-    ax: Axes,
-    side: _Side,
-    sizes: Mapping[Arc, float],
-    heights: Mapping[Hashable, float],
-    edge: float,
-    zoom: float,
-) -> None:
-    """Let weak arcs fade, the more so the more there are, and lay the strong ones on top."""
-    strongest, faintest = max([1e-6, *sizes.values()]), np.clip(8 / (1 + len(sizes)), 0.1, 0.6)
-    for parent, child in sorted(sizes, key=sizes.__getitem__):
-        share = max(sizes[parent, child], 0.0) / strongest
-        # Arcs leave a box above its middle if they go up, and below it if they go down.
-        inset = np.copysign(3.0, heights[child] - heights[parent])
-        start, end = heights[parent] + inset, heights[child] - inset
-        arrow = FancyArrowPatch(
-            path=_half_ellipse(edge, start, end, side.sign),
-            arrowstyle="-",
-            linewidth=zoom * (0.5 + (side.widest - 0.5) * share),
-            linestyle=side.style,
-            color=side.ink,
-            alpha=min(1.0, faintest + 1.6 * share),
-            capstyle="butt",
-        )
-        ax.add_artist(arrow)
-
-
-def _half_ellipse(edge: float, start: float, end: float, sign: int) -> Path:
-    circle: Floats = np.asarray(Path.unit_circle_righthalf().vertices)[:-1]
-    radii = (sign * _bow(abs(end - start)), (end - start) / 2)
-    codes = [Path.MOVETO, *[Path.CURVE4] * (len(circle) - 1)]
-    return Path(circle * radii + (edge, (start + end) / 2), codes)

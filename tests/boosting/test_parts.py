@@ -10,22 +10,25 @@ from scipy.special import log_softmax, softmax
 from support import merged, random_sample
 
 from pgm_tan._boosting import learning
-from pgm_tan._boosting.annealing import anneal
+from pgm_tan._boosting.annealing import ArcCosts, anneal
 from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.bands import ward
 from pgm_tan._boosting.constraints import Attributes, Limits
 from pgm_tan._boosting.dependence import Misfit, PairShares
-from pgm_tan._boosting.graph import ArcCosts, choose_parents
-from pgm_tan._boosting.settings import Settings
-from pgm_tan._boosting.steps import tree_step
+from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.graph import choose_graph
+from pgm_tan._boosting.newton import RowOdds
+from pgm_tan._boosting.settings import Settings, TreeShape
+from pgm_tan._boosting.steps import curve_step, tree_step
+from pgm_tan._boosting.trees import Candidates, grow, leaves_of
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import families_of, parents_are_joined
-from pgm_tan._parameters.newton import RowOdds
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("most_rows", [50, 1000])
 def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
-    monkeypatch.setattr("pgm_tan._parameters.newton._MOST_ROWS", most_rows)
+    monkeypatch.setattr("pgm_tan._boosting.newton._MOST_ROWS", most_rows)
     rng = np.random.default_rng(0)
     rows = merged(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"))
     fit, unscored = RowOdds.of_prior(rows.log_prior(), rows.labels, rows.weights), int(classes == 2)
@@ -70,16 +73,18 @@ def test_the_graph_is_chordal_and_within_its_cells(seed):
         PairShares.of(rows.codes, n_bands, rows.weights, np.eye(2)[:, rows.labels]),
         list(map(np.arange, n_bands)),
     )
-    misfit = Misfit.of(shares, n_bands, groups, np.ones(8))
+    misfit = Misfit.of(shares, n_bands, groups, np.ones(8), Facts())
     values, forbidden = np.triu(rng.random((8, 8)), 1) / 28, np.triu(rng.random((8, 8)) < 0.2, 1)
-    costs = ArcCosts(n_bands, np.zeros(8, int), np.zeros((8, 8), bool), forbidden | forbidden.T)
-    _, parents = choose_parents(values + values.T, misfit, costs, budget, Settings(), rng)
+    rules, most_parents = (np.zeros((8, 8), bool), forbidden | forbidden.T), [1, 2, 8][seed % 3]
+    costs = ArcCosts(n_bands, np.zeros(8, int), *rules, float(budget), most_parents)
+    parents = choose_graph(values + values.T, misfit, costs, Settings(), rng).parents
+    assert max(map(len, parents)) <= most_parents
     graph = nx.Graph(dict(enumerate(parents)))
     assert parents_are_joined(parents)
     assert nx.is_chordal(graph)
     assert not any(costs.forbidden[arc] for arc in graph.edges)
     cells = sum(n_bands[list(family)].prod() for family in families_of(parents))
-    assert budget / 10 < cells - n_bands.sum() <= budget
+    assert budget / 10 * (most_parents > 2) < cells - n_bands.sum() <= budget
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -97,7 +102,8 @@ def test_annealing_comes_near_the_best_of_all_chordal_graphs(seed):
     subsets = (itertools.compress(pairs, bits) for bits in itertools.product([0, 1], repeat=10))
     best = max(map(value_if_allowed, map(list, subsets)))
     start, heats = np.zeros((5, 5), bool), np.geomspace(0.05, 0.002, 1000)
-    found = anneal(start, values + values.T, np.full(5, 2), np.zeros(5, int), 16, heats, rng)
+    costs = ArcCosts(np.full(5, 2), np.zeros(5, int), start, start, 16.0, 5)
+    found = anneal(start, values + values.T, costs, heats, rng)
     assert value_if_allowed([pair for pair in pairs if found[pair]]) > 0.95 * best
 
 
@@ -114,29 +120,116 @@ def test_the_pairs_of_a_tree_are_predicted_as_a_markov_chain_has_them():
     assert abs(shares.joint[:3, 6:9] - chain).max() > 0.02
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_annealing_with_one_parent_finds_the_heaviest_tree(seed):
+    rng, none = np.random.default_rng(seed), np.zeros((7, 7), bool)
+    values = np.triu(rng.random((7, 7)), 1) / 10
+    costs = ArcCosts(np.full(7, 2), np.zeros(7, int), none, none, 1e6, 1)
+    found = anneal(none, values + values.T, costs, np.geomspace(0.1, 0.003, 2000), rng)
+    best = nx.maximum_spanning_tree(nx.from_numpy_array(values)).size("weight")
+    assert nx.is_tree(nx.from_numpy_array(found)) and values[found].sum() > 0.97 * best
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_bands_merge_as_the_plain_sums_of_squares_say(seed, ordered):
+    rng = np.random.default_rng(seed)
+    points, shares = rng.normal(size=(9, 3)), rng.dirichlet(np.ones(9))
+
+    def squares(groups):
+        means = [np.average(points[groups == g], 0, shares[groups == g]) for g in groups]
+        return shares @ ((points - means) ** 2).sum(axis=1)
+
+    merges, groups = ward(points @ points.T, shares, np.zeros(9, int), 9, ordered), np.arange(9)
+    assert len(merges) == 8
+    for merge in merges[1:]:
+        pairs = (itertools.pairwise if ordered else lambda own: itertools.combinations(own, 2))(
+            np.unique(groups)
+        )
+        groups = min((np.where(groups == b, a, groups) for a, b in pairs), key=squares)
+        assert merge.groups.tolist() == np.unique(groups, return_inverse=True)[1].tolist()
+        assert merge.cost == pytest.approx(squares(groups))
+
+
+def test_states_that_a_fact_tells_apart_merge_last():
+    points = np.array([[0.0], [0.1], [5.0], [5.1]])
+    merges = ward(points @ points.T, np.full(4, 0.25), np.array([0, 1, 0, 1]), 4, False)
+    assert merges[-1].groups.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("classes", [1, 3])
+def test_a_main_effects_step_over_categories_is_newtons_shrunk_by_its_chi_square(classes):
+    rng = np.random.default_rng(classes)
+    gradients, hessians = rng.normal(0, 6, (classes, 6)), rng.uniform(5, 30, (classes, 6))
+    step, gain = curve_step(np.array([gradients, hessians]), 0, 0.3, 5.0, 6, seed=0)
+    g, h = gradients[:, :5], hessians[:, :5]  # the last cell is for values that are summed out
+    chi_square, freedom = (g**2 / (h + 5)).sum(), (h / (h + 5)).sum() * 4 / 5
+    share = chi_square**2 / (chi_square**2 + freedom**2)
+    np.testing.assert_allclose(step[:, :5], 0.3 * share * g / (h + 5))
+    np.testing.assert_allclose(step[:, 5], (step[:, :5] * h).sum(axis=1) / h.sum(axis=1))
+    assert gain == pytest.approx(share * chi_square)
+
+
+def test_steps_over_random_partitions_converge_to_the_least_squares_effect():
+    wanted, hessians = np.r_[np.sin(np.arange(20) / 3), 0], np.r_[np.full(20, 1e4), 0]
+    effect = np.zeros(21)
+    for seed in range(100):
+        sums = np.array([[(wanted - effect) * hessians], [hessians]])
+        effect += curve_step(sums, 20, 0.3, 5.0, 6, seed)[0][0]
+    np.testing.assert_allclose(effect[:20], wanted[:20], atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tree_takes_the_best_joined_split_at_each_level(seed):
+    """Gains are compared on drawn rows and with a random factor, so these lie far apart."""
+    rng = np.random.default_rng(seed)
+    bits, order = rng.integers(2, size=(5, 20_000)).astype(np.uint8), rng.permutation(5)
+    first, second, barred = bits[order[:3]] - 0.5
+    labels = (rng.random(20_000) < 0.5 + 0.55 * first + 0.22 * second + 0.23 * barred).astype(int)
+    joined = np.ones((5, 5), bool)
+    joined[order[0], order[2]] = joined[order[2], order[0]] = False
+    zeros = np.zeros(5, np.int64)
+    candidates = Candidates(bits, zeros + 2, zeros, zeros, joined, np.ones(5))
+    (block,) = RowOdds.of_prior(np.log([0.5, 0.5]), labels, np.ones(20_000)).blocks
+    splits = grow(block, candidates, TreeShape(depth=2, attributes=5), seed)
+
+    def explained(nodes):
+        return pd.Series(labels).groupby(list(bits[nodes])).transform("mean").var()
+
+    best = [max(range(5), key=lambda node: explained([node]))]
+    best.append(max(np.flatnonzero(joined[best[0]]), key=lambda node: explained([*best, node])))
+    assert splits[:, 0].tolist() == best == order[:2].tolist()
+    plain = sum(
+        ((mask >> bits[node].astype(int)) & 1) << k for k, (node, mask) in enumerate(splits)
+    )
+    np.testing.assert_array_equal(leaves_of(block, candidates, splits), plain)
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
-    kept, family_tables = {}, learning.family_tables
+    kept, on_every_row = {}, learning.on_every_row
 
-    def keeping(blend, banding, *rest):
-        kept.update(maps=banding.maps, blend=blend)
-        return family_tables(blend, banding, *rest)
+    def keeping(fit, all_rows):
+        kept.update(maps=fit.graph.banding.maps, blend=fit.blend)
+        return on_every_row(fit, all_rows)
 
-    monkeypatch.setattr(learning, "family_tables", keeping)
-    states = (3, 40, 4, 2)
+    monkeypatch.setattr(learning, "on_every_row", keeping)
+    states, every = (3, 40, 4, 2), np.ones(4, bool)
     sample = random_sample(0, 1500, states, classes, gaps=0.05)
     attributes = Attributes(
-        np.arange(4),
-        np.array([0, 40, 0, 0]),
-        np.zeros(4, bool),
-        np.arange(4),
-        np.zeros(4, int),
-        np.ones(4),
-        np.arange(4),
+        positions=np.arange(4),
+        n_ordered=np.array([0, 40, 0, 0]),
+        gap_state=~every,
+        columns=np.arange(4),
+        directions=np.zeros(4, int),
+        allowed=every,
+        has_terms=every,
+        pair_scores=np.zeros(4),
+        dated=~every,
+        names=np.arange(4),
     )
-    rng = np.random.default_rng(0)
-    booster = Booster(merged(sample), attributes, Settings(), rng)
-    found = learning.learn_boosted(booster, Limits())
+    booster = Booster(merged(sample), attributes, Settings(), np.random.default_rng(0))
+    found = learning.learn_boosted(booster, Limits(), None)
     blend, network = kept["blend"], found.network
     assert blend.boosted.trees
     assert 1 in found.bands
@@ -150,8 +243,7 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
     plain = np.tile(blend.bias[:, None], codes.shape[1])
     plain[-len(boosted) :] += blend.scale * boosted
     for weight, counted in zip(blend.weights, blend.counted, strict=True):
-        for family, table in counted.tables.items():
-            plain += weight * table[(slice(None), *(bands[j] for j in family))]
+        plain += weight * counted.table[(slice(None), *(bands[j] for j in counted.family))]
 
     every = [*codes, *(np.array(groups)[codes[j]] for j, groups in found.bands.items())]
     joint = np.log(network.prior)[:, None] + sum(

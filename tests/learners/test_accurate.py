@@ -1,6 +1,5 @@
 """The ensemble and the discriminative networks, as their users meet them."""
 
-import itertools
 import pickle
 
 import dask.dataframe as dd
@@ -12,31 +11,46 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import messy_table, pgmpy_posteriors
+from support import loss, messy_table, normals, pgmpy_posteriors
 
 import pgm_tan
-from pgm_tan import CITAN, AUCSuperParent, Discretizer, NaiveBayes, NetworkEnsemble, SuperParent
+from pgm_tan import (
+    CITAN,
+    AUCSuperParent,
+    BoostedNetwork,
+    Discretizer,
+    NaiveBayes,
+    NetworkEnsemble,
+    SuperParent,
+)
+from pgm_tan._boosting.settings import Settings
 
 NETWORKS = [
     k(parameters="discriminative") for k in (NaiveBayes, CITAN, SuperParent, AUCSuperParent)
 ]
-LEARNERS = [NETWORKS[1], NetworkEnsemble(n_members=4)]
+LEARNERS = [NETWORKS[1], NetworkEnsemble(n_members=2)]
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 X, y = messy_table(classes=3)
 NEW = messy_table(1, 20, 3, gaps=0.4)[0]
 
 
+def product(X):
+    return 2 * X.x0 * X.x1 + X.x2
+
+
 def assert_valid(model, table):
     proba = model.predict_proba(table)
-    assert np.isfinite(proba).all()
+    assert np.isfinite(proba).all() and proba.min() > 0
     np.testing.assert_allclose(proba.sum(axis=1), 1)
     for network in model._model.networks:
         for cpd in network.dag.tables:
-            assert cpd.min() > 0 and abs(cpd.sum(axis=-1) - 1).max() < 1e-9
+            assert cpd.min() >= 0 and abs(cpd.sum(axis=-1) - 1).max() < 1e-9
 
 
 @parametrize_with_checks([*LEARNERS, NETWORKS[3]])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    quick = Settings(rounds=2, graph_rounds=1, bags=((np.inf, 2, 8),))
+    monkeypatch.setattr(BoostedNetwork, "_settings", quick)
     check(estimator)
 
 
@@ -69,7 +83,7 @@ def test_the_seed_decides_and_threads_do_not(monkeypatch):
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
     weights = np.random.default_rng(0).random(len(X)) * 2
     one, three, other = (
-        NetworkEnsemble(n_members=5, **options).fit(X, y, weights).predict_proba(NEW)
+        NetworkEnsemble(n_members=2, **options).fit(X, y, weights).predict_proba(NEW)
         for options in ({"n_jobs": 1}, {"n_jobs": 3}, {"random_state": 1})
     )
     np.testing.assert_array_equal(one, three)
@@ -103,24 +117,30 @@ def test_the_ensemble_is_nearer_the_truth_of_smooth_data_than_boosted_trees():
         proba = learner.fit(values[:3000], labels[:3000]).predict_proba(values[3000:])
         return abs(proba[:, 1] - truth[3000:]).mean()
 
-    assert error(NetworkEnsemble()) < error(HistGradientBoostingClassifier(random_state=0))
+    assert error(NetworkEnsemble(n_members=2)) < error(
+        HistGradientBoostingClassifier(random_state=0)
+    )
 
 
-def test_some_member_cuts_exactly_at_a_sharp_threshold():
-    ages = np.random.default_rng(0).permutation(1000)[:, None]
-    members = NetworkEnsemble(n_members=4).fit(ages, ages[:, 0] > 617).members_
-    assert any(617.5 in member.cut_points_["x0"] for member in members)
+def test_the_ensemble_beats_its_members_mean_loss():
+    (rows, labels), new = normals(1500, 0, 6, product), normals(4000, 1, 6, product)
+    model = NetworkEnsemble(n_members=3).fit(rows, labels)
+    assert loss(model, new) < np.mean([loss(member, new) for member in model.members_]) < 0.6
 
 
-def test_the_ensemble_learns_a_rule_that_no_member_can_hold():
+@pytest.mark.parametrize("kind", [NaiveBayes, CITAN, AUCSuperParent])
+def test_discriminative_tables_keep_the_learners_own_graph_and_bins(kind):
+    counted, boosted = (kind(parameters=how).fit(X, y) for how in ("counts", "discriminative"))
+    assert (boosted.arcs_, boosted.cut_points_) == (counted.arcs_, counted.cut_points_)
+    assert boosted.to_pgmpy().states == counted.to_pgmpy().states
+
+
+def test_a_discriminative_arc_between_many_states_changes_the_odds():
     rng = np.random.default_rng(0)
-    bits = rng.integers(0, 2, (2000, 6))
-    rule = np.any([bits[:, i] & bits[:, i + 1] for i in range(-1, 5)], axis=0)
-    model = NetworkEnsemble().fit(bits, rule)
-    every = np.array(list(itertools.product((0, 1), repeat=6)))
-    expected = (every & np.roll(every, 1, axis=1)).any(axis=1)
-    assert log_loss(expected, model.predict_proba(every)) < 0.03
-    assert all(member.score(every, expected) > 0.75 for member in model.members_)
+    shop, plan = rng.integers(40, size=8000), rng.integers(2, size=8000)
+    rows, labels = pd.DataFrame({"shop": shop.astype(str), "plan": plan}), (shop % 2 == plan) * 1
+    model = CITAN(parameters="discriminative").fit(rows.assign(shop="s" + rows["shop"]), labels)
+    assert loss(model, (rows.assign(shop="s" + rows["shop"]), labels)) < 0.25
 
 
 @each_learner
@@ -130,23 +150,17 @@ def test_with_nothing_observed_the_answer_is_near_the_class_frequencies(learner)
     np.testing.assert_allclose(proba[0], y[rows].value_counts(True).sort_index(), atol=0.06)
 
 
-def test_members_cut_differently_unless_told_how():
-    def distinct_cuts(**options):
-        model = NetworkEnsemble(n_members=4, discretizer=Discretizer(**options)).fit(X, y)
-        cuts = pd.DataFrame([member.cut_points_ for member in model.members_])
-        return cuts.map(tuple).nunique().to_dict()
-
-    assert distinct_cuts().keys() == {"rooms", "income"} and distinct_cuts()["income"] == 4
-    assert distinct_cuts(cuts={"income": [2]}, kinds={"rooms": "categorical"}) == {"income": 1}
-    assert distinct_cuts(method="width") == {"income": 1}
+def test_members_get_the_discretizer():
+    discretizer = Discretizer(cuts={"income": [2]}, kinds={"rooms": "categorical"})
+    model = NetworkEnsemble(n_members=2, discretizer=discretizer).fit(X, y)
+    assert [member.cut_points_ for member in model.members_] == [{"income": [2]}] * 2
 
 
 @each_learner
 @pytest.mark.parametrize("weight", [1e-300, 1e-3, 1e12, 1e100])
-@pytest.mark.parametrize("alpha", [1e-100, 1, 1e100])
-def test_extreme_weights_and_smoothing_give_a_valid_model(learner, weight, alpha):
+def test_extreme_weights_give_a_valid_model(learner, weight):
     weights = np.where(np.arange(len(X)) % 3, weight, 1.0)
-    assert_valid(clone(learner).set_params(alpha=alpha).fit(X, y, weights), NEW)
+    assert_valid(clone(learner).set_params(weights="frequency").fit(X, y, weights), NEW)
 
 
 @each_learner

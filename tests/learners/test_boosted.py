@@ -57,7 +57,7 @@ def test_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setattr(
         BoostedNetwork,
         "_settings",
-        Settings(rounds=1, screening_rounds=1, graph_rounds=1, bags=((np.inf, 2, 8),)),
+        Settings(rounds=1, graph_rounds=1, bags=((np.inf, 2, 8),)),
     )
     check(estimator)
 
@@ -279,7 +279,7 @@ def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
 
 def test_threads_change_nothing(monkeypatch, capsys):
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._parameters.newton._MOST_ROWS", 250)
+    monkeypatch.setattr("pgm_tan._boosting.newton._MOST_ROWS", 250)
     monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=3))
     X, y, _ = world(0, 700)
     one, many = (BoostedNetwork(n_jobs=n, verbose=n > 1).fit(X, y) for n in (1, 24))

@@ -39,7 +39,7 @@ def dated(first_day, n_days, rate):
     return X.assign(x=rng.normal(size=6000)), rng.random(6000) < rate(days)
 
 
-@pytest.mark.parametrize("years", [1, 3])
+@pytest.mark.parametrize("years", [1, 2, 3])
 @pytest.mark.parametrize("learner", [BoostedNetwork(), Scorecard()], ids=repr)
 def test_later_dates_get_the_last_level_of_a_trend(learner, years):
     learner.fit(*dated(0, 365 * years, lambda days: 0.2 + 0.58 * days / (365 * years)))

@@ -128,7 +128,7 @@ def test_boosting_learns_from_the_rows_beyond_its_sample_and_survives_a_killed_w
     client, monkeypatch
 ):
     monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 3000)
-    settings = replace(BoostedNetwork._settings, bags=((np.inf, 2, 8),), passes=12)
+    settings = replace(BoostedNetwork._settings, bags=((np.inf, 2, 8),), rounds=20)
     monkeypatch.setattr(BoostedNetwork, "_settings", settings)
     lazy, merge, calls = dd.from_pandas(SHOPS, 3), partitioned._map_and_merge, []
     with dask.config.set(scheduler="synchronous"):

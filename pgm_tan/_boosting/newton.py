@@ -7,22 +7,20 @@ cell and takes no exponential for each row. With two classes only the second has
 have shape (scored classes, cells).
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._support.arrays import Codes, Floats, Ints, Positions
-from pgm_tan._support.kernels import bare_kernel, kernel, spans
+from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.kernels import bare_kernel, spans
 
 Singles: TypeAlias = NDArray[np.float32]
 
 _MOST_ROWS = 65_536  # in a block, which then stays in a core's cache
 _LANES = 4  # sums of one cell, so that a run of equal rows does not wait for each addition
-_LONGEST_STEP = 2.0  # in nats: Newton's step overshoots where the loss is nearly straight
 _LONGEST_ODDS = 1e15  # within float32, and clear of its slow subnormals
 
 
@@ -91,83 +89,6 @@ class RowOdds:
             scored = odds[:, own] * scales[own]
             found.append(scored if len(odds) > 1 else np.vstack([scales[own], scored]))
         return np.hstack(found, dtype=np.float64)
-
-
-class TableLayout(NamedTuple):
-    """Some tables laid end to end, and the rows that fall in their cells."""
-
-    codes: Codes
-    n_states: Ints
-    members: Ints  # (tables, most attributes), padded in front with -1
-    starts: Ints  # (tables + 1,): where each table's cells start
-
-    @classmethod
-    def of(cls, rows: DistinctRows, groups: Sequence[tuple[int, ...]]) -> "TableLayout":
-        """Lay out a table for each group of attributes."""
-        width = max(map(len, groups))
-        members = np.array([(-1,) * (width - len(group)) + group for group in groups])
-        sizes = np.where(members < 0, 1, rows.n_states[members]).prod(axis=1)
-        return cls(rows.codes, rows.n_states, members, np.r_[0, sizes.cumsum()])
-
-
-def sweep_tables(
-    layout: TableLayout, scores: Floats, labels: Ints, weights: Floats, ridge: float
-) -> tuple[Floats, Floats]:
-    """Take one damped Newton step in each table in turn, from scores of shape (classes, rows).
-
-    Return the steps, shape (scored classes, cells), and what they add to those classes' scores.
-    """
-    unscored, longest = int(len(scores) == 2), np.log(_LONGEST_ODDS)
-    logs = (scores - (scores[0] if unscored else scores.max(axis=0)))[unscored:]
-    odds = np.exp(logs.clip(-longest, longest)).astype(np.float32)
-    rows = 1 / (unscored + odds.sum(axis=0)), (labels - unscored).astype(np.uint16)
-    steps, change = np.zeros((len(odds), layout.starts[-1])), np.zeros(odds.shape)
-    _sweep_tables(steps, change, odds, *rows, weights.astype(np.float32), layout, ridge)
-    return steps, change
-
-
-@kernel
-def _sweep_tables(
-    steps: Floats,
-    change: Floats,
-    odds: Singles,
-    scales: Singles,
-    labels: Codes,
-    weights: Singles,
-    layout: TableLayout,
-    ridge: float,
-) -> None:
-    cells, scratch = np.empty(len(labels), np.uint32), np.empty((2, len(labels)), np.float32)
-    for table in range(len(layout.members)):
-        start, size = layout.starts[table], layout.starts[table + 1] - layout.starts[table]
-        _locate(cells, layout, table, size)
-        sums, lanes = np.empty((2, len(odds), size + 1)), np.empty((2, size + 1), np.float32)
-        _sum_gradients(odds, scales, labels, weights, cells, sums, lanes, scratch)
-        step, factors = np.zeros(size + 1), np.ones((len(odds), size + 1), np.float32)
-        for c in range(len(odds)):
-            for cell in range(size):
-                # All classes move at once, which at most doubles the hessian of each alone. Of two
-                # classes, the one with a score moves for both.
-                newton = sums[0, c, cell] / (2 * sums[1, c, cell] + ridge)
-                newton = min(max(newton, -_LONGEST_STEP), _LONGEST_STEP) * (1 + (len(odds) == 1))
-                step[cell] = steps[c, start + cell] = newton
-                factors[c, cell] = np.exp(newton) if newton else 1.0
-            for row in range(len(cells)):
-                change[c, row] += step[cells[row]]
-        _multiply(odds, scales, cells, factors)
-
-
-@bare_kernel
-def _locate(cells: Positions, layout: TableLayout, table: int, size: int) -> None:
-    """Find each row's cell in a table, or the one after the last if the row has a gap there."""
-    for row in range(len(cells)):
-        cells[row] = 0
-    for member in layout.members[table]:
-        if member >= 0:
-            column, n_states = layout.codes[member], layout.n_states[member]
-            for row in range(len(cells)):
-                cell = cells[row] * n_states + column[row]
-                cells[row] = size if column[row] == n_states or cell > size else cell
 
 
 @bare_kernel
