@@ -6,7 +6,7 @@ of counts that a kernel has smoothed, and is the same for all classes in a cell 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -28,7 +28,7 @@ class CountTerm(NamedTuple):
     family: tuple[int, ...]
     bandwidth: float
     table: Floats  # (classes, *bands)
-    scores: Floats  # (classes, rows)
+    scores: Any  # (classes, rows), in single precision
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,9 @@ def count_terms(
             table = _log_ratio(near, around, prior[..., None]).reshape(counts.shape)
             near = np.maximum(near[:, contexts, bands] - own * last.diagonal()[bands], 0)
             scores = _log_ratio(near, np.maximum(around[:, contexts, 0] - own, 0), prior)
-            terms.append(CountTerm(family, bandwidth, table, scores - scores.mean(axis=0)))
+            terms.append(
+                CountTerm(family, bandwidth, table, np.float32(scores - scores.mean(axis=0)))
+            )
     return terms
 
 
@@ -139,6 +141,7 @@ def blend(
     # The held-out rows have chosen the attributes and the rounds, so a slight gain may be luck.
     z = max(z_score(-log_prior[labels] - losses, weights), 1e-3)
     by_term, bias = model(best / (1 + (booster.settings.lucky_gain / z) ** 6))
+    counted = [each._replace(scores=None) for each in counted]
     return Blend(boosted, counted, bias, by_term[0], by_term[1:], losses)
 
 

@@ -8,6 +8,7 @@ that gain in value. It starts with a tree, and allows more cells while the error
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,11 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 _MOST_REQUIRED_CELLS = 5_000_000
 _MOST_TRIANGULATIONS = 200
 _CELLS_PER_ROW = 50  # and class, past which they would stay empty
+_FIRST_ROUNDS = 3  # after which a search without promise is given up
 _SWEEPS = 80  # of annealing, in a round
 # Beside the logarithm of the screened gain that a graph holds: the loss for each unit of its error,
 # and for each step to coarser bands.
-_ERROR_LOSS, _COARSENESS_LOSS = 3.0, 0.1
+_ERROR_LOSS, _COARSENESS_LOSS = 6.0, 0.1
 _MUST = 1e3  # the value of a required arc; all others add up to a few
 
 
@@ -55,12 +57,7 @@ class Trial(NamedTuple):
     loss: float
     errors: Errors
     joined: Bools
-    values: Floats  # of each pair
-
-    @property
-    def parents(self) -> Parents:
-        """Direct the graph by maximum cardinality search. Parents come most valuable first."""
-        return _directed(self.joined, self.values)
+    parents: Parents
 
 
 @dataclass(frozen=True)
@@ -102,41 +99,55 @@ class GraphSearch:
 
     def graphs(self) -> Iterator[Graph]:
         """Yield the smallest graph that is true enough to the rows, if any is; then the largest."""
-        settings, most_parents = self.booster.settings, self.limits.max_parents or MOST_NODES
-        budget = cell_budget(self.booster.rows, self.limits, settings)
+        budget = cell_budget(self.booster.rows, self.limits, self.booster.settings)
         fewest_parents = max(1, _required_parents(self.finest, self.limits))
-        for step, (total, bands) in enumerate(settings.sizes if most_parents > 1 else ()):
+        if self.limits.max_parents != 1 and (small := self._smallest(budget, fewest_parents)):
+            yield small
+        yield self._largest(budget)
+
+    def _smallest(self, budget: float, fewest_parents: int) -> Graph | None:
+        settings = self.booster.settings
+        for step, (total, most_bands) in enumerate(settings.sizes):
             cells = min(total / self.booster.rows.n_classes, budget)
             if step and cells > budget / 2:
                 break
             halvings = np.log2((budget + 1) / (cells + 1))
             allowed = settings.small_error + settings.error_per_halving * halvings
-            parents = most_parents if step else fewest_parents
-            graph, trial = self._search(cells, bands, parents, hopeless=2 * allowed)
-            errors = trial.errors
-            if errors.soft_maximum <= allowed and errors.facts_lost <= len(self.facts.found) / 20:
-                yield graph
-                break
-        choices = settings.most_bands[: 1 if most_parents == 1 else None]
-        found = [self._search(budget, bands, most_parents) for bands in choices]
-        losses = [trial.loss + _COARSENESS_LOSS * k for k, (_, trial) in enumerate(found)]
-        yield found[int(np.argmin(losses))][0]
+            groups, trials = self._search(cells, most_bands, None if step else fewest_parents)
+            best = after(trials, _FIRST_ROUNDS)
+            if best.errors.soft_maximum < 2 * allowed:
+                best = after(trials, settings.graph_rounds)
+            few_lost = best.errors.facts_lost <= len(self.facts.found) / 20
+            if best.errors.soft_maximum <= allowed and few_lost:
+                return Graph(self.finest.merged(groups), best.parents)
+        return None
+
+    def _largest(self, budget: float) -> Graph:
+        """Try each limit on the bands for a few rounds, and go on with the best."""
+        settings = self.booster.settings
+        limits = settings.most_bands[: 1 if self.limits.max_parents == 1 else None]
+        searches = [self._search(budget, most_bands) for most_bands in limits]
+        losses = [after(trials, 2 * _FIRST_ROUNDS).loss for _, trials in searches]
+        groups, trials = searches[np.argmin(losses + _COARSENESS_LOSS * np.arange(len(losses)))]
+        return Graph(self.finest.merged(groups), after(trials, settings.graph_rounds).parents)
 
     def _search(
-        self,
-        cells: float,
-        most_bands: int,
-        most_parents: int,
-        hopeless: float = np.inf,
-    ) -> tuple[Graph, Trial]:
-        finest, settings, rng = self.finest, self.booster.settings, self.booster.rng
+        self, cells: float, most_bands: int, most_parents: int | None = None
+    ) -> tuple[list[Ints], Iterator[Trial]]:
+        """Merge the bands to suit some limits, and start a search on them."""
+        finest, most_parents = self.finest, most_parents or self.limits.max_parents or MOST_NODES
         required = required_pairs(finest.attributes, self.limits)
         room = band_limits(finest, cells, most_parents, required).clip(0, most_bands)
         groups = list(map(best_merge, self.merges, map(len, finest.maps), room))
         misfit = Misfit.of(self.pairs, finest.n_ordered, groups, self.importance, self.facts)
         costs = arc_costs(finest, groups, self.limits, cells, most_parents)
-        trial = choose_graph(self.for_terms, misfit, costs, settings, rng, hopeless)
-        return Graph(finest.merged(groups), trial.parents), trial
+        settings, rng = self.booster.settings, self.booster.rng
+        return groups, search_rounds(self.for_terms, misfit, costs, settings, rng)
+
+
+def after(trials: Iterator[Trial], rounds: int) -> Trial:
+    """Go on with a search for some rounds, and give its best graph so far."""
+    return next(islice(trials, rounds - 1, None))
 
 
 def cell_budget(rows: DistinctRows, limits: Limits, settings: Settings) -> float:
@@ -162,46 +173,31 @@ def arc_costs(
     )
 
 
-def choose_graph(
-    for_terms: Floats,
-    misfit: Misfit,
-    costs: ArcCosts,
-    settings: Settings,
-    rng: np.random.Generator,
-    hopeless: float = np.inf,
-) -> Trial:
-    """Anneal for some rounds, or for just three if the error is then above ``hopeless``."""
-    joined = _required_graph(costs, rng)
-    blame = misfit.measure(((),) * len(for_terms)).blame
+def search_rounds(
+    for_terms: Floats, misfit: Misfit, costs: ArcCosts, settings: Settings, rng: np.random.Generator
+) -> Iterator[Trial]:
+    """Anneal round after round without end, and yield the best graph so far after each."""
+    joined, blame = _required_graph(costs, rng), misfit.measure(((),) * len(for_terms)).blame
     values = for_terms + 2 * settings.blame_rate * blame / (blame.sum() + 1e-9)
     # An attribute that acts with none and depends on none gets no arc, even as a bridge.
     idle = ~(values.any(axis=0) | costs.required.any(axis=0) | misfit.in_facts)
     rules = _MUST * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
     best = None
-    for round_ in range(settings.graph_rounds):
+    while True:
         if len(values) <= MOST_NODES:  # more are chosen only if all are in required arcs
             typical = np.sort(values, axis=None)[-2 * len(values) :][0] + 1e-9
-            hottest, sweeps = (0.2, _SWEEPS) if round_ else (1.0, 4 * _SWEEPS)
+            hottest, sweeps = (0.2, _SWEEPS) if best else (1.0, 4 * _SWEEPS)
             heats = typical * np.geomspace(hottest, 0.03, min(sweeps, 10 * len(values)))
             joined = anneal(best.joined if best else joined, values + rules, costs, heats, rng)
-        errors = misfit.measure(_directed(joined, values))
+        errors = misfit.measure(parents := _directed(joined, values))
         loss = _ERROR_LOSS * np.hypot(errors.soft_maximum, settings.small_error)
         loss += settings.fact_weight * errors.facts_lost - np.log(for_terms[joined].sum() + 1e-9)
         if best is None or loss < best.loss:
-            best = Trial(loss, errors, joined, values)
-        lost = errors.facts > 0
-        if not ((errors.blame > 0) | lost)[~joined].any() or (
-            round_ > 1 and best.errors.soft_maximum > hopeless
-        ):
-            break
-        worst, step = (
-            errors.blame**2 * ~joined,
-            settings.blame_rate * min(1, errors.soft_maximum / 0.1),
-        )
-        values = values + step * worst / (worst.sum() + 1e-30)
-        values = values + settings.fact_weight * lost
-    assert best is not None
-    return best
+            best = Trial(loss, errors, joined, parents)
+        worst, lost = errors.blame**2 * ~joined, (errors.facts > 0) & ~joined
+        yield from repeat(best, 1) if worst.any() or lost.any() else repeat(best)
+        step = settings.blame_rate * min(1, errors.soft_maximum / 0.1)
+        values = values + step * worst / (worst.sum() + 1e-30) + settings.fact_weight * lost
 
 
 def _required_parents(finest: Banding, limits: Limits) -> int:

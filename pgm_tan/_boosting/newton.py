@@ -126,8 +126,17 @@ def _sum_gradients(
 @bare_kernel
 def _multiply(odds: Singles, scales: Singles, cells: Codes, factors: Singles) -> None:
     least, most = np.float32(1 / _LONGEST_ODDS), np.float32(_LONGEST_ODDS)
+    if len(odds) == 1:  # the same in fewer passes
+        own, factor = odds[0], factors[0]
+        for row in range(len(cells)):
+            own[row] *= factor[cells[row]]
+        for row in range(len(cells)):
+            moved = own[row]
+            moved = own[row] = least if moved < least else most if moved > most else moved
+            scales[row] = np.float32(1) / (np.float32(1) + moved)
+        return
     for row in range(len(cells)):
-        scales[row] = len(odds) == 1
+        scales[row] = 0
     for c in range(len(odds)):
         for row in range(len(cells)):
             odds[c, row] *= factors[c, cells[row]]

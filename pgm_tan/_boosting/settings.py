@@ -18,7 +18,11 @@ class Settings:
 
     # Boosting. Below so many rows times the root of the classes, so many bags each hold out one of
     # so many folds. The more rows there are, the less a further bag adds.
-    bags: tuple[tuple[float, int, int], ...] = ((12_000, 8, 8), (150_000, 4, 8), (math.inf, 2, 16))
+    bags: tuple[tuple[float, int, int], ...] = (
+        (12_000, 8, 8),
+        (150_000, 4, 8),
+        (math.inf, 2, 16),
+    )
     rounds: int = 40  # at most; and passes over a partitioned table
     ridge: float = 5.0  # added to the summed hessian of a cell
 
@@ -58,7 +62,7 @@ class Settings:
     error_per_halving: float = 0.019
     # The largest has these cells for two classes, a model file of under 4 MB, and the best of these
     # limits on the bands. Coarser bands leave room for more arcs, but blunt the trees.
-    most_cells: int = 390_000
+    most_cells: int = 350_000
     most_bands: tuple[int, ...] = (24, 12, 8)
     graph_rounds: int = 8
     # Beside an arc's share of the screened gains: the weight of its two ends both having gains,

@@ -14,7 +14,7 @@ from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.constraints import Limits, read_attributes
 from pgm_tan._boosting.dependence import Misfit, PairShares, group_bands
 from pgm_tan._boosting.facts import Facts
-from pgm_tan._boosting.graph import arc_costs, cell_budget, choose_graph
+from pgm_tan._boosting.graph import after, arc_costs, cell_budget, search_rounds
 from pgm_tan._boosting.refining import AllRows
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
@@ -136,7 +136,8 @@ def _graph(card: Card, booster: Booster) -> tuple[Banding, Parents]:
     misfit = Misfit.of(pairs, banding.n_ordered, unmerged, np.ones(len(nodes)), facts)
     costs = arc_costs(banding, unmerged, limits, budget, most_parents=len(nodes))
     for_terms = np.zeros((len(nodes),) * 2)
-    return banding, choose_graph(for_terms, misfit, costs, settings, booster.rng).parents
+    trials = search_rounds(for_terms, misfit, costs, settings, booster.rng)
+    return banding, after(trials, settings.graph_rounds).parents
 
 
 def _bands(

@@ -16,7 +16,7 @@ from pgm_tan._boosting.bands import ward
 from pgm_tan._boosting.constraints import Attributes, Limits
 from pgm_tan._boosting.dependence import Misfit, PairShares
 from pgm_tan._boosting.facts import Facts
-from pgm_tan._boosting.graph import choose_graph
+from pgm_tan._boosting.graph import after, search_rounds
 from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.settings import Settings, TreeShape
 from pgm_tan._boosting.steps import curve_step, tree_step
@@ -77,7 +77,7 @@ def test_the_graph_is_chordal_and_within_its_cells(seed):
     values, forbidden = np.triu(rng.random((8, 8)), 1) / 28, np.triu(rng.random((8, 8)) < 0.2, 1)
     rules, most_parents = (np.zeros((8, 8), bool), forbidden | forbidden.T), [1, 2, 8][seed % 3]
     costs = ArcCosts(n_bands, np.zeros(8, int), *rules, float(budget), most_parents)
-    parents = choose_graph(values + values.T, misfit, costs, Settings(), rng).parents
+    parents = after(search_rounds(values + values.T, misfit, costs, Settings(), rng), 8).parents
     assert max(map(len, parents)) <= most_parents
     graph = nx.Graph(dict(enumerate(parents)))
     assert parents_are_joined(parents)
