@@ -6,7 +6,7 @@ are its sides of the screening trees' splits. For the population, they are the d
 other attributes and of the class within it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class Banding:
     chosen: Ints  # their positions among the booster's attributes
     attributes: Attributes
     maps: list[Ints]
-    codes: Codes  # (attributes, rows), uint8, without gaps
+    codes: Codes  # (attributes, rows), without missing values
 
     @cached_property
     def n_bands(self) -> Ints:
@@ -56,11 +56,14 @@ class Banding:
         joined = np.eye(len(self.maps), dtype=bool) | (arcs is None)
         for parent, child in arcs or ():
             joined[parent, child] = joined[child, parent] = True
-        weights = 1.0 * ((self.n_bands > 1) & self.attributes.has_terms)
+        weights = 1.0 * (
+            (self.n_bands > 1) & (self.n_bands <= MOST_BANDS) & self.attributes.has_terms
+        )
         if gains is not None:
             weights *= np.sqrt(gains + gains.mean() / 20 + 1e-9) * (joined.sum(axis=0) > 1)
         directions = self.attributes.directions
-        return Candidates(self.codes, self.n_bands, self.n_ordered, directions, joined, weights)
+        codes = self.codes.astype(np.uint8, copy=False)
+        return Candidates(codes, self.n_bands, self.n_ordered, directions, joined, weights)
 
     def cells(self, family: Sequence[int]) -> Positions:
         """Give each row's cell in a family's table."""
@@ -87,6 +90,11 @@ class Banding:
             if 0 < (gaps := rows.codes[node] == len(bands)).sum() < len(gaps):
                 column[gaps] = np.random.default_rng(node).choice(column[~gaps], gaps.sum())
         return replace(self, codes=codes)
+
+    def by_state(self, nodes: Collection[int], rows: Sample) -> "Banding":
+        """Give each state of some attributes a band of its own. Trees cannot split so many."""
+        maps = [np.arange(len(own)) if n in nodes else own for n, own in enumerate(self.maps)]
+        return replace(self, maps=maps, codes=np.empty((0, 0), np.uint16)).of(rows)
 
     def merged(self, groups: Sequence[Ints]) -> "Banding":
         """Merge bands, given the new band of each old one."""

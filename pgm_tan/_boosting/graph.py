@@ -19,7 +19,7 @@ from pgm_tan._boosting.bands import Banding, Merge, band_limits, band_merges, be
 from pgm_tan._boosting.constraints import Limits, required_pairs
 from pgm_tan._boosting.dependence import Errors, Misfit, PairShares
 from pgm_tan._boosting.facts import Facts
-from pgm_tan._boosting.interactions import Interactions
+from pgm_tan._boosting.interactions import Interactions, state_gains
 from pgm_tan._boosting.relevance import posteriors_of, posteriors_without
 from pgm_tan._boosting.selection import importance_of
 from pgm_tan._boosting.settings import Settings
@@ -66,6 +66,7 @@ class GraphSearch:
 
     booster: Booster
     limits: Limits
+    additive: Snapshot
     finest: Banding
     merges: list[list[Merge]]
     pairs: PairShares
@@ -95,15 +96,17 @@ class GraphSearch:
         shares = screened.totals / (total := screened.totals.sum() + 1e-9)
         unscreened = np.outer(shares, shares) * (1 - np.eye(len(shares)))
         for_terms = screened.pairs / total + settings.unscreened_weight * unscreened
-        return cls(booster, limits, finest, merges, pairs, importance, facts, for_terms)
+        return cls(booster, limits, additive, finest, merges, pairs, importance, facts, for_terms)
 
     def graphs(self) -> Iterator[Graph]:
-        """Yield the smallest graph that is true enough to the rows, if any is; then the largest."""
+        """Yield the smallest graph that is true enough to the rows, if any is; then larger ones."""
         budget = cell_budget(self.booster.rows, self.limits, self.booster.settings)
         fewest_parents = max(1, _required_parents(self.finest, self.limits))
         if self.limits.max_parents != 1 and (small := self._smallest(budget, fewest_parents)):
             yield small
-        yield self._largest(budget)
+        yield (largest := self._largest(budget))
+        if by_state := self._by_state(largest, budget):
+            yield by_state
 
     def _smallest(self, budget: float, fewest_parents: int) -> Graph | None:
         settings = self.booster.settings
@@ -130,6 +133,27 @@ class GraphSearch:
         losses = [after(trials, 2 * _FIRST_ROUNDS).loss for _, trials in searches]
         groups, trials = searches[np.argmin(losses + _COARSENESS_LOSS * np.arange(len(losses)))]
         return Graph(self.finest.merged(groups), after(trials, settings.graph_rounds).parents)
+
+    def _by_state(self, graph: Graph, budget: float) -> Graph | None:
+        """Hang a category with too many states for bands below the attribute that it acts with.
+
+        As a leaf it needs no band, so the counts of each of its states take part.
+        """
+        banding, rows = graph.banding, self.booster.rows
+        costs = arc_costs(banding, list(map(np.arange, banding.n_bands)), self.limits, budget, 0)
+        allowed = ~(costs.forbidden | costs.required.any(axis=1, keepdims=True))
+        gains = allowed * state_gains(self.booster, self.additive, banding.chosen, banding.codes)
+        if not gains.any():
+            return None
+        leaf, parent = divmod(int(gains.argmax()), len(gains))
+        joined = np.zeros(gains.shape, bool)
+        for a, b in graph.arcs:
+            joined[a, b] = joined[b, a] = leaf not in (a, b)
+        parents = list(_directed(joined, self.for_terms))
+        parents[leaf], banding = (parent,), banding.by_state([leaf], rows)
+        cells = count_cells(tuple(parents), [*banding.n_bands.tolist(), 1])
+        cells += np.delete(costs.entry_costs, leaf).sum() - banding.n_bands.sum()
+        return Graph(banding, tuple(parents)) if cells <= budget else None
 
     def _search(
         self, cells: float, most_bands: int, most_parents: int | None = None

@@ -1,16 +1,17 @@
 """Interaction screening: which attributes act together, by shallow trees that no graph confines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
 from pgm_tan._boosting.bags import FEW_BAGS, Bag, Booster, MainEffects, Snapshot, Stage
 from pgm_tan._boosting.relevance import residuals, z_score
 from pgm_tan._boosting.settings import TreeShape
-from pgm_tan._boosting.trees import Candidates
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._boosting.trees import MOST_BANDS, Candidates
+from pgm_tan._support.arrays import Codes, Floats, Ints
 
 _ROUNDS, _RATE = 4, 0.3
 _MOST_ROWS = 30_000  # for whole tables; the rows are shuffled
@@ -71,17 +72,43 @@ def _with_table_gains(
 
     This shows a pattern too fine for a few splits, such as single days in each month.
     """
-    rows, gains = booster.rows, np.zeros(found.pairs.shape)
-    error = residuals(rows, additive.curves)[rows.log_prior().argmax(), :_MOST_ROWS]
-    weights, codes = rows.weights[:_MOST_ROWS], candidates.bands[:, :_MOST_ROWS].astype(np.intp)
-    moments = weights * error, weights * error**2
+    gains, table_gain = np.zeros(found.pairs.shape), _table_gain(booster, additive)
+    codes = candidates.bands[:, :_MOST_ROWS].astype(np.intp)
     for a, b in combinations(np.flatnonzero(candidates.sampling_weights), 2):
-        cells = codes[a] * candidates.n_bands[b] + codes[b]
+        gains[a, b] = table_gain(codes[a] * candidates.n_bands[b] + codes[b])
+    weights = booster.rows.weights
+    scale = booster.settings.table_weight * weights.sum() / weights[:_MOST_ROWS].sum()
+    return replace(found, pairs=found.pairs + scale * (gains + gains.T))
+
+
+def state_gains(booster: Booster, additive: Snapshot, chosen: Ints, codes: Codes) -> Floats:
+    """Give that gain for the states of each many-valued category, against each other's bands."""
+    attributes, gains = booster.attributes.take(chosen), np.zeros((len(chosen),) * 2)
+    many = (booster.rows.n_states[chosen] > MOST_BANDS) & (attributes.n_ordered == 0)
+    table_gain = _table_gain(booster, additive)
+    for a, b in product(np.flatnonzero(many & attributes.has_terms), range(len(gains))):
+        if a != b and attributes.has_terms[b]:
+            states = booster.rows.codes[chosen[a], :_MOST_ROWS].astype(np.intp)
+            cells = states * MOST_BANDS + codes[b, :_MOST_ROWS]
+            gains[a, b] = table_gain(cells)
+    # The pair must promise as much as a larger graph has to gain, and a chi-square is twice that.
+    loss = additive.loss(booster.rows) / additive.held_weights.sum()
+    least = 2 * booster.settings.least_growth * loss * booster.rows.weights[:_MOST_ROWS].sum()
+    return gains * (gains > least)
+
+
+def _table_gain(booster: Booster, additive: Snapshot) -> Callable[[Ints], float]:
+    """Make a function of the first rows' cells: their residuals' chi-square, beyond chance."""
+    rows = booster.rows
+    error = residuals(rows, additive.curves)[rows.log_prior().argmax(), :_MOST_ROWS]
+    moments = rows.weights[:_MOST_ROWS] * error, rows.weights[:_MOST_ROWS] * error**2
+
+    def gain(cells: Ints) -> float:
         gradients, variances = (np.bincount(cells, each) for each in moments)
         freedom = (variances / (variances + 1)).sum()
-        gains[a, b] = (gradients**2 / (variances + 1)).sum() - freedom - 3 * np.sqrt(2 * freedom)
-    scale = booster.settings.table_weight * rows.weights.sum() / weights.sum()
-    return replace(found, pairs=found.pairs + scale * (gains + gains.T).clip(0))
+        return max(0.0, (gradients**2 / (variances + 1)).sum() - freedom - 3 * np.sqrt(2 * freedom))
+
+    return gain
 
 
 def permutation_scores(

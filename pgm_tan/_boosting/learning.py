@@ -1,7 +1,7 @@
 """The stages of boosting: within a graph that is learned too, or within a given one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -63,8 +63,7 @@ def boost_within(booster: Booster, parents: Parents, all_rows: AllRows | None) -
         table[(slice(None), *np.ix_(*(finest.maps[node] for node in family)))]
         for family, table in zip(families_of(parents), tables, strict=True)
     ]
-    states = [np.arange(len(bands)) for bands in finest.maps]
-    unbanded = replace(finest, maps=states, codes=np.empty((0, 0), np.uint16)).of(booster.rows)
+    unbanded = finest.by_state(range(len(parents)), booster.rows)
     return assemble(booster, unbanded, parents, curves, by_state, {}, all_rows)
 
 

@@ -152,6 +152,17 @@ def test_a_districts_number_gets_an_effect_without_order(n_districts):
     assert own < 1.015 * told
 
 
+def test_a_category_of_hundreds_of_states_acts_with_a_number():
+    """Each shop has a usual amount of its own, and the class moves it up or down."""
+    rng = np.random.default_rng(0)
+    shop, large = rng.integers(250, size=6000), rng.integers(2, size=6000)
+    amount = rng.normal(0, 2, 250)[shop] + rng.choice([-1, 1], 250)[shop] * large
+    X = pd.DataFrame({"shop": [f"s{k}" for k in shop], "amount": amount + rng.normal(0, 0.2, 6000)})
+    model = BoostedNetwork().fit(X[:4000], large[:4000])
+    assert loss(model, (X[4000:], large[4000:])) < 0.4
+    np.testing.assert_allclose(model.predict_proba(X[:2]), pgmpy_posteriors(model, X[:2]))
+
+
 def test_a_column_of_thousands_of_values_is_no_class():
     X, y = normals(3000, 0)[0], np.arange(3000) % 1500
     with pytest.raises(ValueError, match="1,500 different values in 3,000 rows, so it is no class"):
