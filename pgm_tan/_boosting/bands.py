@@ -62,8 +62,8 @@ class Banding:
         if gains is not None:
             weights *= np.sqrt(gains + gains.mean() / 20 + 1e-9) * (joined.sum(axis=0) > 1)
         directions = self.attributes.directions
-        codes = self.codes.astype(np.uint8, copy=False)
-        return Candidates(codes, self.n_bands, self.n_ordered, directions, joined, weights)
+        codes, offered = self.codes.astype(np.uint8, copy=False), weights.astype(np.float64)
+        return Candidates(codes, self.n_bands, self.n_ordered, directions, joined, offered)
 
     def cells(self, family: Sequence[int]) -> Positions:
         """Give each row's cell in a family's table."""
@@ -200,7 +200,7 @@ def _finest(counts: Floats, n_ordered: int, gap_state: bool, kinds: Ints) -> Int
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _ranks(counts: Floats) -> Ints:
+def _ranks(counts: Floats | Ints) -> Ints:
     return np.argsort(np.argsort(-counts, kind="stable"))
 
 

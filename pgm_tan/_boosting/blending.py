@@ -104,8 +104,8 @@ def blend(
     own = boosted.held_scores - log_prior[:, None]
     terms = np.array([own - own.mean(axis=0), *(each.scores for each in counted)])
     # Joint terms get a negative key, which sets them apart from lone ones.
-    keys = [0.0, *(each.bandwidth for each in lone), *(-each.bandwidth for each in joint)]
-    keys, kinds = np.unique(keys, return_inverse=True)
+    signed = [0.0, *(each.bandwidth for each in lone), *(-each.bandwidth for each in joint)]
+    keys, kinds = np.unique(signed, return_inverse=True)
     # The parameters are the shared weights, the departures in like units, and the bias.
     parts, unit = np.cumsum([len(keys), len(terms)]), (1 + 50 * _DEPARTURE_RIDGE / total) ** -0.5
     start = np.r_[keys == 0, np.zeros(len(terms) + rows.n_classes)]

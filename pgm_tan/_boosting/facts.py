@@ -36,7 +36,8 @@ class Facts:
             counts = np.bincount(cells, rows.weights, (n_states[a] + 1) * (n_states[b] + 1))
             counts = counts.reshape(n_states[a] + 1, -1)[:-1, :-1]
             for first, second, own in ((a, b, counts), (b, a, counts.T)):
-                found += [[(first, state, second, implied)] for state, implied in _settled(own)]
+                pairs = _settled(own.astype(np.float64))
+                found += [np.array([[first, state, second, implied]]) for state, implied in pairs]
         return cls(np.concatenate(found))
 
     def in_bands(self, maps: Sequence[Ints]) -> "Facts":

@@ -228,7 +228,7 @@ def _required_parents(finest: Banding, limits: Limits) -> int:
     """Count the parents that the required arcs call for, and refuse more than ``max_parents``."""
     costs = arc_costs(finest, [np.arange(2)] * len(finest.maps), limits, 0, 0)
     joined = _required_graph(costs, np.random.default_rng(0))
-    needed = max(map(len, _directed(joined, 1.0 * joined)))
+    needed = max(map(len, _directed(joined, joined.astype(np.float64))))
     if needed > (limits.max_parents or needed):
         raise ValueError(
             f"The required_arcs form cycles that need {needed} parents for some column, but "

@@ -60,7 +60,7 @@ def boost_within(booster: Booster, parents: Parents, all_rows: AllRows | None) -
     fit = grow(booster, main, [Graph(finest, parents)], gains=np.ones(len(parents)))
     curves, tables = on_every_row(fit, all_rows)
     by_state = [
-        table[(slice(None), *np.ix_(*(finest.maps[node] for node in family)))]
+        table[np.ix_(np.arange(len(table)), *(finest.maps[node] for node in family))]
         for family, table in zip(families_of(parents), tables, strict=True)
     ]
     unbanded = finest.by_state(range(len(parents)), booster.rows)
