@@ -68,7 +68,7 @@ def boost_within(booster: Booster, parents: Parents, all_rows: AllRows | None) -
 
 
 @dataclass(frozen=True)
-class Fit:
+class GraphFit:
     """The terms that were boosted within a graph."""
 
     booster: Booster
@@ -83,7 +83,7 @@ class Fit:
 
 def fit_terms(
     booster: Booster, main: MainEffects, graph: Graph, arcs: list[Pair], gains: Floats
-) -> Fit:
+) -> GraphFit:
     """Boost trees along some arcs of a graph, and blend counts in: of families, if all arcs are."""
     rows, settings, boosted = booster.rows, booster.settings, main.best
     if arcs:
@@ -93,10 +93,10 @@ def fit_terms(
     lone = count_terms(rows, graph.banding, ((),) * len(graph.parents), boosted, bandwidths)
     bandwidths = settings.family_bandwidths if arcs and arcs == graph.arcs else ()
     joint = count_terms(rows, graph.banding, graph.parents, boosted, bandwidths)
-    return Fit(booster, graph, blend(booster, boosted, lone, joint))
+    return GraphFit(booster, graph, blend(booster, boosted, lone, joint))
 
 
-def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Floats) -> Fit:
+def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Floats) -> GraphFit:
     """Start with the main effects alone, and take a larger model only if held-out rows gain."""
     best = None
     for graph in graphs:
@@ -111,7 +111,7 @@ def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Fl
     return best
 
 
-def prune(fit: Fit, main: MainEffects, gains: Floats) -> Fit:
+def prune(fit: GraphFit, main: MainEffects, gains: Floats) -> GraphFit:
     """If a few arcs do most, boost again on those alone. The others' effects may be mere noise."""
     effects = arc_effects(fit.tables, *fit.graph, fit.booster.rows.weights)
     least = fit.booster.settings.strong_share * max(effects.values(), default=0)
@@ -123,7 +123,7 @@ def prune(fit: Fit, main: MainEffects, gains: Floats) -> Fit:
     return fit if fit.blend.beats(pruned.blend, errors=1) else pruned
 
 
-def on_every_row(fit: Fit, all_rows: AllRows | None) -> tuple[Terms, list[Floats]]:
+def on_every_row(fit: GraphFit, all_rows: AllRows | None) -> tuple[Terms, list[Floats]]:
     """Give the main effects and each family's table, refined if the rows so far were a sample."""
     curves, (banding, parents) = curve_terms(fit.blend), fit.graph
     if all_rows is None:

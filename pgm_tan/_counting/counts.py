@@ -38,10 +38,6 @@ class FamilyCounts:
         table = self.tables[attribute]
         return table.sum(axis=tuple(range(1, table.ndim - 1)))
 
-    def scaled(self, scales: Floats) -> "FamilyCounts":
-        """Multiply each class's counts by a factor."""
-        return FamilyCounts(tuple((table.T * scales).T for table in self.tables))
-
     def __add__(self, other: "FamilyCounts") -> "FamilyCounts":
         return FamilyCounts(tuple(a + b for a, b in zip(self.tables, other.tables, strict=True)))
 
