@@ -38,6 +38,7 @@ NETWORKS = {
 }
 OURS: dict[str, Callable[..., Any]] = {
     "boosted": pgm_tan.BoostedNetwork,
+    "boosted-tan": partial(pgm_tan.BoostedNetwork, max_parents=1),
     "boosted-marginalize": partial(pgm_tan.BoostedNetwork, missing="marginalize"),
     **{
         name + suffix: partial(kind, parameters=parameters)
@@ -67,28 +68,36 @@ class Fold(NamedTuple):
     megabytes: float = np.nan  # of the model file, for two classes
 
 
+def read_tables(folder: Path) -> dict[str, pd.DataFrame]:
+    return {path.stem: pd.read_parquet(path) for path in sorted(folder.glob("*.parquet"))}
+
+
+def with_folds(table: pd.DataFrame, large: bool, seed: int = 0) -> tuple[Any, np.ndarray, list]:
+    """Give the columns, the numbers of the classes, and each fold's training and test rows."""
+    X, labels = table.iloc[:, :-1], table.iloc[:, -1]
+    y = np.unique(labels.astype(str) if large else labels, return_inverse=True)[1]
+    folds = list(StratifiedKFold(3 if large else 5, shuffle=True, random_state=seed).split(X, y))
+    return X, y, folds[:1] if large and len(X) >= 5000 else folds
+
+
 def cross_validate(
-    learner: str, tables: dict[str, pd.DataFrame], seed: int, large: bool, most_folds: int = 5
+    learner: str, tables: dict[str, pd.DataFrame], seed: int, large: bool
 ) -> Iterator[Fold]:
     make = partial(OURS[learner], n_jobs=1) if learner in OURS else PEERS[learner]
     make = peers.NativeCatBoost if large and learner == "catboost" else make
     for number, (name, table) in enumerate(tables.items()):
-        X, labels = table.iloc[:, :-1], table.iloc[:, -1]
-        classes, y = np.unique(labels.astype(str) if large else labels, return_inverse=True)
+        X, y, folds = with_folds(table, large, seed)
         if number == 0 and learner in OURS:
             make().fit(X[::10], y[::10] % 2)  # loading compiled code is no part of a fit
-        folds = list(
-            StratifiedKFold(3 if large else 5, shuffle=True, random_state=seed).split(X, y)
-        )
-        for train, test in folds[:1] if large and len(X) >= 5000 else folds[:most_folds]:
+        for train, test in folds:
             start = time.process_time()
             model = make().fit(X.iloc[train], y[train])
             seconds = time.process_time() - start
-            truth = y[:, None] == np.arange(len(classes))
+            truth = y[:, None] == np.arange(y.max() + 1)
             fold = Fold(name, seconds, truth[test], model.predict_proba(X.iloc[test]))
             if learner in OURS:
                 loss = half_hidden_loss(model, X, truth, test, seed)
-                size = megabytes(model) if len(classes) == 2 else np.nan
+                size = megabytes(model) if y.max() == 1 else np.nan
                 fold = fold._replace(half_hidden=loss, megabytes=size)
             yield fold
 
@@ -179,7 +188,7 @@ def main() -> None:
         adult = pd.read_csv(options.adult, header=None, skipinitialspace=True, na_values="?")
         tables = {"adult": adult.add_prefix("column ")}
     else:
-        tables = {p.stem: pd.read_parquet(p) for p in sorted(options.suite.glob("*.parquet"))}
+        tables = read_tables(options.suite)
     if not tables:
         parser.error(f"{options.suite} holds no Parquet files.")
 
