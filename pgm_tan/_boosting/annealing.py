@@ -11,6 +11,7 @@ the bits of one integer.
 
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 
 from pgm_tan._support.arrays import Bools, Floats, Ints
@@ -54,6 +55,18 @@ def anneal(
         seed=int(rng.integers(2**31)),
     )
     return best[:, None] & bits > 0
+
+
+def best_forest(values: Floats, costs: ArcCosts) -> Bools:
+    """Solve the case of one parent by Kruskal's algorithm, and leave out the arcs that do not fit."""
+    joined, cells = np.zeros(values.shape, bool), 0
+    for a, b in nx.maximum_spanning_edges(nx.from_numpy_array(values.clip(0)), data=False):
+        added = costs.n_bands[a] * costs.n_bands[b]
+        added += sum(costs.entry_costs[node] for node in (a, b) if not joined[node].any())
+        if costs.required[a, b] or cells + added <= costs.budget:
+            joined[a, b] = joined[b, a] = True
+            cells += added
+    return joined
 
 
 @leaf_kernel

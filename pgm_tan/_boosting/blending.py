@@ -41,6 +41,7 @@ class Blend:
     scale: float
     weights: Floats
     losses: Floats  # of each held-out row
+    share_left: float  # their sum over that of the base rate
 
     def beats(self, other: "Blend", errors: float, share: float = 0.0) -> bool:
         """Tell whether the held-out loss is lower by so many standard errors, and by a share."""
@@ -102,7 +103,7 @@ def blend(
     rows, counted, weights = booster.rows, [*lone, *joint], boosted.held_weights
     log_prior, labels, total = rows.log_prior(), rows.labels[boosted.held], weights.sum()
     own = boosted.held_scores - log_prior[:, None]
-    terms = np.array([own - own.mean(axis=0), *(each.scores for each in counted)])
+    terms = np.array([own - own.mean(axis=0), *(each.scores for each in counted)], np.float32)
     # Joint terms get a negative key, which sets them apart from lone ones.
     signed = [0.0, *(each.bandwidth for each in lone), *(-each.bandwidth for each in joint)]
     keys, kinds = np.unique(signed, return_inverse=True)
@@ -118,11 +119,11 @@ def blend(
 
     def scores(point: Floats) -> Floats:
         by_term, bias = model(point)
-        return np.einsum("t,tcr->cr", by_term, terms) + bias[:, None]
+        return np.einsum("t,tcr->cr", by_term.astype(np.float32), terms) + bias[:, None]
 
     def objective(point: Floats) -> tuple[float, Floats]:
         (loss, errors), moved = log_loss(scores(point), labels, weights), point - start
-        slopes = np.einsum("tcr,cr->t", terms, errors)
+        slopes = np.einsum("tcr,cr->t", terms, errors.astype(np.float32))
         departing = unit * slopes * (keys[kinds] != 0)
         gradient = np.r_[np.bincount(kinds, slopes), departing, errors.sum(axis=1)]
         return (loss + (ridges * moved**2).sum() / 2) / total, (gradient + ridges * moved) / total
@@ -135,14 +136,16 @@ def blend(
     losses = np.logaddexp.reduce(final) - final[labels, np.arange(len(labels))]
     # Weights that are fitted on these rows flatter them by their degrees of freedom (Akaike).
     p = softmax(final, axis=0)
-    hessians = np.array([(p * (own - (p * own).sum(axis=0)) ** 2).sum(axis=0) for own in terms[1:]])
-    hessians = (hessians.reshape(-1, len(labels)) * weights).sum(axis=1)
+    hessians = np.array(
+        [(weights * p * (own - (p * own).sum(axis=0)) ** 2).sum() for own in terms[1:]]
+    )
     losses += (hessians / (hessians + _DEPARTURE_RIDGE)).sum() / total
     # The held-out rows have chosen the attributes and the rounds, so a slight gain may be luck.
     z = max(z_score(-log_prior[labels] - losses, weights), 1e-3)
     by_term, bias = model(best / (1 + (booster.settings.lucky_gain / z) ** 6))
     counted = [each._replace(scores=None) for each in counted]
-    return Blend(boosted, counted, bias, by_term[0], by_term[1:], losses)
+    share_left = (weights * losses).sum() / -(weights * log_prior[labels]).sum()
+    return Blend(boosted, counted, bias, by_term[0], by_term[1:], losses, share_left)
 
 
 def log_loss(scores: Floats, labels: Ints, weights: Floats) -> tuple[float, Floats]:

@@ -7,13 +7,13 @@ that gain in value. It starts with a tree, and allows more cells while the error
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._boosting.annealing import MOST_NODES, ArcCosts, anneal
+from pgm_tan._boosting.annealing import MOST_NODES, ArcCosts, anneal, best_forest
 from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._boosting.bands import Banding, Merge, band_limits, band_merges, best_merge
 from pgm_tan._boosting.constraints import Limits, required_pairs
@@ -107,6 +107,10 @@ class GraphSearch:
         yield (largest := self._largest(budget))
         if by_state := self._by_state(largest, budget):
             yield by_state
+
+    def for_population(self) -> Graph:
+        """Give the smallest graph that is true enough, with no arc for the sake of the terms."""
+        return next(replace(self, for_terms=np.zeros(self.for_terms.shape)).graphs())
 
     def _smallest(self, budget: float, fewest_parents: int) -> Graph | None:
         settings = self.booster.settings
@@ -208,7 +212,9 @@ def search_rounds(
     rules = _MUST * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
     best = None
     while True:
-        if len(values) <= MOST_NODES:  # more are chosen only if all are in required arcs
+        if costs.most_parents == 1:
+            joined = best_forest(values + rules, costs)
+        elif len(values) <= MOST_NODES:  # more are chosen only if all are in required arcs
             typical = np.sort(values, axis=None)[-2 * len(values) :][0] + 1e-9
             hottest, sweeps = (0.2, _SWEEPS) if best else (1.0, 4 * _SWEEPS)
             heats = typical * np.geomspace(hottest, 0.03, min(sweeps, 10 * len(values)))
@@ -260,7 +266,8 @@ def _required_graph(costs: ArcCosts, rng: np.random.Generator) -> Bools:
 
 def _directed(joined: Bools, values: Floats) -> Parents:
     """Direct a chordal graph by maximum cardinality search. Parents come most valuable first."""
-    ranks, parents = np.zeros(len(joined)), [tuple[int, ...]()] * len(joined)
+    # Ties go to the node with most arcs, which keeps a drawing shallow.
+    ranks, parents = joined.sum(axis=1) / len(joined), [tuple[int, ...]()] * len(joined)
     for _ in joined:
         earlier = np.flatnonzero(joined[node := ranks.argmax()] & (ranks < 0))
         parents[node] = tuple(earlier[np.argsort(-values[node, earlier], kind="stable")].tolist())

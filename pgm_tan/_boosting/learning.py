@@ -47,6 +47,8 @@ def learn_boosted(booster: Booster, limits: Limits, all_rows: AllRows | None) ->
     )
     fit = grow(booster, main, search.graphs(), gains=screened.totals)
     fit = prune(fit, main, gains=screened.totals)
+    if not fit.blend.boosted.trees:  # the screened gains were noise, so no arc should serve them
+        fit = fit_terms(booster, main, search.for_population(), arcs=[], gains=screened.totals)
     all_rows = all_rows and with_attributes(all_rows, booster.attributes.positions)
     curves, tables = on_every_row(fit, all_rows)
     effects = arc_effects(tables, *fit.graph, booster.rows.weights)
@@ -102,7 +104,7 @@ def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Fl
     for graph in graphs:
         least = booster.settings.least_growth if best else 0.0
         best = best or fit_terms(booster, main, graph, [], gains)
-        if not booster.has_enough_rows:
+        if not booster.has_enough_rows or best.blend.share_left < booster.settings.least_growth:
             break
         if graph.arcs:
             fit = fit_terms(booster, main, graph, graph.arcs, gains)
