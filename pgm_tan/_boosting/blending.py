@@ -92,13 +92,13 @@ def count_terms(
 
 
 def blend(
-    booster: Booster, boosted: Snapshot, lone: list[CountTerm], joint: list[CountTerm]
+    booster: Booster, boosted: Snapshot, lone: list[CountTerm], joint: list[CountTerm], optimism: float
 ) -> Blend:
     """Minimise the held-out log loss. The scale stays positive, so monotone constraints hold.
 
     The terms of one kind and bandwidth share a weight, from which each may depart a little. Counts
     that leave a row out lean against its class, and in the small cells of joint tables a negative
-    weight would profit from that leak.
+    weight would profit from that leak. ``optimism`` is added to each row's loss.
     """
     rows, counted, weights = booster.rows, [*lone, *joint], boosted.held_weights
     log_prior, labels, total = rows.log_prior(), rows.labels[boosted.held], weights.sum()
@@ -139,7 +139,7 @@ def blend(
     hessians = np.array(
         [(weights * p * (own - (p * own).sum(axis=0)) ** 2).sum() for own in terms[1:]]
     )
-    losses += (hessians / (hessians + _DEPARTURE_RIDGE)).sum() / total
+    losses += (hessians / (hessians + _DEPARTURE_RIDGE)).sum() / total + optimism
     # The held-out rows have chosen the attributes and the rounds, so a slight gain may be luck.
     z = max(z_score(-log_prior[labels] - losses, weights), 1e-3)
     by_term, bias = model(best / (1 + (booster.settings.lucky_gain / z) ** 6))

@@ -122,7 +122,7 @@ class GraphSearch:
             allowed = settings.small_error + settings.error_per_halving * halvings
             groups, trials = self._search(cells, most_bands, None if step else fewest_parents)
             best = after(trials, _FIRST_ROUNDS)
-            if best.errors.soft_maximum < 2 * allowed:
+            if best.errors.soft_maximum < 1.6 * allowed:
                 best = after(trials, settings.graph_rounds)
             few_lost = best.errors.facts_lost <= len(self.facts.found) / 20
             if best.errors.soft_maximum <= allowed and few_lost:
@@ -211,6 +211,7 @@ def search_rounds(
     idle = ~(values.any(axis=0) | costs.required.any(axis=0) | misfit.in_facts)
     rules = _MUST * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
     best = None
+    joined = joined if joined.any() else best_forest(values + rules, costs)
     while True:
         if costs.most_parents == 1:
             joined = best_forest(values + rules, costs)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb, log
 
 import numpy as np
 
@@ -95,7 +96,11 @@ def fit_terms(
     lone = count_terms(rows, graph.banding, ((),) * len(graph.parents), boosted, bandwidths)
     bandwidths = settings.family_bandwidths if arcs and arcs == graph.arcs else ()
     joint = count_terms(rows, graph.banding, graph.parents, boosted, bandwidths)
-    return GraphFit(booster, graph, blend(booster, boosted, lone, joint))
+    # The arcs were chosen with the held-out labels too, which flatters them by a share of the nats
+    # that it takes to say which pairs they are.
+    nats = log(comb(comb(len(graph.parents), 2), len(arcs)))
+    optimism = settings.choice_price * nats / rows.weights.sum()
+    return GraphFit(booster, graph, blend(booster, boosted, lone, joint, optimism))
 
 
 def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Floats) -> GraphFit:
@@ -104,7 +109,8 @@ def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Fl
     for graph in graphs:
         least = booster.settings.least_growth if best else 0.0
         best = best or fit_terms(booster, main, graph, [], gains)
-        if not booster.has_enough_rows or best.blend.share_left < booster.settings.least_growth:
+        negligible = best.blend.share_left < booster.settings.row_price * booster.rows.n_rows
+        if negligible or not booster.has_enough_rows:
             break
         if graph.arcs:
             fit = fit_terms(booster, main, graph, graph.arcs, gains)
@@ -119,7 +125,7 @@ def prune(fit: GraphFit, main: MainEffects, gains: Floats) -> GraphFit:
     least = fit.booster.settings.strong_share * max(effects.values(), default=0)
     strong = [arc for arc, size in effects.items() if size > least]
     weak = sum(size**2 for size in effects.values() if size <= least)
-    if not 0 < len(strong) <= len(effects) / 3 or sum(effects[a] ** 2 for a in strong) <= 4 * weak:
+    if not 0 < len(strong) <= len(effects) / 3 or sum(effects[a] ** 2 for a in strong) <= 9 * weak:
         return fit
     pruned = fit_terms(fit.booster, main, fit.graph, strong, gains)
     return fit if fit.blend.beats(pruned.blend, errors=1) else pruned

@@ -51,13 +51,7 @@ class Settings:
 
     # The graph. These sizes are tried in turn, as cells and bands; the first is for a tree. One is
     # true enough if its error is below the small one, plus so much for each halving of the cells.
-    sizes: tuple[tuple[int, int], ...] = (
-        (18_000, 12),
-        (18_000, 8),
-        (18_000, 12),
-        (80_000, 12),
-        (80_000, 24),
-    )
+    sizes: tuple[tuple[int, int], ...] = ((18_000, 12), (18_000, 8), (18_000, 12), (80_000, 12))
     small_error: float = 0.07
     error_per_halving: float = 0.019
     # The largest has these cells for two classes, a model file of under 4 MB, and the best of these
@@ -77,6 +71,10 @@ class Settings:
     tree_rates: tuple[float, float] = (0.07, 0.42)
     # A larger graph must lower the held-out loss by this share, and by two standard errors.
     least_growth: float = 0.01
+    choice_price: float = 0.06  # of a graph's description length is added to its held-out loss
+    # Trees cost time for each row. They are not tried if the loss that is left, as a share of the
+    # base rate's, is less than this for each row.
+    row_price: float = 1e-8
     strong_share: float = 0.25  # of the largest effect, above which pruning keeps an arc
 
     # Blending. A bandwidth is what a row counts for in another category, or a quarter of the rows
