@@ -58,7 +58,7 @@ def anneal(
 
 
 def best_forest(values: Floats, costs: ArcCosts) -> Bools:
-    """Solve the case of one parent by Kruskal's algorithm, and leave out the arcs that do not fit."""
+    """Solve the case of one parent by Kruskal's algorithm, without the arcs that do not fit."""
     joined, cells = np.zeros(values.shape, bool), 0
     for a, b in nx.maximum_spanning_edges(nx.from_numpy_array(values.clip(0)), data=False):
         added = costs.n_bands[a] * costs.n_bands[b]

@@ -92,7 +92,11 @@ def count_terms(
 
 
 def blend(
-    booster: Booster, boosted: Snapshot, lone: list[CountTerm], joint: list[CountTerm], optimism: float
+    booster: Booster,
+    boosted: Snapshot,
+    lone: list[CountTerm],
+    joint: list[CountTerm],
+    optimism: float,
 ) -> Blend:
     """Minimise the held-out log loss. The scale stays positive, so monotone constraints hold.
 

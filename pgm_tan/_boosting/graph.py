@@ -33,9 +33,9 @@ _MOST_TRIANGULATIONS = 200
 _CELLS_PER_ROW = 50  # and class, past which they would stay empty
 _FIRST_ROUNDS = 3  # after which a search without promise is given up
 _SWEEPS = 80  # of annealing, in a round
-# Beside the logarithm of the screened gain that a graph holds: the loss for each unit of its error,
-# and for each step to coarser bands.
-_ERROR_LOSS, _COARSENESS_LOSS = 6.0, 0.1
+# Beside the logarithm of the screened gain that a graph holds: the loss for the logarithm of its
+# error, and for each step to coarser bands.
+_ERROR_LOSS, _COARSENESS_LOSS = 0.8, 0.1
 _MUST = 1e3  # the value of a required arc; all others add up to a few
 
 
@@ -221,7 +221,7 @@ def search_rounds(
             heats = typical * np.geomspace(hottest, 0.03, min(sweeps, 10 * len(values)))
             joined = anneal(best.joined if best else joined, values + rules, costs, heats, rng)
         errors = misfit.measure(parents := _directed(joined, values))
-        loss = _ERROR_LOSS * np.hypot(errors.soft_maximum, settings.small_error)
+        loss = _ERROR_LOSS * np.log(np.hypot(errors.soft_maximum, settings.small_error))
         loss += settings.fact_weight * errors.facts_lost - np.log(for_terms[joined].sum() + 1e-9)
         if best is None or loss < best.loss:
             best = Trial(loss, errors, joined, parents)

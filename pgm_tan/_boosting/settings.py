@@ -62,7 +62,7 @@ class Settings:
     # Beside an arc's share of the screened gains: the weight of its two ends both having gains,
     # since screening misses some pairs; and what errors and each lost fact add in a round.
     unscreened_weight: float = 0.3
-    blame_rate: float = 0.2
+    blame_rate: float = 0.15
     fact_weight: float = 0.03
 
     # Trees. Their rate rises from round to round: a noisy table stops while the steps are small,
