@@ -1,4 +1,4 @@
-"""BoostedNetwork beside LightGBM's defaults on a large table, each in a process of its own.
+"""BoostedNetwork beside LightGBM's defaults on large tables, each fit in a process of its own.
 
 Usage: python benchmarks/boosting.py [ROWS]
 """
@@ -8,7 +8,10 @@ import sys
 import time
 
 import lightgbm
+import numpy as np
+import pandas as pd
 from common import gaussian_table, hardware, print_table, run_apart, split
+from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from pgm_tan import BoostedNetwork
@@ -17,8 +20,23 @@ LEARNERS = {"BoostedNetwork": BoostedNetwork(), "LightGBM": lightgbm.LGBMClassif
 TEST_ROWS = 100_000
 
 
-def measure(learner: str, rows: int) -> None:
-    X, y = split(gaussian_table(rows + TEST_ROWS, 20, 2))
+def separable(rows: int) -> pd.DataFrame:
+    """The columns' effects add up, and leave little doubt of the class."""
+    return gaussian_table(rows, 20, 2)
+
+
+def interacting(rows: int) -> pd.DataFrame:
+    """The same columns, with a noisy class whose log odds have products of them."""
+    table = gaussian_table(rows, 20, 2)
+    log_odds = table.eval("0.2 * (a0 + a1 - a2) + 0.1 * (a3 * a4 - a5 * a6)")
+    return table.assign(y=np.random.default_rng(1).binomial(1, expit(log_odds)))
+
+
+TABLES = {"separable": separable, "interacting": interacting}
+
+
+def measure(table: str, learner: str, rows: int) -> None:
+    X, y = split(TABLES[table](rows + TEST_ROWS))
     model = LEARNERS[learner].fit(X[:2000], y[:2000])  # loading compiled code is no part of a fit
     start = time.perf_counter()
     model.fit(X[:rows], y[:rows])
@@ -26,23 +44,19 @@ def measure(learner: str, rows: int) -> None:
     print(json.dumps({"seconds": took, "loss": log_loss(y[rows:], model.predict_proba(X[rows:]))}))
 
 
-def main(rows: str = "1000000", learner: str | None = None) -> None:
-    if learner:
-        return measure(learner, int(rows))
+def main(rows: str = "1000000", *one: str) -> None:
+    if one:
+        return measure(*one, int(rows))
     print(f"{int(rows):,} rows of 20 numeric columns. Machine: {hardware()}.")
-    found = {name: run_apart([sys.executable, __file__, rows, name]) for name in LEARNERS}
-    peer = found["LightGBM"]["seconds"]
-    lines = (
-        [
-            name,
-            f"{f['seconds']:.1f}",
-            f"{f['seconds'] / peer:.2f}",
-            f"{f['peak']:.0f}",
-            f"{f['loss']:.4f}",
-        ]
-        for name, f in found.items()
-    )
-    return print_table(["Learner", "Fit, s", "Over LightGBM's", "Peak MB", "Log loss"], lines)
+    lines = []
+    for table in TABLES:
+        fits = {name: run_apart([sys.executable, __file__, rows, table, name]) for name in LEARNERS}
+        for name, fit in fits.items():
+            ratio = fit["seconds"] / fits["LightGBM"]["seconds"]
+            figures = f"{fit['seconds']:.1f} {ratio:.2f} {fit['peak']:.0f} {fit['loss']:.4f}"
+            lines.append([table, name, *figures.split()])
+    header = ["Table", "Learner", "Fit, s", "Over LightGBM's", "Peak MB", "Log loss"]
+    return print_table(header, lines)
 
 
 if __name__ == "__main__":

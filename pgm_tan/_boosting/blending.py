@@ -114,7 +114,9 @@ def blend(
     # The parameters are the shared weights, the departures in like units, and the bias.
     parts, unit = np.cumsum([len(keys), len(terms)]), (1 + 50 * _DEPARTURE_RIDGE / total) ** -0.5
     start = np.r_[keys == 0, np.zeros(len(terms) + rows.n_classes)]
-    ridges = np.full(len(start), _RIDGE)
+    # As the classes separate, every hessian shrinks with the loss, and so does the ridge.
+    base_loss = -(weights * log_prior[labels]).sum()
+    ridges = np.full(len(start), _RIDGE * min(1, 0.02 + 2 * boosted.loss(rows) / base_loss))
     ridges[slice(*parts)] = _DEPARTURE_RIDGE * unit**2
 
     def model(point: Floats) -> tuple[Floats, Floats]:
@@ -148,7 +150,7 @@ def blend(
     z = max(z_score(-log_prior[labels] - losses, weights), 1e-3)
     by_term, bias = model(best / (1 + (booster.settings.lucky_gain / z) ** 6))
     counted = [each._replace(scores=None) for each in counted]
-    share_left = (weights * losses).sum() / -(weights * log_prior[labels]).sum()
+    share_left = (weights * losses).sum() / base_loss
     return Blend(boosted, counted, bias, by_term[0], by_term[1:], losses, share_left)
 
 
