@@ -16,8 +16,8 @@ from pgm_tan.plots._style import GREY, INK, axes, literal
 
 PALE_BLUE = "#9db9d9"
 DARK_GREY = "#5b6675"
-LINE = 24.0  # from one box of a list to the next
 
+_LINE = 24.0  # from one line of boxes to the next
 _FONT_SIZE = 10.0
 _BOX_HEIGHT = 19.0
 _MARGIN = 14.0
@@ -61,8 +61,8 @@ def frame(ax: Axes | None, corners: Floats, idle: Sequence[Hashable]) -> tuple[A
     Also says how many points one of its units becomes.
     """
     low, high = corners.min(axis=0), corners.max(axis=0)
-    note = np.array([low[0], high[1] + LINE])
-    shelf = _shelve(idle, np.add(note, (0, LINE / 2)), max(high[0] - low[0], 72 * _MIN_INCHES[0]))
+    note = np.array([low[0], high[1] + _LINE])
+    shelf = _shelve(idle, np.add(note, (0, _LINE / 2)), max(high[0] - low[0], 72 * _MIN_INCHES[0]))
     for name, centre in shelf.items():
         high = np.max([high, centre + box_size(name) / 2, note + box_size(_IDLE)], axis=0)
     ax, zoom = _fit(ax, low, high)
@@ -97,8 +97,8 @@ def _shelve(names: Sequence[Hashable], corner: Floats, width: float) -> Mapping[
     for name in names:
         size = box_size(name)
         if x and x + size[0] > width:
-            x, y = 0.0, y + LINE
-        centres[name], x = corner + (x, y) + size / 2, x + size[0] + LINE - _BOX_HEIGHT
+            x, y = 0.0, y + _LINE
+        centres[name], x = corner + (x, y) + size / 2, x + size[0] + _LINE - _BOX_HEIGHT
     return centres
 
 

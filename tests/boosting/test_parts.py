@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 from support import merged, random_sample
 
 from pgm_tan._boosting import learning
-from pgm_tan._boosting.annealing import ArcCosts, anneal
+from pgm_tan._boosting.annealing import ArcCosts, anneal, best_forest
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import ward
 from pgm_tan._boosting.constraints import Attributes, Limits
@@ -128,6 +128,19 @@ def test_annealing_with_one_parent_finds_the_heaviest_tree(seed):
     found = anneal(none, values + values.T, costs, np.geomspace(0.1, 0.003, 2000), rng)
     best = nx.maximum_spanning_tree(nx.from_numpy_array(values)).size("weight")
     assert nx.is_tree(nx.from_numpy_array(found)) and values[found].sum() > 0.97 * best
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_forest_is_the_heaviest_of_all(seed):
+    rng, pairs = np.random.default_rng(seed), list(itertools.combinations(range(5), 2))
+    values, none = np.triu(rng.normal(size=(5, 5)), 1), np.zeros((5, 5), bool)
+    subsets = (arcs for size in range(1, 5) for arcs in itertools.combinations(pairs, size))
+    forests = (arcs for arcs in subsets if nx.is_forest(nx.Graph(arcs)))
+    best = max(forests, key=lambda arcs: sum(values[arc] for arc in arcs))
+    costs = ArcCosts(np.full(5, 2), np.zeros(5, int), none, none, 1e6, 1)
+    found = best_forest(values + values.T, costs)
+    assert {pair for pair in pairs if found[pair]} == set(best)
+    assert best_forest(values + values.T, costs._replace(budget=4.0)).sum() == 2  # one arc fits
 
 
 @pytest.mark.parametrize("ordered", [False, True])

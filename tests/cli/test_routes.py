@@ -104,7 +104,7 @@ def test_a_unit_may_be_typed_in_a_question_but_not_lost(run):
     loans = loan_table()
     rates = (loans["income"] / 200).round(1)
     loans.assign(rate=rates.astype(str) + "%")[["rate", "bad"]].to_csv("loans.csv", index=False)
-    run("fit loans.csv -t bad -o m.json")
+    run("fit loans.csv -t bad --learner ci-tan -o m.json")
     answer = run("query m.json bad --given rate=13.5").out
     assert run("query m.json bad --given rate=13.5%").out == answer != run("query m.json bad").out
     (rates / 100).rename("rate").to_excel("new.xlsx", index=False)

@@ -346,5 +346,6 @@ def test_postgres_plans_a_long_chain_in_little_memory(postgres):
 
 def test_a_query_too_large_for_postgres_to_plan_is_refused():
     table = pd.DataFrame(np.arange(1200)[:, None] % np.arange(2, 102) % 3).add_prefix("c")
+    model = NaiveBayes().fit(table, pd.Series(np.arange(1200) % 400, dtype="category"))
     with pytest.raises(ValueError, match="memory of a postgres server"):
-        NaiveBayes().fit(table, np.arange(1200) % 400).to_sql("new", dialect="postgres")
+        model.to_sql("new", dialect="postgres")

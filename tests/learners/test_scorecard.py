@@ -125,8 +125,10 @@ def test_the_true_rules_are_found_and_little_else(learned):
     assert len(learned.rules_) <= 6
     lines = learned.summary().splitlines()
     (age,) = (line for line in lines if re.search(r"  age at most 29\*?$", line))
-    (poor,) = (line for line in lines if re.search("income at most 2500.* housing is rent", line))
-    assert int(age.split()[0]) == approx(-40, abs=8) and int(poor.split()[0]) < -30
+    poor = re.findall(r"(-\d+) .* income at most (\d+).* housing is rent", learned.summary())
+    assert [int(limit) for _, limit in poor] == approx([2500] * len(poor), abs=100)
+    assert int(age.split()[0]) == approx(-40, abs=8)
+    assert sum(int(points) for points, _ in poor) == approx(-60, abs=12)
     tenants = pd.DataFrame({"age": 40, "housing": "rent", "income": [2000, 3000]})
     assert np.diff(learned.points(tenants))[0] == approx(60, abs=10)
     assert "the card gives up" in lines[-1]

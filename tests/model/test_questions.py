@@ -69,9 +69,10 @@ def test_aode_is_a_mixture_of_its_members(fit):
 def test_an_ensembles_answers_lead_to_its_own_posteriors(fit):
     model = fit("ensemble")
     cuts = np.unique(np.concatenate([member.cut_points_["age"] for member in model.members_]))
-    ages, logs = [*cuts, 99], []
+    ages, logs = [*cuts, 99, "missing"], []
     for member in model.members_:
-        bins = np.searchsorted(member.cut_points_["age"], ages)
+        bins = np.searchsorted(member.cut_points_["age"], ages[:-1])
+        bins = np.r_[bins, bins[-1] + 1]
         joint = member.query(["late", "age"], {"plan": "pro"}).to_numpy().reshape(2, -1)
         logs.append(np.log(joint[:, bins] / np.bincount(bins)[bins]))
     pooled = np.mean(logs, axis=0)

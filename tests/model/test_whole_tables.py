@@ -136,7 +136,12 @@ def test_drawn_rows_follow_the_query(boosted, evidence):
         expected = model.query(name, evidence) * len(rows)
         counts = states[name].value_counts().reindex(expected.index)
         assert (abs(counts - expected) <= 5 * np.sqrt(expected) + 1).all()
-    assert X["income"].min() <= rows["income"].min() < rows["income"].max() <= X["income"].max()
+    incomes = rows["income"].dropna()
+    assert incomes.between(X["income"].min(), X["income"].max()).all()
+    if evidence.get("debt", 0) is None:  # every row without a debt has no income either
+        assert len(incomes) < 0.1 * len(rows)
+    else:
+        assert incomes.nunique() > 1
 
 
 @pytest.mark.filterwarnings("ignore:The range of")

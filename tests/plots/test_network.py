@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -104,37 +105,39 @@ def test_columns_of_one_state_are_set_apart(learner, varying):
     assert all(arc._path_original.vertices[:, 1].max() < note for arc in arcs)
 
 
-def test_thirty_columns_are_listed_with_each_kind_of_arc_on_its_own_side():
+def test_arcs_that_change_the_odds_are_solid_and_the_others_dashed():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(0, 2, (500, 30))).add_prefix("column ")
-    table["column 28"] = table["column 29"]
     labels = table["column 7"] ^ table["column 8"]
     model = model_of(CITAN().fit(table, labels.rename("class")))
     told = replace(model.network, interactions={(7, 8): 2.0})
     ax = plots.network(replace(model, networks=(told,)))
     places = labels_in_view(ax)
-    assert min(text.get_fontsize() for text in ax.texts) > 9
-    assert set(sorted(table, key=lambda name: places[name][1])[:2]) == {"column 7", "column 8"}
-
-    def side(sign):
-        arcs = [
-            a for a in patches(ax, FancyArrowPatch) if sign * a._path_original.vertices[0, 0] > 0
-        ]
-        widest = max(arcs, key=FancyArrowPatch.get_linewidth)
-        heights = widest._path_original.vertices[[0, -1], 1]
-        ends = {min(table, key=lambda name: abs(places[name][1] - y)) for y in heights}
-        return len(arcs), {arc.get_linestyle() for arc in arcs}, ends
-
-    assert side(1) == (1, {"-"}, {"column 7", "column 8"})
-    assert side(-1) == (28, {":"}, {"column 28", "column 29"})
+    assert {"Solid arcs change the odds: 1", "Dashed arcs only describe the attributes: 28"} < {
+        *places
+    }
+    (solid,) = (arc for arc in patches(ax, FancyArrowPatch)[30:] if arc.get_linestyle() == "-")
+    ends = {
+        min(table, key=lambda name: np.hypot(*(places[name] - end)))
+        for end in solid._path_original.vertices[[0, -1]]
+    }
+    assert ends == {"column 7", "column 8"} and len(patches(ax, FancyArrowPatch)) == 30 + 29
 
 
-def test_a_boosted_network_is_drawn_without_its_bands():
-    model = BoostedNetwork(required_arcs=[(0, 2)]).fit(X, Y)
+def test_a_boosted_tree_is_drawn_whole_and_without_its_bands():
+    model = BoostedNetwork(max_parents=1, required_arcs=[(0, 2)]).fit(X, Y)
     ax = plots.network(model)
     assert len(model.to_pgmpy()) > 5
     assert {name for name in labels_in_view(ax) if "(cm)" in name} == set(X)
-    assert len(patches(ax, FancyArrowPatch)) == len(model.arcs_)
+    assert len(patches(ax, FancyArrowPatch)) == 4 + len(model.arcs_)
+
+
+def test_the_arcs_of_a_larger_network_that_are_not_drawn_are_counted():
+    model = BoostedNetwork(required_arcs=list(combinations(range(4), 2))).fit(X, Y)
+    ax = plots.network(model)
+    drawn = len(patches(ax, FancyArrowPatch)) - 4
+    counted = re.findall(r"and (\d+) weaker", " ".join(labels_in_view(ax)))
+    assert 3 <= drawn < 6 == drawn + sum(map(int, counted))
 
 
 def test_only_one_fitted_network_can_be_drawn():

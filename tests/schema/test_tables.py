@@ -142,10 +142,12 @@ def test_an_identifier_is_pointed_out_and_wipes_out_nothing():
         NaiveBayes().fit(pd.DataFrame({"customer_id": range(400), "paid": range(400)}), y)
 
 
-def test_an_identifier_as_the_class_is_pointed_out():
-    X, _ = messy_table()
+def test_an_identifier_as_the_class_is_refused_or_if_declared_pointed_out():
+    X, who = messy_table()[0], pd.Series(range(200), name="who")
+    with pytest.raises(ValueError, match="'who' has 200 different values in 200 rows"):
+        NaiveBayes().fit(X, who)
     with pytest.warns(UserWarning, match="a class of its own in 'who'"):
-        NaiveBayes().fit(X, pd.Series(range(200), name="who"))
+        NaiveBayes().fit(X, who.astype("category"))
 
 
 def test_a_mostly_empty_parent_keeps_its_childs_evidence():
