@@ -263,7 +263,7 @@ def _population_remedy(model: Model, pair: bool = False) -> str:
     elif model.card:
         change = "ask the boosted network, since a card keeps few cells to describe the columns"
     elif model.options.get("parameters") == "discriminative":
-        change = "use --learner boosted, since discriminative tables do not describe the columns"
+        change = "use --learner boosted, which also chooses arcs to describe the columns"
     else:
         change = "use --learner " + ("kdb or boosted" if pair else "boosted, or lower --alpha")
     effect = "Queries and filled or drawn values" if pair else "Queries and rows with gaps"

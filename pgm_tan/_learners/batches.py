@@ -36,7 +36,7 @@ class _UnlessDiscriminative:
     def __get__(self, model: Any, owner: type) -> Callable[..., Any]:
         if getattr(model, "parameters", None) == "discriminative":
             raise Unavailable(
-                "partial_fit is not available with parameters='discriminative', whose weights are "
+                "partial_fit is not available with parameters='discriminative', whose tables are "
                 "fitted on all rows at once. Use fit, or parameters='counts'."
             )
         return self.method if model is None else MethodType(self.method, model)

@@ -14,9 +14,9 @@ class NaiveBayes(NetworkClassifier):
     Parameters
     ----------
     alpha : float, default=1.0
-        The count added to every cell of every table, the class prior's too.
+        The count added to every cell of every counted table, the class prior's too.
     parameters : {"counts", "discriminative"}, default="counts"
-        Smoothed frequencies, or tables fitted to make the class probabilities accurate.
+        Smoothed frequencies, or tables boosted to make the class probabilities accurate.
     discretizer : Discretizer, optional
         How to read and bin the columns. By default numbers are cut by MDL.
     missing : {"marginalize", "state"}, default="marginalize"
