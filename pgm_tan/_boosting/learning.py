@@ -30,6 +30,8 @@ from pgm_tan._support.arrays import Floats
 
 Pair = tuple[int, int]
 
+_FEW_ROWS = 40  # on so many, a larger model must gain by three standard errors instead of two
+
 
 def learn_boosted(booster: Booster, limits: Limits, all_rows: AllRows | None) -> BandedNetwork:
     """Learn one network whose log odds are a boosted sum of small tables.
@@ -105,7 +107,8 @@ def fit_terms(
 
 def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Floats) -> GraphFit:
     """Start with the main effects alone, and take a larger model only if held-out rows gain."""
-    best = None
+    # The held-out rows choose each graph's rounds too, and on a few dozen rows that finds luck.
+    best, errors = None, 2 + _FEW_ROWS / booster.rows.weights.sum()
     for graph in graphs:
         least = booster.settings.least_growth if best else 0.0
         best = best or fit_terms(booster, main, graph, [], gains)
@@ -114,7 +117,7 @@ def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Fl
             break
         if graph.arcs:
             fit = fit_terms(booster, main, graph, graph.arcs, gains)
-            best = fit if fit.blend.beats(best.blend, errors=2, share=least) else best
+            best = fit if fit.blend.beats(best.blend, errors, share=least) else best
     assert best is not None
     return best
 

@@ -302,4 +302,5 @@ def test_with_nothing_known_the_classes_have_their_shares():
     X, y = messy_table(rows=600, classes=3, gaps=0)
     kept = (y != "yes") | (np.arange(600) < 200)
     prior = BoostedNetwork().fit(X[kept], y[kept]).query("buys")
-    np.testing.assert_allclose(prior, y[kept].value_counts(normalize=True)[prior.index], atol=3e-3)
+    shares = y[kept].value_counts(normalize=True)[prior.index]
+    np.testing.assert_allclose(prior, shares, atol=0.007)  # a third of their standard error

@@ -120,6 +120,12 @@ def test_little_evidence_falls_back_towards_the_base_rate(n_rows, width):
     assert np.mean(losses) < BASE_RATE + 0.01
 
 
+@pytest.mark.parametrize("seed", [21, 33, 41])
+def test_forty_rows_that_favour_trees_by_luck_get_none(seed):
+    """The truth is additive. Trees gain two standard errors on these, and have a loss near 1."""
+    assert loss(BoostedNetwork().fit(*normals(40, seed)), normals(1000, 99)) < BASE_RATE + 0.06
+
+
 def test_choosing_among_many_columns_is_no_evidence(monkeypatch):
     """Now and then, columns of noise pass the tests together. Here they are made to."""
     monkeypatch.setattr(

@@ -22,6 +22,7 @@ from pgm_tan import (
     Scorecard,
     decisions,
 )
+from pgm_tan._boosting.settings import Settings
 
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -238,7 +239,9 @@ def customers():
         2.5 * (rows["plan"] == "basic") + 3 * (rows["a"] & rows["b"]) + 5 * (rows["town"] == "099")
     )
     rows["bad"] = np.where(rng.logistic(size=n) < odds + rows["age"] / 30 - 4.5, "yes", "no")
-    return fitted(BoostedNetwork(max_cells=6000), rows), rows
+    model = BoostedNetwork(max_cells=6000)
+    model._settings = Settings()  # the pair is to be found, so the fit is a full one
+    return fitted(model, rows), rows
 
 
 def test_the_network_leads_with_what_matters(show, customers):
