@@ -128,7 +128,7 @@ def prune(fit: GraphFit, main: MainEffects, gains: Floats) -> GraphFit:
     least = fit.booster.settings.strong_share * max(effects.values(), default=0)
     strong = [arc for arc, size in effects.items() if size > least]
     weak = sum(size**2 for size in effects.values() if size <= least)
-    if not 0 < len(strong) <= len(effects) / 3 or sum(effects[a] ** 2 for a in strong) <= 9 * weak:
+    if not 0 < len(strong) <= len(effects) / 3 or sum(effects[a] ** 2 for a in strong) <= 4 * weak:
         return fit
     pruned = fit_terms(fit.booster, main, fit.graph, strong, gains)
     return fit if fit.blend.beats(pruned.blend, errors=1) else pruned
