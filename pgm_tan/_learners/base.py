@@ -75,11 +75,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.parameters == "discriminative"
 
     @property
-    def _draws_by_class(self) -> bool:
-        """Whether the sample of a partitioned table has as many rows of each class as it can."""
-        return self._finds_units
-
-    @property
     def _from_a_sample(self) -> str:
         """What this learner takes from the sample of a partitioned table."""
         weights = ", and the shapes of the trees" * (self.parameters == "discriminative")

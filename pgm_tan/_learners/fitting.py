@@ -122,7 +122,7 @@ def _prepare(
             groups,
             binning,
             threads,
-            by_class=learner._draws_by_class,
+            by_class=learner._finds_units,
             search=learner._finds_units,
         )
     frame = without_class_column(frame, y)
