@@ -61,6 +61,13 @@ def test_no_arc_makes_a_table_beyond_the_limit(learner):
     assert arcs and {"zip", "city"} not in arcs
 
 
+def test_an_ensemble_keeps_to_the_limit_by_its_bands():
+    table, labels = places({"zip": 1500, "city": 500, "side": 2}, 6000)
+    for member in NetworkEnsemble(n_members=2).fit(table, labels).members_:
+        assert member.arcs_
+        assert max(cpd.values.size for cpd in member.to_pgmpy().get_cpds()) <= 1_000_000
+
+
 def test_large_pairs_are_not_counted_and_forbidding_them_ends_the_warning():
     table, labels = places({"zip": 15000, "city": 10000, "side": 2}, 60000)  # 300 million cells
     model = CITAN(forbidden_arcs=[("city", "zip")]).fit(table, labels)
