@@ -5,15 +5,13 @@ on each other, so no result depends on their number. A kernel calls only kernels
 file, because numba's cache does not notice a change in another one.
 """
 
-import gc
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
 
 from pgm_tan._support.options import require_number
 
@@ -25,48 +23,22 @@ Result = TypeVar("Result")
 _STEPS_PER_THREAD = 250_000
 
 
-class _OptionalCache(FunctionCache):
-    """A cache only saves time, so one that is damaged or full must not stop the work."""
-
-    def load_overload(self, *request: Any) -> Any:
-        try:
-            return super().load_overload(*request)
-        except Exception:  # unpickling a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()  # a fresh index, so that the next run finds this compilation
-            return None
-
-    def save_overload(self, *compiled: Any) -> None:
-        with suppress(Exception):  # saving reads the index too
-            super().save_overload(*compiled)
-
-
 def kernel(function: Function, **options: bool) -> Function:
     """Compile a function on first use, and cache the result wherever a folder is writable."""
-    compiled = numba.njit(
-        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
-    compiled.compile = _collector_paused()(compiled.compile)
-    with suppress(RuntimeError, OSError):
-        compiled._cache = _OptionalCache(function)
-    return cast(Function, compiled)
+    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return cast(Function, jit(function, cache=True))
+    except RuntimeError:  # numba found no such folder
+        return cast(Function, jit(function))
 
 
 def bare_kernel(function: Function) -> Function:
-    """Make a kernel that allocates nothing. It counts no references, and so compiles sooner."""
+    """Make a kernel that allocates nothing, and so needs no reference counts.
+
+    ``_nrt`` is private to numba, whose version is bounded for that reason. Without it, scoring rows
+    with missing values takes half as long again, both to compile and to run.
+    """
     return kernel(function, _nrt=False)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Pause the garbage collector, whose passes would take a sixth of the time to compile."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 def leaf_kernel(function: Function) -> Function:
@@ -101,17 +73,25 @@ def worthwhile(threads: int, steps: float) -> int:
     return int(max(1, min(threads, steps // _STEPS_PER_THREAD)))
 
 
+@contextmanager
+def thread_pool(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a ``map`` that runs on a pool of threads; for one thread, the built-in one."""
+    if threads == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> list[Result]:
     """Apply a function to every item on a pool of threads, keeping the items' order."""
-    if threads == 1:
-        return [function(item) for item in items]
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(function, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with thread_pool(threads) as pool_map:
+        return list(pool_map(function, items))
 
 
 def spans(length: int, step: int) -> list[slice]:
