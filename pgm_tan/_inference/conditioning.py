@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
+from pgm_tan._inference.chordal import ChordalNetwork, log_of
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.elimination import Factor, sum_product
-from pgm_tan._inference.folding import count_cells, fold, triangulate
+from pgm_tan._inference.folding import count_cells, fold, fold_onto, triangulate
 from pgm_tan._inference.marginals import family_marginals
 from pgm_tan._inference.sampling import draw_rows
 from pgm_tan._support.arrays import Codes, Floats
@@ -28,8 +28,8 @@ def class_conditionals(
 ) -> tuple[Floats, list[Floats]]:
     """Compute log P(class, evidence), and P(group | class, evidence) for unobserved groups.
 
-    The shapes are (classes,) and (classes, *states). An impossible class has only zeros, or else
-    any distribution. Two passes serve all lone attributes; other groups take an elimination each.
+    The shapes are (classes,) and (classes, *states). An impossible class may have any
+    distribution. Two passes serve all lone attributes; other groups take an elimination each.
     """
 
     def eliminate(group: Sequence[int]) -> Floats:
@@ -39,7 +39,7 @@ def class_conditionals(
     if dag.chordal is None or any(len(factor.nodes) > 1 for factor in likelihoods):
         scores = eliminate(())
     else:
-        scores, given = _absorb(dag.chordal, observed, likelihoods)
+        scores, given = _absorb(dag, observed, likelihoods)
         joints = family_marginals(replace(given, prior=np.ones(len(scores))))
         singles = [joint.reshape(len(joint), -1, joint.shape[-1]).sum(axis=1) for joint in joints]
     totals = np.where(scores > -np.inf, scores, 0.0)
@@ -82,7 +82,7 @@ def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Fac
         return dag
     if dag.chordal is None or any(len(factor.nodes) > 1 for factor in likelihoods):
         return _fold_ancestry(dag, observed, likelihoods)
-    scores, given = _absorb(dag.chordal, observed, likelihoods)
+    scores, given = _absorb(dag, observed, likelihoods)
     if scores.max() == -np.inf:
         return None
     odds = np.exp(scores - scores.max())
@@ -95,7 +95,7 @@ def _fold_ancestry(
     """Fold the evidence with the nodes above it. It changes the table of no other node."""
     informed = (node for factor in likelihoods for node in factor.nodes)
     above = dag.ancestry([dag.target, *observed, *informed])
-    certain = {node: (np.arange(dag.n_states[node]) == k) * 1.0 for node, k in observed.items()}
+    certain = {node: _one_hot(dag, node, k) for node, k in observed.items()}
     # Observed attributes leave the factors, which keeps them small. A fold needs the class.
     fixed = {node: state for node, state in observed.items() if node != dag.target}
     factors = [factor.given(fixed) for factor in (*(dag.factors[n] for n in above), *likelihoods)]
@@ -114,21 +114,15 @@ def _fold_ancestry(
 
 
 def _absorb(
-    network: ChordalNetwork, observed: Mapping[int, int], likelihoods: Sequence[Factor]
+    dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]
 ) -> tuple[Floats, ChordalNetwork]:
-    """Make the tables conditional on the evidence, each handing its remainder up as in a fold."""
-    target, families = len(network.parents), families_of(network.parents)
-    logs = [*map(log_of, network.tables), log_of(network.prior)]
-    for node, state in observed.items():
-        logs[node][..., np.arange(logs[node].shape[-1]) != state] = -np.inf
-    for (node,), likelihood in likelihoods:
-        logs[node] += likelihood
-    for node in reversed(network.order):
-        top = np.maximum(logs[node].max(axis=-1, keepdims=True), np.finfo(float).min)
-        table = logs[node] = np.exp(logs[node] - top)
-        totals = table.sum(axis=-1, keepdims=True)
-        table /= np.maximum(totals, 1.0)  # less only where it is 0
-        rest = Factor((target, *network.parents[node]), (log_of(totals) + top)[..., 0])
-        above = network.latest_parent(node) if network.parents[node] else target
-        logs[above] += rest.spread_over((target, *families[above]) if above < target else [target])
-    return logs[-1], replace(network, tables=tuple(logs[:-1]))
+    """Give log P(class, evidence), and the chordal form with its tables given the evidence."""
+    assert dag.chordal is not None
+    indicators = [Factor((n,), log_of(_one_hot(dag, n, state))) for n, state in observed.items()]
+    factors = [*dag.factors, *indicators, *likelihoods]
+    scores, tables = fold_onto(dag.chordal.parents, factors, dag.n_states)
+    return scores, replace(dag.chordal, tables=tables)
+
+
+def _one_hot(dag: Dag, node: int, state: int) -> Floats:
+    return (np.arange(dag.n_states[node]) == state) * 1.0

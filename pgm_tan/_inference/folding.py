@@ -71,9 +71,11 @@ def count_cells(parents: Parents, n_states: Sequence[int]) -> int:
 def _normalise(logs: Floats) -> tuple[Floats, Floats]:
     """Split logarithms into distributions over the last axis, and their log totals."""
     top = logs.max(axis=-1, keepdims=True)
-    # Where the parents never have these states, any distribution will do.
-    logs = np.subtract(logs, top, out=np.zeros(logs.shape), where=top > -np.inf)
+    impossible = top == -np.inf
+    logs = logs - np.where(impossible, 0.0, top)
+    logs[impossible[..., 0]] = 0.0  # where the parents never have these states, any will do
     table = np.exp(logs)
     totals = np.einsum("...s->...", table)[..., None]
-    np.maximum(table / totals, SMALLEST, out=table, where=logs > -np.inf)
+    table /= totals
+    np.maximum(table, SMALLEST * (logs > -np.inf), out=table)
     return table, (top + np.log(totals))[..., 0]
