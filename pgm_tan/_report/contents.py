@@ -20,7 +20,8 @@ from pgm_tan._spelling.numbers import number_grammar
 from pgm_tan._support.messages import printable
 from pgm_tan._version import __version__
 from pgm_tan._views.captions import figure, quantity, state_labels, visible
-from pgm_tan._views.diagram import Link, diagram, links_of
+from pgm_tan._views.diagram import Link, links_of
+from pgm_tan._views.templating import svg_diagram
 
 _MOST_PAIRS = 3
 _FULL_BAR = 2 * DRIFTED_PSI
@@ -53,7 +54,7 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
         ],
         "drift": _drift(result),
         "origin": origin(model, result, table_name),
-        "diagram": None if model.is_pooled else diagram(model.network, links),
+        "diagram": svg_diagram(model),
         "data": {
             "classes": state_labels(schema.target),
             "positive": classes.index(result.positive),

@@ -1,12 +1,10 @@
-"""A network's arcs as a reader sees them, between columns and with no bands, and their picture.
+"""The picture of a network: its boxes and arrows, which plots, notebooks and the report all draw.
 
-The class is in the middle, and the columns in a ring around it. Unlike layers, a ring stays legible
-however many arcs there are. Lengths are in pixels.
+A band is drawn as its column. Lengths are in points, and y runs down.
 """
 
-import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -14,10 +12,12 @@ import numpy as np
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells
-from pgm_tan._views.captions import visible
+from pgm_tan._views.layers import Layout, lay_out
 
-_MOST_NODES, _ARCS_PER_NODE, _MOST_LETTERS = 80, 2, 26
-_RADIUS, _LABEL_ROOM, _LETTER = 170, 195, 7.5
+BoxSize: TypeAlias = Callable[[Hashable, bool], Floats]  # of a name, given whether it is the class
+
+_NEGLIGIBLE_NATS = 1e-6
+_NECK = 9.0  # the straight end of an arrow, so that its head meets the box squarely
 
 
 class Link(NamedTuple):
@@ -56,96 +56,123 @@ def class_links(network: LabelledNetwork) -> list[Link]:
     return [Link(parent, child, 0.0) for parent, child in ends]
 
 
-def diagram(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, Any]:
-    """Place the nodes around the origin, and draw the strongest arcs between them."""
-    schema, target = network.schema, network.dag.target
-    ring = _ring_order(len(schema.observed), links)
-    n_lines = math.ceil(len(ring) / 2)
-    height = n_lines * float(np.clip(360 / n_lines, 19, 52))
-    places = {target: np.zeros(2)} | dict(zip(ring, _ring(len(ring), height), strict=True))
-    drawn = [link for link in links if {link.parent, link.child} <= places.keys()]
-    del drawn[_ARCS_PER_NODE * len(ring) :]
-    spokes = [link for link in class_links(network) if {link.parent, link.child} <= places.keys()]
-    hub = _named(schema.target.name)
-    box = np.array([_LETTER * len(hub["label"]) / 2 + 14, 14])
-    return {
-        "width": 2 * (_RADIUS + _LABEL_ROOM),
-        "height": round(height + 16),
-        "hub": hub | {"width": 2 * box[0], "height": 2 * box[1]},
-        "nodes": [
-            _named(schema.nodes[node].name) | dict(zip("xy", places[node].tolist(), strict=True))
-            for node in ring
-        ],
-        "spokes": [_spoke(places[link.parent], places[link.child], box) for link in spokes],
-        "arcs": [
-            {
-                "path": _chord(places[link.parent], places[link.child]),
-                "weight": link.weight,
-                "odds": link.odds,
-            }
-            for link in reversed(drawn)
-        ],
-        "hidden_nodes": len(schema.observed) - len(ring),
-        "hidden_arcs": len(links) - len(drawn),
-    }
+class Arrow(NamedTuple):
+    """An arc as it is drawn."""
+
+    points: Floats  # the four of a cubic Bézier curve, and perhaps the end of a straight line
+    share: float  # its strength over that of the strongest of its kind
+    from_hub: bool  # from a class that is a parent of every attribute
+    skips: bool  # past a layer
+    describes: bool  # it does not change the odds
+
+    @property
+    def width(self) -> float:
+        """The width of its line."""
+        thin = self.from_hub or self.describes
+        return 0.6 + 1.2 * self.share if thin else 0.8 + 3.0 * self.share
 
 
-def _ring_order(n_nodes: int, links: Sequence[Link]) -> list[int]:
-    """Keep the most strongly linked nodes, in an order that makes their strongest arcs short."""
-    ends = (node for link in links for node in (link.parent, link.child))
-    graph = nx.Graph()
-    graph.add_nodes_from(list(dict.fromkeys([*ends, *range(n_nodes)]))[:_MOST_NODES])
-    graph.add_weighted_edges_from(
-        (a, b, weight + odds) for a, b, weight, odds in links if a in graph and b in graph
-    )
-    return list(nx.dfs_preorder_nodes(nx.maximum_spanning_tree(graph)))
+class Diagram(NamedTuple):
+    """A graph that has been laid out."""
+
+    layout: Layout
+    arrows: list[Arrow]  # those from a hub first
+
+    @property
+    def corners(self) -> Floats:
+        """The least and the greatest x and y, shape (2, 2)."""
+        t = np.linspace(0, 1, 21)[:, None]
+        bernstein = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+        curves = [bernstein @ arrow.points[:4] for arrow in self.arrows]
+        points = np.vstack([np.zeros(2), self.layout.size, *curves])
+        return np.array([points.min(axis=0), points.max(axis=0)])
 
 
-def _ring(count: int, height: float) -> list[Floats]:
-    """Go down the right side and up the left, in even steps so that level labels never meet."""
-    sides = ((1, math.ceil(count / 2)), (-1, count // 2))
-    levels = [(way, (2 * i + 1) / n - 1) for way, n in sides for i in range(n)]
-    return [
-        np.round([way * _RADIUS * math.sqrt(1 - 0.85 * level**2), way * level * height / 2], 1)
-        for way, level in levels
-    ]
+class Shown(NamedTuple):
+    """What a picture shows of a network."""
+
+    graph: nx.DiGraph  # each arc has a "strength", and perhaps "describes"
+    idle: list[Hashable]  # the columns of one state, which are not in the graph
+    key: dict[bool, str]  # a line for the arcs that change the odds, and one for the others
 
 
-def _chord(start: Floats, end: Floats) -> str:
-    """Bend an arc inwards, a short one the most for its length, but keep it off the class."""
-    middle, along = (start + end) / 2, end - start
-    across = np.array([-along[1], along[0]]) / np.hypot(*along)
-    inwards = -across if across @ middle > 0 else across
-    room = abs(across @ middle)
-    depth = min(26 + 0.3 * np.hypot(*along), 2 * (room - 40))
-    control = middle + inwards * depth
-    return f"M{_point(start)}Q{_point(control)} {_point(_short_of(end, control, 7))}"
+def shown_of(network: LabelledNetwork) -> Shown:
+    """Choose the arcs: all, or the strongest if the learner tells which change the odds."""
+    schema, key = network.schema, dict[bool, str]()
+    idle = [node.name for node in schema.observed if len(node.states) == 1]
+    graph = nx.empty_graph([schema.target.name, *(v.name for v in schema.observed)], nx.DiGraph)
+    graph.add_edges_from((*arc, {"strength": s}) for arc, s in _strengths(network).items())
+    if network.interactions is not None:
+        graph.remove_edges_from(network.arcs())
+        links, key = _strongest(links_of(network))
+        for parent, child, weight, odds in links:
+            ends = network.name(parent), network.name(child)
+            graph.add_edge(*ends, strength=weight, describes=not odds)
+    graph.remove_nodes_from(idle)
+    return Shown(graph, idle, key)
 
 
-def _spoke(start: Floats, end: Floats, box: Floats) -> str:
-    """Join the class and a node, stopping at the edge of whichever is the child."""
-    if end.any():
-        return f"M0 0L{_point(_short_of(end, start, 7))}"
-    return f"M{_point(start)}L{_point(start / (np.abs(start) / (box + 2)).max())}"
+def _strongest(links: Sequence[Link]) -> tuple[list[Link], dict[bool, str]]:
+    """Choose each child's first link, and the first few of all. Also give the lines of the key."""
+    firsts = {link.child: link for link in reversed(links)}
+    few = links[: len(firsts) // 4]
+    shown = [link for link in links if link in few or firsts[link.child] == link]
+    titles = {True: "Solid arcs change the odds", False: "Dashed arcs only describe the attributes"}
+    key = {}
+    for odds, title in titles.items():
+        drawn, total = (sum(link.odds == odds for link in own) for own in (shown, links))
+        if total:
+            key[odds] = f"{title}: {drawn:,}" + f" drawn, and {total - drawn:,} weaker" * (
+                total > drawn
+            )
+    return shown, key
 
 
-def _short_of(end: Floats, start: Floats, gap: float) -> Floats:
-    return end + (start - end) * gap / np.hypot(*(start - end))
+def diagram(graph: nx.DiGraph, target: Hashable, box_size: BoxSize, room: Floats) -> Diagram:
+    """Lay a graph out in layers that run across, or down if that fits the room better."""
+    hub = target if graph.out_degree(target) == len(graph) - 1 else None
+    sizes = {node: box_size(node, node == target) for node in graph}
+    layouts = [lay_out(graph, sizes, hub, along) for along in (0, 1)]
+    layout = min(layouts, key=lambda layout: max(1.0, *(layout.size / room)))
+    arrows = []
+    for from_hub in (True, False):
+        arcs = [arc for arc in graph.edges(data=True) if (arc[0] == hub) == from_hub]
+        strongest = max([_NEGLIGIBLE_NATS, *(data["strength"] for _, _, data in arcs)])
+        arrows += [
+            Arrow(
+                points=_route(layout, parent, child, from_hub),
+                share=max(data["strength"], 0.0) / strongest,
+                from_hub=from_hub,
+                skips=layout.layers[child] - layout.layers[parent] > 1,
+                describes=data.get("describes", False),
+            )
+            for parent, child, data in arcs
+        ]
+    return Diagram(layout, arrows)
 
 
-def _point(place: Floats) -> str:
-    return "{:.1f} {:.1f}".format(*place)
-
-
-def _named(name: object) -> dict[str, str]:
-    """Shorten a name in its middle, since long names often differ only at the end."""
-    text, half = visible(name), _MOST_LETTERS // 2
-    short = text if len(text) <= _MOST_LETTERS else f"{text[:half]}…{text[1 - half :]}"
-    return {"name": text, "label": short}
+def _route(layout: Layout, parent: Hashable, child: Hashable, from_hub: bool) -> Floats:
+    """Curve from one box to another, bowing round any layers in between."""
+    span = layout.layers[child] - layout.layers[parent]
+    forward, sideways = np.sign(span) * np.eye(2)[layout.along], np.eye(2)[1 - layout.along]
+    centre = layout.centres[parent]
+    start = centre + forward * layout.boxes[parent] / 2
+    end = layout.centres[child] - forward * layout.boxes[child] / 2
+    pull, drift = 0.45 * forward * ((end - start) @ forward), (end - start) @ sideways
+    if span <= 1:
+        neck = end - _NECK * forward
+        return np.array([start, start + pull, neck - 0.8 * pull, neck, end])
+    clearance = 0.7 * (layout.boxes[child] @ sideways) + 7 * span
+    bow = sideways * np.copysign(max(clearance - abs(drift) / 4, 0), drift)
+    if from_hub:
+        outward, end = centre + 0.9 * drift * sideways + bow, layout.centres[child]
+        return np.array([centre, outward, end - 0.7 * pull + bow, end])
+    return np.array([start, start + pull / 2 + bow, end - pull / 2 + bow, end])
 
 
 def _strengths(network: LabelledNetwork) -> dict[Arc, float]:
     try:
         return network.strengths()
-    except TooManyCells:  # a tangled network has no exact marginals to measure its arcs by
-        return dict.fromkeys(network.arcs(), 1.0)
+    except TooManyCells:  # so dense a network has no exact marginals to measure its arcs by
+        named = ((network.name(a), network.name(b)) for a, b in network.dag.arcs)
+        return {(parent, child): 1.0 for parent, child in named if parent != child}

@@ -95,7 +95,7 @@ def test_a_notebook_shows_the_summary_and_the_network():
     model = fitted(CITAN(), LOANS.rename(columns={"age": "<b>age</b>"}))
     view = model._repr_html_()
     assert view == model._repr_mimebundle_()["text/html"] and "CITAN for bad: 3 attributes" in view
-    assert view.count("<circle") == 3 and "&lt;b&gt;age" in view and "<b>" not in view
+    assert view.count("<rect") == 4 and "&lt;b&gt;age" in view and "<b>" not in view
     assert "<svg" not in fitted(AODE(), LOANS)._repr_html_()
     assert "sk-estimator" in CITAN()._repr_html_()
     with sklearn.config_context(display="text"):
