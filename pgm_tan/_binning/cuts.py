@@ -219,3 +219,17 @@ def _cuts_within(column: SortedColumn, cuts: Floats) -> list[float]:
     edges = np.r_[0, column.values.searchsorted(cuts, side="right"), len(column.values)]
     bins = (column.between(*ends) for ends in pairwise(edges.tolist()))
     return [cut for own in bins if own.weights.sum() >= _FEWEST_TO_SPLIT for cut in mdl_cuts(own)]
+
+
+def group_states(weights: Floats, n_ordered: int, n_groups: int, total: float) -> Ints:
+    """Put each of a column's states in one of some groups, given their weights among a total.
+
+    The first ``n_ordered`` states are grouped at quantiles, and those after them are one group
+    more. Of categories, the commonest have a group each, and the others share the last.
+    """
+    if not n_ordered:
+        return np.argsort(-weights, kind="stable").argsort().clip(0, n_groups - 1)
+    middles = (weights.cumsum() - weights / 2) / total
+    groups = (middles * n_groups).astype(np.int64).clip(0, n_groups - 1)
+    groups[n_ordered:] = n_groups
+    return groups

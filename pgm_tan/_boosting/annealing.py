@@ -135,25 +135,24 @@ def _anneal(
     temperatures: Floats,
     seed: int,
 ) -> None:
+    """Run the Metropolis rule, and leave in ``best`` the most valuable graph within the budget."""
     np.random.seed(seed)
     budget = max(budget, _count_cells(around, ranks, n_bands, entry_costs))
     price, value, most = 0.3 / (budget + 1), 0.0, 0.0
     for temperature in temperatures:
         for _ in range(len(around) ** 2 // 2):
             a, b = divmod(int(np.random.random() * len(around) ** 2), len(around))
-            size = (
-                (n_bands[a] - 1) * (n_bands[b] - 1) * _joint_states(around[a] & around[b], n_bands)
-            )
-            size += entry_costs[a] * (not around[a] & ~_BITS[b]) + entry_costs[b] * (
-                not around[b] & ~_BITS[a]
-            )
+            separator = around[a] & around[b]
+            size = (n_bands[a] - 1) * (n_bands[b] - 1) * _joint_states(separator, n_bands)
+            size += entry_costs[a] * (not around[a] & ~_BITS[b])
+            size += entry_costs[b] * (not around[b] & ~_BITS[a])
             sign = -1 if around[a] & _BITS[b] else 1
             gain = sign * (values[a, b] - price * size)
             if (
                 a == b
                 or gain < -8 * temperature
                 or sign * size > budget
-                or (sign > 0 and _count(around[a] & around[b]) >= most_parents)
+                or (sign > 0 and _count(separator) >= most_parents)
                 or not _stays_chordal(around, a, b)
             ):
                 continue

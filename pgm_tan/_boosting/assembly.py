@@ -1,8 +1,8 @@
 """From a blend to a network: its `Terms`, a node for each band, and the population."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -12,15 +12,15 @@ import numpy as np
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
-from pgm_tan._boosting.refining import AllRows
 from pgm_tan._boosting.trees import Tree, sum_trees
+from pgm_tan._counting.distinct_rows import Partition
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, parents_first
 from pgm_tan._inference.elimination import Factor
 from pgm_tan._parameters.population import fit_population
 from pgm_tan._parameters.smoothing import backed_off, tables_with_true_pairs
 from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
 
 Pair = tuple[int, int]
@@ -103,25 +103,22 @@ def assemble(
     curves: Terms,
     tables: list[Floats],
     effects: Mapping[Pair, float],
-    all_rows: AllRows | None = None,
 ) -> BandedNetwork:
     """Make the network. In joint tables a band stands for its attribute, which hangs below it.
 
     ``parents``, ``tables`` and ``effects`` number the attributes by their place ``k`` in the
     shortlist. ``chosen[k]`` is its own node, and ``nodes[k]`` its node in joint tables.
     """
-    rows, chosen, families = booster.rows.as_given(), banding.chosen.tolist(), families_of(parents)
+    rows, chosen, families = booster.rows, banding.chosen.tolist(), families_of(parents)
     n_attributes = len(rows.n_states)
     joined = {member for family in families if len(family) > 1 for member in family}
     banded = [k for k in sorted(joined) if banding.n_bands[k] < len(banding.maps[k])]
     nodes = dict(enumerate(chosen)) | {k: n_attributes + i for i, k in enumerate(banded)}
 
     node_parents: list[tuple[int, ...]] = [()] * (n_attributes + len(banded))
-    light = replace(banding, codes=banding.codes[:, :0])  # to send to workers
-    if all_rows:
-        counts = all_rows(partial(_count, light, families))
-    else:
-        counts = _counts(banding, families, rows)
+    counts = rows.total(
+        partial(_counts, banding.without_rows() if rows.partitions else banding, families)
+    )
     counted_tables = list(map(backed_off, counts[:n_attributes]))
     counted_tables += [np.empty(0)] * len(banded)
     for k in banded:
@@ -134,53 +131,30 @@ def assemble(
     reference = ChordalNetwork(
         np.ones(1), tuple(node_parents), tuple(t[None] for t in counted_tables)
     )
-    with_bands = partial(_with_bands, light, banded)
-
-    def total(count: Callable[[Sample], list[Any]]) -> list[Any]:
-        own = partial(_count_with_bands, with_bands, count)
-        return all_rows(own) if all_rows else count(with_bands(rows))
 
     terms = list(curves.tables)
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
         terms.append(
             (tuple(nodes[n] for n in family), table if k in joined else table[:, banding.maps[k]])
         )
+    # Boosting scaled each class's weights to its evidence; this restores their shares.
+    bias = curves.bias - np.log(rows.scales)
+    bands = {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded}
     return BandedNetwork(
-        tuple(booster.attributes.positions.tolist()),
-        {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded},
-        fit_population(
-            # Boosting scaled each class's weights to its evidence; this restores their shares.
-            Terms(curves.bias - np.log(booster.rows.scales), terms),
-            reference,
-            rows,
-            total,
-        ),
-        {(nodes[parent], nodes[child]): size for (parent, child), size in effects.items()},
+        kept=tuple(booster.attributes.positions.tolist()),
+        bands=bands,
+        network=fit_population(Terms(bias, terms), reference, rows, bands),
+        effects={(nodes[parent], nodes[child]): size for (parent, child), size in effects.items()},
     )
 
 
 def _counts(banding: Banding, families: list[tuple[int, ...]], rows: Sample) -> list[Floats]:
     """Count each attribute's states, and then each family's bands, without the class."""
+    if isinstance(rows, Partition):
+        banding = banding.of(rows)
     by_state = zip(rows.codes, rows.n_states, strict=True)
     states: list[Any] = [np.bincount(own, rows.row_weights(), n + 1)[:-1] for own, n in by_state]
     return [*states, *(banding.count(family, rows)[0].sum(axis=0) for family in families)]
-
-
-def _count(
-    banding: Banding, families: list[tuple[int, ...]], rows: Sample, _: Bools
-) -> list[Floats]:
-    return _counts(banding.of(rows), families, rows)
-
-
-def _with_bands(banding: Banding, banded: list[int], rows: Sample) -> Sample:
-    """Give some rows the codes of the network's nodes, in which a gap's band is a gap too."""
-    maps = (np.r_[banding.maps[k], banding.n_bands[k]].astype(np.uint16) for k in banded)
-    bands = (own[rows.codes[banding.chosen[k]]] for k, own in zip(banded, maps, strict=True))
-    return replace(rows, codes=np.vstack([rows.codes, *bands], dtype=np.uint16))
-
-
-def _count_with_bands(with_bands: Any, count: Any, rows: Sample, _: Bools) -> list[Any]:
-    return count(with_bands(rows))
 
 
 def _within_bands(shares: Floats, bands: Ints) -> Floats:

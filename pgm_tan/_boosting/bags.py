@@ -4,7 +4,6 @@ A bag is one boosted model: a curve for each attribute, which is its main effect
 Each bag holds out another fold of the rows. The model is the mean of the bags.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product, repeat
@@ -13,20 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_tan._boosting.constraints import Attributes
+from pgm_tan._boosting.early_stopping import should_stop
 from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.settings import Settings, TreeShape
 from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step, trend_step
 from pgm_tan._boosting.trees import Candidates, Tree, grow, leaves_of
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._support.arrays import Floats, Ints
-from pgm_tan._support.kernels import thread_map, worthwhile
+from pgm_tan._support.kernels import thread_pool, worthwhile
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.progress import progress
 
-LEAST_GAIN = 2e-4  # of the held-out loss, in a round
 FEW_BAGS = 2  # are enough for tests and for screening
 _EXPLORATION = 0.2  # of the mean gain is added to each attribute's, since a gain can come back
-_ROWS_PER_ATTRIBUTE = 4
+_ROWS_PER_ATTRIBUTE = 4  # see `Booster.has_enough_rows`
+_FEWEST_STEPS = 10  # of main effects, in a round
 _MOST_HELD_SCORES = 500_000  # for each bag
 _BATCHES, _TREES_PER_BATCH = 5, 5  # in a round with trees; the curves' steps come between batches
 
@@ -62,8 +62,13 @@ class Bag:
 
     def copy(self) -> "Bag":
         """Make a copy that can be trained apart."""
-        own = self.odds.copy(), [c.copy() for c in self.curves], self.gains.copy(), list(self.trees)
-        return Bag(*own, self.held, self.held_weights)
+        return replace(
+            self,
+            odds=self.odds.copy(),
+            curves=[curve.copy() for curve in self.curves],
+            gains=self.gains.copy(),
+            trees=list(self.trees),
+        )
 
 
 @dataclass(frozen=True)
@@ -81,14 +86,15 @@ class Snapshot:
     @classmethod
     def of(cls, bags: list[Bag], rounds: int) -> "Snapshot":
         """Average some bags."""
+        by_attribute = zip(*(bag.curves for bag in bags), strict=True)
         return cls(
-            len(bags),
-            rounds,
-            [np.mean(own, axis=0)[:, :-1] for own in zip(*(b.curves for b in bags), strict=True)],
-            [tree for bag in bags for tree in bag.trees],
-            np.concatenate([bag.held for bag in bags]),
-            np.concatenate([bag.held_weights for bag in bags]),
-            np.log(np.hstack([bag.odds.probabilities(bag.held) for bag in bags])),
+            n_bags=len(bags),
+            rounds=rounds,
+            curves=[np.mean(own, axis=0)[:, :-1] for own in by_attribute],
+            trees=[tree for bag in bags for tree in bag.trees],
+            held=np.concatenate([bag.held for bag in bags]),
+            held_weights=np.concatenate([bag.held_weights for bag in bags]),
+            held_scores=np.log(np.hstack([bag.odds.probabilities(bag.held) for bag in bags])),
         )
 
     def loss(self, rows: DistinctRows) -> float:
@@ -164,16 +170,24 @@ class Booster:
         own, start = self.settings, self.new_bags(most_bags)
         for bag, node in product(start, self.active[self.attributes.dated[self.active]]):
             self._fit_trend(bag, node)
-        stage = Stage("Columns alone", own.rounds, max(10, len(self.active)), own.curve_rate)
+        steps = max(_FEWEST_STEPS, len(self.active))
+        stage = Stage("Columns alone", own.rounds, curve_steps=steps, curve_rate=own.curve_rate)
         best = self.run_to_best(start, stage)
         stage = replace(stage, rounds=round(own.head_start * best.rounds))
         return MainEffects(best, self.run(start, stage))
 
     def trees_stage(self, candidates: Candidates) -> Stage:
         """Trees beside the main effects, which at full rate would leave the trees little."""
-        own, steps = self.settings, max(10, len(self.active) // 4)
-        trees = candidates, own.tree_shape, own.tree_rates
-        return Stage("Columns together", own.rounds, steps, own.curve_rate / 2, *trees)
+        own, steps = self.settings, max(_FEWEST_STEPS, len(self.active) // 4)
+        return Stage(
+            title="Columns together",
+            rounds=own.rounds,
+            curve_steps=steps,
+            curve_rate=own.curve_rate / 2,
+            candidates=candidates,
+            tree_shape=own.tree_shape,
+            tree_rates=own.tree_rates,
+        )
 
     def run(self, start: list[Bag], stage: Stage) -> list[Bag]:
         """Train copies of some bags for all the rounds of a stage."""
@@ -183,33 +197,30 @@ class Booster:
         return bags
 
     def run_to_best(self, start: list[Bag], stage: Stage) -> Snapshot:
-        """Train copies of some bags until their held-out loss stops falling."""
+        """Train copies of some bags until `should_stop`. Give their mean at the least loss."""
         bags = [bag.copy() for bag in start]
         best = Snapshot.of(bags, 0)
-        least = last_loss = best.loss(self.rows)
-        last_round = 0  # the last that gained enough, down to ``last_loss``
-        for done in progress(range(1, stage.rounds + 1), stage.title, "round", self.verbose):
-            self._train_all(bags, stage, done - 1)
-            latest = Snapshot.of(bags, done)
-            if (loss := latest.loss(self.rows)) < least:
-                best, least = latest, loss
-            if loss < last_loss * (1 - LEAST_GAIN * (done - last_round)):
-                last_loss, last_round = loss, done
-            if done >= 1.15 * last_round + 3:  # patience grows with the rounds
+        losses = [best.loss(self.rows)]
+        for round_ in progress(range(stage.rounds), stage.title, "round", self.verbose):
+            self._train_all(bags, stage, round_)
+            latest = Snapshot.of(bags, round_ + 1)
+            losses.append(latest.loss(self.rows))
+            if losses[-1] < min(losses[:-1]):
+                best = latest
+            if should_stop(losses):
                 break
         return best
 
     def _train_all(self, bags: list[Bag], stage: Stage, round_: int) -> None:
-        threads = worthwhile(self.threads, 50 * self.rows.n_classes * len(self.rows.labels))
-        spare = min(threads // len(bags), len(bags[0].odds.blocks))
-
-        def train(job: tuple[Bag, np.random.Generator]) -> None:
-            bag, rng = job
-            with ThreadPoolExecutor(max(1, spare)) as pool:
-                odds = replace(bag.odds, each=pool.map) if spare > 1 else bag.odds
-                self._train(replace(bag, odds=odds), stage, round_, rng)
-
-        thread_map(train, zip(bags, self.rng.spawn(len(bags)), strict=True), threads)
+        """Do one round in each bag. If threads are left over, they share each bag's blocks."""
+        threads = worthwhile(self.threads, 50 * self.rows.n_classes * self.rows.n_rows)
+        by_block = threads >= 2 * len(bags) and len(bags[0].odds.blocks) > 1
+        # A bag's own thread then only waits for its blocks, so it is not counted.
+        with thread_pool(threads + len(bags) if by_block else threads) as pool_map:
+            if by_block:
+                bags = [replace(bag, odds=replace(bag.odds, each=pool_map)) for bag in bags]
+            rngs = self.rng.spawn(len(bags))
+            list(pool_map(self._train, bags, repeat(stage), repeat(round_), rngs))
 
     def _train(self, bag: Bag, stage: Stage, round_: int, rng: np.random.Generator) -> None:
         """Do one round in one bag."""

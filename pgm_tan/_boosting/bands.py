@@ -91,6 +91,10 @@ class Banding:
                 column[gaps] = np.random.default_rng(node).choice(column[~gaps], gaps.sum())
         return replace(self, codes=codes)
 
+    def without_rows(self) -> "Banding":
+        """Keep only the bands, which is little to send to a worker."""
+        return replace(self, codes=self.codes[:, :0])
+
     def by_state(self, nodes: Collection[int], rows: Sample) -> "Banding":
         """Give each state of some attributes a band of its own. Trees cannot split so many."""
         maps = [np.arange(len(own)) if n in nodes else own for n, own in enumerate(self.maps)]

@@ -56,20 +56,18 @@ def read_attributes(
     }
     nodes, directions = schema.nodes, _read_directions(monotonic_cst, schema, ordinal)
     allowed = ~(_unrepeated_cycles(schema) | _against_direction(schema, directions))
+    n_ordered = [_n_ordered(n, ordinal) if n.name in directions else n.n_ordered for n in nodes]
     return Attributes(
-        np.arange(len(nodes)),
-        np.array(
-            [_n_ordered(n, ordinal) if n.name in directions else n.n_ordered for n in nodes],
-            np.int64,
-        ),
-        np.array([node.gap_state for node in nodes]),
-        np.array(schema.owners, np.int64),
-        np.array([directions.get(node.name, 0) for node in nodes], np.int64),
-        allowed,
-        allowed,
-        np.zeros(len(nodes)),
-        np.array([node.dated for node in nodes]),
-        np.fromiter((node.name for node in nodes), object),
+        positions=np.arange(len(nodes)),
+        n_ordered=np.array(n_ordered, np.int64),
+        gap_state=np.array([node.gap_state for node in nodes]),
+        columns=np.array(schema.owners, np.int64),
+        directions=np.array([directions.get(node.name, 0) for node in nodes], np.int64),
+        allowed=allowed,
+        has_terms=allowed,
+        pair_scores=np.zeros(len(nodes)),
+        dated=np.array([node.dated for node in nodes]),
+        names=np.fromiter((node.name for node in nodes), object),
     )
 
 

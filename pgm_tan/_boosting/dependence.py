@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from pgm_tan._binning.cuts import group_states
 from pgm_tan._boosting.facts import Facts
 from pgm_tan._inference.chordal import Parents, parents_first
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
@@ -25,6 +26,10 @@ _CLASS_PROFILE = 3.0  # the weight of the class in a band's profile; all attribu
 _GROUPS = 7  # of an attribute's states: about as fine as a question is
 _FEW_ROWS = 60  # of a group, at which its error counts for half
 _CLASS_WEIGHT = 0.5  # of a class error beside a pair error, since `fit_population` mends much of it
+# Added to a group's share and rows, which shrinks the noisy class error of a small group.
+_PSEUDO_SHARE, _PSEUDO_ROWS = 0.005, 50
+# The ridge of the class's regression: this part of each group's share, and so many rows.
+_RIDGE_SHARE, _RIDGE_ROWS = 0.05, 20
 _KEPT = 0.95  # the probability that keeps a hard fact
 _DECIMALS = 7  # so that the search does not magnify rounding, which varies with BLAS's threads
 
@@ -121,7 +126,10 @@ class PairShares:
 
     @cached_property
     def _chance(self) -> Floats:
-        """Four standard deviations above the total variation that sampling alone gives."""
+        """Four standard deviations above the total variation that sampling alone gives.
+
+        Half the absolute value of a standard normal has the mean 0.4 and the deviation 0.3.
+        """
         variances = (self.shares * (1 - self.shares)).clip(0)
         noise = np.outer(variances, variances) / self.n_rows
         return 0.4 * self._by_pair(np.sqrt(noise)) + 4 * 0.3 * np.sqrt(self._by_pair(noise))
@@ -172,7 +180,7 @@ class Misfit:
         (banded, to_bands), (grouped, to_groups) = finest.merged(merges), finest.merged(groups)
         spread = (to_groups * finest.shares) @ (to_bands.T * (1 / (banded.shares + 1e-12)))
         k, covariance = grouped.starts[-2], grouped.covariance
-        ridge = np.diag(0.05 * grouped.shares[:k] + 20 / grouped.n_rows)
+        ridge = np.diag(_RIDGE_SHARE * grouped.shares[:k] + _RIDGE_ROWS / grouped.n_rows)
         slopes = np.linalg.solve(covariance[:k, :k] + ridge, covariance[:k, k:]).astype(float)
         dependent = grouped.distances() + banded.distances() > 0
         found = facts.in_bands(merges).found.T
@@ -203,11 +211,10 @@ class Misfit:
         np.add.at(lost, tuple(self.banded.owners[self.facts]), chances < _KEPT)
         implied = self.spread @ (self.spread @ by_band).T
         pairs = grouped.distances(implied) * self.weights
-        # Groups of a few dozen rows say little, so their errors are shrunk.
-        lacking = (grouped.covariance - implied)[:k, :k] * (
-            grouped.owners[:k, None] != grouped.owners[:k]
-        )
-        lacking *= _CLASS_WEIGHT / (grouped.shares[:k, None] + 0.005 + 50 / grouped.n_rows)
+        between_attributes = grouped.owners[:k, None] != grouped.owners[:k]
+        lacking = (grouped.covariance - implied)[:k, :k] * between_attributes
+        padded_shares = grouped.shares[:k, None] + _PSEUDO_SHARE + _PSEUDO_ROWS / grouped.n_rows
+        lacking *= _CLASS_WEIGHT / padded_shares
         worst = self.slopes[:, np.abs(lacking @ self.slopes).round(_DECIMALS).argmax(axis=1)]
         parts = np.add.reduceat(lacking * worst.T, firsts, axis=1)
         errors = parts.sum(axis=1, keepdims=True)
@@ -240,9 +247,5 @@ def hidden_class_errors(
 
 
 def group_bands(shares: Floats, n_ordered: int, most: int = _GROUPS) -> Ints:
-    """Group ordered bands at quantiles, and of the others keep the commonest apart."""
-    groups = np.argsort(-shares, kind="stable").argsort().clip(0, most - 1)
-    if n_ordered:
-        groups = ((shares.cumsum() - shares / 2) * most).astype(np.int64)
-        groups[n_ordered:] = most
-    return np.unique(groups, return_inverse=True)[1]
+    """Do `group_states`, and number the groups that are used from 0."""
+    return np.unique(group_states(shares, n_ordered, most, 1.0), return_inverse=True)[1]

@@ -31,12 +31,13 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 _MOST_REQUIRED_CELLS = 5_000_000
 _MOST_TRIANGULATIONS = 200
 _CELLS_PER_ROW = 50  # and class, past which they would stay empty
-_FIRST_ROUNDS = 3  # after which a search without promise is given up
+_FIRST_ROUNDS = 3  # after which a search stops, unless its error is within this factor of the aim:
+_PROMISING = 1.6
 _SWEEPS = 80  # of annealing, in a round
 # Beside the logarithm of the screened gain that a graph holds: the loss for the logarithm of its
 # error, and for each step to coarser bands.
 _ERROR_LOSS, _COARSENESS_LOSS = 0.8, 0.1
-_MUST = 1e3  # the value of a required arc; all others add up to a few
+_REQUIRED_VALUE = 1e3  # the value of a required arc; all others add up to a few
 
 
 class Graph(NamedTuple):
@@ -122,7 +123,7 @@ class GraphSearch:
             allowed = settings.small_error + settings.error_per_halving * halvings
             groups, trials = self._search(cells, most_bands, None if step else fewest_parents)
             best = after(trials, _FIRST_ROUNDS)
-            if best.errors.soft_maximum < 1.6 * allowed:
+            if best.errors.soft_maximum < _PROMISING * allowed:
                 best = after(trials, settings.graph_rounds)
             few_lost = best.errors.facts_lost <= len(self.facts.found) / 20
             if best.errors.soft_maximum <= allowed and few_lost:
@@ -209,7 +210,7 @@ def search_rounds(
     values = for_terms + 2 * settings.blame_rate * blame / (blame.sum() + 1e-9)
     # An attribute that acts with none and depends on none gets no arc, even as a bridge.
     idle = ~(values.any(axis=0) | costs.required.any(axis=0) | misfit.in_facts)
-    rules = _MUST * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
+    rules = _REQUIRED_VALUE * (1.0 * costs.required - (costs.forbidden | idle | idle[:, None]))
     best = None
     joined = joined if joined.any() else best_forest(values + rules, costs)
     while True:
@@ -226,7 +227,9 @@ def search_rounds(
         if best is None or loss < best.loss:
             best = Trial(loss, errors, joined, parents)
         worst, lost = errors.blame**2 * ~joined, (errors.facts > 0) & ~joined
-        yield from repeat(best, 1) if worst.any() or lost.any() else repeat(best)
+        if not (worst.any() or lost.any()):  # no further round could change the values
+            yield from repeat(best)
+        yield best
         step = settings.blame_rate * min(1, errors.soft_maximum / 0.1)
         values = values + step * worst / (worst.sum() + 1e-30) + settings.fact_weight * lost
 

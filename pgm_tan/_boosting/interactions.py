@@ -119,13 +119,11 @@ def permutation_scores(
     The result is in standard errors. It shows what no test of pairs can, such as parity.
     """
     labels, gains, weights = booster.rows.labels, [], []
-    for before, bag in zip(
-        start, _boost(booster, start, candidates, booster.settings.screening_shape), strict=False
-    ):
+    boosted = _boost(booster, start, candidates, booster.settings.screening_shape)
+    for before, bag in zip(start, boosted, strict=False):
         bands = candidates.bands[:, bag.held].astype(np.int64)
-        errors = (
-            labels[bag.held] == np.arange(booster.rows.n_classes)[:, None]
-        ) - before.odds.probabilities(bag.held)
+        truth = labels[bag.held] == np.arange(booster.rows.n_classes)[:, None]
+        errors = truth - before.odds.probabilities(bag.held)
         gains.append(np.zeros((len(bands), len(bag.held))))
         weights.append(bag.held_weights)
         for splits, values, _ in bag.trees:

@@ -22,7 +22,7 @@ from pgm_tan._boosting.constraints import Limits
 from pgm_tan._boosting.facts import Facts
 from pgm_tan._boosting.graph import Graph, GraphSearch
 from pgm_tan._boosting.interactions import screen
-from pgm_tan._boosting.refining import AllRows, refine, with_attributes
+from pgm_tan._boosting.refining import refine
 from pgm_tan._boosting.selection import best_columns, relevant_main_effects, shortlist
 from pgm_tan._inference.chordal import Parents, families_of
 from pgm_tan._parameters.terms import Terms
@@ -33,11 +33,10 @@ Pair = tuple[int, int]
 _FEW_ROWS = 40  # on so many, a larger model must gain by three standard errors instead of two
 
 
-def learn_boosted(booster: Booster, limits: Limits, all_rows: AllRows | None) -> BandedNetwork:
+def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
     """Learn one network whose log odds are a boosted sum of small tables.
 
-    If the booster's rows are a sample, ``all_rows`` goes over those of the whole table. From the
-    shortlist on, attributes are numbered by their places in it.
+    From the shortlist on, attributes are numbered by their places in it.
     """
     booster = booster.take(best_columns(booster, limits))
     booster, main = relevant_main_effects(booster, limits)
@@ -52,24 +51,23 @@ def learn_boosted(booster: Booster, limits: Limits, all_rows: AllRows | None) ->
     fit = prune(fit, main, gains=screened.totals)
     if not fit.blend.boosted.trees:  # the screened gains were noise, so no arc should serve them
         fit = fit_terms(booster, main, search.for_population(), arcs=[], gains=screened.totals)
-    all_rows = all_rows and with_attributes(all_rows, booster.attributes.positions)
-    curves, tables = on_every_row(fit, all_rows)
+    curves, tables = on_every_row(fit)
     effects = arc_effects(tables, *fit.graph, booster.rows.weights)
-    return assemble(booster, *fit.graph, curves, tables, effects, all_rows)
+    return assemble(booster, *fit.graph, curves, tables, effects)
 
 
-def boost_within(booster: Booster, parents: Parents, all_rows: AllRows | None) -> BandedNetwork:
+def boost_within(booster: Booster, parents: Parents) -> BandedNetwork:
     """Learn the tables of a given graph. Its nodes keep their states, so it gets no bands."""
     booster, main = relevant_main_effects(booster, Limits())
     finest = finest_bands(booster, np.arange(len(parents)))
     fit = grow(booster, main, [Graph(finest, parents)], gains=np.ones(len(parents)))
-    curves, tables = on_every_row(fit, all_rows)
+    curves, tables = on_every_row(fit)
     by_state = [
         table[np.ix_(np.arange(len(table)), *(finest.maps[node] for node in family))]
         for family, table in zip(families_of(parents), tables, strict=True)
     ]
     unbanded = finest.by_state(range(len(parents)), booster.rows)
-    return assemble(booster, unbanded, parents, curves, by_state, {}, all_rows)
+    return assemble(booster, unbanded, parents, curves, by_state, {})
 
 
 @dataclass(frozen=True)
@@ -134,10 +132,10 @@ def prune(fit: GraphFit, main: MainEffects, gains: Floats) -> GraphFit:
     return fit if fit.blend.beats(pruned.blend, errors=1) else pruned
 
 
-def on_every_row(fit: GraphFit, all_rows: AllRows | None) -> tuple[Terms, list[Floats]]:
+def on_every_row(fit: GraphFit) -> tuple[Terms, list[Floats]]:
     """Give the main effects and each family's table, refined if the rows so far were a sample."""
     curves, (banding, parents) = curve_terms(fit.blend), fit.graph
-    if all_rows is None:
+    if fit.booster.rows.partitions is None:
         return curves, fit.tables
     trees = trees_by_family(fit.blend, parents)
-    return refine(fit.booster, all_rows, banding, families_of(parents), trees, curves, fit.tables)
+    return refine(fit.booster, banding, families_of(parents), trees, curves, fit.tables)

@@ -20,7 +20,7 @@ from pgm_tan._support.kernels import bare_kernel, spans
 Singles: TypeAlias = NDArray[np.float32]
 
 _MOST_ROWS = 65_536  # in a block, which then stays in a core's cache
-_LANES = 4  # sums of one cell, so that a run of equal rows does not wait for each addition
+_LANES = 4  # separate sums for each cell, so that additions to one cell can overlap
 _LONGEST_ODDS = 1e15  # within float32, and clear of its slow subnormals
 
 
@@ -68,7 +68,9 @@ class RowOdds:
             sums = np.empty((2, len(block.odds), n_cells))
             lanes = np.empty((2, n_cells * (_LANES if len(own) > 32 * n_cells else 1)), np.float32)
             scratch = np.empty((2, len(own)), np.float32)
-            _sum_gradients(*block[1:], own, sums, lanes, scratch)
+            _sum_gradients(
+                block.odds, block.scales, block.labels, block.weights, own, sums, lanes, scratch
+            )
             return sums
 
         first, *others = self.each(of_block, self.blocks, cells)
@@ -77,9 +79,11 @@ class RowOdds:
     def add(self, cells: list[Codes], step: Floats) -> None:
         """Add a step of shape (scored classes, cells) to the scores of the cells' rows."""
         factors = np.exp(step).astype(np.float32)
-        list(
-            self.each(lambda p, own: _multiply(p.odds, p.scales, own, factors), self.blocks, cells)
-        )
+
+        def in_block(block: Block, own: Codes) -> None:
+            _multiply(block.odds, block.scales, own, factors)
+
+        list(self.each(in_block, self.blocks, cells))
 
     def probabilities(self, rows: Ints) -> Floats:
         """The probabilities of some rows, given in rising order, shape (classes, rows)."""

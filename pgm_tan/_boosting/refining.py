@@ -6,29 +6,27 @@ sample's trees with new leaves. The workers keep nothing between passes but thei
 one that is lost changes nothing. Some rows, which the sample lacks too, tell when to stop.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from pgm_tan._boosting.bags import LEAST_GAIN, Booster
+from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
+from pgm_tan._boosting.early_stopping import should_stop_refining
 from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
 from pgm_tan._boosting.trees import Tree, sum_trees
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.distinct_rows import Partition
 from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.arrays import Floats
 from pgm_tan._support.progress import progress
 
-_PATIENCE = 4  # passes without a gain
 _TREES = 8  # that make up one table's step
-
-# Adds up the lists of arrays that a function makes of each stretch of the rows, given which of them
-# are held out. Their attributes are the booster's.
-AllRows: TypeAlias = Callable[[Callable[[Sample, Bools], list[Any]]], list[Any]]
+_FIRST_RATE = 0.5
+_SECANT_SHARE = 0.8  # of the rate that would have been best for the last step
+_MOST_RATE_GROWTH = 1.15  # from one pass to the next
 
 
 @dataclass(frozen=True)
@@ -41,32 +39,22 @@ class _Tables:
     logs: list[Floats]  # a curve for each attribute, with a cell for gaps; then one for each family
     scales: Floats  # which turn each class's weights into evidence
 
-    def sums(self, rows: Sample, held: Bools) -> list[Any]:
+    def sums(self, rows: Partition) -> list[Any]:
         """Give the loss of the held-out rows, and each table's histogram of the others."""
         weights, banding = rows.row_weights() * self.scales[rows.labels], self.banding.of(rows)
-        odds = RowOdds.of_prior(self.log_prior, rows.labels, weights * ~held)
+        odds = RowOdds.of_prior(self.log_prior, rows.labels, weights * ~rows.held)
         columns = [*rows.codes.astype(np.uint16), *map(banding.cells, self.families)]
         cells = [[column[block.span] for block in odds.blocks] for column in columns]
         for own, logs in zip(cells, self.logs, strict=True):
             odds.add(own, logs)
-        places = np.flatnonzero(held)
+        places = np.flatnonzero(rows.held)
         p = odds.probabilities(places)[rows.labels[places], np.arange(len(places))]
         histograms = (odds.histogram(c, t.shape[1]) for c, t in zip(cells, self.logs, strict=True))
         return [-(np.log(p) * weights[places]).sum(), *histograms]
 
 
-def with_attributes(all_rows: AllRows, kept: Ints) -> AllRows:
-    """Go over the same rows with only some of their attributes."""
-    return lambda function: all_rows(partial(_on_attributes, function, kept))
-
-
-def _on_attributes(function: Any, kept: Ints, rows: Sample, held: Bools) -> list[Any]:
-    return function(replace(rows, codes=rows.codes[kept], n_states=rows.n_states[kept]), held)
-
-
 def refine(
     booster: Booster,
-    all_rows: AllRows,
     banding: Banding,
     families: Sequence[tuple[int, ...]],
     trees: Sequence[Sequence[Tree]],
@@ -75,33 +63,28 @@ def refine(
 ) -> tuple[Terms, list[Floats]]:
     """Improve the curves and each family's table, given the trees that made it."""
     rows, settings = booster.rows, booster.settings
+    assert rows.partitions is not None
     joint = [k for k, table in enumerate(tables) if table.any()]
     logs = [_scored(table) for _, table in curves.tables]
     logs = [np.c_[own, own @ (n := rows.counts(k) + 1e-9) / n.sum()] for k, own in enumerate(logs)]
     logs += [_scored(tables[k]) for k in joint]
     bias = curves.bias + np.log(rows.sampled)
     prior, scales = bias - np.logaddexp.reduce(bias), rows.scales * rows.sampled
-    current = _Tables(
-        prior,
-        replace(banding, codes=banding.codes[:, :0]),
-        [families[k] for k in joint],
-        logs,
-        scales,
-    )
-    best, least, best_pass, rate = logs, np.inf, 0, 0.5
-    steps, slope = list[Floats](), 0.0
-    for number in progress(range(settings.rounds), "Every row", "pass", booster.verbose):
-        loss, *sums = all_rows(current.sums)
-        if loss < least:
-            best_pass = number if loss < least * (1 - LEAST_GAIN / 4) else best_pass
-            best, least = current.logs, loss
-        if number >= best_pass + _PATIENCE:
+    current = _Tables(prior, banding.without_rows(), [families[k] for k in joint], logs, scales)
+    best, losses = logs, list[float]()
+    steps, slope, rate = list[Floats](), 0.0, _FIRST_RATE
+    for _ in progress(range(settings.rounds), "Every row", "pass", booster.verbose):
+        loss, *sums = rows.partitions.total(current.sums)
+        if loss < min(losses, default=np.inf):
+            best = current.logs
+        losses.append(loss)
+        if should_stop_refining(losses):
             break
         if not steps:
             booster = _with_late_finds(booster, sums)
         else:  # All tables step at once, and may overshoot together. The secant tells by how far.
             lost = max(slope - _slope(sums, steps), 1e-300)
-            rate = min(1.0, rate * min(1.15, 0.8 * slope / lost))
+            rate = min(1.0, rate * min(_MOST_RATE_GROWTH, _SECANT_SHARE * slope / lost))
         steps = [
             _curve_step(booster, k, sums[k], current.logs[k]) for k in range(rows.n_attributes)
         ]
@@ -154,9 +137,8 @@ def _trees_step(
         left = gradients - hessians * total, hessians
         by_leaf = np.array([[np.bincount(leaves, own, n_leaves) for own in each] for each in left])
         directions = banding.attributes.directions[splits[:, 0]]
-        total += tree_step(by_leaf, directions, settings.tree_rates[0], settings.ridge)[0][
-            :, leaves
-        ]
+        step, _ = tree_step(by_leaf, directions, settings.tree_rates[0], settings.ridge)
+        total += step[:, leaves]
     return total
 
 

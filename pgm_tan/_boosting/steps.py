@@ -25,8 +25,8 @@ def curve_step(
     so it moves as the mean does.
     """
     step, groups = np.zeros(sums.shape[1:]), np.empty(sums.shape[2] - 1, np.int64)
-    options = rate, ridge, partitions
-    gain = _fit_curve(step, sums, np.empty(sums.shape), groups, n_ordered, *options, seed)
+    pooled = np.empty(sums.shape)
+    gain = _fit_curve(step, sums, pooled, groups, n_ordered, rate, ridge, partitions, seed)
     return step, gain
 
 
@@ -142,7 +142,7 @@ def _fit_leaves(
                 low, high = pooled[1, c, node], pooled[1, c, node + half]
                 crossed = pooled[0, c, node] * high - pooled[0, c, node + half] * low
                 contrast, spread = crossed / (low + high + 1e-12), low * high / (low + high + 1e-12)
-                if contrast * directions[level] <= 0:  # else it asks for what may not be
+                if contrast * directions[level] <= 0:  # else it breaks the constraint
                     chi_square += contrast * contrast / (spread + ridge)
                 freedom += spread / (spread + ridge)
         shrinkage = _shrinkage(chi_square, freedom)
@@ -150,7 +150,7 @@ def _fit_leaves(
             for leaf in range(step.shape[1]):
                 node = leaf & last
                 step[c, leaf] += shrinkage * pooled[0, c, node] / (pooled[1, c, node] + ridge)
-        gain = chi_square - freedom / 2  # some of what noise would gain is not credited
+        gain = chi_square - freedom / 2  # less half of the expectation under noise
         gains[level] = gain if gain > 0 else 0.0
     for c in range(len(step)):
         for leaf in range(step.shape[1]):

@@ -19,6 +19,7 @@ from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 
 MOST_BANDS = 32  # the bits of a mask
 _DRAWN_ROWS = 1024  # to choose the splits; all rows then fit the leaves
+_ROWS_TO_CHOOSE_CLASS = 30  # random ones; the class of the worst predicted chooses the splits
 _RIDGE = 3.0  # on a hessian, while splits are only compared
 
 
@@ -45,19 +46,29 @@ def grow(block: Block, candidates: Candidates, shape: TreeShape, seed: int) -> I
     """Choose splits level by level, shape (levels, 2)."""
     rows, gradients = np.empty(_DRAWN_ROWS + 2, np.uint32), np.empty(len(block.labels), np.float32)
     drawn_sums = np.empty((len(rows), 2), np.float32)
-    count = _draw_rows(*block[1:], gradients, rows, drawn_sums, seed)
+    count = _draw_rows(
+        odds=block.odds,
+        scales=block.scales,
+        labels=block.labels,
+        weights=block.weights,
+        gradients=gradients,
+        rows=rows,
+        drawn_sums=drawn_sums,
+        seed=seed,
+    )
     splits = np.zeros((shape.depth, 2), np.int64)
     n_levels = _grow(
-        splits,
-        rows[:count] + block.span.start,
-        drawn_sums,
-        np.zeros(count, np.uint32),
-        candidates,
-        np.array([candidates.sampling_weights] * 2),
-        np.empty((MOST_BANDS << shape.depth, 2), np.float32),
-        np.empty(MOST_BANDS),
-        np.empty(MOST_BANDS, np.int64),
-        shape.attributes,
+        splits=splits,
+        rows=rows[:count] + block.span.start,
+        drawn_sums=drawn_sums,
+        leaves=np.zeros(count, np.uint32),
+        candidates=candidates,
+        allowed=candidates.sampling_weights.copy(),
+        untried=candidates.sampling_weights.copy(),
+        sums=np.empty((MOST_BANDS << shape.depth, 2), np.float32),
+        keys=np.empty(MOST_BANDS),
+        order=np.empty(MOST_BANDS, np.int64),
+        attributes=shape.attributes,
     )
     return splits[:n_levels]
 
@@ -99,12 +110,12 @@ def _draw_rows(
 ) -> int:
     """Choose a class with errors, and draw rows in proportion to their gradients in it.
 
-    It fills in their positions, and their gradients and hessians scaled to stand for all rows, and
-    returns their number. The seed holds for the growing too.
+    This is systematic sampling. It fills in the rows' positions, and their gradients and hessians
+    over their probabilities of being drawn, and returns their number. It seeds `_grow` too.
     """
     np.random.seed(seed)
     label, worst, total = 0, -1.0, 1e-12
-    for _ in range(30 if len(odds) > 1 else 0):
+    for _ in range(_ROWS_TO_CHOOSE_CLASS if len(odds) > 1 else 0):
         row = int(np.random.random() * len(labels))
         error = weights[row] * (1 - odds[labels[row], row] * scales[row]) * np.random.random()
         if error > worst:
@@ -138,18 +149,20 @@ def _grow(
     drawn_sums: Singles,
     leaves: Codes,
     candidates: Candidates,
-    weights: Floats,  # of the attributes allowed, and of those not yet tried at this level
+    allowed: Floats,  # the sampling weights of the attributes joined to all those in the tree
+    untried: Floats,  # the same, with 0 for those tried at this level
     sums: Singles,
     keys: Floats,
     order: Ints,
     attributes: int,
 ) -> int:
+    """Fill ``splits`` level by level with the best of some random cuts. Count the levels."""
     bands, n_bands, n_ordered, directions, joined, _ = candidates
     cuts = (attributes + 1) // 2
     for level in range(len(splits)):
         best, n_leaves = 1e-6, 1 << level
         for _ in range(attributes if len(rows) else 0):
-            node = _take_one(weights[1])
+            node = _take_one(untried)
             if node < 0:
                 break
             width, shift = n_bands[node], np.uint32(level)
@@ -164,7 +177,7 @@ def _grow(
             for _ in range(cuts if width > 2 else 1):
                 cut = 1 + int(np.random.random() * (width - 1))
                 gain = _gain(sums, n_leaves, order, width, cut, directions[node])
-                gain *= np.exp(np.random.random())
+                gain *= np.exp(np.random.random())  # noise, so that the trees differ
                 if gain > best:
                     best, splits[level, 0], splits[level, 1] = gain, node, 0
                     for k in range(cut, width):
@@ -175,7 +188,7 @@ def _grow(
         for k in range(len(rows)):
             leaves[k] |= ((mask >> bands[node, rows[k]]) & 1) << level
         for other in range(len(joined)):
-            weights[0, other] = weights[1, other] = weights[0, other] * joined[node, other]
+            allowed[other] = untried[other] = allowed[other] * joined[node, other]
     return len(splits)
 
 
@@ -219,7 +232,7 @@ def _order_bands(
 
 @leaf_kernel
 def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int, direction: int) -> float:
-    """How far the two sides of a cut differ, summed over the leaves where they may."""
+    """Sum a cut's gain over the leaves in which it obeys the monotone constraint."""
     gain = 0.0
     for leaf in range(n_leaves):
         gradient = hessian = low_gradient = low_hessian = 0.0

@@ -1,11 +1,30 @@
 """One form for all samples that hold the same rows, whatever their order and their weighting."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from pgm_tan._counting.sample import Sample
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Partition(Sample):
+    """Some rows of a table that is not in memory."""
+
+    held: Bools  # those that are held out, which the table's sample lacks too
+
+
+class Partitions(Protocol):
+    """All the encoded rows of such a table."""
+
+    def take_attributes(self, kept: Ints) -> "Partitions":
+        """Select attributes by position."""
+
+    def total(self, count: Callable[[Partition], list[Any]]) -> list[Any]:
+        """Add up, item by item, the lists of arrays that a function makes of each partition."""
 
 
 @dataclass(frozen=True)
@@ -21,10 +40,18 @@ class DistinctRows(Sample):
     groups: Ints | None  # rows of one group are never split
     scales: Floats  # (classes,): the factors that the weights as given have been scaled by
     sampled: Floats | float = 1.0  # for a sample: the rows that one of each class stands for
+    partitions: Partitions | None = None  # for a sample: the whole table
 
     def take_attributes(self, kept: Ints) -> "DistinctRows":
         """Select attributes by position."""
-        return replace(self, codes=self.codes[kept], n_states=self.n_states[kept])
+        partitions = self.partitions and self.partitions.take_attributes(kept)
+        return replace(
+            self, codes=self.codes[kept], n_states=self.n_states[kept], partitions=partitions
+        )
+
+    def total(self, count: Callable[[Sample], list[Any]]) -> list[Any]:
+        """Add a function up over the whole table, which in memory is one partition."""
+        return self.partitions.total(count) if self.partitions else count(self.as_given())
 
     def standing_for(self, sampled: Floats | float) -> "DistinctRows":
         """Say that these rows are a sample, which may have drawn each class at its own rate."""

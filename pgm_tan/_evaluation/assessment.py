@@ -1,4 +1,4 @@
-"""Evaluating a fitted model on rows that it is given."""
+"""From rows to an `Evaluation`. New rows and folds differ only in how they become `ScoredRows`."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -8,19 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._evaluation import checks, figures
-from pgm_tan._evaluation.drift import drift_table, moves, score_shift
+from pgm_tan._evaluation import figures
+from pgm_tan._evaluation.challenge import challenge_table
+from pgm_tan._evaluation.checks import run_checks
+from pgm_tan._evaluation.cutoffs import Decisions, cost_figures, cutoff_table
+from pgm_tan._evaluation.drift import measure_drift, no_drift
+from pgm_tan._evaluation.folds import LabelledTable, fit_fold
+from pgm_tan._evaluation.groups import by_group, name_groups
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._evaluation.requests import read_extras, with_decisions
+from pgm_tan._evaluation.requests import Extras, read_extras
 from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows, read_truth
+from pgm_tan._evaluation.scored_rows import ScoredRows
+from pgm_tan._evaluation.splits import CrossValidation
+from pgm_tan._learners.base import Classifier, model_of
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.sources import Part, Source
 from pgm_tan._prediction.target import positive_or_rarest
+from pgm_tan._schema.matching import as_classes
 from pgm_tan._spelling.names import find_name
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing
+from pgm_tan._support.progress import progress
 from pgm_tan.decisions import gains
-from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 
 
 def evaluate_source(
@@ -31,7 +39,7 @@ def evaluate_source(
     costs: Any = None,
     rival: Source | None = None,
 ) -> Evaluation:
-    """Evaluate a model on its input, a part at a time."""
+    """Evaluate a model on new rows, a part at a time."""
     model, target = source.model, source.model.schema.target
     sought = positive_or_rarest(model, positive)
     extras = read_extras(source, by, costs, rival)
@@ -46,63 +54,93 @@ def evaluate_source(
             f"The table has no labels in a column {target.name!r}. Name the class column with "
             "--target (target=)."
         )
-    result = evaluation_of(model, counted, sought, counted.truth, counted.proba, _units(source))
-    result = with_drift(result, model, counted)
-    found = checks.of_answers(model, result, counted.truth, counted.proba) + checks.of_rows(
-        model, result, counted
-    )
-    found += result.checks
-    result = replace(result, checks=(*found, *checks.of_population(model, result, counted, found)))
-    return with_decisions(result, model, counted.truth, counted.proba, extras, in_points=True)
+    effect = figures.design_effect(counted.truth, counted.proba, _units(source))
+    drift = measure_drift(model, counted, effect)
+    scored = ScoredRows(model, counted, counted.truth, counted.proba, sought, effect, drift)
+    return _evaluation(scored, extras)
 
 
-def evaluation_of(
-    model: Model,
-    counted: RowCounts,
-    positive: int,
-    truth: Ints,
-    proba: Floats,
-    units: np.ndarray | None,
+def evaluate_out_of_fold(
+    classifier: Classifier,
+    rows: pd.DataFrame,
+    split: CrossValidation,
+    positive: Any = None,
+    verbose: int = 0,
+    by: Hashable = None,
+    costs: Any = None,
 ) -> Evaluation:
-    """Make the record of some rows' probabilities, as yet without drift or checks."""
-    schema, labels = model.schema, model.schema.target.states
-    index = pd.Index(labels, tupleize_cols=False)
+    """Refit a fitted classifier in each fold of the table that it was fitted on.
+
+    ``rows`` has the classifier's columns, a label in every row, and the split's columns.
+    """
+    model = model_of(classifier)
+    sought = positive_or_rarest(model, positive)
+    counted, labels = count_rows(model, rows), list(model.schema.target.states)
+    extras = read_extras(Source(model, Part(rows, rows)), by, costs, None)
+    X, y = rows[model.schema.names], rows[model.schema.target.name]
+    table = LabelledTable(X, as_classes(y, labels), counted.truth, labels)
+    folds, answers, lines = list(split.folds(rows, counted.truth, y.name)), [], []
+    for fold in progress(folds, "Cross-validating", "fold", verbose, len(folds)):
+        try:
+            fit = fit_fold(classifier, table, fold)  # whose warnings the fit on all rows has given
+        except ValueError as error:
+            where = f"fold {fold.number + 1}, which learns from {len(fold.train):,} rows"
+            raise ValueError(f"Cross-validation failed in {where}: {error}") from None
+        answers.append(fit.scores)
+        lines.append(fit.figures)
+    tested, units = np.concatenate([fold.test for fold in folds]), folds[0].units
+    truth, proba = counted.truth[tested], np.concatenate(answers)
+    effect = figures.design_effect(truth, proba, units.numbers[tested] if units.summary else None)
+    drift = None
+    if split.by_time:  # the last period against the rows before it
+        past = model_of(fit.model)
+        drift = measure_drift(past, count_rows(past, X.iloc[fold.test]), effect)
+    scored = ScoredRows(model, counted, truth, proba, sought, effect, drift, pd.DataFrame(lines))
+    return _evaluation(scored, extras.take(tested), split.words(units))
+
+
+def _evaluation(scored: ScoredRows, extras: Extras, split: str | None = None) -> Evaluation:
+    """Make the record of some scored rows. ``split`` says in words how any folds were made."""
+    schema, counted, drift = scored.model.schema, scored.counted, scored.drift
+    labels = pd.Index(schema.target.states, tupleize_cols=False)
     result = Evaluation(
         n_rows=int(counted.classes.sum()),
-        class_counts=pd.Series(counted.classes[:-2], index, name=schema.target.name),
-        positive=labels[positive],
-        drift=drift_table(model, counted).iloc[:0],
+        class_counts=pd.Series(counted.classes[:-2], labels, name=schema.target.name),
+        positive=schema.target.states[scored.positive],
+        drift=drift.table if drift else no_drift(),
+        score_psi=drift.score.psi if drift else np.nan,
+        checks=run_checks(scored),
         _states={node.name: counted.tables[node] for node in schema.observed},
-        _design_effect=figures.design_effect(truth, proba, units),
+        _moves=drift.moves if drift else {},
+        _split=split,
+        _folds=pd.DataFrame() if scored.folds is None else scored.folds,
     )
-    if not len(truth):
-        return result
-    curves = {labels[c]: figures.curves_of(truth, proba, c) for c in np.unique(truth).tolist()}
-    own = curves.get(result.positive)
-    error = multiclass_auc_error(truth, proba) * result._design_effect**0.5
-    metrics = {
-        **figures.auc_figures(multiclass_auc(truth, proba), error),
-        **figures.losses(truth, proba),
-        **figures.base_losses(truth),
-        "average_precision": own.average_precision if own else np.nan,
-        "calibration_error": figures.calibration_of(truth, proba, None).error,
-        "accuracy": float(np.mean(proba.argmax(axis=1) == truth)),
+    return replace(result, **_with_labels(result, scored, extras)) if len(scored.truth) else result
+
+
+def _with_labels(result: Evaluation, scored: ScoredRows, extras: Extras) -> dict[str, Any]:
+    """Give the fields of the record that need labels."""
+    truth, proba, positive = scored.truth, scored.proba, scored.positive
+    own = Decisions(truth, proba, positive, extras.actions, extras.costs)
+    fields: dict[str, Any] = {
+        "metrics": scored.metrics | cost_figures(own),
+        # Each fold has a card of its own, so no one total of points is a cut-off.
+        "cutoffs": cutoff_table(own, scored.model.card if scored.folds is None else None),
+        "_curves": scored.curves,
+        "_actions": own.roles,
     }
-    metrics |= {"gini": 2 * metrics["auc"] - 1, "ks": own.ks if own else np.nan}
-    result = replace(result, metrics=metrics, _curves=curves)
-    if own is None:
-        return result
-    lift = gains(truth == positive, proba[:, positive])
-    return replace(result, gains=lift, calibration=own.calibration)
-
-
-def with_drift(result: Evaluation, model: Model, counted: RowCounts) -> Evaluation:
-    """Add the drift of some rows from a model's training rows, with its checks."""
-    drift, score = drift_table(model, counted), score_shift(model, counted)
-    drift["chance"] *= result._design_effect
-    score = score._replace(chance=score.chance * result._design_effect)
-    result = replace(result, drift=drift, score_psi=score.psi, _moves=moves(model, counted))
-    return replace(result, checks=(*result.checks, *checks.of_drift(model, result, counted, score)))
+    if curves := scored.curves.get(result.positive):
+        fields["gains"] = gains(truth == positive, proba[:, positive])
+        fields["calibration"] = curves.calibration
+    if extras.by is not None:
+        codes, names = name_groups(extras.by, extras.date_order)
+        fields["groups"], found = by_group(own, codes, names, extras.by.name, scored.design_effect)
+        fields["checks"] = (*result.checks, *found)
+    if extras.rival is not None:
+        rival = replace(own, proba=extras.rival)
+        fields["challenge"] = challenge_table(own, rival, scored.design_effect)
+        fields["metrics"]["decisions_changed"] = int(np.count_nonzero(own.chosen != rival.chosen))
+    return fields
 
 
 def _units(source: Source) -> np.ndarray | None:

@@ -5,14 +5,14 @@ import pandas as pd
 from scipy import stats
 
 from pgm_tan._evaluation.cutoffs import Decisions
-from pgm_tan._evaluation.figures import row_losses
+from pgm_tan._evaluation.figures import allowing_for_units, row_losses
 from pgm_tan._support.arrays import Floats
 from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 
 _ROUNDING = 1e-12
 
 
-def challenge_table(own: Decisions, rival: Decisions) -> pd.DataFrame:
+def challenge_table(own: Decisions, rival: Decisions, design_effect: float) -> pd.DataFrame:
     """Test the AUC by DeLong's method, accuracy by McNemar's, and the rest by a paired t-test."""
     truth, both = own.truth, (own, rival)
     first, second = (multiclass_auc(truth, each.proba) for each in both)
@@ -22,19 +22,14 @@ def challenge_table(own: Decisions, rival: Decisions) -> pd.DataFrame:
         lines[str(name)] = a.mean(), b.mean(), _paired(a - b)
     a, b = (each.proba.argmax(axis=1) == truth for each in both)
     wins, changes = np.count_nonzero(a & ~b), np.count_nonzero(a != b)
-    lines["accuracy"] = (
-        a.mean(),
-        b.mean(),
-        stats.binomtest(wins, changes).pvalue if changes else 1.0,
-    )
+    p_value = stats.binomtest(wins, changes).pvalue if changes else 1.0
+    lines["accuracy"] = a.mean(), b.mean(), p_value
     if own.costs is not None:
-        lines["realised_cost"] = (
-            own.realised.sum(),
-            rival.realised.sum(),
-            _paired(own.realised - rival.realised),
-        )
+        a, b = own.realised, rival.realised
+        lines["realised_cost"] = a.sum(), b.sum(), _paired(a - b)
     table = pd.DataFrame.from_dict(lines, "index", float, ["model", "against", "p_value"])
     table.insert(2, "difference", table["model"] - table["against"])
+    table["p_value"] = allowing_for_units(table["p_value"], design_effect)
     return table.rename_axis("metric")
 
 

@@ -1,9 +1,9 @@
 """What is wrong with a model or with its rows, in plain words, and the remedy for each.
 
-A check speaks only if the fault is both large enough to matter and too large for chance.
+A check fails only if the fault is both large enough to matter and too large for chance.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
 from pgm_tan._evaluation.leaks import leak
 from pgm_tan._evaluation.population import ClassError, PairError, class_errors, pair_errors
-from pgm_tan._evaluation.record import Check, Evaluation
+from pgm_tan._evaluation.record import Check
 from pgm_tan._evaluation.row_counts import RowCounts
+from pgm_tan._evaluation.scored_rows import ScoredRows
 from pgm_tan._model.model import Model
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import TooManyCells
@@ -36,57 +37,23 @@ _ROUNDING = 1e-9
 _REFIT = "refit on recent rows"
 
 
-def of_answers(model: Model, result: Evaluation, truth: Ints, proba: Floats) -> list[Check]:
-    """Check the probabilities against the true classes."""
-    if len(np.unique(truth)) < 2:
-        return []
-    return [
-        *_no_ranking(result.metrics, proba),
-        *_worse_than_base_rate(model, result.metrics),
-        *_shifted_rate(result.class_counts.index.tolist(), truth, proba, result._design_effect),
-        *_overconfident(model, truth, proba, result._design_effect),
-    ]
+def run_checks(scored: ScoredRows) -> tuple[Check, ...]:
+    """Run each check for which the rows have what it needs. A new check joins one of the lists."""
+    checks: list[Callable[[ScoredRows], Iterable[Check]]] = []
+    if scored.drift is None:
+        checks += [_ordered_rows]
+    if len(np.unique(scored.truth)) > 1:
+        checks += [_no_ranking, _worse_than_base_rate, _shifted_rate, _overconfident]
+    if len(scored.truth):
+        checks += [_leaks, _few_rows, _unknown_labels]
+    if scored.drift is not None:
+        checks += [_drifted_score, _drifted_columns, _no_counts]
+    found = [failed for check in checks for failed in check(scored)]
+    return (*found, *_population(scored, found))
 
 
-def of_rows(model: Model, result: Evaluation, counted: RowCounts) -> list[Check]:
-    """Check the labelled rows themselves."""
-    if not result.metrics:
-        return []
-    tables = ((node, counted.tables[node][:-1, :-2]) for node in model.schema.observed)
-    leaks = (c for node, table in tables for c in leak(node, table, model.schema.target.states))
-    return [*leaks, *_few_rows(result.class_counts), *_unknown_labels(counted)]
-
-
-def of_drift(model: Model, result: Evaluation, counted: RowCounts, score: Shift) -> list[Check]:
-    """Check the score and the columns against training, the most drifted first."""
-    worst_first = result.drift.sort_values("psi", ascending=False, kind="stable")
-    found = list(_drifted_score(score))
-    for name, line in zip(worst_first.index, worst_first.itertuples(), strict=True):
-        if name in counted.changes:
-            remedy = f"Record it as in training, or else {_REFIT}."
-            found.append(Check("drift", counted.changes[name], remedy, name))
-        else:
-            found += _drifted_column(name, line, result._moves[name])
-    return [*found, *_no_counts(model, result.drift)]
-
-
-def of_population(
-    model: Model, result: Evaluation, counted: RowCounts, found: Sequence[Check]
-) -> list[Check]:
-    """Check what a network says of one column or two, unless the rows are known to have moved."""
-    if counted.groups is None or _rows_have_moved(model, counted, found):
-        return []
-    drifted = {check.column for check in found if check.name == "drift"}
-    try:
-        classes = [e for e in class_errors(model, counted.groups) if e.column not in drifted]
-    except TooManyCells:  # nor can such a network be asked about one column
-        classes = []
-    pairs = [e for e in pair_errors(model, counted.groups, False) if drifted.isdisjoint(e.columns)]
-    # The training rows are a sample too: m of them and n of these weigh as 1 / (1/m + 1/n) rows.
-    profile = model.schema.needed[0].profile
-    n_training = sum(profile.counts) + profile.gaps if profile else np.inf
-    weight = 1 / (1 + len(counted.truth) / n_training) / result._design_effect
-    return [*_class_error(model, classes, weight), *_pair_error(model, pairs, weight)]
+def _ordered_rows(scored: ScoredRows) -> list[Check]:
+    return of_order(scored.labels, scored.counted.truth, scored.design_effect)
 
 
 def of_order(labels: list[Any], truth: Ints, design_effect: float = 1.0) -> list[Check]:
@@ -131,7 +98,8 @@ def calibration_slope(truth: Ints, proba: Floats) -> tuple[float, float]:
     return float(free.x[0]), float(2 * (fixed.fun - free.fun))
 
 
-def _no_ranking(metrics: dict[str, float], proba: Floats) -> Iterator[Check]:
+def _no_ranking(scored: ScoredRows) -> Iterator[Check]:
+    metrics, proba = scored.metrics, scored.proba
     # Rounding alone may put equal probabilities in some order.
     if metrics["auc_low"] <= 0.5 + _ROUNDING or np.ptp(proba, axis=0).max() < _ROUNDING:
         yield Check(
@@ -142,7 +110,8 @@ def _no_ranking(metrics: dict[str, float], proba: Floats) -> Iterator[Check]:
         )
 
 
-def _worse_than_base_rate(model: Model, metrics: dict[str, float]) -> Iterator[Check]:
+def _worse_than_base_rate(scored: ScoredRows) -> Iterator[Check]:
+    model, metrics = scored.model, scored.metrics
     if metrics["log_loss"] > metrics["base_log_loss"] + _ROUNDING:
         yield Check(
             "worse_than_base_rate",
@@ -152,36 +121,37 @@ def _worse_than_base_rate(model: Model, metrics: dict[str, float]) -> Iterator[C
         )
 
 
-def _shifted_rate(
-    labels: list[Any], truth: Ints, proba: Floats, design_effect: float = 1.0
-) -> Iterator[Check]:
-    observed = np.bincount(truth, minlength=len(labels)) / len(truth)
-    expected = proba.mean(axis=0).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    squared_z = (
-        len(truth) / design_effect * (observed - expected) ** 2 / (expected * (1 - expected))
-    )
-    odds = np.array([observed * (1 - expected), expected * (1 - observed)])
-    shifted = (squared_z > _BEYOND_CHANCE) & (odds.max(axis=0) > SHIFTED_ODDS * odds.min(axis=0))
-    if shifted.any():
-        c = min(np.flatnonzero(shifted), key=lambda c: (-round(squared_z[c], 3), expected[c]))
+def _shifted_rate(scored: ScoredRows) -> Iterator[Check]:
+    expected = scored.proba.mean(axis=0)
+    if (c := _shifted_class(scored.truth, expected, scored.design_effect)) is not None:
         yield Check(
             "shifted_rate",
-            f"The model expects {expected[c]:.1%} of these rows to be {labels[c]!r}, but "
-            f"{observed[c]:.1%} are.",
+            f"The model expects {expected[c]:.1%} of these rows to be {scored.labels[c]!r}, but "
+            f"{np.mean(scored.truth == c):.1%} are.",
             f"If only the base rate has changed, correct it with with_prior. Otherwise {_REFIT}.",
         )
 
 
-def _overconfident(
-    model: Model, truth: Ints, proba: Floats, design_effect: float
-) -> Iterator[Check]:
-    slope, gain = calibration_slope(truth, proba)
-    if slope < OVERCONFIDENT_SLOPE and gain / design_effect > _BEYOND_CHANCE:
+def _shifted_class(truth: Ints, expected: Floats, design_effect: float) -> int | None:
+    """Find the class whose share is furthest from the expected one, if any is far."""
+    observed = np.bincount(truth, minlength=len(expected)) / len(truth)
+    expected = expected.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    n_rows = len(truth) / design_effect
+    squared_z = n_rows * (observed - expected) ** 2 / (expected * (1 - expected))
+    odds = np.array([observed * (1 - expected), expected * (1 - observed)])
+    shifted = (squared_z > _BEYOND_CHANCE) & (odds.max(axis=0) > SHIFTED_ODDS * odds.min(axis=0))
+    classes: list[int] = np.flatnonzero(shifted).tolist()
+    return min(classes, key=lambda c: (-round(squared_z[c], 3), expected[c]), default=None)
+
+
+def _overconfident(scored: ScoredRows) -> Iterator[Check]:
+    slope, gain = calibration_slope(scored.truth, scored.proba)
+    if slope < OVERCONFIDENT_SLOPE and gain / scored.design_effect > _BEYOND_CHANCE:
         yield Check(
             "overconfident",
             "The model is overconfident: its probabilities are too close to 0 and 1, and would fit "
             f"best with their log odds shrunk to {slope:.0%}.",
-            _calibration_remedy(model),
+            _calibration_remedy(scored.model),
         )
 
 
@@ -194,7 +164,13 @@ def _calibration_remedy(model: Model) -> str:
     )
 
 
-def _few_rows(counts: pd.Series) -> Iterator[Check]:
+def _leaks(scored: ScoredRows) -> Iterator[Check]:
+    for node in scored.model.schema.observed:
+        yield from leak(node, scored.counted.tables[node][:-1, :-2], scored.labels)
+
+
+def _few_rows(scored: ScoredRows) -> Iterator[Check]:
+    counts = pd.Series(scored.counted.classes[:-2], pd.Index(scored.labels, tupleize_cols=False))
     if len(few := counts[counts < FEW_ROWS].sort_values(kind="stable")):
         named = ", ".join(f"{label!r} has {count}" for label, count in few.head(5).items())
         more = f", and {len(few) - 5} more classes have under {FEW_ROWS}" * (len(few) > 5)
@@ -205,8 +181,8 @@ def _few_rows(counts: pd.Series) -> Iterator[Check]:
         )
 
 
-def _unknown_labels(counted: RowCounts) -> Iterator[Check]:
-    if counted.strays:
+def _unknown_labels(scored: ScoredRows) -> Iterator[Check]:
+    if (counted := scored.counted).strays:
         yield Check(
             "unknown_class",
             f"The figures leave out {counted.classes[-1]:,} of the rows, whose label is none of "
@@ -215,12 +191,32 @@ def _unknown_labels(counted: RowCounts) -> Iterator[Check]:
         )
 
 
+def _population(scored: ScoredRows, found: Sequence[Check]) -> list[Check]:
+    """Check what a network says of one column or two, unless the rows are known to have moved."""
+    model, counted = scored.model, scored.counted
+    if scored.folds is not None:  # these are the training rows, whatever drifts among them
+        found = [check for check in found if check.name not in ("drift", "score_drift")]
+    if counted.groups is None or _rows_have_moved(model, counted, found):
+        return []
+    drifted = {check.column for check in found if check.name == "drift"}
+    try:
+        classes = [e for e in class_errors(model, counted.groups) if e.column not in drifted]
+    except TooManyCells:  # nor can such a network be asked about one column
+        classes = []
+    pairs = [e for e in pair_errors(model, counted.groups, False) if drifted.isdisjoint(e.columns)]
+    # The training rows are a sample too: m of them and n of these weigh as 1 / (1/m + 1/n) rows.
+    profile = model.schema.needed[0].profile
+    n_training = sum(profile.counts) + profile.gaps if profile else np.inf
+    weight = 1 / (1 + len(counted.truth) / n_training) / scored.design_effect
+    return [*_class_error(model, classes, weight), *_pair_error(model, pairs, weight)]
+
+
 def _rows_have_moved(model: Model, counted: RowCounts, found: Sequence[Check]) -> bool:
     """Overconfidence alone can shift the scores and their mean, so each needs a second sign."""
     names, dag = {check.name for check in found}, model.network.dag
     if "shifted_rate" in names:
         prior = np.exp(dag.log_marginal([dag.target], {}))
-        if any(_shifted_rate(list(model.classes), counted.truth, prior[None])):
+        if _shifted_class(counted.truth, prior, design_effect=1.0) is not None:
             return True
     return "no_ranking" in names or {"score_drift", "drift"} <= names
 
@@ -258,7 +254,7 @@ def _pair_error(model: Model, errors: Sequence[PairError], weight: float) -> Ite
 
 
 def _population_remedy(model: Model, pair: bool = False) -> str:
-    if model.learner == "BoostedNetwork":
+    if "max_cells" in model.options:
         change = "raise max_cells" + ", or put the two in required_arcs" * pair
     elif model.card:
         change = "ask the boosted network, since a card keeps few cells to describe the columns"
@@ -273,7 +269,8 @@ def _population_remedy(model: Model, pair: bool = False) -> str:
     )
 
 
-def _drifted_score(score: Shift) -> Iterator[Check]:
+def _drifted_score(scored: ScoredRows) -> Iterator[Check]:
+    score = scored.drift.score if scored.drift else Shift()
     if score.psi > max(DRIFTED_PSI, score.chance):
         yield Check(
             "score_drift",
@@ -281,6 +278,18 @@ def _drifted_score(score: Shift) -> Iterator[Check]:
             "threshold now picks another share of the rows.",
             f"Look at the drifted columns, and {_REFIT}.",
         )
+
+
+def _drifted_columns(scored: ScoredRows) -> Iterator[Check]:
+    drift = scored.drift
+    assert drift is not None
+    worst_first = drift.table.sort_values("psi", ascending=False, kind="stable")
+    for name, line in zip(worst_first.index, worst_first.itertuples(), strict=True):
+        if name in drift.changes:
+            remedy = f"Record it as in training, or else {_REFIT}."
+            yield Check("drift", drift.changes[name], remedy, name)
+        else:
+            yield from _drifted_column(name, line, drift.moves[name])
 
 
 def _drifted_column(name: Hashable, line: Any, moved: str) -> Iterator[Check]:
@@ -301,11 +310,10 @@ def _drifted_column(name: Hashable, line: Any, moved: str) -> Iterator[Check]:
     yield Check("drift", f"Column {name!r} has drifted{index}.{''.join(signs)}", remedy, name)
 
 
-def _no_counts(model: Model, drift: pd.DataFrame) -> Iterator[Check]:
-    if not all(each.profile for each in model.schema.needed):
-        outcome = (
-            "is not known" if drift["psi"].isna().all() else "is judged roughly, by its tables"
-        )
+def _no_counts(scored: ScoredRows) -> Iterator[Check]:
+    if (drift := scored.drift) and not drift.has_counts:
+        unknown = drift.table["psi"].isna().all()
+        outcome = "is not known" if unknown else "is judged roughly, by its tables"
         yield Check(
             "no_counts",
             f"The model keeps no counts of its training rows, so the columns' drift {outcome}.",

@@ -55,6 +55,14 @@ class Decisions:
         others[self.positive] = 0
         return int((by_class @ others).argmin()), int(by_class[:, self.positive].argmin())
 
+    @property
+    def roles(self) -> dict[str, Any]:
+        """The actions to "accept" and to "reject" with, and with costs the best "single" one."""
+        roles = {"accept": self.actions[self.sides[0]], "reject": self.actions[self.sides[1]]}
+        if self.costs is not None:
+            roles["single"] = self.actions[self.paid.sum(axis=0).argmin()]
+        return roles
+
 
 def cost_figures(decisions: Decisions) -> dict[str, float]:
     """Total the costs: of the decisions, as expected, and of the best one action for all rows."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
+from pgm_tan._binning.cuts import group_states
 from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field, Profile
@@ -38,8 +39,31 @@ def stability(before: Floats | Ints, now: Floats | Ints) -> Shift:
     return Shift(float((new - old) @ np.log(new / old)), float(spread))
 
 
-def drift_table(model: Model, counted: RowCounts) -> pd.DataFrame:
-    """Give a line for each column that the model reads."""
+class Drift(NamedTuple):
+    """How far some rows are from a model's training rows."""
+
+    table: pd.DataFrame  # as `Evaluation.drift`
+    score: Shift
+    moves: dict[Hashable, str]  # for each column, what has moved most, in words
+    changes: dict[Hashable, str]  # for the columns that seem to be recorded in another way
+    has_counts: bool  # whether the model keeps counts of its training rows
+
+
+def measure_drift(model: Model, counted: RowCounts, design_effect: float) -> Drift:
+    """Compare each column that a model reads, and its scores, with training."""
+    table, score = _drift_table(model, counted), _score_shift(model, counted)
+    table["chance"] *= design_effect
+    score = score._replace(chance=score.chance * design_effect)
+    has_counts = all(each.profile for each in model.schema.needed)
+    return Drift(table, score, _moves(model, counted), counted.changes, has_counts)
+
+
+def no_drift() -> pd.DataFrame:
+    """Give the table of drift without a line."""
+    return _as_table([], [])
+
+
+def _drift_table(model: Model, counted: RowCounts) -> pd.DataFrame:
     needed, n_rows = model.schema.needed, counted.classes.sum()
     implied = {} if all(each.profile for each in needed) else _implied_profiles(model)
     lines = [
@@ -47,29 +71,30 @@ def drift_table(model: Model, counted: RowCounts) -> pd.DataFrame:
         | {"outside": outside / n_rows if each.profile and each.profile.span else np.nan}
         for each, outside in zip(needed, counted.outside, strict=True)
     ]
-    index = pd.Index(model.schema.needed_names, name="column", tupleize_cols=False)
+    return _as_table(lines, model.schema.needed_names)
+
+
+def _as_table(lines: list[dict[str, Any]], names: list[Hashable]) -> pd.DataFrame:
+    index = pd.Index(names, name="column", tupleize_cols=False)
     return pd.DataFrame(lines, index, COLUMNS).astype(dict.fromkeys(COLUMNS[1:], float))
 
 
-def score_shift(model: Model, counted: RowCounts) -> Shift:
+def _score_shift(model: Model, counted: RowCounts) -> Shift:
     """Compare each class's probability with its deciles in training, and give the largest shift."""
     pairs = zip(model.scores or (), counted.scores, strict=True)
     return max((stability(np.array(old.counts), new) for old, new in pairs), default=Shift())
 
 
-def moves(model: Model, counted: RowCounts) -> dict[Hashable, str]:
+def _moves(model: Model, counted: RowCounts) -> dict[Hashable, str]:
     """Say for each column what has moved most since training, and name values that are new."""
     found = {}
     for field in model.schema.needed:
-        new = counted.unseen.get(field.name)
-        words = (
-            [_largest_move(field.profile, counted.tables[field.profile.variable])]
-            if field.profile
-            else []
-        )
-        found[field.name] = " ".join(
-            filter(None, [*words, f"New values: {listing(new, 3)}." if new else None])
-        )
+        sentences = []
+        if profile := field.profile:
+            sentences.append(_largest_move(profile, counted.tables[profile.variable]))
+        if new := counted.unseen.get(field.name):
+            sentences.append(f"New values: {listing(new, 3)}.")
+        found[field.name] = " ".join(filter(None, sentences))
     return found
 
 
@@ -120,8 +145,7 @@ def _groups(profile: Profile) -> np.ndarray:
     groups = np.arange(len(counts))
     order = groups[:n_bins].copy() if n_bins else np.argsort(-counts, kind="stable")
     if len(order) > MOST_GROUPS and counts[order].any():
-        middles = (counts[order].cumsum() - counts[order] / 2) / counts[order].sum()
-        groups[order] = np.minimum(middles * MOST_GROUPS, MOST_GROUPS - 1)
+        groups[order] = group_states(counts[order], len(order), MOST_GROUPS, counts[order].sum())
     return groups
 
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from pgm_tan._evaluation.assessment import evaluate_source
-from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold
+from pgm_tan._evaluation.assessment import evaluate_out_of_fold, evaluate_source
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.splits import CrossValidation
 from pgm_tan._files.read import existing, read_table

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.figures import losses
 from pgm_tan._evaluation.splits import Fold
 from pgm_tan._learners.base import Classifier, fit_in_groups
 from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.messages import collected_warnings
 from pgm_tan.metrics._auc import multiclass_auc
 
 
@@ -43,7 +43,7 @@ def fit_fold(learner: Any, table: LabelledTable, fold: Fold) -> FoldFit:
     X_train, y_train, X_test = table.X.iloc[train], table.y.iloc[train], table.X.iloc[test]
     groups = fold.groups(found_too=isinstance(model, Classifier) and model._finds_units)
     probabilistic = hasattr(model, "predict_proba")
-    with captured_warnings() as captured:
+    with collected_warnings() as captured:
         start = time.perf_counter()
         fit_in_groups(model, X_train, y_train, groups)
         # Later warnings are of values that the training rows lack, which any split produces.

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pgm_tan._binning.cuts import group_states
 from pgm_tan._inference.conditioning import class_conditionals
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.sampling import draw_rows
@@ -148,7 +149,8 @@ def _grouping(model: Model) -> _Grouping:
                 weights = np.r_[profile.counts, profile.gaps][: len(variable.states)]
             else:  # a part of a date, or a network from elsewhere
                 weights = np.bincount(drawn()[node], minlength=len(variable.states)) * 1.0
-            groups.append(_group_states(variable, weights))
+            in_bins = weights[: variable.n_ordered].sum() or 1
+            groups.append(group_states(weights, variable.n_ordered, N_GROUPS, in_bins))
         try:
             ranked = ranked_importances(model).index.tolist()
         except TooManyCells:  # a family too large for Shapley values
@@ -160,15 +162,6 @@ def _grouping(model: Model) -> _Grouping:
 
 def _drawn(dag: Dag) -> Codes:
     return draw_rows(dag.parents, dag.tables, _DRAWN_ROWS, np.random.default_rng(0))
-
-
-def _group_states(variable: Variable, weights: Floats) -> Ints:
-    if not variable.n_ordered:
-        return np.minimum(np.argsort(-weights, kind="stable").argsort(), N_GROUPS - 1)
-    bins, groups = weights[: variable.n_ordered], np.full(len(weights), N_GROUPS)
-    middles = (bins.cumsum() - bins / 2) / (bins.sum() or 1)
-    groups[: len(bins)] = np.minimum(middles * N_GROUPS, N_GROUPS - 1)
-    return groups
 
 
 def _groups_of(codes: Codes, grouping: _Grouping) -> list[Codes]:

@@ -102,7 +102,6 @@ class Evaluation:
     # time has drift, which is that of the last fold against the rows before it.
     _split: str | None = None
     _folds: pd.DataFrame = field(default_factory=pd.DataFrame)
-    _design_effect: float = 1.0  # the rows that are worth one independent row, in every test
 
     def __repr__(self) -> str:
         parts = (_rows, _figures, _tenths, _sections, _drift, checks_text)
@@ -142,7 +141,7 @@ def checks_text(result: Evaluation) -> str:
 def further_findings(alike: Sequence[Check]) -> list[str]:
     """Name the columns of the checks past the first few, each of which may have its own cause."""
     others = listing(dict.fromkeys(check.column for check in alike[MOST_ALIKE:]))
-    return [f"This check also speaks, for causes of their own, of {others}."] * bool(others)
+    return [f"This check also fails for {others}, each for a cause of its own."] * bool(others)
 
 
 def _rows(result: Evaluation) -> str:

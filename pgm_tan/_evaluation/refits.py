@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._model.labelled import Arc, LabelledNetwork
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema
 from pgm_tan._support.kernels import spans
+from pgm_tan._support.messages import collected_warnings
 from pgm_tan._support.options import require_number
 from pgm_tan._tables.frames import Table, select_columns
 
@@ -89,7 +89,7 @@ class Bootstrap:
         proba = self._model.predict_proba(frame)
         ends, tail = np.empty((2, *proba.shape)), (1 - confidence) / 2
         at_once = max(1, _CELLS_AT_ONCE // (len(self._refits) * len(classes)))
-        with captured_warnings():  # of values that a resample happens to lack
+        with collected_warnings():  # of values that a resample happens to lack
             for rows in spans(len(frame), at_once):
                 answers = [refit.predict_proba(frame.iloc[rows]) for refit in self._refits]
                 ends[:, rows] = np.quantile(answers, [tail, 1 - tail], axis=0)

@@ -1,19 +1,13 @@
-"""The options ``by``, ``costs`` and ``against``: what they need of the rows, and what they add."""
+"""The options ``by``, ``costs`` and ``against``, read for each labelled row."""
 
 import os
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pgm_tan._evaluation.challenge import challenge_table
-from pgm_tan._evaluation.cutoffs import Decisions, cost_figures, cutoff_table
-from pgm_tan._evaluation.figures import allowing_for_units
-from pgm_tan._evaluation.groups import by_group, name_groups
-from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.row_counts import read_truth, score_rows
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.costs import costs_by_row, read_costs
@@ -67,35 +61,6 @@ def read_extras(source: Source, by: Hashable, costs: Any, rival: Source | None) 
     return found
 
 
-def with_decisions(
-    result: Evaluation, model: Model, truth: Ints, proba: Floats, extras: Extras, in_points: bool
-) -> Evaluation:
-    """Add the table of cut-offs, and whatever else was asked for."""
-    if not len(truth):
-        return result
-    positive = model.schema.target.states.index(result.positive)
-    own = Decisions(truth, proba, positive, extras.actions, extras.costs)
-    single = None if own.costs is None else own.paid.sum(axis=0).argmin()
-    actions = {"accept": own.sides[0], "reject": own.sides[1], "single": single}
-    result = replace(
-        result,
-        metrics=result.metrics | cost_figures(own),
-        cutoffs=cutoff_table(own, model.card if in_points else None),
-        _actions={role: own.actions[k] for role, k in actions.items() if k is not None},
-    )
-    if extras.by is not None:
-        codes, labels = name_groups(extras.by, extras.date_order)
-        groups, found = by_group(own, codes, labels, extras.by.name, result._design_effect)
-        result = replace(result, groups=groups, checks=(*result.checks, *found))
-    if extras.rival is not None:
-        rival = replace(own, proba=extras.rival)
-        changed = {"decisions_changed": int(np.count_nonzero(own.chosen != rival.chosen))}
-        table = challenge_table(own, rival)
-        table["p_value"] = allowing_for_units(table["p_value"], result._design_effect)
-        result = replace(result, challenge=table, metrics=result.metrics | changed)
-    return result
-
-
 def _read_part(model: Model, by: Hashable, costs: Any, part: Part) -> tuple[Bools, Any, Any]:
     labelled = read_truth(model.schema, part.inputs)[0] < len(model.classes)
     column = None if by is None else part.column(by, "by (--by) column")[labelled]
@@ -115,9 +80,8 @@ def _rivals_answers(rival: Source, model: Model) -> Floats:
             f"The model to compare against has the classes {listing(target.states)}, and this one "
             f"{listing(model.schema.target.states)}. Compare models of the same classes."
         )
-    return np.concatenate(list(rival.each(partial(_score_part, rival.model, rival.threads))))[
-        :, places
-    ]
+    parts = rival.each(partial(_score_part, rival.model, rival.threads))
+    return np.concatenate(list(parts))[:, places]
 
 
 def _score_part(model: Model, threads: int, part: Part) -> Floats:

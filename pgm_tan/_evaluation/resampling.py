@@ -14,7 +14,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._evaluation.refits import Bootstrap
 from pgm_tan._learners.base import Classifier
 from pgm_tan._learners.fitting import scaled_weights
@@ -24,7 +23,7 @@ from pgm_tan._model.prior import prior_of
 from pgm_tan._schema.matching import as_classes
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._support.messages import warn
+from pgm_tan._support.messages import collected_warnings, warn
 from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._support.progress import progress
 from pgm_tan._tables.frames import Table, as_frame
@@ -90,7 +89,7 @@ def bootstrap(
     model = make_learner(template).fit(X, y, sample_weight, groups)._fitted
     _warn_of_other_prior(learner, model)
     frame = frame[model.schema.names]  # without the class column, if X had it
-    with captured_warnings():  # of a label whose rows have no weight
+    with collected_warnings():  # of a label whose rows have no weight
         labels = as_classes(labels, model.classes)
 
     weights = read_weights(scaled_weights(template, sample_weight, len(frame)), len(frame))
@@ -108,7 +107,7 @@ def bootstrap(
         drawn = weights * (_half_of_counts(units, rng) if counted else _half_of_units(units, rng))
         drawn = drawn.round(9) if counted else drawn
         _keep_every_class(drawn, weights, classes, rng)
-        with captured_warnings():  # the fit on all rows has given the same warnings
+        with collected_warnings():  # the fit on all rows has given the same warnings
             try:
                 return make_learner(template).fit(frame, labels, drawn, groups)._fitted
             except ValueError as error:

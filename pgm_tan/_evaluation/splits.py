@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, RepeatedStratifiedKFold, check_cv
+from sklearn.model_selection import check_cv
 
 from pgm_tan._binning.roles import role_of
-from pgm_tan._evaluation.captured_warnings import captured_warnings
 from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, shown_order
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
@@ -131,38 +131,22 @@ class CrossValidation:
             pairs = _as_told(self.cv, rows, codes, units.groups, np.argsort(times, kind="stable"))
         elif self.by_time:
             pairs = _periods(times, self.n_folds)
-        elif units.groups is None:
-            pairs = self._stratified(units, codes)
         else:
-            pairs = self._grouped(units)
+            pairs = self._shuffled(units, codes)
         per_pass = self.n_folds if self.cv is None else sys.maxsize
         declared = self.group is not None
         return (Fold(*divmod(n, per_pass), *pair, units, declared) for n, pair in enumerate(pairs))
 
-    def _stratified(self, units: Units, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
-        splitter = RepeatedStratifiedKFold(
-            n_splits=self.n_folds, n_repeats=self.n_repeats, random_state=self.seed
-        )
-        splits = units.split(splitter, codes)
-        for _ in range(self.n_folds * self.n_repeats):
-            # The splitter warns of classes rarer than the folds, which the scoring allows for.
-            with captured_warnings():
-                pair = next(splits)
-            yield pair
-
-    def _grouped(self, units: Units) -> Iterator[tuple[Ints, Ints]]:
-        groups = units.numbers
-        if (n_groups := groups.max() + 1) < self.n_folds:
+    def _shuffled(self, units: Units, codes: Ints) -> Iterator[tuple[Ints, Ints]]:
+        if units.groups is not None and (n_groups := units.groups.max() + 1) < self.n_folds:
             subject = "The table" if self.group is None else f"Column {self.group!r}"
             raise ValueError(
                 f"{subject} has {n_groups} groups, too few for {self.n_folds} folds. "
                 "Lower n_folds (--n-folds)."
             )
         random = np.random.RandomState(self.seed)
-        splitter = GroupKFold(self.n_folds, shuffle=True, random_state=random)
-        return (
-            pair for _ in range(self.n_repeats) for pair in splitter.split(groups, None, groups)
-        )
+        passes = (units.folds(codes, self.n_folds, random) for _ in range(self.n_repeats))
+        return chain.from_iterable(passes)
 
     def _times(self, values: pd.Series) -> Floats:
         """Give numbers that rise with dates, numbers or ordered categories."""

@@ -131,11 +131,12 @@ class BoostedNetwork(NetworkClassifier):
         attributes = read_attributes(schema, self.monotonic_cst, training.rows.columns)
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, self.max_parents, arcs)
+        rows = training.with_partitions(rows)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
         left_out = (attributes.positions == key) & (attributes.directions == 0)
         left_out &= ~in_required_arcs(attributes, limits)
         booster = booster.take(np.flatnonzero(~left_out))
-        learned = learn_boosted(booster, limits, training.all_rows())
+        learned = learn_boosted(booster, limits)
         if key is not None and left_out[key]:
             learned = with_key(learned, key, training.counts.single(key))
         cells = sum(table.size for table in (learned.network.prior, *learned.network.tables))

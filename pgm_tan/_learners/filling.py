@@ -23,13 +23,8 @@ def fill_tables(
     """Fill the tables of parents that are joined: by boosting, or from their families' counts."""
     if parameters == "discriminative":
         rng = np.random.default_rng(0)
-        rows, attributes = (
-            training.rows.merged(training.sample, rng),
-            read_attributes(training.schema),
-        )
-        booster = Booster(rows, attributes, Settings(), rng, training.threads)
-        return Model.of(
-            training.schema, boost_within(booster, parents, training.all_rows()).network
-        )
+        rows = training.with_partitions(training.rows.merged(training.sample, rng))
+        booster = Booster(rows, read_attributes(training.schema), Settings(), rng, training.threads)
+        return Model.of(training.schema, boost_within(booster, parents).network)
     counts = training.count_families(parents) if counts is None else counts
     return Model.of(training.schema, counted_network(parents, counts, alpha))

@@ -115,15 +115,9 @@ def _prepare(
         count_threads(learner.n_jobs),
     )
     if is_partitioned(X):
+        X = without_class_column(X, y)
         return prepare_partitioned(
-            without_class_column(X, y),
-            y,
-            weights,
-            groups,
-            binning,
-            threads,
-            by_class=learner._finds_units,
-            search=learner._finds_units,
+            X, y, weights, groups, binning, threads, finds_units=learner._finds_units
         )
     frame = without_class_column(frame, y)
     rows = read_training_rows(frame, y, weights, threads, groups)

@@ -182,7 +182,7 @@ class Scorecard(NetworkClassifier):
         if found:
             card = in_reading_order(replace(card, losses=found.losses(card)))
         rows = merge_rows(training.sample, observations, rng).standing_for(rows.sampled)
-        return Model((card_network(card, training.schema, rows, rng, training.all_rows()),))
+        return Model((card_network(card, training.schema, training.with_partitions(rows), rng),))
 
     def _scale(self, training: Training, stated: Mapping[Any, Any]) -> Scale:
         """Take each of the scale's values from the options, the given rules or the defaults."""

@@ -92,8 +92,9 @@ class Model:
 
     @property
     def is_counted(self) -> bool:
-        """Whether the tables were counted, and not fitted to predict. This needs the `options`."""
-        return self.options.get("parameters") == "counts" or self.learner == "AODE"
+        """Whether this is augmented naive Bayes with counted tables, as its `options` tell."""
+        smooths_counts = "alpha" in self.options and "structure" not in self.options
+        return smooths_counts and self.options.get("parameters") != "discriminative"
 
     @property
     def card(self) -> Card | None:

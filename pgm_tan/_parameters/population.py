@@ -9,10 +9,10 @@ any dependence that the graph omits makes one attribute alone say too little. Th
 moved to mend that, at the least cost in likelihood.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import softmax
@@ -35,7 +35,7 @@ from pgm_tan._parameters.lbfgs import Preconditioner, minimise
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._support.arrays import Floats
 
-Total: TypeAlias = Callable[[Callable[[Sample], list[Any]]], list[Any]]
+Bands: TypeAlias = Mapping[int, Sequence[int]]  # for some attributes, the band of each state
 
 _SWEEPS, _EVALUATIONS = 3, 50  # few tables need over twenty evaluations
 # Beside the log likelihood of a row: the weights of squared errors in P(class | state), and in the
@@ -70,15 +70,15 @@ class _Problem:
 
 
 def fit_population(
-    terms: Terms, reference: ChordalNetwork, rows: DistinctRows, total: Total | None = None
+    terms: Terms, reference: ChordalNetwork, rows: DistinctRows, bands: Bands
 ) -> ChordalNetwork:
     """Make the network that has some terms and a reference's arcs, and is true to some rows.
 
-    If the rows are a sample, ``total`` adds a function up over all the rows that they stand for.
+    Its nodes are the attributes of the rows, and then one for each of ``bands``.
     """
     if not reference.parents:
         return ChordalNetwork(softmax(terms.bias), (), ())
-    problem, shares = _problem(terms, reference), np.exp(rows.log_prior())
+    problem, shares = _problem(terms, reference), np.exp(rows.as_given().log_prior())
     tilted = problem.tilt(logs := np.zeros(len(problem.wanted)))
     behind = np.abs(problem.prior_errors(tilted, shares)).max()
     for _ in range(_SWEEPS + int(2 * behind / _LONGEST_LOG_ODDS)):
@@ -86,16 +86,19 @@ def fit_population(
         prior = softmax(np.log(shares) + errors)
         logs += np.log(fit_proportionally(problem.tree, tilted, prior, problem.wanted))
         tilted = problem.tilt(logs)
-    count = partial(_expected_counts, problem.network(tilted))
-    counts, by_class = total(count) if total else count(rows)
+    counts, by_class = rows.total(partial(_expected_counts, problem.network(tilted), bands))
     return problem.network(problem.tilt(_match_classes(problem, logs, tilted, counts, by_class)))
 
 
-def _expected_counts(network: ChordalNetwork, rows: Sample) -> list[Floats]:
+def _expected_counts(network: ChordalNetwork, bands: Bands, rows: Sample) -> list[Floats]:
     """Add up the rows' posteriors: in every state, shape (classes, states), and in all."""
-    soft = posteriors(log_joint(network, rows.codes)).T * rows.row_weights()
-    by_state = zip(rows.codes, (table.shape[-1] for table in network.tables), strict=True)
-    counts = np.hstack([[np.bincount(codes, p, n + 1)[:-1] for p in soft] for codes, n in by_state])
+    # The last entry gives a missing value a missing band.
+    maps = {node: np.array([*own, max(own) + 1], np.uint16) for node, own in bands.items()}
+    band_codes = (own[rows.codes[node]] for node, own in maps.items())
+    codes = np.vstack([rows.codes, *band_codes], dtype=np.uint16)
+    soft = posteriors(log_joint(network, codes)).T * rows.row_weights()
+    by_state = zip(codes, (table.shape[-1] for table in network.tables), strict=True)
+    counts = np.hstack([[np.bincount(own, p, n + 1)[:-1] for p in soft] for own, n in by_state])
     return [counts.astype(float), soft.sum(axis=1)]
 
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +18,7 @@ from pgm_tan._prediction.sources import Part
 from pgm_tan._schema.variables import Variable
 from pgm_tan._spelling.names import find_name
 from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._support.messages import collected_warnings
 from pgm_tan._tables.columns import as_number, read_column
 from pgm_tan.decisions._bayes import AmbiguousAxes, by_action, read_cost_table
 
@@ -57,8 +57,7 @@ def read_costs(path: str | os.PathLike[str], target: Variable) -> pd.DataFrame:
         return text if code is None else target.states[code]
 
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*no name in the header")
+        with collected_warnings():  # of the corner, which may be empty
             sheet = read_sheet(path, Options(header=True))
         corner, *headings = sheet.cells
         cells = sheet.cells[headings].astype(object)

@@ -15,7 +15,6 @@ from pgm_tan._boosting.constraints import Limits, read_attributes
 from pgm_tan._boosting.dependence import Misfit, PairShares, group_bands
 from pgm_tan._boosting.facts import Facts
 from pgm_tan._boosting.graph import after, arc_costs, cell_budget, search_rounds
-from pgm_tan._boosting.refining import AllRows
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
@@ -47,11 +46,7 @@ def card_schema(schema: Schema, rules: Sequence[Rule]) -> Schema:
 
 
 def card_network(
-    card: Card,
-    schema: Schema,
-    rows: DistinctRows,
-    rng: np.random.Generator,
-    all_rows: AllRows | None,
+    card: Card, schema: Schema, rows: DistinctRows, rng: np.random.Generator
 ) -> LabelledNetwork:
     """Fit a population around a card's terms, given rows in the states of `card_schema`."""
     booster = Booster(rows, read_attributes(schema), Settings(), rng)
@@ -73,7 +68,7 @@ def card_network(
     curves = [(nodes, np.array([0 * own, own])) for nodes, own in terms if len(nodes) == 1]
     bias = np.array([0, card.scale.log_odds(card.base)]) + np.log(rows.scales)
     effects = arc_effects([t - t.mean(axis=0) for t in tables], banding, parents, rows.weights)
-    found = assemble(booster, banding, parents, Terms(bias, curves), tables, effects, all_rows)
+    found = assemble(booster, banding, parents, Terms(bias, curves), tables, effects)
     dag = Dag.of(_without_empty_states(found.network, rows))
     return LabelledNetwork(with_bands(schema, found.bands), dag, found.effects, card)
 

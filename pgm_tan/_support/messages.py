@@ -3,8 +3,12 @@
 import inspect
 import shlex
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 def listing(values: Iterable[object], limit: int = 20) -> str:
@@ -41,8 +45,22 @@ def printable(value: object) -> str:
 
 
 def warn(message: str) -> None:
-    """Warn, pointing at the first caller outside this package."""
+    """Warn, pointing at the first caller outside this package; but see `collected_warnings`."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     level, frame = 1, inspect.currentframe()
     while frame is not None and frame.f_globals.get("__name__", "").startswith("pgm_tan."):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Have `warn` add to a list instead, in this thread alone, so that a caller can sum them up."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)

@@ -150,9 +150,11 @@ def is_number(value: Any) -> bool:
 
 def as_number(value: Any) -> float:
     """Read a value of a numeric column, as a file's cell would be read; NaN if it is no number."""
-    with suppress(TypeError, ValueError, OverflowError):
-        return float(value)
-    return read_numbers([value]).item() if isinstance(value, str) else math.nan
+    is_text = isinstance(value, str)
+    if not (is_text and "_" in value):  # Python alone reads 1_000 as a number
+        with suppress(TypeError, ValueError, OverflowError):
+            return float(value)
+    return read_numbers([value]).item() if is_text else math.nan
 
 
 def with_decimal_comma(column: Column) -> Column:

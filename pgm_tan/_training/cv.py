@@ -1,10 +1,9 @@
 """The options ``cv`` and ``groups``, as training and test rows of the encoded sample."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedKFold
 
 from pgm_tan._support.arrays import Ints
 from pgm_tan._support.options import require_number
@@ -15,26 +14,19 @@ _FOLDS_OF_GROUPS = 5
 
 
 def read_splits(cv: Any, training: Training) -> list[tuple[Ints, Ints]]:
-    """Run a splitter on the sample, or renumber given splits if rows of zero weight are gone."""
+    """Make folds of the sample, run a splitter on it, or renumber given splits."""
     labels, units = training.sample.labels, training.rows.units
-    groups, given = units.groups, isinstance(training.rows.groups, np.ndarray)
-    if groups is not None and (given or cv is None or isinstance(cv, Real | str)):
-        n_groups = len(np.unique(groups))
-        cv = min(_FOLDS_OF_GROUPS, n_groups) if cv is None else cv
-        if isinstance(cv, Real | str):
-            require_number("cv", cv, whole=True, at_least=2, at_most=n_groups)
-            cv = GroupKFold(cv)
-        if not hasattr(cv, "split"):
-            raise ValueError(
-                "cv already lists its rows, so groups would do nothing. Give one of them."
-            )
-        splits = list(cv.split(labels[:, None], labels, groups))
-    elif isinstance(cv, Integral | float | str):
-        most = np.bincount(labels[units.firsts]).max()
+    groups = units.groups if isinstance(training.rows.groups, np.ndarray) else None
+    if cv is None or isinstance(cv, Real | str):
+        firsts = units.firsts
+        most = np.bincount(labels[firsts]).max() if units.groups is None else len(firsts)
+        cv = min(_FOLDS_OF_GROUPS, most) if cv is None else cv
         require_number("cv", cv, whole=True, at_least=2, at_most=most)
-        splits = list(units.split(StratifiedKFold(cv), labels))
+        splits = list(units.folds(labels, cv))
     elif hasattr(cv, "split"):
-        splits = list(cv.split(labels[:, None], labels))
+        splits = list(cv.split(labels[:, None], labels, *([] if groups is None else [groups])))
+    elif groups is not None:
+        raise ValueError("cv already lists its rows, so groups would do nothing. Give one of them.")
     elif isinstance(training, PartitionedTraining):
         raise TypeError("With a Dask table, cv must be a number or a splitter, not row numbers.")
     else:

@@ -13,6 +13,7 @@ import pandas as pd
 from pgm_tan._binning.binning import Binning
 from pgm_tan._binning.roles import choose_fields
 from pgm_tan._binning.survey import Survey
+from pgm_tan._counting.distinct_rows import DistinctRows, Partition
 from pgm_tan._counting.sample import Sample
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
@@ -51,10 +52,10 @@ class PartitionedTraining(Training):
         count_part = partial(_count, count, self.schema, self.classes)
         return _map_and_merge(self.table.to_delayed(), count_part, operator.add)
 
-    def all_rows(self) -> Any:
+    def with_partitions(self, rows: DistinctRows) -> DistinctRows:
         """Encode each partition once. The codes stay with the workers while the result lives."""
         if self.rows.sampled is None:
-            return None
+            return rows
         from dask import delayed, persist
         from dask.base import get_scheduler
 
@@ -63,10 +64,22 @@ class PartitionedTraining(Training):
         on_cluster = hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")
         if on_cluster or self.n_rows * self.sample.n_attributes <= _MOST_LOCAL_CODES:
             parts = list(persist(*parts))
-        shape = self.sample.n_states, self.sample.n_classes
-        return lambda count: _map_and_merge(
-            parts, partial(_in_stretches, count, *shape), _add_lists
-        )
+        partitions = _EncodedPartitions(parts, np.arange(rows.n_attributes))
+        return replace(rows, partitions=partitions)
+
+
+@dataclass(frozen=True)
+class _EncodedPartitions:
+    """The `Partitions` of a Dask table."""
+
+    parts: list[Any]  # each the delayed result of `_encode`
+    attributes: Ints  # the positions of those in use
+
+    def take_attributes(self, kept: Ints) -> "_EncodedPartitions":
+        return replace(self, attributes=self.attributes[kept])
+
+    def total(self, count: Callable[[Partition], list[Any]]) -> list[Any]:
+        return _map_and_merge(self.parts, partial(_in_chunks, count, self.attributes), _add_lists)
 
 
 @dataclass(frozen=True)
@@ -87,27 +100,28 @@ def prepare_partitioned(
     binning: Binning,
     threads: int,
     *,
-    by_class: bool,
-    search: bool,
+    finds_units: bool,
 ) -> PartitionedTraining:
     """Take the fields from the first rows, the states from all, and the cuts from a sample.
 
-    The sample is uniform or, ``by_class``, has as many rows of each class as it can.
+    The sample is uniform. A learner that ``finds_units`` goes on to pass over all rows, so its
+    sample has as many rows of each class as it can.
     """
     names = list(as_frame(X._meta)[0].columns)
     independent = groups is False
     table = _join(X, y=y, sample_weight=sample_weight, groups=None if independent else groups)
     first = read_training_rows(*_split(_first_rows(table), names), threads)
     fields, binning = choose_fields(first.columns, binning, labels=first.labels.codes)
-    draw = partial(_draw, SAMPLE_ROWS, by_class)
+    draw = partial(_draw, SAMPLE_ROWS, finds_units)
     look = partial(_overview, fields, binning, draw)
     seen = _map_and_merge(table.to_delayed(), look, partial(_merge, binning, draw))
     seen = replace(seen, classes=rows_by_class(seen.classes, first.labels.declared))
-    by_class = by_class and seen.classes.total() > len(seen.rows)
+    by_class = finds_units and seen.classes.total() > len(seen.rows)
     frame, labels, weights = _split(seen.rows, names)
     given = False if independent else seen.rows.get("groups")
     rows = read_training_rows(frame, labels.rename(y.name), weights, threads, given)
-    rows, unit_key = rows.searched(fields) if search else rows, tuple[Hashable, ...]()
+    rows = rows.searched(fields) if finds_units else rows
+    unit_key: tuple[Hashable, ...] = ()
     classes = label_array(in_order(seen.classes))
     if by_class:
         unit_key = _unit_key(rows, fields)
@@ -274,18 +288,25 @@ def _encode(
     part = part if rows.kept is None else part.iloc[rows.kept]
     held = _held_out(part, unit_key, _tickets(number, len(part)))
     labels = sample.labels.astype(np.min_scalar_type(len(classes)))
-    return sample.codes, labels, sample.weights, held
+    return sample.codes, labels, sample.weights, held, sample.n_states, sample.n_classes
 
 
-def _in_stretches(count: Any, n_states: Ints, n_classes: int, part: Any, _: int) -> list[Any]:
-    (codes, labels, weights, held), total = part, list[Any]()
+def _in_chunks(
+    count: Callable[[Partition], list[Any]], attributes: Ints, part: tuple[Any, ...], _: int
+) -> list[Any]:
+    """Count a partition a few rows at a time, which limits a worker's memory."""
+    codes, labels, weights, held, n_states, n_classes = part
+    total: list[Any] = []
     for rows in spans(len(labels), _MOST_ROWS):
-        own = (
-            codes[:, rows],
-            labels[rows].astype(np.int64),
-            weights if weights is None else weights[rows],
+        chunk = Partition(
+            codes=codes[attributes, rows],
+            labels=labels[rows].astype(np.int64),
+            weights=None if weights is None else weights[rows],
+            n_states=n_states[attributes],
+            n_classes=n_classes,
+            held=held[rows],
         )
-        total = _add_lists(total, count(Sample(*own, n_states, n_classes), held[rows]))
+        total = _add_lists(total, count(chunk))
     return total
 
 

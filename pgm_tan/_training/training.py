@@ -160,9 +160,9 @@ class Training:
         """Count every row of the table, given a function of some rows and a number of threads."""
         return count(self.sample, self.threads)
 
-    def all_rows(self) -> Any:
-        """Give a way to go over all rows again and again, unless the sample has them all."""
-        return None
+    def with_partitions(self, rows: DistinctRows) -> DistinctRows:
+        """Tell the merged sample of the whole table. A table in memory is its own sample."""
+        return rows
 
     def count(self, families: Sequence[Sequence[int]]) -> FamilyCounts:
         """Count every row of the table over some groups of attributes, each with the class."""

@@ -6,13 +6,15 @@ are so many that chance cannot have made them equal. All of it depends on the di
 their weights alone, so whole weights equal repeated rows.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import GroupKFold, StratifiedKFold
 
 from pgm_tan._binning.roles import identifies
 from pgm_tan._spelling.text import respellings
@@ -55,10 +57,22 @@ class Units:
         """Select rows by position."""
         return Units(self.numbers[rows], self.observations[rows], self.removed[rows], self.summary)
 
-    def split(self, splitter: Any, labels: Ints) -> Iterator[tuple[Ints, Ints]]:
-        """Ask a scikit-learn splitter about each unit's first row, and let the others follow."""
+    def folds(
+        self, labels: Ints, n_folds: int, random: np.random.RandomState | None = None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Yield training and test rows that keep each unit whole; shuffled, given a generator.
+
+        Units of equal rows have one class each, so their folds are stratified.
+        """
+        options = {"shuffle": random is not None, "random_state": random}
+        if self.groups is not None:
+            yield from GroupKFold(n_folds, **options).split(labels, None, self.groups)
+            return
         firsts = self.firsts
-        for _, test in splitter.split(firsts, labels[firsts]):
+        with warnings.catch_warnings():  # every score allows for a class that a fold lacks
+            warnings.filterwarnings("ignore", "The least populated class")
+            splits = list(StratifiedKFold(n_folds, **options).split(firsts, labels[firsts]))
+        for _, test in splits:
             tested = np.isin(self.numbers, self.numbers[firsts[test]])
             yield np.flatnonzero(~tested), np.flatnonzero(tested)
 

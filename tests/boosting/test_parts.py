@@ -222,9 +222,9 @@ def test_a_tree_takes_the_best_joined_split_at_each_level(seed):
 def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
     kept, on_every_row = {}, learning.on_every_row
 
-    def keeping(fit, all_rows):
+    def keeping(fit):
         kept.update(maps=fit.graph.banding.maps, blend=fit.blend)
-        return on_every_row(fit, all_rows)
+        return on_every_row(fit)
 
     monkeypatch.setattr(learning, "on_every_row", keeping)
     states, every = (3, 40, 4, 2), np.ones(4, bool)

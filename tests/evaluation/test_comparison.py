@@ -20,7 +20,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from pgm_tan import CITAN, NaiveBayes, compare
-from pgm_tan._evaluation.captured_warnings import captured_warnings
+from pgm_tan._support.messages import collected_warnings, warn
 
 IRIS = load_iris(as_frame=True).frame
 TWO_SPECIES = IRIS[IRIS["target"] > 0]
@@ -155,17 +155,17 @@ def test_listeners_that_overlap_hear_their_own_warnings_and_leave_nothing_change
     entered, outlived = threading.Event(), threading.Event()
 
     def late():
-        with captured_warnings() as messages:
+        with collected_warnings() as messages:
             entered.set()
             outlived.wait()
-            warnings.warn("late", stacklevel=1)
+            warn("late")
         heard.extend(messages)
 
     thread = threading.Thread(target=late)
-    with captured_warnings() as early:
+    with collected_warnings() as early:
         thread.start()
         entered.wait()
-        warnings.warn("early", stacklevel=1)
+        warn("early")
     outlived.set()
     thread.join()
     assert (early, heard) == (["early"], ["late"])

@@ -84,7 +84,7 @@ def test_the_population_keeps_the_posteriors_of_complete_rows(seed):
     )
     product = full_joint(ChordalNetwork(np.exp(bias), reference.parents, tuple(map(np.exp, logs))))
     terms = Terms(bias, list(zip(families_of(reference.parents), logs, strict=True)))
-    network = fit_population(terms, reference, rows_of(full_joint(reference), 500))
+    network = fit_population(terms, reference, rows_of(full_joint(reference), 500), {})
     for table in (network.prior, *network.tables):
         np.testing.assert_allclose(table.sum(axis=-1), 1)
     joint = full_joint(network)
@@ -98,7 +98,7 @@ def test_one_attribute_alone_says_what_its_rows_do_though_an_arc_is_missing():
     joint = rows * softmax(logs, axis=0)[:, None, None]
     step = (2 * rows.sum(axis=0))[None]
     chain = ChordalNetwork(np.ones(1), ((), (0,), (1,)), (np.full((1, 2), 0.5), step, step))
-    network = fit_population(Terms(np.zeros(2), [((2,), logs)]), chain, rows_of(joint, 50_000))
+    network = fit_population(Terms(np.zeros(2), [((2,), logs)]), chain, rows_of(joint, 50_000), {})
     truth, found = (2 * each[1, 1].sum() for each in (joint, full_joint(network)))
     blurred = (step[0] @ step[0])[1] @ softmax(logs, axis=0)[1]
     assert abs(found - truth) < 0.7 * abs(blurred - truth)
@@ -111,7 +111,7 @@ def test_thousands_of_remainders_do_not_underflow():
     codes = np.random.default_rng(0).integers(2, size=(count, 200), dtype=np.uint8)
     rows = merged(Sample(codes, np.arange(200) % 2, None, np.full(count, 2), 2))
     network = fit_population(
-        Terms(np.zeros(2), [((n,), logs) for n in range(count)]), reference, rows
+        Terms(np.zeros(2), [((n,), logs) for n in range(count)]), reference, rows, {}
     )
     row = (np.arange(count) >= 501).astype(np.uint8)[:, None]
     assert np.diff(log_joint(network, row), axis=0).item() == pytest.approx(4.0)

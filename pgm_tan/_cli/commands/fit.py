@@ -67,7 +67,7 @@ def fit(
     from pgm_tan._cli.inputs import cluster
     from pgm_tan._cli.learner_options import make_learners, offer
     from pgm_tan._cli.training_table import read_training
-    from pgm_tan._evaluation.out_of_fold import evaluate_out_of_fold
+    from pgm_tan._evaluation.assessment import evaluate_out_of_fold
     from pgm_tan._formats.model_file import write_model
     from pgm_tan._report.page import write_report
 

@@ -143,7 +143,9 @@ DUCKDB = Dialect(
     quotient="//",
     log_sum="LIST_REDUCE(LIST_TRANSFORM(RANGE({count}), LAMBDA i: {body}), "
     "LAMBDA a, b: GREATEST(a, b) + LN(1 + EXP(-ABS(a - b))))",
-    quick_number="TRY_CAST({0} AS DOUBLE)",
+    # Its cast would read the text 1_000 as a number.
+    quick_number="CASE WHEN TYPEOF({0}) <> 'VARCHAR' OR STRPOS(CAST({0} AS TEXT), '_') = 0 "
+    "THEN TRY_CAST({0} AS DOUBLE) END",
     text='(CAST({} AS TEXT) COLLATE "binary")',
     moment="CAST({} AS TIMESTAMP)",
     is_date="TYPEOF({0}) SIMILAR TO 'DATE|TIMESTAMP.*'",
