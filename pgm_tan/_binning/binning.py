@@ -19,7 +19,7 @@ from pgm_tan._support.kernels import thread_map, worthwhile
 from pgm_tan._support.limits import MAX_STATES
 from pgm_tan._support.messages import unknown
 from pgm_tan._support.options import require_choice, require_number
-from pgm_tan._tables.columns import Column, as_number, marks_gap, plain
+from pgm_tan._tables.columns import Column, as_number, marks_missing, plain
 from pgm_tan._tables.frames import position_of
 
 METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
@@ -45,7 +45,7 @@ class Binning:
     date_order: str | None = None
     dated: frozenset[Hashable] = frozenset()  # the columns of days since 1970
     n_columns: int = 1
-    gaps_as_state: bool = False
+    missing_as_state: bool = False
     tests_missing: bool = False  # whether a few missing values need evidence to become that state
     cutter: Callable[[SortedColumn], Floats] | None = (
         None  # a learner's own, in place of ``method``
@@ -101,18 +101,18 @@ class Binning:
 
         def variable(j: int) -> Variable:
             found, name = surveys[j], surveys[j].name
-            gap_state = self.gaps_as_state and found.n_gaps > 0
-            if gap_state and self.tests_missing:
-                gap_state = _is_evidence(self._missing(found, columns[j]), labels, weights)
+            missing_state = self.missing_as_state and found.n_missing > 0
+            if missing_state and self.tests_missing:
+                missing_state = _is_evidence(self._missing(found, columns[j]), labels, weights)
             if self.orders_counts and found.is_count and name not in self.kinds:
-                return counted(name, found.states, gap_state)
+                return counted(name, found.states, missing_state)
             if found.seen is not None:
-                return categorical(name, found.states, found.seen, gap_state)
+                return categorical(name, found.states, found.seen, missing_state)
             _require_numbers(found, columns[j])
             special = self.special.get(name, ())
             cuts = self._cuts(columns[j], labels, weights)
             unseen = (len(cuts) + 1 + k for k, s in enumerate(special) if s not in found.special)
-            made = binned(name, cuts, gap_state, special, name in self.dated)
+            made = binned(name, cuts, missing_state, special, name in self.dated)
             return replace(made, unseen=frozenset(unseen))
 
         steps = 50 * len(labels) * sum(found.seen is None for found in surveys)
@@ -181,7 +181,7 @@ def _require_numbers(found: Survey, column: Column) -> None:
     if found.low > found.high and not found.special:
         column = column.categories()
         values = (column.values[code] for code in column.present())
-        for word in (v for v in values if np.isnan(as_number(v)) and not marks_gap(v, True)):
+        for word in (v for v in values if np.isnan(as_number(v)) and not marks_missing(v, True)):
             raise ValueError(
                 f"Column {found.name!r} is numeric, but holds {word!r} and no numbers. Check that "
                 "it is the right column."

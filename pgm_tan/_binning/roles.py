@@ -25,7 +25,7 @@ from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.numbers import (
     FEW_VALUES,
     holds_numbers,
-    is_gap_word,
+    is_missing_word,
     needs_other_mark,
     read_numbers,
 )
@@ -145,7 +145,7 @@ def with_numeric_text(
 def _has_words(column: Categories, mark: str) -> bool:
     texts = [value for value in column.values if isinstance(value, str)]
     unread = np.flatnonzero(np.isnan(read_numbers(texts, mark)))
-    return not all(is_gap_word(texts[k]) for k in unread)
+    return not all(is_missing_word(texts[k]) for k in unread)
 
 
 def identifies(column: Column, leading: bool) -> bool:

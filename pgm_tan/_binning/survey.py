@@ -20,7 +20,7 @@ class Survey:
     name: Hashable
     seen: frozenset[Any] | None  # None once the column is known to be numeric
     declared: tuple[Any, ...]  # a categorical's categories, in their order
-    n_gaps: int
+    n_missing: int
     low: float = math.inf  # of the finite numbers, but for special codes
     high: float = -math.inf
     special: frozenset[float] = frozenset()  # those of the special codes that some row has
@@ -48,8 +48,8 @@ class Survey:
             seen = None
         declared = tuple(dict.fromkeys(self.declared + other.declared))
         span = min(self.low, other.low), max(self.high, other.high)
-        n_gaps, special = self.n_gaps + other.n_gaps, self.special | other.special
-        return _settled(Survey(self.name, seen, declared, n_gaps, *span, special), kind)
+        n_missing, special = self.n_missing + other.n_missing, self.special | other.special
+        return _settled(Survey(self.name, seen, declared, n_missing, *span, special), kind)
 
 
 def survey(
@@ -60,8 +60,8 @@ def survey(
         return _of_numbers(column.name, numbers(), special)
     column = column.categories()
     seen = frozenset(column.values[code] for code in column.present())
-    n_gaps = int((column.codes < 0).sum()) if column.codes.min(initial=0) < 0 else 0
-    found = Survey(column.name, seen, column.values if column.declared else (), n_gaps)
+    n_missing = int((column.codes < 0).sum()) if column.codes.min(initial=0) < 0 else 0
+    found = Survey(column.name, seen, column.values if column.declared else (), n_missing)
     if not column.declared and all(map(is_number, seen)):
         amounts = _of_numbers(column.name, np.array(list(map(as_number, seen))), ())
         found = replace(found, low=amounts.low, high=amounts.high)
@@ -70,12 +70,12 @@ def survey(
 
 def _of_numbers(name: Hashable, numbers: Floats, special: Sequence[float]) -> Survey:
     present = frozenset(code for code in special if (numbers == code).any())
-    low, high, n_gaps = numbers.min(initial=np.inf), numbers.max(initial=-np.inf), 0
+    low, high, n_missing = numbers.min(initial=np.inf), numbers.max(initial=-np.inf), 0
     if present or not (np.isfinite(low) and np.isfinite(high)):
-        n_gaps = int(np.isnan(numbers).sum())
+        n_missing = int(np.isnan(numbers).sum())
         amounts = numbers[np.isfinite(numbers) & ~np.isin(numbers, list(present))]
         low, high = amounts.min(initial=np.inf), amounts.max(initial=-np.inf)
-    return Survey(name, None, (), n_gaps, float(low), float(high), present)
+    return Survey(name, None, (), n_missing, float(low), float(high), present)
 
 
 def _settled(found: Survey, kind: str | None) -> Survey:

@@ -78,10 +78,8 @@ def arc_effects(
     shifts = np.array([np.roll(column, 1 + node) - column for node, column in enumerate(own)])
     differences: dict[frozenset[int], Floats] = defaultdict(lambda: np.zeros(()))
     for family, table in zip(families_of(parents), tables, strict=True):
-        cells, logs = (
-            np.ravel_multi_index(tuple(own[list(family)]), table.shape[1:]),
-            table.reshape(len(table), -1),
-        )
+        cells = np.ravel_multi_index(tuple(own[list(family)]), table.shape[1:])
+        logs = table.reshape(len(table), -1)
         strides = np.cumprod([1, *table.shape[:1:-1]])[::-1]
         moves = dict(zip(family, shifts[list(family)] * strides[:, None], strict=True))
         for a, b in combinations(family, 2):
@@ -100,7 +98,7 @@ def assemble(
     booster: Booster,
     banding: Banding,
     parents: Parents,
-    curves: Terms,
+    main_effects: Terms,
     tables: list[Floats],
     effects: Mapping[Pair, float],
 ) -> BandedNetwork:
@@ -132,13 +130,13 @@ def assemble(
         np.ones(1), tuple(node_parents), tuple(t[None] for t in counted_tables)
     )
 
-    terms = list(curves.tables)
+    terms = list(main_effects.tables)
     for k, (family, table) in enumerate(zip(families, tables, strict=True)):
         terms.append(
             (tuple(nodes[n] for n in family), table if k in joined else table[:, banding.maps[k]])
         )
     # Boosting scaled each class's weights to its evidence; this restores their shares.
-    bias = curves.bias - np.log(rows.scales)
+    bias = main_effects.bias - np.log(rows.scales)
     bands = {chosen[k]: tuple(banding.maps[k].tolist()) for k in banded}
     return BandedNetwork(
         kept=tuple(booster.attributes.positions.tolist()),
@@ -163,11 +161,11 @@ def _within_bands(shares: Floats, bands: Ints) -> Floats:
     return table / table.sum(axis=1, keepdims=True)
 
 
-def curve_terms(blend: Blend) -> Terms:
+def main_effect_terms(blend: Blend) -> Terms:
     """Give a blend's bias and main effects, which are over states and not bands."""
     terms: list[tuple[tuple[int, ...], Floats]] = []
-    for node, curve in enumerate(blend.boosted.curves):
-        logs = np.zeros((len(blend.bias), curve.shape[1]))
-        logs[-len(curve) :] = blend.scale * curve
+    for node, main_effect in enumerate(blend.boosted.main_effects):
+        logs = np.zeros((len(blend.bias), main_effect.shape[1]))
+        logs[-len(main_effect) :] = blend.scale * main_effect
         terms.append(((node,), logs - logs.mean(axis=0)))
     return Terms(blend.bias, terms)

@@ -15,7 +15,7 @@ from pgm_tan._boosting.constraints import Attributes
 from pgm_tan._boosting.early_stopping import should_stop
 from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.settings import Settings, TreeShape
-from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step, trend_step
+from pgm_tan._boosting.steps import main_effect_step, monotone_step, tree_step, trend_step
 from pgm_tan._boosting.trees import Candidates, Tree, grow, leaves_of
 from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._support.arrays import Floats, Ints
@@ -37,8 +37,8 @@ class Stage:
 
     title: str
     rounds: int
-    curve_steps: int = 0
-    curve_rate: float = 0.0
+    main_effect_steps: int = 0
+    main_effect_rate: float = 0.0
     candidates: Candidates | None = None  # without them there are no trees
     tree_shape: TreeShape = TreeShape(0, 0)  # noqa: RUF009
     tree_rates: tuple[float, float] = (0.0, 0.0)  # in the first round, and at most
@@ -54,7 +54,7 @@ class Bag:
     """One boosted model in training. Its arrays and its list change in place."""
 
     odds: RowOdds
-    curves: list[Floats]  # each (scored classes, states + 1): the last is for gaps
+    main_effects: list[Floats]  # each (scored classes, states + 1): the last is for gaps
     gains: Floats  # of the latest step of each active attribute's curve
     trees: list[Tree]
     held: Ints  # the rows that it holds out
@@ -65,7 +65,7 @@ class Bag:
         return replace(
             self,
             odds=self.odds.copy(),
-            curves=[curve.copy() for curve in self.curves],
+            main_effects=[main_effect.copy() for main_effect in self.main_effects],
             gains=self.gains.copy(),
             trees=list(self.trees),
         )
@@ -77,7 +77,7 @@ class Snapshot:
 
     n_bags: int
     rounds: int
-    curves: list[Floats]  # each (scored classes, states)
+    main_effects: list[Floats]  # each (scored classes, states)
     trees: list[Tree]  # of all bags, so each counts for one in ``n_bags``
     held: Ints
     held_weights: Floats
@@ -86,11 +86,11 @@ class Snapshot:
     @classmethod
     def of(cls, bags: list[Bag], rounds: int) -> "Snapshot":
         """Average some bags."""
-        by_attribute = zip(*(bag.curves for bag in bags), strict=True)
+        by_attribute = zip(*(bag.main_effects for bag in bags), strict=True)
         return cls(
             n_bags=len(bags),
             rounds=rounds,
-            curves=[np.mean(own, axis=0)[:, :-1] for own in by_attribute],
+            main_effects=[np.mean(own, axis=0)[:, :-1] for own in by_attribute],
             trees=[tree for bag in bags for tree in bag.trees],
             held=np.concatenate([bag.held for bag in bags]),
             held_weights=np.concatenate([bag.held_weights for bag in bags]),
@@ -103,7 +103,7 @@ class Snapshot:
         return -float((own * self.held_weights).sum())
 
 
-class MainEffects(NamedTuple):
+class AdditiveFit(NamedTuple):
     """The main effects alone at their best, and bags that have had a share of those rounds."""
 
     best: Snapshot
@@ -156,25 +156,30 @@ class Booster:
         check_cells(3 * len(folds) * n_scored * n_slots, "Boosting so many states and classes")
 
         def bag(fold: Floats) -> Bag:
-            curves = [np.zeros((n_scored, n_states + 1)) for n_states in rows.n_states]
+            main_effects = [np.zeros((n_scored, n_states + 1)) for n_states in rows.n_states]
             # An attribute not yet tried has a gain beyond any real one.
             gains = np.full(len(self.active), rows.weights.sum())
             held = np.flatnonzero(fold)[: _MOST_HELD_SCORES // rows.n_classes]
             odds = RowOdds.of_prior(rows.log_prior(), rows.labels, rows.weights - fold)
-            return Bag(odds, curves, gains, [], held, fold[held])
+            return Bag(odds, main_effects, gains, [], held, fold[held])
 
         return [bag(fold) for fold in folds]
 
-    def main_effects(self, most_bags: int | None = None) -> MainEffects:
+    def fit_main_effects(self, most_bags: int | None = None) -> AdditiveFit:
         """Boost the curves alone."""
         own, start = self.settings, self.new_bags(most_bags)
         for bag, node in product(start, self.active[self.attributes.dated[self.active]]):
             self._fit_trend(bag, node)
         steps = max(_FEWEST_STEPS, len(self.active))
-        stage = Stage("Columns alone", own.rounds, curve_steps=steps, curve_rate=own.curve_rate)
+        stage = Stage(
+            "Columns alone",
+            own.rounds,
+            main_effect_steps=steps,
+            main_effect_rate=own.main_effect_rate,
+        )
         best = self.run_to_best(start, stage)
         stage = replace(stage, rounds=round(own.head_start * best.rounds))
-        return MainEffects(best, self.run(start, stage))
+        return AdditiveFit(best, self.run(start, stage))
 
     def trees_stage(self, candidates: Candidates) -> Stage:
         """Trees beside the main effects, which at full rate would leave the trees little."""
@@ -182,8 +187,8 @@ class Booster:
         return Stage(
             title="Columns together",
             rounds=own.rounds,
-            curve_steps=steps,
-            curve_rate=own.curve_rate / 2,
+            main_effect_steps=steps,
+            main_effect_rate=own.main_effect_rate / 2,
             candidates=candidates,
             tree_shape=own.tree_shape,
             tree_rates=own.tree_rates,
@@ -225,10 +230,10 @@ class Booster:
     def _train(self, bag: Bag, stage: Stage, round_: int, rng: np.random.Generator) -> None:
         """Do one round in one bag."""
         n_batches = 1 if stage.candidates is None else _BATCHES
-        for draws in np.array_split(rng.random(stage.curve_steps), n_batches):
+        for draws in np.array_split(rng.random(stage.main_effect_steps), n_batches):
             seeds = iter(rng.integers(2**31, size=len(draws) + _TREES_PER_BATCH).tolist())
             for draw in draws.tolist() if len(self.active) else ():
-                self._step_curve(bag, draw, stage.curve_rate, next(seeds))
+                self._step_main_effect(bag, draw, stage.main_effect_rate, next(seeds))
             if stage.candidates is not None:
                 for seed in seeds:
                     self._add_tree(
@@ -247,31 +252,31 @@ class Booster:
     def _fit_trend(self, bag: Bag, node: int) -> None:
         """Start time off with its linear trend, of which the month would otherwise take a part."""
         cells = [self.rows.codes[node, block.span] for block in bag.odds.blocks]
-        for _ in range(0 if self.attributes.directions[node] else 3):
-            sums = bag.odds.histogram(cells, bag.curves[node].shape[1])
+        for _ in range(0 if self.attributes.constraints[node] else 3):
+            sums = bag.odds.histogram(cells, bag.main_effects[node].shape[1])
             step = trend_step(sums, self.attributes.n_ordered[node])
-            bag.curves[node] += step
+            bag.main_effects[node] += step
             bag.odds.add(cells, step)
 
-    def _step_curve(self, bag: Bag, draw: float, rate: float, seed: int) -> None:
+    def _step_main_effect(self, bag: Bag, draw: float, rate: float, seed: int) -> None:
         """Step one attribute, chosen in proportion to its latest gain by a draw in [0, 1)."""
         gains = bag.gains
         ends = (gains + _EXPLORATION * gains.sum() / len(gains)).cumsum()
         turn = ends.searchsorted(draw * ends[-1])
         node = self.active[turn]
-        curve, n_ordered = bag.curves[node], self.attributes.n_ordered[node]
+        main_effect, n_ordered = bag.main_effects[node], self.attributes.n_ordered[node]
         cells = [self.rows.codes[node, block.span] for block in bag.odds.blocks]
-        sums = bag.odds.histogram(cells, curve.shape[1])
-        step, gain = curve_step(
+        sums = bag.odds.histogram(cells, main_effect.shape[1])
+        step, gain = main_effect_step(
             sums, n_ordered, rate, self.settings.ridge, self.settings.partitions, seed
         )
-        if direction := self.attributes.directions[node]:
+        if constraint := self.attributes.constraints[node]:
             own, hessians = step[0, :n_ordered], sums[1, 0, :n_ordered]
             wanted = (hessians * own**2).sum() + 1e-30
-            own[:] = monotone_step(own, curve[0, :n_ordered], hessians, direction)
+            own[:] = monotone_step(own, main_effect[0, :n_ordered], hessians, constraint)
             gain *= min(1.0, (hessians * own**2).sum() / wanted)  # only the allowed step counts
         gains[turn] = gain + 1e-9
-        curve += step
+        main_effect += step
         bag.odds.add(cells, step)
 
     def _add_tree(
@@ -281,7 +286,7 @@ class Booster:
         splits = grow(blocks[seed % len(blocks)], candidates, shape, seed)
         leaves = list(bag.odds.each(leaves_of, blocks, repeat(candidates), repeat(splits)))
         sums = bag.odds.histogram(leaves, 1 << len(splits))
-        directions = candidates.directions[splits[:, 0]]
-        step, gains = tree_step(sums, directions, rate, self._tree_ridge(sums))
+        constraints = candidates.constraints[splits[:, 0]]
+        step, gains = tree_step(sums, constraints, rate, self._tree_ridge(sums))
         bag.odds.add(leaves, step)
         bag.trees.append(Tree(splits, step, gains))

@@ -61,9 +61,9 @@ class Banding:
         )
         if gains is not None:
             weights *= np.sqrt(gains + gains.mean() / 20 + 1e-9) * (joined.sum(axis=0) > 1)
-        directions = self.attributes.directions
+        constraints = self.attributes.constraints
         codes, offered = self.codes.astype(np.uint8, copy=False), weights.astype(np.float64)
-        return Candidates(codes, self.n_bands, self.n_ordered, directions, joined, offered)
+        return Candidates(codes, self.n_bands, self.n_ordered, constraints, joined, offered)
 
     def cells(self, family: Sequence[int]) -> Positions:
         """Give each row's cell in a family's table."""
@@ -87,8 +87,10 @@ class Banding:
         codes = np.empty((len(self.maps), rows.n_rows), self.codes.dtype)
         for node, bands, column in zip(self.chosen, self.maps, codes, strict=True):
             np.r_[bands, 0].astype(codes.dtype).take(rows.codes[node], out=column)
-            if 0 < (gaps := rows.codes[node] == len(bands)).sum() < len(gaps):
-                column[gaps] = np.random.default_rng(node).choice(column[~gaps], gaps.sum())
+            if 0 < (missing := rows.codes[node] == len(bands)).sum() < len(missing):
+                column[missing] = np.random.default_rng(node).choice(
+                    column[~missing], missing.sum()
+                )
         return replace(self, codes=codes)
 
     def without_rows(self) -> "Banding":
@@ -124,10 +126,12 @@ def finest_bands(booster: Booster, chosen: Ints, facts: Facts | None = None) -> 
     for place, (node, column) in enumerate(zip(chosen, codes, strict=True)):
         counts = rows.counts(node) + 1e-12
         kinds = (facts or Facts()).kinds(place, len(counts))
-        maps.append(_finest(counts, attributes.n_ordered[node], attributes.gap_state[node], kinds))
+        maps.append(
+            _finest(counts, attributes.n_ordered[node], attributes.missing_state[node], kinds)
+        )
         column[:] = np.r_[maps[-1], 0].astype(np.uint8)[rows.codes[node]]
-        gaps = np.flatnonzero(rows.codes[node] == len(counts))
-        column[gaps] = booster.rng.choice(maps[-1], len(gaps), p=counts / counts.sum())
+        missing = np.flatnonzero(rows.codes[node] == len(counts))
+        column[missing] = booster.rng.choice(maps[-1], len(missing), p=counts / counts.sum())
     return Banding(chosen, attributes.take(chosen), maps, codes)
 
 
@@ -146,16 +150,18 @@ def band_merges(
     """
     mean_gain, partners = found.totals.mean() + 1e-9, pairs.distances() ** 2 * importance
     merges = []
-    for node, (n_ordered, said) in enumerate(zip(finest.n_ordered, without_own, strict=True)):
+    for node, (n_ordered, posteriors) in enumerate(zip(finest.n_ordered, without_own, strict=True)):
         shares, (masks, gains) = pairs.shares[pairs.owners == node] + 1e-9, found.splits_of(node)
         points = _sides(shares, n_ordered, masks, gains / mean_gain)
         products = points @ points.T / settings.gain_price
         products += (
             importance[node] * pairs.profiles(node, partners[node]) / settings.dependence_price
         )
-        free = n_ordered or len(shares) - finest.attributes.gap_state[node]
+        free = n_ordered or len(shares) - finest.attributes.missing_state[node]
         steps = ward(products, shares, facts.kinds(node, len(shares)), free, n_ordered > 0)
-        errors = hidden_class_errors(finest.codes[node], said, n_ordered, [m.groups for m in steps])
+        errors = hidden_class_errors(
+            finest.codes[node], posteriors, n_ordered, [m.groups for m in steps]
+        )
         costs = (errors / settings.hidden_error) ** 2
         merges.append([Merge(m.cost + c, m.groups) for m, c in zip(steps, costs, strict=True)])
     return merges
@@ -183,7 +189,7 @@ def best_merge(merges: list[Merge], n_states: int, limit: float) -> Ints:
     return merges[0].groups if n_states < _FEWEST_MERGED or saves_little else groups
 
 
-def _finest(counts: Floats, n_ordered: int, gap_state: bool, kinds: Ints) -> Ints:
+def _finest(counts: Floats, n_ordered: int, missing_state: bool, kinds: Ints) -> Ints:
     """Cut ordered states at quantiles. Of the others, the most common have a band each.
 
     The rest share one for each of their ``kinds``, as far as there is room. A missing value's band
@@ -191,16 +197,16 @@ def _finest(counts: Floats, n_ordered: int, gap_state: bool, kinds: Ints) -> Int
     """
     if len(counts) <= MOST_BANDS:
         return np.arange(len(counts))
-    values = slice(n_ordered, len(counts) - gap_state)
+    values = slice(n_ordered, len(counts) - missing_state)
     room = min(len(counts) - n_ordered, MOST_BANDS // 2 if n_ordered else MOST_BANDS)
     kinds = np.unique(kinds[values], return_inverse=True)[1]
-    kinds = _ranks(np.bincount(kinds, counts[values], 1))[kinds].clip(0, room - gap_state - 1)
+    kinds = _ranks(np.bincount(kinds, counts[values], 1))[kinds].clip(0, room - missing_state - 1)
     ranks = _ranks(counts[values])
-    apart = ranks < room - gap_state - kinds.max(initial=0) - 1
+    apart = ranks < room - missing_state - kinds.max(initial=0) - 1
     bands = np.where(apart, np.arange(len(ranks)), len(ranks) + kinds)
     mass = np.minimum(counts[:n_ordered], counts.sum() / MOST_BANDS)
     quantiles = (mass.cumsum() - mass / 2) / (mass.sum() * (1 + 1e-9)) * (MOST_BANDS - room)
-    keys = np.r_[quantiles.astype(np.int64), MOST_BANDS + bands, np.full(int(gap_state), 2**31)]
+    keys = np.r_[quantiles.astype(np.int64), MOST_BANDS + bands, np.full(int(missing_state), 2**31)]
     return np.unique(keys, return_inverse=True)[1]
 
 

@@ -62,7 +62,7 @@ def count_terms(
     if rows.groups is not None or not bandwidths:
         return []
     attributes, held = banding.attributes, boosted.held
-    free = (attributes.directions == 0) & attributes.has_terms  # counts keep to no direction
+    free = (attributes.constraints == 0) & attributes.has_terms  # counts keep to no direction
     families = [family for family in families_of(parents) if free[list(family)].all()]
     prior, classes = np.exp(rows.log_prior())[:, None], np.arange(rows.n_classes)[:, None]
     own = (rows.labels[held] == classes) * (rows.weights[held] / rows.observations[held])

@@ -23,9 +23,9 @@ class Attributes:
 
     positions: Ints  # in the sample
     n_ordered: Ints  # so many of the first states have an order; 0 for categories
-    gap_state: Bools  # whether the last state stands for gaps
+    missing_state: Bools  # whether the last state stands for gaps
     columns: Ints  # the user's column that it comes from
-    directions: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
+    constraints: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
     allowed: Bools  # whether it may change the odds
     has_terms: Bools  # whether it does, once the tests of relevance have been made
     pair_scores: Floats  # the chi-square of its best pair with the class, beyond chance
@@ -54,15 +54,15 @@ def read_attributes(
     ordinal = {
         column.name for column in columns if isinstance(column, Categories) and column.ordered
     }
-    nodes, directions = schema.nodes, _read_directions(monotonic_cst, schema, ordinal)
-    allowed = ~(_unrepeated_cycles(schema) | _against_direction(schema, directions))
-    n_ordered = [_n_ordered(n, ordinal) if n.name in directions else n.n_ordered for n in nodes]
+    nodes, constraints = schema.nodes, _read_constraints(monotonic_cst, schema, ordinal)
+    allowed = ~(_unrepeated_cycles(schema) | _against_constraint(schema, constraints))
+    n_ordered = [_n_ordered(n, ordinal) if n.name in constraints else n.n_ordered for n in nodes]
     return Attributes(
         positions=np.arange(len(nodes)),
         n_ordered=np.array(n_ordered, np.int64),
-        gap_state=np.array([node.gap_state for node in nodes]),
+        missing_state=np.array([node.missing_state for node in nodes]),
         columns=np.array(schema.owners, np.int64),
-        directions=np.array([directions.get(node.name, 0) for node in nodes], np.int64),
+        constraints=np.array([constraints.get(node.name, 0) for node in nodes], np.int64),
         allowed=allowed,
         has_terms=allowed,
         pair_scores=np.zeros(len(nodes)),
@@ -71,27 +71,27 @@ def read_attributes(
     )
 
 
-def _read_directions(option: Any, schema: Schema, ordinal: set[Hashable]) -> dict[Hashable, int]:
+def _read_constraints(option: Any, schema: Schema, ordinal: set[Hashable]) -> dict[Hashable, int]:
     """Check ``monotonic_cst``, and give 1 or -1 for each column that it constrains."""
-    directions = {}
-    for column, direction in _by_column(option, schema.names).items():
+    constraints = {}
+    for column, constraint in _by_column(option, schema.names).items():
         name = schema.names[position_of(column, schema.names, "monotonic_cst")]
-        if not isinstance(direction, int | float | np.number) or direction not in (-1, 0, 1):
-            raise ValueError(f"monotonic_cst gives {direction!r} for {name!r}. Give 1, -1 or 0.")
-        if not direction:
+        if not isinstance(constraint, int | float | np.number) or constraint not in (-1, 0, 1):
+            raise ValueError(f"monotonic_cst gives {constraint!r} for {name!r}. Give 1, -1 or 0.")
+        if not constraint:
             continue
         if not _n_ordered(schema.nodes[schema.position(name)], ordinal):
             raise ValueError(
                 f"monotonic_cst names column {name!r}, whose states have no order. "
                 "Turn them into numbers or an ordered categorical, or leave it out."
             )
-        directions[name] = int(direction)
-    if directions and len(schema.target.states) != 2:
+        constraints[name] = int(constraint)
+    if constraints and len(schema.target.states) != 2:
         raise ValueError(
             f"monotonic_cst needs two classes, and {schema.target.name!r} has "
             f"{len(schema.target.states)}. Leave it out, or predict one class against the rest."
         )
-    return directions
+    return constraints
 
 
 def in_required_arcs(attributes: Attributes, limits: Limits) -> Bools:
@@ -120,11 +120,11 @@ def _unrepeated_cycles(schema: Schema) -> Bools:
     return np.array([node.name in unrepeated for node in schema.nodes])
 
 
-def _against_direction(schema: Schema, directions: Mapping[Hashable, int]) -> Bools:
+def _against_constraint(schema: Schema, constraints: Mapping[Hashable, int]) -> Bools:
     """Mark the weekday and month of a date that has a direction, as they rise and fall."""
     columns = (schema.names[owner] for owner in schema.owners)
     pairs = zip(schema.nodes, columns, strict=True)
-    return np.array([name in directions and node.name != name for node, name in pairs])
+    return np.array([name in constraints and node.name != name for node, name in pairs])
 
 
 def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:

@@ -100,10 +100,8 @@ class PairShares:
 
         Merging two of them then costs what it takes from the chi-squares. Noise is subtracted.
         """
-        own, weights = (
-            self.owners == node,
-            np.r_[partners / (partners.sum() + 1e-9), _CLASS_PROFILE],
-        )
+        own = self.owners == node
+        weights = np.r_[partners / (partners.sum() + 1e-9), _CLASS_PROFILE]
         given = self.joint[own] / (self.shares[own, None] + 1e-12)
         scaled = given * weights[self.owners] / (self.shares + _RARE)
         noise = (scaled * (1 - given))[:, : self.starts[-2]].sum(axis=1)
@@ -201,11 +199,9 @@ class Misfit:
         A group's class error is the covariance that it lacks with all others, times their slopes.
         """
         grouped, k, firsts = self.grouped, len(self.slopes), self.grouped.starts[:-2]
-        by_band, (given, then), shares = (
-            self.banded.implied(parents),
-            self.facts,
-            self.banded.shares,
-        )
+        by_band = self.banded.implied(parents)
+        (given, then) = self.facts
+        shares = self.banded.shares
         chances = (by_band[given, then] / shares[given] + shares[then]).round(_DECIMALS)
         lost = np.zeros(self.weights.shape, np.int64)
         np.add.at(lost, tuple(self.banded.owners[self.facts]), chances < _KEPT)

@@ -36,7 +36,7 @@ class Facts:
             counts = np.bincount(cells, rows.weights, (n_states[a] + 1) * (n_states[b] + 1))
             counts = counts.reshape(n_states[a] + 1, -1)[:-1, :-1]
             for first, second, own in ((a, b, counts), (b, a, counts.T)):
-                pairs = _settled(own.astype(np.float64))
+                pairs = _implied_pairs(own.astype(np.float64))
                 found += [np.array([[first, state, second, implied]]) for state, implied in pairs]
         return cls(np.concatenate(found))
 
@@ -56,7 +56,7 @@ class Facts:
         return pd.factorize(np.fromiter(map(frozenset, roles), object))[0]
 
 
-def _settled(counts: Floats) -> list[list[int]]:
+def _implied_pairs(counts: Floats) -> list[list[int]]:
     """Pair each row of a table with the column that it implies, unless half of all have that."""
     sizes, implied = counts.sum(axis=1), counts.argmax(axis=1)
     pure = counts.max(axis=1) > _PURITY * sizes

@@ -88,10 +88,10 @@ class GraphSearch:
     ) -> "GraphSearch":
         """Count all pairs, and list each attribute's merges of bands."""
         rows, settings = booster.rows, booster.settings
-        posteriors = posteriors_of(rows, additive.curves)
+        posteriors = posteriors_of(rows, additive.main_effects)
         pairs = PairShares.of(finest.codes, finest.n_bands, rows.weights, posteriors)
         importance = importance_of(booster, additive, finest.chosen, screened)
-        without_own = posteriors_without(rows, additive.curves, finest.chosen)
+        without_own = posteriors_without(rows, additive.main_effects, finest.chosen)
         facts = facts.in_bands(finest.maps)
         merges = band_merges(finest, pairs, importance, screened, without_own, facts, settings)
         shares = screened.totals / (total := screened.totals.sum() + 1e-9)

@@ -7,7 +7,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from pgm_tan._boosting.bags import FEW_BAGS, Bag, Booster, MainEffects, Snapshot, Stage
+from pgm_tan._boosting.bags import FEW_BAGS, AdditiveFit, Bag, Booster, Snapshot, Stage
 from pgm_tan._boosting.relevance import residuals, z_score
 from pgm_tan._boosting.settings import TreeShape
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
@@ -37,7 +37,7 @@ class Interactions:
         return self.splits[own, 1], self.shared_gains[own]
 
 
-def screen(booster: Booster, main: MainEffects, candidates: Candidates) -> Interactions:
+def screen(booster: Booster, main: AdditiveFit, candidates: Candidates) -> Interactions:
     """Find the attributes that act together, by trees and by each pair's table of residuals."""
     found = tree_gains(booster, main.head_start, candidates, booster.settings.screening_shape)
     return _with_table_gains(found, booster, main.best, candidates)
@@ -100,7 +100,7 @@ def state_gains(booster: Booster, additive: Snapshot, chosen: Ints, codes: Codes
 def _table_gain(booster: Booster, additive: Snapshot) -> Callable[[Ints], float]:
     """Make a function of the first rows' cells: their residuals' chi-square, beyond chance."""
     rows = booster.rows
-    error = residuals(rows, additive.curves)[rows.log_prior().argmax(), :_MOST_ROWS]
+    error = residuals(rows, additive.main_effects)[rows.log_prior().argmax(), :_MOST_ROWS]
     moments = rows.weights[:_MOST_ROWS] * error, rows.weights[:_MOST_ROWS] * error**2
 
     def gain(cells: Ints) -> float:

@@ -11,11 +11,11 @@ from pgm_tan._boosting.assembly import (
     BandedNetwork,
     arc_effects,
     assemble,
-    curve_terms,
     family_tables,
+    main_effect_terms,
     trees_by_family,
 )
-from pgm_tan._boosting.bags import Booster, MainEffects
+from pgm_tan._boosting.bags import AdditiveFit, Booster
 from pgm_tan._boosting.bands import finest_bands
 from pgm_tan._boosting.blending import Blend, blend, count_terms
 from pgm_tan._boosting.constraints import Limits
@@ -51,9 +51,9 @@ def learn_boosted(booster: Booster, limits: Limits) -> BandedNetwork:
     fit = prune(fit, main, gains=screened.totals)
     if not fit.blend.boosted.trees:  # the screened gains were noise, so no arc should serve them
         fit = fit_terms(booster, main, search.for_population(), arcs=[], gains=screened.totals)
-    curves, tables = on_every_row(fit)
+    main_effects, tables = on_every_row(fit)
     effects = arc_effects(tables, *fit.graph, booster.rows.weights)
-    return assemble(booster, *fit.graph, curves, tables, effects)
+    return assemble(booster, *fit.graph, main_effects, tables, effects)
 
 
 def boost_within(booster: Booster, parents: Parents) -> BandedNetwork:
@@ -61,13 +61,13 @@ def boost_within(booster: Booster, parents: Parents) -> BandedNetwork:
     booster, main = relevant_main_effects(booster, Limits())
     finest = finest_bands(booster, np.arange(len(parents)))
     fit = grow(booster, main, [Graph(finest, parents)], gains=np.ones(len(parents)))
-    curves, tables = on_every_row(fit)
+    main_effects, tables = on_every_row(fit)
     by_state = [
         table[np.ix_(np.arange(len(table)), *(finest.maps[node] for node in family))]
         for family, table in zip(families_of(parents), tables, strict=True)
     ]
     unbanded = finest.by_state(range(len(parents)), booster.rows)
-    return assemble(booster, unbanded, parents, curves, by_state, {})
+    return assemble(booster, unbanded, parents, main_effects, by_state, {})
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class GraphFit:
 
 
 def fit_terms(
-    booster: Booster, main: MainEffects, graph: Graph, arcs: list[Pair], gains: Floats
+    booster: Booster, main: AdditiveFit, graph: Graph, arcs: list[Pair], gains: Floats
 ) -> GraphFit:
     """Boost trees along some arcs of a graph, and blend counts in: of families, if all arcs are."""
     rows, settings, boosted = booster.rows, booster.settings, main.best
@@ -103,7 +103,7 @@ def fit_terms(
     return GraphFit(booster, graph, blend(booster, boosted, lone, joint, optimism))
 
 
-def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Floats) -> GraphFit:
+def grow(booster: Booster, main: AdditiveFit, graphs: Iterable[Graph], gains: Floats) -> GraphFit:
     """Start with the main effects alone, and take a larger model only if held-out rows gain."""
     # The held-out rows choose each graph's rounds too, and on a few dozen rows that finds luck.
     best, errors = None, 2 + _FEW_ROWS / booster.rows.weights.sum()
@@ -120,7 +120,7 @@ def grow(booster: Booster, main: MainEffects, graphs: Iterable[Graph], gains: Fl
     return best
 
 
-def prune(fit: GraphFit, main: MainEffects, gains: Floats) -> GraphFit:
+def prune(fit: GraphFit, main: AdditiveFit, gains: Floats) -> GraphFit:
     """If a few arcs do most, boost again on those alone. The others' effects may be mere noise."""
     effects = arc_effects(fit.tables, *fit.graph, fit.booster.rows.weights)
     least = fit.booster.settings.strong_share * max(effects.values(), default=0)
@@ -134,8 +134,8 @@ def prune(fit: GraphFit, main: MainEffects, gains: Floats) -> GraphFit:
 
 def on_every_row(fit: GraphFit) -> tuple[Terms, list[Floats]]:
     """Give the main effects and each family's table, refined if the rows so far were a sample."""
-    curves, (banding, parents) = curve_terms(fit.blend), fit.graph
+    main_effects, (banding, parents) = main_effect_terms(fit.blend), fit.graph
     if fit.booster.rows.partitions is None:
-        return curves, fit.tables
+        return main_effects, fit.tables
     trees = trees_by_family(fit.blend, parents)
-    return refine(fit.booster, banding, families_of(parents), trees, curves, fit.tables)
+    return refine(fit.booster, banding, families_of(parents), trees, main_effects, fit.tables)

@@ -16,7 +16,7 @@ from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.early_stopping import should_stop_refining
 from pgm_tan._boosting.newton import RowOdds
-from pgm_tan._boosting.steps import curve_step, monotone_step, tree_step
+from pgm_tan._boosting.steps import main_effect_step, monotone_step, tree_step
 from pgm_tan._boosting.trees import Tree, sum_trees
 from pgm_tan._counting.distinct_rows import Partition
 from pgm_tan._parameters.terms import Terms
@@ -58,17 +58,17 @@ def refine(
     banding: Banding,
     families: Sequence[tuple[int, ...]],
     trees: Sequence[Sequence[Tree]],
-    curves: Terms,
+    main_effects: Terms,
     tables: list[Floats],
 ) -> tuple[Terms, list[Floats]]:
     """Improve the curves and each family's table, given the trees that made it."""
     rows, settings = booster.rows, booster.settings
     assert rows.partitions is not None
     joint = [k for k, table in enumerate(tables) if table.any()]
-    logs = [_scored(table) for _, table in curves.tables]
+    logs = [_scored(table) for _, table in main_effects.tables]
     logs = [np.c_[own, own @ (n := rows.counts(k) + 1e-9) / n.sum()] for k, own in enumerate(logs)]
     logs += [_scored(tables[k]) for k in joint]
-    bias = curves.bias + np.log(rows.sampled)
+    bias = main_effects.bias + np.log(rows.sampled)
     prior, scales = bias - np.logaddexp.reduce(bias), rows.scales * rows.sampled
     current = _Tables(prior, banding.without_rows(), [families[k] for k in joint], logs, scales)
     best, losses = logs, list[float]()
@@ -81,12 +81,13 @@ def refine(
         if should_stop_refining(losses):
             break
         if not steps:
-            booster = _with_late_finds(booster, sums)
+            booster = _with_further_attributes(booster, sums)
         else:  # All tables step at once, and may overshoot together. The secant tells by how far.
             lost = max(slope - _slope(sums, steps), 1e-300)
             rate = min(1.0, rate * min(_MOST_RATE_GROWTH, _SECANT_SHARE * slope / lost))
         steps = [
-            _curve_step(booster, k, sums[k], current.logs[k]) for k in range(rows.n_attributes)
+            _main_effect_step(booster, k, sums[k], current.logs[k])
+            for k in range(rows.n_attributes)
         ]
         for k, own in zip(joint, sums[len(steps) :], strict=True):
             steps.append(_trees_step(booster, banding, families[k], trees[k], own))
@@ -97,11 +98,13 @@ def refine(
     moves, tables = [new - old for new, old in zip(best, logs, strict=True)], list(tables)
     for k, move in zip(joint, moves[rows.n_attributes :], strict=True):
         tables[k] = _moved(tables[k], move)
-    pairs = zip(curves.tables, moves, strict=False)
-    return Terms(curves.bias, [(n, _moved(own, move[:, :-1])) for (n, own), move in pairs]), tables
+    pairs = zip(main_effects.tables, moves, strict=False)
+    return Terms(
+        main_effects.bias, [(n, _moved(own, move[:, :-1])) for (n, own), move in pairs]
+    ), tables
 
 
-def _with_late_finds(booster: Booster, sums: list[Floats]) -> Booster:
+def _with_further_attributes(booster: Booster, sums: list[Floats]) -> Booster:
     """Give a curve to each attribute whose effect the sample was too small to show."""
     found = np.zeros(booster.rows.n_attributes, bool)
     for node, (gradients, hessians) in enumerate(sums[: len(found)]):
@@ -111,15 +114,17 @@ def _with_late_finds(booster: Booster, sums: list[Floats]) -> Booster:
     return booster.with_attributes(has_terms=attributes.has_terms | found & attributes.allowed)
 
 
-def _curve_step(booster: Booster, node: int, sums: Floats, curve: Floats) -> Floats:
+def _main_effect_step(booster: Booster, node: int, sums: Floats, main_effect: Floats) -> Floats:
     if node not in booster.active:
-        return np.zeros(curve.shape)
+        return np.zeros(main_effect.shape)
     n_ordered, seed = booster.attributes.n_ordered[node], int(booster.rng.integers(2**31))
     own = booster.settings
-    step = curve_step(sums, n_ordered, 2 * own.curve_rate, own.ridge, own.partitions, seed)[0]
-    if direction := booster.attributes.directions[node]:
+    step = main_effect_step(
+        sums, n_ordered, 2 * own.main_effect_rate, own.ridge, own.partitions, seed
+    )[0]
+    if constraint := booster.attributes.constraints[node]:
         bins = 0, slice(n_ordered)
-        step[bins] = monotone_step(step[bins], curve[bins], sums[1][bins], direction)
+        step[bins] = monotone_step(step[bins], main_effect[bins], sums[1][bins], constraint)
     return step
 
 
@@ -136,8 +141,8 @@ def _trees_step(
         leaves = sum_trees([numbering], family, shape, 1).ravel().astype(np.intp)
         left = gradients - hessians * total, hessians
         by_leaf = np.array([[np.bincount(leaves, own, n_leaves) for own in each] for each in left])
-        directions = banding.attributes.directions[splits[:, 0]]
-        step, _ = tree_step(by_leaf, directions, settings.tree_rates[0], settings.ridge)
+        constraints = banding.attributes.constraints[splits[:, 0]]
+        step, _ = tree_step(by_leaf, constraints, settings.tree_rates[0], settings.ridge)
         total += step[:, leaves]
     return total
 

@@ -30,7 +30,7 @@ def significance(booster: Booster) -> float:
     return float(np.clip(rate, 0.002, max(0.04, min(2 * rate, 0.5) ** 2)))
 
 
-def associated(booster: Booster, curves: list[Floats]) -> Bools:
+def associated(booster: Booster, main_effects: list[Floats]) -> Bools:
     """Tell which attributes are associated with the class, given the others' curves, if any.
 
     The rule is Benjamini and Hochberg's. If those that fail it pass a test together, they are many
@@ -39,7 +39,11 @@ def associated(booster: Booster, curves: list[Floats]) -> Bools:
     rows, level, tests = booster.rows, significance(booster), []
     truth, weights = _truth(rows), rows.weights[:_MOST_ROWS]
     nodes = np.arange(rows.n_attributes)
-    given = posteriors_without(rows, curves, nodes) if curves else repeat(posteriors_of(rows, []))
+    given = (
+        posteriors_without(rows, main_effects, nodes)
+        if main_effects
+        else repeat(posteriors_of(rows, []))
+    )
     for node, n_ordered, p in zip(nodes, booster.attributes.n_ordered, given, strict=False):
         codes, width = rows.codes[node, :_MOST_ROWS], rows.n_states[node] + 1
         gradients, hessians = (
@@ -67,56 +71,58 @@ def dependent_on(booster: Booster, others: Bools) -> Bools:
 
 def interacting(booster: Booster, additive: Snapshot) -> Floats:
     """Give each attribute the chi-square of its best pair, beyond what chance gives, or else 0."""
-    rows, everything = booster.rows, np.ones(len(additive.curves), bool)
+    rows, everything = booster.rows, np.ones(len(additive.main_effects), bool)
     commonest = np.argsort(-rows.log_prior(), kind="stable")[
         : min(rows.n_classes - 1, _MOST_CLASSES)
     ]
-    return _pair_tests(booster, residuals(rows, additive.curves)[commonest], everything)
+    return _pair_tests(booster, residuals(rows, additive.main_effects)[commonest], everything)
 
 
 def contradicted(booster: Booster, additive: Snapshot) -> Ints:
     """Find the attributes whose trend is against their direction, alone and beside the others."""
     rows, found = booster.rows, []
-    for node in np.flatnonzero(directions := booster.attributes.directions).tolist():
+    for node in np.flatnonzero(constraints := booster.attributes.constraints).tolist():
         n_ordered = booster.attributes.n_ordered[node]
         falling = _contrasts(rows.counts(node)[:n_ordered])[0]
-        against = directions[node] * falling[np.minimum(rows.codes[node], n_ordered)]
-        errors = (residuals(rows, curves)[1] for curves in ([], additive.curves))
+        against = constraints[node] * falling[np.minimum(rows.codes[node], n_ordered)]
+        errors = (residuals(rows, main_effects)[1] for main_effects in ([], additive.main_effects))
         if all(z_score(against[: len(own)] * own, rows.weights[: len(own)]) > 3 for own in errors):
             found.append(node)
     return np.array(found, np.int64)
 
 
-def posteriors_of(rows: DistinctRows, curves: list[Floats]) -> Floats:
+def posteriors_of(rows: DistinctRows, main_effects: list[Floats]) -> Floats:
     """What some curves predict for the first rows, shape (classes, rows)."""
-    return softmax(_scores(rows, curves), axis=0)
+    return softmax(_scores(rows, main_effects), axis=0)
 
 
-def posteriors_without(rows: DistinctRows, curves: list[Floats], nodes: Ints) -> Iterator[Floats]:
+def posteriors_without(
+    rows: DistinctRows, main_effects: list[Floats], nodes: Ints
+) -> Iterator[Floats]:
     """What some curves predict for the first rows, with each of some attributes' left out."""
-    scores = _scores(rows, curves)
+    scores = _scores(rows, main_effects)
     for node in nodes:
-        own = _spread(curves[node], rows.codes[node, :_MOST_ROWS], len(scores))
+        own = _spread(main_effects[node], rows.codes[node, :_MOST_ROWS], len(scores))
         yield softmax(scores - own, axis=0)
 
 
-def residuals(rows: DistinctRows, curves: list[Floats]) -> Floats:
+def residuals(rows: DistinctRows, main_effects: list[Floats]) -> Floats:
     """What some curves leave unexplained in the first rows, shape (classes, rows)."""
-    return _truth(rows) - posteriors_of(rows, curves)
+    return _truth(rows) - posteriors_of(rows, main_effects)
 
 
 def _truth(rows: DistinctRows) -> Bools:
     return rows.labels[:_MOST_ROWS] == np.arange(rows.n_classes)[:, None]
 
 
-def _scores(rows: DistinctRows, curves: list[Floats]) -> Floats:
+def _scores(rows: DistinctRows, main_effects: list[Floats]) -> Floats:
     start = np.repeat(rows.log_prior()[:, None], min(rows.n_rows, _MOST_ROWS), axis=1)
-    return sum(map(_spread, curves, rows.codes[:, :_MOST_ROWS], repeat(len(start))), start)
+    return sum(map(_spread, main_effects, rows.codes[:, :_MOST_ROWS], repeat(len(start))), start)
 
 
-def _spread(curve: Floats, codes: Codes, n_classes: int) -> Floats:
+def _spread(main_effect: Floats, codes: Codes, n_classes: int) -> Floats:
     """Look rows up in a curve, with 0 for a gap and for a class without a score."""
-    return np.pad(curve, ((n_classes - len(curve), 0), (0, 1))).take(codes, axis=1)
+    return np.pad(main_effect, ((n_classes - len(main_effect), 0), (0, 1))).take(codes, axis=1)
 
 
 def z_score(values: Floats, weights: Floats) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from pgm_tan._boosting.annealing import MOST_NODES
-from pgm_tan._boosting.bags import FEW_BAGS, Booster, MainEffects, Snapshot
+from pgm_tan._boosting.bags import FEW_BAGS, AdditiveFit, Booster, Snapshot
 from pgm_tan._boosting.bands import finest_bands
 from pgm_tan._boosting.constraints import Limits, in_required_arcs
 from pgm_tan._boosting.interactions import Interactions, permutation_scores, tree_gains
@@ -25,10 +25,10 @@ from pgm_tan._support.messages import listing, warn
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 10, 0.15
 
 
-def relevant_main_effects(booster: Booster, limits: Limits) -> tuple[Booster, MainEffects]:
+def relevant_main_effects(booster: Booster, limits: Limits) -> tuple[Booster, AdditiveFit]:
     """Boost the main effects of the attributes that tell something."""
     booster = _with_relevance(booster, limits)
-    main = booster.main_effects()
+    main = booster.fit_main_effects()
     _warn_of_contradictions(booster.attributes.names[contradicted(booster, main.best)].tolist())
     return booster, main
 
@@ -39,13 +39,13 @@ def _with_relevance(booster: Booster, limits: Limits) -> Booster:
     relevant = associated(booster, []) & allowed
     if (relevant == allowed).all() and len(relevant) <= MOST_NODES:
         return booster
-    additive, start = booster.main_effects(FEW_BAGS)
+    additive, start = booster.fit_main_effects(FEW_BAGS)
     booster = booster.with_attributes(pair_scores=interacting(booster, additive))
     relevant |= (booster.attributes.pair_scores > 0) | in_required_arcs(booster.attributes, limits)
     if not relevant[allowed].all():
         relevant |= dependent_on(booster, relevant & allowed)
     if not relevant[allowed].all():
-        relevant |= associated(booster, additive.curves)
+        relevant |= associated(booster, additive.main_effects)
     # The trees get a last look at the others, as far as there is room for them.
     chosen = shortlist(booster.with_attributes(has_terms=relevant & allowed), additive, limits)
     if len(doubtful := np.flatnonzero((allowed & ~relevant)[chosen])):
@@ -61,7 +61,7 @@ def shortlist(booster: Booster, additive: Snapshot, limits: Limits, at_least: in
     most = max(MOST_NODES, at_least, needed.sum())
     if len(needed) <= most:
         return np.arange(len(needed))
-    spreads = _curve_squares(booster, additive)
+    spreads = _main_effect_squares(booster, additive)
     paired = attributes.pair_scores > np.sort(attributes.pair_scores)[-most // 2]
     return np.sort(np.lexsort((-spreads, ~attributes.has_terms, ~paired, ~needed))[:most])
 
@@ -70,7 +70,7 @@ def importance_of(
     booster: Booster, additive: Snapshot, chosen: Ints, found: Interactions
 ) -> Floats:
     """Weigh some attributes by the size of their curves and, less so, of their interactions."""
-    squares = _curve_squares(booster, additive)[chosen]
+    squares = _main_effect_squares(booster, additive)[chosen]
     shares = squares / (squares.sum() + 1e-30) + 0.3 * found.totals / (found.totals.sum() + 1e-30)
     sizes = np.sqrt(shares) + 1e-9
     return np.clip(sizes / np.sort(sizes)[-_MOST_IMPORTANT:][0], _LEAST_IMPORTANCE, 1)
@@ -91,7 +91,7 @@ def best_columns(booster: Booster, limits: Limits) -> Ints:
             "Raise it, or require fewer arcs."
         )
     booster = _with_relevance(booster, limits)
-    start, additive = booster.new_bags(FEW_BAGS), booster.main_effects(FEW_BAGS).best
+    start, additive = booster.new_bags(FEW_BAGS), booster.fit_main_effects(FEW_BAGS).best
     kept = shortlist(booster, additive, limits, 2 * most * np.bincount(owners).max())
     while len(columns := np.unique(owners[kept])) > most:
         # Every attribute is tried at each level, so that of two alike the better gets the gain.
@@ -105,12 +105,14 @@ def best_columns(booster: Booster, limits: Limits) -> Ints:
     return np.flatnonzero(np.isin(owners, columns))
 
 
-def _curve_squares(booster: Booster, additive: Snapshot) -> Floats:
+def _main_effect_squares(booster: Booster, additive: Snapshot) -> Floats:
     """The sum of squares of each attribute's main effect over the rows."""
-    squares = np.zeros(len(additive.curves))
-    for node, curve in enumerate(additive.curves):
+    squares = np.zeros(len(additive.main_effects))
+    for node, main_effect in enumerate(additive.main_effects):
         counts = booster.rows.counts(node) + 1e-12
-        squares[node] = ((curve - np.average(curve, 1, counts)[:, None]) ** 2 * counts).sum()
+        squares[node] = (
+            (main_effect - np.average(main_effect, 1, counts)[:, None]) ** 2 * counts
+        ).sum()
     return squares
 
 

@@ -27,7 +27,7 @@ class Settings:
     ridge: float = 5.0  # added to the summed hessian of a cell
 
     # Main effects. A step tries several random partitions of the bins on one histogram.
-    curve_rate: float = 0.3
+    main_effect_rate: float = 0.3
     partitions: int = 6
     # The share of their rounds that comes before any tree. With all of them, the main effects would
     # take up noise that the trees cannot undo.

@@ -16,7 +16,7 @@ from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 _LONGEST_STEP = 3.0  # in nats; where the loss is nearly flat, Newton's step overshoots
 
 
-def curve_step(
+def main_effect_step(
     sums: Floats, n_ordered: int, rate: float, ridge: float, partitions: int, seed: int
 ) -> tuple[Floats, float]:
     """Take Newton steps over random partitions of the states, which add up to a smooth curve.
@@ -26,7 +26,7 @@ def curve_step(
     """
     step, groups = np.zeros(sums.shape[1:]), np.empty(sums.shape[2] - 1, np.int64)
     pooled = np.empty(sums.shape)
-    gain = _fit_curve(step, sums, pooled, groups, n_ordered, rate, ridge, partitions, seed)
+    gain = _fit_main_effect(step, sums, pooled, groups, n_ordered, rate, ridge, partitions, seed)
     return step, gain
 
 
@@ -42,21 +42,21 @@ def trend_step(sums: Floats, n_ordered: int) -> Floats:
     return step
 
 
-def monotone_step(step: Floats, scores: Floats, hessians: Floats, direction: int) -> Floats:
+def monotone_step(step: Floats, scores: Floats, hessians: Floats, constraint: int) -> Floats:
     """Find the nearest step after which some ordered scores are monotone."""
-    ends = isotonic_regression(scores + step, weights=hessians + 1e-6, increasing=direction > 0)
+    ends = isotonic_regression(scores + step, weights=hessians + 1e-6, increasing=constraint > 0)
     return ends.x - scores
 
 
-def tree_step(sums: Floats, directions: Ints, rate: float, ridge: float) -> tuple[Floats, Floats]:
+def tree_step(sums: Floats, constraints: Ints, rate: float, ridge: float) -> tuple[Floats, Floats]:
     """Fit the leaves of a tree, given each level's direction, and measure each level's gain.
 
     Each level is shrunk towards the one above, so a leaf without rows takes its parent's value.
     """
-    step, gains = np.zeros(sums.shape[1:]), np.empty(len(directions))
-    _fit_leaves(step, gains, sums, np.empty(sums.shape), directions, rate, ridge)
-    if np.count_nonzero(directions):
-        _order_leaves(step[0], sums[1, 0], directions)
+    step, gains = np.zeros(sums.shape[1:]), np.empty(len(constraints))
+    _fit_leaves(step, gains, sums, np.empty(sums.shape), constraints, rate, ridge)
+    if np.count_nonzero(constraints):
+        _order_leaves(step[0], sums[1, 0], constraints)
     return step, gains
 
 
@@ -72,7 +72,7 @@ def _bounded(step: float) -> float:
 
 
 @bare_kernel
-def _fit_curve(
+def _fit_main_effect(
     step: Floats,
     sums: Floats,
     pooled: Floats,
@@ -126,7 +126,7 @@ def _fit_leaves(
     gains: Floats,
     sums: Floats,
     pooled: Floats,
-    directions: Ints,
+    constraints: Ints,
     rate: float,
     ridge: float,
 ) -> None:
@@ -142,7 +142,7 @@ def _fit_leaves(
                 low, high = pooled[1, c, node], pooled[1, c, node + half]
                 crossed = pooled[0, c, node] * high - pooled[0, c, node + half] * low
                 contrast, spread = crossed / (low + high + 1e-12), low * high / (low + high + 1e-12)
-                if contrast * directions[level] <= 0:  # else it breaks the constraint
+                if contrast * constraints[level] <= 0:  # else it breaks the constraint
                     chi_square += contrast * contrast / (spread + ridge)
                 freedom += spread / (spread + ridge)
         shrinkage = _shrinkage(chi_square, freedom)
@@ -158,17 +158,17 @@ def _fit_leaves(
 
 
 @bare_kernel
-def _order_leaves(step: Floats, hessians: Floats, directions: Ints) -> None:
+def _order_leaves(step: Floats, hessians: Floats, constraints: Ints) -> None:
     """Make a tree monotone across every level that has a direction.
 
     Pooling pairs of leaves comes close. A last sweep raises what is still too low, which keeps the
     order across the levels already swept, and so is exact.
     """
     for sweeps_left in range(4, -1, -1):
-        for level in range(len(directions)):
-            for low in range(len(step) if directions[level] else 0):
+        for level in range(len(constraints)):
+            for low in range(len(step) if constraints[level] else 0):
                 high = low ^ (1 << level)
-                if (high > low) == (directions[level] > 0) and step[low] > step[high]:
+                if (high > low) == (constraints[level] > 0) and step[low] > step[high]:
                     share = (hessians[high] + 1e-6) / (hessians[low] + hessians[high] + 2e-6)
                     if sweeps_left:
                         step[low] += share * (step[high] - step[low])

@@ -37,7 +37,7 @@ class Candidates(NamedTuple):
     bands: Codes  # (attributes, rows), uint8, without gaps
     n_bands: Ints
     n_ordered: Ints  # so many of the first bands have an order
-    directions: Ints
+    constraints: Ints
     joined: Bools  # (attributes, attributes), true on the diagonal
     sampling_weights: Floats  # how often each attribute is tried
 
@@ -157,7 +157,7 @@ def _grow(
     attributes: int,
 ) -> int:
     """Fill ``splits`` level by level with the best of some random cuts. Count the levels."""
-    bands, n_bands, n_ordered, directions, joined, _ = candidates
+    bands, n_bands, n_ordered, constraints, joined, _ = candidates
     cuts = (attributes + 1) // 2
     for level in range(len(splits)):
         best, n_leaves = 1e-6, 1 << level
@@ -176,7 +176,7 @@ def _grow(
             _order_bands(order, keys, sums, width, n_leaves, leaf, n_ordered[node])
             for _ in range(cuts if width > 2 else 1):
                 cut = 1 + int(np.random.random() * (width - 1))
-                gain = _gain(sums, n_leaves, order, width, cut, directions[node])
+                gain = _gain(sums, n_leaves, order, width, cut, constraints[node])
                 gain *= np.exp(np.random.random())  # noise, so that the trees differ
                 if gain > best:
                     best, splits[level, 0], splits[level, 1] = gain, node, 0
@@ -231,7 +231,9 @@ def _order_bands(
 
 
 @leaf_kernel
-def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int, direction: int) -> float:
+def _gain(
+    sums: Singles, n_leaves: int, order: Ints, width: int, cut: int, constraint: int
+) -> float:
     """Sum a cut's gain over the leaves in which it obeys the monotone constraint."""
     gain = 0.0
     for leaf in range(n_leaves):
@@ -242,7 +244,7 @@ def _gain(sums: Singles, n_leaves: int, order: Ints, width: int, cut: int, direc
             gradient += sums[order[k] * n_leaves + leaf, 0]
             hessian += sums[order[k] * n_leaves + leaf, 1]
         contrast = low_gradient - low_hessian * gradient / (hessian + 1e-30)
-        if contrast * direction <= 0:
+        if contrast * constraint <= 0:
             gain += contrast**2 * (
                 1 / (low_hessian + _RIDGE) + 1 / (hessian - low_hessian + _RIDGE)
             )

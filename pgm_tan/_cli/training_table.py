@@ -82,8 +82,8 @@ class TrainingTable:
             lines.append(f"Rows left out for lack of a label: {self.n_unlabelled:,}{where}")
         if self.roles.ignored:
             lines.append(f"Ignored columns: {listing(self.roles.ignored)}")
-        if folding := self.split().columns:
-            lines.append(f"Used for the folds, and not learned from: {listing(folding)}")
+        if fold_columns := self.split().columns:
+            lines.append(f"Used for the folds, and not learned from: {listing(fold_columns)}")
         return "\n".join(lines)
 
 

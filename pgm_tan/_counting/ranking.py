@@ -171,16 +171,16 @@ def _rank(
 @leaf_kernel
 def _shell_sort(keys: Floats, carried: Floats, reach: np.int64) -> None:
     """Sort keys of which none is further than ``reach`` from its place."""
-    gap = 1
-    while gap < reach // 16:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, len(keys)):
+    step = 1
+    while step < reach // 16:
+        step = 3 * step + 1
+    while step:
+        for i in range(step, len(keys)):
             key, value, j = keys[i], carried[i], i
-            while j >= gap and keys[np.uint64(j - gap)] > key:
-                keys[j], carried[j], j = keys[j - gap], carried[j - gap], j - gap
+            while j >= step and keys[np.uint64(j - step)] > key:
+                keys[j], carried[j], j = keys[j - step], carried[j - step], j - step
             keys[np.uint64(j)], carried[np.uint64(j)] = key, value
-        gap //= 3
+        step //= 3
 
 
 @leaf_kernel

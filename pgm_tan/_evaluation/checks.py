@@ -140,8 +140,8 @@ def _shifted_class(truth: Ints, expected: Floats, design_effect: float) -> int |
     squared_z = n_rows * (observed - expected) ** 2 / (expected * (1 - expected))
     odds = np.array([observed * (1 - expected), expected * (1 - observed)])
     shifted = (squared_z > _BEYOND_CHANCE) & (odds.max(axis=0) > SHIFTED_ODDS * odds.min(axis=0))
-    classes: list[int] = np.flatnonzero(shifted).tolist()
-    return min(classes, key=lambda c: (-round(squared_z[c], 3), expected[c]), default=None)
+    classes = np.flatnonzero(shifted).tolist()
+    return min(classes, key=lambda c: (-squared_z[c].round(3), expected[c]), default=None)
 
 
 def _overconfident(scored: ScoredRows) -> Iterator[Check]:
@@ -206,7 +206,7 @@ def _population(scored: ScoredRows, found: Sequence[Check]) -> list[Check]:
     pairs = [e for e in pair_errors(model, counted.groups, False) if drifted.isdisjoint(e.columns)]
     # The training rows are a sample too: m of them and n of these weigh as 1 / (1/m + 1/n) rows.
     profile = model.schema.needed[0].profile
-    n_training = sum(profile.counts) + profile.gaps if profile else np.inf
+    n_training = sum(profile.counts) + profile.n_missing if profile else np.inf
     weight = 1 / (1 + len(counted.truth) / n_training) / scored.design_effect
     return [*_class_error(model, classes, weight), *_pair_error(model, pairs, weight)]
 
@@ -225,8 +225,8 @@ def _class_error(model: Model, errors: Sequence[ClassError], weight: float) -> I
     """Set the network against the labels, since its own mean is also off if it is overconfident."""
     by_chance = chi2.isf(RARE_CHANCE / max(len(errors), 1), 1)
     for each in sorted(errors, key=lambda e: -round(abs(e.network - e.observed), 9)):
-        gap, mean = abs(each.network - each.observed), (each.network + each.observed) / 2
-        if gap > CLASS_ERROR and weight * each.rows * gap**2 > by_chance * mean * (1 - mean):
+        error, mean = abs(each.network - each.observed), (each.network + each.observed) / 2
+        if error > CLASS_ERROR and weight * each.rows * error**2 > by_chance * mean * (1 - mean):
             yield Check(
                 "class_error",
                 f"Told only that {each.group}, the network gives {each.label!r} a probability of "

@@ -122,18 +122,20 @@ def _line(
     schema = model.schema
     variable = profile.variable if profile else schema.nodes[schema.positions[field.name]]
     counts = counted.tables[variable].sum(axis=1)
-    gaps, unseen = counts[-2:] / counts.sum()
-    line = {"kind": variable.kind, "gaps": gaps, "unseen": unseen}
+    missing, unseen = counts[-2:] / counts.sum()
+    line = {"kind": variable.kind, "gaps": missing, "unseen": unseen}
     if profile is None:
         return line
-    before, now, groups = np.r_[profile.counts, profile.gaps, 0], counts * 1.0, _groups(profile)
-    if np.isnan(profile.gaps):  # not known, so only the rows that have a value can be compared
+    before = np.r_[profile.counts, profile.n_missing, 0]
+    now = counts * 1.0
+    groups = _groups(profile)
+    if np.isnan(profile.n_missing):  # not known, so only the rows that have a value can be compared
         before[-2] = now[-2] = 0
     # Training counts a word among numbers as a gap.
-    gap = groups.max(initial=-1) + 1
-    groups = np.r_[groups, gap, gap + (variable.cuts is None)]
+    missing_group = groups.max(initial=-1) + 1
+    groups = np.r_[groups, missing_group, missing_group + (variable.cuts is None)]
     shift = stability(np.bincount(groups, before), np.bincount(groups, now))
-    return line | shift._asdict() | {"training_gaps": profile.gaps / before.sum()}
+    return line | shift._asdict() | {"training_gaps": profile.n_missing / before.sum()}
 
 
 def _groups(profile: Profile) -> np.ndarray:
@@ -156,8 +158,8 @@ def _implied_profiles(model: Model) -> dict[Hashable, Profile]:
     network, many_rows, profiles = model.networks[0], 1e9, {}
     for variable, joint in zip(network.schema.observed, network.dag.family_joints(), strict=False):
         counts = joint.reshape(-1, joint.shape[-1]).sum(axis=0) * many_rows
-        gaps = counts[-1] if variable.gap_state else np.nan
+        missing = counts[-1] if variable.missing_state else np.nan
         profiles[variable.name] = Profile(
-            variable, tuple(counts[: variable.code_of_missing]), gaps, None
+            variable, tuple(counts[: variable.code_of_missing]), missing, None
         )
     return profiles

@@ -121,10 +121,8 @@ def evaluate_either_way(
         raise ValueError(
             "against needs rows that neither model learned from. For folds, use compare."
         )
-    split, target = (
-        split or CrossValidation(),
-        model_of(model).schema.target.name if target is None else target,
-    )
+    split = split or CrossValidation()
+    target = model_of(model).schema.target.name if target is None else target
     rows = read_table(data) if _is_path(data) else as_frame(data)[0]
     rows = rows[split_target(rows, target)[1].notna().to_numpy()]
     if is_new:

@@ -14,7 +14,7 @@ from pgm_tan._evaluation.cutoffs import Decisions
 from pgm_tan._evaluation.figures import allowing_for_units, auc_figures
 from pgm_tan._evaluation.record import Check
 from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, shown_order
-from pgm_tan._schema.variables import GAP_LABEL, binned, unused
+from pgm_tan._schema.variables import MISSING_LABEL, binned, unused
 from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import listing
@@ -28,7 +28,7 @@ _MOST_NAMED = 3
 _REMEDY = "Look for the cause in the columns that the model leans on. This is no legal finding."
 _LEVEL = 0.01  # for all groups and figures together
 # A difference matters from so much on: in AUC, and as a ratio of two rates.
-_AUC_GAP, _RATIO = 0.05, 1.25
+_AUC_DIFFERENCE, _RATIO = 0.05, 1.25
 
 
 def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[Any]]:
@@ -63,7 +63,7 @@ def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[A
         labels = list(column.values) if column.declared else in_order(column.values)
         places = {label: place for place, label in enumerate(labels)}
         codes = np.array([*map(places.__getitem__, column.values), -1])[column.codes]
-    labels.append(unused(GAP_LABEL, labels))
+    labels.append(unused(MISSING_LABEL, labels))
     present, codes = np.unique(codes % len(labels), return_inverse=True)
     if len(present) > MAX_GROUPS:
         raise ValueError(
@@ -144,13 +144,13 @@ def _ranking(aucs: pd.DataFrame) -> tuple[Floats, list[str]]:
     """Test each group's AUC against the mean of the others', weighted by their precision."""
     weights = (1 / (aucs["auc_se"] ** 2 + 1e-5)).fillna(0)
     others = ((weights * aucs["auc"]).sum() - weights * aucs["auc"]) / (weights.sum() - weights)
-    gaps = abs(aucs["auc"] - others)
-    z = gaps / np.sqrt(1 / weights + 1 / (weights.sum() - weights))
+    differences = abs(aucs["auc"] - others)
+    z = differences / np.sqrt(1 / weights + 1 / (weights.sum() - weights))
     findings = [
         f"the AUC is {a:.3f}, against {b:.3f} in the others"
         for a, b in zip(aucs["auc"], others, strict=True)
     ]
-    return np.where(gaps > _AUC_GAP, 2 * norm.sf(z), 1.0), findings
+    return np.where(differences > _AUC_DIFFERENCE, 2 * norm.sf(z), 1.0), findings
 
 
 def _rate(

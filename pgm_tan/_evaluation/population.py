@@ -124,12 +124,14 @@ def pair_errors(model: Model, counts: GroupCounts, exact: bool = True) -> Iterat
         joints = list(_count_pairs(_groups_of(_drawn(dag), grouping), grouping) / _DRAWN_ROWS)
     for pair, joint, table in zip(grouping.pairs, joints, counts.pairs, strict=True):
         if rows := table.sum():
-            gaps = abs(table / rows - joint)
-            cell = np.unravel_index(np.where(joint + table > 0, gaps, -1).argmax(), gaps.shape)
+            differences = abs(table / rows - joint)
+            cell = np.unravel_index(
+                np.where(joint + table > 0, differences, -1).argmax(), differences.shape
+            )
             ends = zip(pair, cell, strict=True)
             yield PairError(
                 columns=tuple(schema.names[schema.owners[node]] for node in pair),
-                error=gaps.sum() / 2,
+                error=differences.sum() / 2,
                 rows=rows,
                 n_cells=int(np.count_nonzero(joint)),
                 cell=" and ".join(
@@ -146,7 +148,7 @@ def _grouping(model: Model) -> _Grouping:
         for node, variable in enumerate(schema.observed):
             profile = schema.fields[schema.owners[node]].profile
             if profile and profile.variable == variable:
-                weights = np.r_[profile.counts, profile.gaps][: len(variable.states)]
+                weights = np.r_[profile.counts, profile.n_missing][: len(variable.states)]
             else:  # a part of a date, or a network from elsewhere
                 weights = np.bincount(drawn()[node], minlength=len(variable.states)) * 1.0
             in_bins = weights[: variable.n_ordered].sum() or 1

@@ -154,13 +154,13 @@ class Comparison:
         figures = self._by_learner(metric, ["table"] if across else ["repeat", "fold"])
         rows = []
         for first, second in combinations(figures, 2):
-            gaps = (figures[first] - figures[second]).dropna().round(DECIMALS)
+            differences = (figures[first] - figures[second]).dropna().round(DECIMALS)
             if across:
-                test, p_value = "Wilcoxon", wilcoxon_test(gaps.to_numpy())
+                test, p_value = "Wilcoxon", wilcoxon_test(differences.to_numpy())
             else:
                 test = "corrected t"
-                p_value = corrected_t_test(gaps.to_numpy(), self.folds)
-            rows.append((first, second, gaps.mean(), test, len(gaps), p_value))
+                p_value = corrected_t_test(differences.to_numpy(), self.folds)
+            rows.append((first, second, differences.mean(), test, len(differences), p_value))
         pairs = pd.DataFrame(
             rows, columns=["first", "second", "difference", "test", "n", "p_value"]
         )

@@ -135,10 +135,8 @@ def _count(variable: Variable, column: Column, labels: Ints, width: int) -> Ints
 def _count_outside(field: Field, column: Column) -> int:
     if field.profile is None or field.profile.span is None:
         return 0
-    numbers, (low, high) = (
-        day_numbers(column) if field.date_order else column.numbers(),
-        field.profile.span,
-    )
+    numbers = day_numbers(column) if field.date_order else column.numbers()
+    (low, high) = field.profile.span
     amounts = np.isfinite(numbers) & ~np.isin(numbers, field.profile.variable.special)
     return int(np.count_nonzero(amounts & ((numbers < low) | (numbers > high))))
 

@@ -10,7 +10,7 @@ from pgm_tan._files.grid import gathered
 from pgm_tan._files.layout import checked_names
 from pgm_tan._files.lines import lines
 from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, located
-from pgm_tan._spelling.numbers import GAP_MARKS
+from pgm_tan._spelling.numbers import MISSING_MARKS
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.messages import listing
 
@@ -158,7 +158,7 @@ def _nominal(cells: pd.Series, declared: tuple[str, ...], markers: list[str]) ->
     """Match cells to the declared states, which are tidied unless that would merge two."""
     tidied = [tidy(state) for state in declared]
     states = tidied if len(set(tidied)) == len(tidied) else list(declared)
-    codes = dict.fromkeys([*GAP_MARKS, *markers], -1) | {s: at for at, s in enumerate(states)}
+    codes = dict.fromkeys([*MISSING_MARKS, *markers], -1) | {s: at for at, s in enumerate(states)}
     found = cells.map({cell: codes.get(cell, codes.get(tidy(cell))) for cell in cells.unique()})
     if found.hasnans:
         raise ValueError(

@@ -30,8 +30,8 @@ def typed_table(sheet: Sheet, options: Options, kinds: Mapping[str, str]) -> pd.
         cells = sheet.percentages.get(name, cells)
         if _is_text(cells, kind == "numeric" or (kind == "text" and not options.scoring)):
             is_state = kind == "text" and "?" in options.model_states
-            gaps = [""] if is_state else numbers.GAP_MARKS
-            texts[name] = Distinct.of(cells, [*gaps, *markers])
+            missing = [""] if is_state else numbers.MISSING_MARKS
+            texts[name] = Distinct.of(cells, [*missing, *markers])
         else:
             columns[name] = _stored_column(cells, kind, markers)
     candidates = {name for name in texts if settled.get(name) in (None, "numeric")}
@@ -107,12 +107,14 @@ def _stored_column(cells: pd.Series, kind: str | None, markers: Sequence[str]) -
         cells = pa.array(cells).to_pandas().set_axis(cells.index)
     if pd.api.types.infer_dtype(cells) == "decimal":
         cells = cells.astype(float)
-    gaps = [*markers, *(value for value in numbers.read_numbers(markers) if value == value)]
+    missing = [*markers, *(value for value in numbers.read_numbers(markers) if value == value)]
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        cells = cells.cat.remove_categories(cells.cat.categories[cells.cat.categories.isin(gaps)])
+        cells = cells.cat.remove_categories(
+            cells.cat.categories[cells.cat.categories.isin(missing)]
+        )
         return pd.to_numeric(cells.astype(object)) if kind == "numeric" else cells
-    if gaps and pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
-        cells = cells.mask(cells.isin(gaps))
+    if missing and pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+        cells = cells.mask(cells.isin(missing))
     return cells.astype("category") if kind == "categorical" else cells
 
 

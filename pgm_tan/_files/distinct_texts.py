@@ -30,7 +30,7 @@ class Distinct:
     verbatim: pa.ChunkedArray | None  # the cells, if none was tidied or is a gap
 
     @classmethod
-    def of(cls, cells: pd.Series, gaps: Sequence[str]) -> "Distinct":
+    def of(cls, cells: pd.Series, markers: Sequence[str]) -> "Distinct":
         """Gather a column's cells."""
         typed = without_nulls(pa.table({"cells": cells})["cells"])
         if len(typed[:_PROBE_ROWS].unique()) > 0.9 * _PROBE_ROWS:
@@ -42,7 +42,7 @@ class Distinct:
         if not texts.equals(spelt):
             merged, typed = texts.dictionary_encode(), None
             texts, codes = merged.dictionary, merged.indices.to_numpy()[codes]
-        dropped = reduce(pc.or_, (pc.equal(texts, gap) for gap in gaps))
+        dropped = reduce(pc.or_, (pc.equal(texts, marker) for marker in markers))
         return cls(str(cells.name), texts, codes, cells.index, typed).without(np.array(dropped))
 
     @cached_property

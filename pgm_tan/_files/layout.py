@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pgm_tan._files.grid import Grid
 from pgm_tan._files.sheet import Options, Sheet, located, option
-from pgm_tan._spelling.numbers import GAP_MARKS, is_gap_word
+from pgm_tan._spelling.numbers import MISSING_MARKS, is_missing_word
 from pgm_tan._spelling.text import tidy, tidy_all
 from pgm_tan._support.messages import listing, warn
 
@@ -124,10 +124,10 @@ def _votes(rows: TextRows) -> tuple[int, int]:
     first, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     for_header = for_data = 0
     for position, cell in enumerate(first):
-        below = [row[position] for row in body if not is_gap_word(row[position])]
+        below = [row[position] for row in body if not is_missing_word(row[position])]
         if _NUMBER.fullmatch(cell) or cell in below or cell == "?":
             for_data += 1
-        elif not is_gap_word(cell):
+        elif not is_missing_word(cell):
             numeric = sum(bool(_NUMBER.fullmatch(value)) for value in below) > len(below) / 2
             for_header += numeric or (len(below) > 3 and len(set(below)) <= len(below) / 2)
     counting = [int(cell) for cell in first if re.fullmatch(r"\d{1,4}", cell)]
@@ -138,7 +138,7 @@ def _votes(rows: TextRows) -> tuple[int, int]:
 
 
 def _has_header(rows: TextRows, options: Options) -> bool:
-    if all(cell in options.model_states for cell in rows[0] if cell not in GAP_MARKS):
+    if all(cell in options.model_states for cell in rows[0] if cell not in MISSING_MARKS):
         return False
     for_header, for_data = _votes(rows)
     if options.names is not None:
@@ -202,7 +202,7 @@ def _are_headings(rows: TextRows, below: TextRows) -> bool:
         [
             cell
             for cell, *values in zip(row, *below[:_PROBED_ROWS], strict=True)
-            if not is_gap_word(cell) and _are_numbers(values)
+            if not is_missing_word(cell) and _are_numbers(values)
         ]
         for row in rows
     ]
@@ -212,7 +212,7 @@ def _are_headings(rows: TextRows, below: TextRows) -> bool:
 
 
 def _are_numbers(cells: list[str]) -> bool:
-    found = [bool(_NUMBER.fullmatch(cell)) for cell in cells if not is_gap_word(cell)]
+    found = [bool(_NUMBER.fullmatch(cell)) for cell in cells if not is_missing_word(cell)]
     return sum(found) >= max(3, 0.8 * len(found))
 
 

@@ -22,7 +22,7 @@ from pgm_tan._model.card_text import (
 )
 from pgm_tan._schema.date_parts import MONTHS, WEEKDAYS, as_timestamp, read_day
 from pgm_tan._schema.schema import Schema
-from pgm_tan._spelling.numbers import GAP_MARKS
+from pgm_tan._spelling.numbers import MISSING_MARKS
 from pgm_tan._spelling.text import folded
 
 _SPARE_RULES = 20  # that the formulas have room for
@@ -42,10 +42,8 @@ _ADVICE = (
 def write_card(card: Card, schema: Schema, path: Path) -> None:
     """Write the sheets Rules, Applicant, Scale, Totals and Working."""
     table = rules_table(card, schema.target)
-    width, dated = (
-        table.columns.get_loc("points") // len(FIELDS),
-        {n.name for n in card.nodes if n.dated},
-    )
+    width = table.columns.get_loc("points") // len(FIELDS)
+    dated = {n.name for n in card.nodes if n.dated}
     packed = BytesIO()  # so that a full disk gives a plain OSError
     with Workbook(packed, {"in_memory": True}) as book:
         rules, applicant = book.add_worksheet("Rules"), book.add_worksheet("Applicant")
@@ -66,9 +64,9 @@ def write_card(card: Card, schema: Schema, path: Path) -> None:
 
         _write_scale(book, card, schema, table.attrs)
         n_rows = len(table) + _SPARE_RULES
-        fold = "TRIM({})" if _has_twins(card) else "LOWER(TRIM({}))"
-        last_input = _write_applicant(applicant, book, schema, fold)
-        _write_working(book.add_worksheet("Working"), n_rows, width, last_input, fold)
+        case_rule = "TRIM({})" if _has_twins(card) else "LOWER(TRIM({}))"
+        last_input = _write_applicant(applicant, book, schema, case_rule)
+        _write_working(book.add_worksheet("Working"), n_rows, width, last_input, case_rule)
         points = f"Scale!E2+SUM(Working!A2:A{n_rows + 1})"
         too_many = f"COUNTA(Rules!A2:A{MAX_RULES + _SPARE_RULES + 2})>{n_rows}"
         write_row(applicant, 0, ["Points"])
@@ -96,7 +94,7 @@ def _write_scale(book: Any, card: Card, schema: Schema, stated: dict[Any, Any]) 
     totals.set_column(1, 1, 24, book.add_format({"num_format": "0.0%"}))
 
 
-def _write_applicant(sheet: Any, book: Any, schema: Schema, fold: str) -> int:
+def _write_applicant(sheet: Any, book: Any, schema: Schema, case_rule: str) -> int:
     """Give each column a cell to type in, and each node a cell with what was read."""
     entry = book.add_format({"bg_color": "#FFF6DD", "border": 1, "border_color": "#BBBBBB"})
     write_row(sheet, 3, ["Type a value for each column. An empty cell is a missing value."])
@@ -106,14 +104,14 @@ def _write_applicant(sheet: Any, book: Any, schema: Schema, fold: str) -> int:
     row = _FIRST_INPUT
     for field in schema.needed:
         node = schema.nodes[schema.positions.get(field.name, 0)]
-        marks = [*(mark for mark in GAP_MARKS[1:] if mark not in node.values), *field.missing]
+        marks = [*(mark for mark in MISSING_MARKS[1:] if mark not in node.values), *field.missing]
         write_row(sheet, row - 1, [field.name, None, None, write_list(marks)])
         sheet.write_blank(row - 1, 1, None, entry)
-        is_gap = f'OR(TRIM(B{row})="",{_is_listed(f"B{row}", f"D{row}", fold)})'
+        is_missing = f'OR(TRIM(B{row})="",{_is_listed(f"B{row}", f"D{row}", case_rule)})'
         # A date that cannot be read is an error. A word among numbers is a gap, as in Python.
         numeric = f"B{row}*1" if field.date_order else f'IFERROR(B{row}*1,"")'
         read = numeric if field.date_order or node.cuts is not None else f"B{row}"
-        sheet.write_formula(f"C{row}", f'=IF({is_gap},"",{read})', None, "")
+        sheet.write_formula(f"C{row}", f'=IF({is_missing},"",{read})', None, "")
         whole, row = f"C{row}", row + 1
         for kind, name in field.parts.items():
             if kind in _PARTS and name in schema.positions:
@@ -125,7 +123,7 @@ def _write_applicant(sheet: Any, book: Any, schema: Schema, fold: str) -> int:
     return row - 1
 
 
-def _write_working(sheet: Any, n_rows: int, width: int, last_input: int, fold: str) -> None:
+def _write_working(sheet: Any, n_rows: int, width: int, last_input: int, case_rule: str) -> None:
     """Work each row of the rules out: its points, and four cells for each of its conditions."""
     steps = ("column", "its row", "typed", "passes")
     write_row(sheet, 0, ["points", *(f"{step} {k + 1}" for k in range(width) for step in steps)])
@@ -138,24 +136,24 @@ def _write_working(sheet: Any, n_rows: int, width: int, last_input: int, fold: s
         for first in range(0, width * len(FIELDS), len(FIELDS)):
             column, test, value, or_missing = cells[first : first + len(FIELDS)]
             name, place, typed, passes = (f"{letter(1 + first + k)}{row}" for k in range(4))
-            kind, listed = f"MATCH(TRIM({test}),{_TESTS},0)", _is_listed(typed, value, fold)
+            kind, listed = f"MATCH(TRIM({test}),{_TESTS},0)", _is_listed(typed, value, case_rule)
             sides = ",".join(f"{typed}{sign}{value}*1" for sign in ("<=", ">", "<", ">="))
-            gap = f'OR({kind}=7,AND({kind}<7,LOWER(TRIM({or_missing}))="yes"))'
+            if_missing = f'OR({kind}=7,AND({kind}<7,LOWER(TRIM({or_missing}))="yes"))'
             known = f"CHOOSE({kind},{sides},{listed},NOT({listed}),FALSE,TRUE)"
             formulas += [
                 f'{column}&""',
                 f"SUMPRODUCT(EXACT({names},{name})*ROW({names}))",
                 f'IF({name}="","",IF({place}=0,NA(),INDEX(Applicant!$C$1:$C${last_input},{place})))',
-                f'IF({name}="",TRUE,IF({typed}="",{gap},{known}))',
+                f'IF({name}="",TRUE,IF({typed}="",{if_missing},{known}))',
             ]
             passing.append(passes)
         for at, formula in enumerate([f"IF(AND({','.join(passing)}),{cells[-1]}*1,0)", *formulas]):
             sheet.write_formula(row - 1, at, f"={formula}", None, "")  # with no value, so computed
 
 
-def _is_listed(value: str, cell: str, fold: str) -> str:
+def _is_listed(value: str, cell: str, case_rule: str) -> str:
     """Look for a value among those of `write_list`. FIND has no wildcards, unlike MATCH."""
-    listed = fold.format(f'SUBSTITUTE({cell},"\\|","¦")')
+    listed = case_rule.format(f'SUBSTITUTE({cell},"\\|","¦")')
     listed = f'SUBSTITUTE(SUBSTITUTE({listed}," |","|"),"| ","|")'
-    sought = fold.format(f'SUBSTITUTE({value},"|","¦")')
+    sought = case_rule.format(f'SUBSTITUTE({value},"|","¦")')
     return f'ISNUMBER(FIND("|"&{sought}&"|","|"&{listed}&"|"))'

@@ -135,8 +135,8 @@ def _read_network(data: dict[str, Any], first: Schema) -> LabelledNetwork:
         add_bands(nodes, codes := codes.astype(schema.code_type, order="C"))
         logs = sum(f.logs[tuple([*codes, np.c_[[0, 1]]][n] for n in f.nodes)] for f in dag.factors)
         with np.errstate(all="ignore"):  # a damaged scale gives NaN, which fails the test below
-            gap = np.abs(np.diff(logs - card.class_scores(codes), axis=0)).max()
-        require(len(target.states) == 2 and gap < 1e-6, "its card and its tables disagree")
+            difference = np.abs(np.diff(logs - card.class_scores(codes), axis=0)).max()
+        require(len(target.states) == 2 and difference < 1e-6, "its card and its tables disagree")
     return LabelledNetwork(schema, dag, interactions, card)
 
 

@@ -19,7 +19,7 @@ from pgm_tan._spelling.names import require_name
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
-from pgm_tan._tables.columns import in_order, is_gap
+from pgm_tan._tables.columns import in_order, is_missing
 
 NOTE_KEY = "pgm_tan_schema"  # under which a network carries its note: see schema_note.py
 _ROUNDING = 0.0101  # by which a row may miss a sum of 1, as 0.33, 0.33, 0.33 does
@@ -52,7 +52,7 @@ def table_shape(name: Hashable, parents: Sequence[Hashable], states: States) -> 
 def check_nodes(nodes: Nodes) -> None:
     """Refuse what is no Bayesian network."""
     for name, node in nodes.items():
-        if not 0 < len(node.states) == len(set(node.states)) or any(map(is_gap, node.states)):
+        if not 0 < len(node.states) == len(set(node.states)) or any(map(is_missing, node.states)):
             raise ValueError(f"{name!r} needs distinct states, not [{listing(node.states)}]")
         if len(set(node.parents)) < len(node.parents):
             raise ValueError(f"{name!r} has the same parent twice")

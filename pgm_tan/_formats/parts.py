@@ -29,7 +29,7 @@ def write_variable(variable: Variable) -> dict[str, Any]:
         "name": write_value(variable.name),
         "states": [write_value(state) for state in variable.states],
         "cuts": variable.cuts,
-        "gap_state": variable.gap_state,
+        "gap_state": variable.missing_state,
         "unseen": sorted(variable.unseen),
         "special": [write_value(number) for number in variable.special],
         "dated": variable.dated,
@@ -41,27 +41,31 @@ def write_variable(variable: Variable) -> dict[str, Any]:
 def read_variable(data: dict[str, Any]) -> Variable:
     """Undo `write_variable`."""
     name, states = read_value(data["name"]), read_value(data["states"])
-    gap_state, dated, special = data["gap_state"], data["dated"], read_value(data["special"])
+    missing_state, dated, special = data["gap_state"], data["dated"], read_value(data["special"])
     distinct = isinstance(states, list) and 0 < len(states) == len(set(states) - {None})
     require(distinct, f"the states of {name!r} are not distinct")
-    marks = type(gap_state) is type(dated) is bool and are_positions(data["unseen"], len(states))
+    marks = type(missing_state) is type(dated) is bool and are_positions(
+        data["unseen"], len(states)
+    )
     require(marks, f"the gap or unseen states of {name!r} are not among its states")
     cuts = None if data["cuts"] is None else read_cuts(data["cuts"], name)
     if cuts is None:
         require(special == [] and not dated, f"{name!r} has special codes or dates, but no cuts")
     else:
-        fitting = len(states) == len(cuts) + 1 + len(special) + gap_state
-        fitting &= states[len(cuts) + 1 : len(states) - gap_state] == special
+        fitting = len(states) == len(cuts) + 1 + len(special) + missing_state
+        fitting &= states[len(cuts) + 1 : len(states) - missing_state] == special
         fitting &= not dated or all(abs(cut) < _DAYS for cut in cuts)
         require(fitting, f"the cuts of {name!r} do not fit its states")
     band = (
         None if data["band"] is None else Band(data["band"]["fine"], tuple(data["band"]["groups"]))
     )
     unseen, other = frozenset(data["unseen"]), data.get("other_state", False)  # from version 3 on
-    fitting = other is False or (other is gap_state is True and cuts is None and len(states) > 1)
+    fitting = other is False or (
+        other is missing_state is True and cuts is None and len(states) > 1
+    )
     require(fitting, f"{name!r} can have no state for other values")
     return Variable(
-        name, tuple(states), cuts, gap_state, unseen, tuple(special), dated, band, other
+        name, tuple(states), cuts, missing_state, unseen, tuple(special), dated, band, other
     )
 
 
@@ -107,7 +111,7 @@ def write_field(field: Field, nodes: Mapping[Hashable, Variable]) -> dict[str, A
         and {
             "variable": write_variable(profile.variable) if own else None,
             "counts": profile.counts,
-            "gaps": profile.gaps,
+            "gaps": profile.n_missing,
             "range": profile.span,
             "quantiles": profile.quantiles,
             "orders": [[write_value(name), least, most] for name, least, most in profile.orders],
@@ -157,7 +161,7 @@ def read_card(data: dict[str, Any], nodes: tuple[Variable, ...]) -> Card:
     scale = Scale(**data["scale"])
     losses: Any = data["losses"] and read_counts(data["losses"], 2, "card")
     proper = are_positions([scale.positive], 2) and type(data["base"]) is int
-    require(proper and all(node.gap_state for node in nodes), "its card does not fit its nodes")
+    require(proper and all(node.missing_state for node in nodes), "its card does not fit its nodes")
     return Card(nodes, tuple(rule(**own) for own in data["rules"]), scale, data["base"], losses)
 
 
@@ -194,9 +198,11 @@ def _read_profile(
 ) -> Profile:
     variable = nodes[name] if data["variable"] is None else read_variable(data["variable"])
     require(variable.name == name and variable.band is None, f"{name!r} has another's counts")
-    *counts, gaps = read_counts([*data["counts"], data["gaps"]], variable.code_of_missing + 1, name)
+    *counts, n_missing = read_counts(
+        [*data["counts"], data["gaps"]], variable.code_of_missing + 1, name
+    )
     if data["range"] is None:
-        return Profile(variable, tuple(counts), gaps, None)
+        return Profile(variable, tuple(counts), n_missing, None)
     low, high = map(float, data["range"])
     require(-math.inf < low <= high < math.inf, f"the range of {name!r} is no range")
     quantiles = tuple(map(float, data.get("quantiles", ())))  # from version 3 on
@@ -205,4 +211,4 @@ def _read_profile(
     lines = data.get("orders", ())  # from version 4 on
     orders = tuple(Order(read_value(own), float(least), float(most)) for own, least, most in lines)
     require(all(0 <= o.least <= o.most < math.inf for o in orders), f"{name!r} has an odd order")
-    return Profile(variable, tuple(counts), gaps, (low, high), quantiles, orders)
+    return Profile(variable, tuple(counts), n_missing, (low, high), quantiles, orders)

@@ -9,7 +9,7 @@ import numpy as np
 from pgm_tan._inference.chordal import ChordalNetwork, log_of
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.elimination import Factor, sum_product
-from pgm_tan._inference.folding import count_cells, fold, fold_onto, triangulate
+from pgm_tan._inference.folding import count_cells, normalise, normalise_onto, triangulate
 from pgm_tan._inference.marginals import family_marginals
 from pgm_tan._inference.sampling import draw_rows
 from pgm_tan._support.arrays import Codes, Floats
@@ -81,7 +81,7 @@ def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Fac
     if not observed and not likelihoods:
         return dag
     if dag.chordal is None or any(len(factor.nodes) > 1 for factor in likelihoods):
-        return _fold_ancestry(dag, observed, likelihoods)
+        return _condition_ancestry(dag, observed, likelihoods)
     scores, given = _absorb(dag, observed, likelihoods)
     if scores.max() == -np.inf:
         return None
@@ -89,7 +89,7 @@ def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Fac
     return Dag.of(replace(given, prior=odds / odds.sum()))
 
 
-def _fold_ancestry(
+def _condition_ancestry(
     dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]
 ) -> Dag | None:
     """Fold the evidence with the nodes above it. It changes the table of no other node."""
@@ -106,10 +106,10 @@ def _fold_ancestry(
         raise TooManyCells(f"Folding the evidence in would take {cells:,} cells.")
     if sum_product(factors, [dag.target]).max() == -np.inf:
         return None
-    folded, parents, tables = Dag.of(fold(factors, dag.n_states)), [*dag.parents], [*dag.tables]
+    given, parents, tables = Dag.of(normalise(factors, dag.n_states)), [*dag.parents], [*dag.tables]
     for node in above:
-        parents[node] = () if node in fixed else folded.parents[node]
-        tables[node] = certain[node] if node in fixed else folded.tables[node]
+        parents[node] = () if node in fixed else given.parents[node]
+        tables[node] = certain[node] if node in fixed else given.tables[node]
     return Dag(tuple(parents), tuple(tables))
 
 
@@ -120,7 +120,7 @@ def _absorb(
     assert dag.chordal is not None
     indicators = [Factor((n,), log_of(_one_hot(dag, n, state))) for n, state in observed.items()]
     factors = [*dag.factors, *indicators, *likelihoods]
-    scores, tables = fold_onto(dag.chordal.parents, factors, dag.n_states)
+    scores, tables = normalise_onto(dag.chordal.parents, factors, dag.n_states)
     return scores, replace(dag.chordal, tables=tables)
 
 

@@ -15,7 +15,7 @@ from pgm_tan._inference.chordal import (
     parents_are_joined,
 )
 from pgm_tan._inference.elimination import Factor, elimination_order, sum_product
-from pgm_tan._inference.folding import count_cells, fold, triangulate
+from pgm_tan._inference.folding import count_cells, normalise, triangulate
 from pgm_tan._inference.marginals import family_marginals
 from pgm_tan._inference.posteriors import log_joint
 from pgm_tan._inference.rowwise import EliminationPlan, eliminate_rows, make_plan
@@ -23,7 +23,7 @@ from pgm_tan._inference.sampling import draw_rows, shares
 from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.records import without_caches
 
-MAX_FOLDED_CELLS = 4_000_000
+MAX_CHORDAL_CELLS = 4_000_000
 MAX_MARGINAL_CELLS = 4_000_000  # summed for one exact marginal, of which each node needs its own
 _DRAWN_ROWS = 200_000
 
@@ -81,9 +81,9 @@ class Dag:
             parents = tuple(group[1:] for group in self.parents[:-1])
             return ChordalNetwork(self.tables[-1], parents, self.tables[:-1])
         joined = triangulate(families_of(self.parents), self.n_states)
-        if count_cells(joined, self.n_states) > MAX_FOLDED_CELLS:
+        if count_cells(joined, self.n_states) > MAX_CHORDAL_CELLS:
             return None
-        return fold(self.factors, self.n_states)
+        return normalise(self.factors, self.n_states)
 
     @cached_property
     def factors(self) -> list[Factor]:

@@ -78,16 +78,18 @@ def sum_product(factors: Sequence[Factor], kept: Sequence[int]) -> Floats:
     order = elimination_order((factor.nodes for factor in factors), n_states, kept)
     for nodes in (kept, *((node, *others) for node, others in order.items())):
         check_cells(math.prod(n_states[node] for node in nodes), "An exact answer")
-    turn = {node: number for number, node in enumerate(order)}
+    rank = {node: number for number, node in enumerate(order)}
     buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
 
-    def file(factor: Factor) -> None:
-        buckets[min((turn[n] for n in factor.nodes if n in turn), default=-1)].append(factor)
+    def put_in_bucket(factor: Factor) -> None:
+        buckets[min((rank[n] for n in factor.nodes if n in rank), default=-1)].append(factor)
 
     for factor in factors:
-        file(factor)
+        put_in_bucket(factor)
     for bucket, (node, others) in zip(buckets, order.items(), strict=False):
-        file(Factor(others, np.logaddexp.reduce(product(bucket, (node, *others), n_states))))
+        put_in_bucket(
+            Factor(others, np.logaddexp.reduce(product(bucket, (node, *others), n_states)))
+        )
         bucket.clear()
     return product(buckets[-1], kept, n_states)
 

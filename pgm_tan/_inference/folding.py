@@ -23,26 +23,26 @@ from pgm_tan._support.limits import check_cells
 SMALLEST = 1e-300  # what is possible stays so, though its probability underflows
 
 
-def fold(factors: Sequence[Factor], n_states: Sequence[int]) -> ChordalNetwork:
+def normalise(factors: Sequence[Factor], n_states: Sequence[int]) -> ChordalNetwork:
     """Make the network whose joint distribution is the normalised product of some factors.
 
     ``n_states`` has the attributes and, as the last node, the class.
     """
     parents = triangulate([factor.nodes for factor in factors], n_states)
-    log_prior, tables = fold_onto(parents, factors, n_states)
+    log_prior, tables = normalise_onto(parents, factors, n_states)
     return ChordalNetwork(_normalise(log_prior)[0], parents, tables)
 
 
-def fold_onto(
+def normalise_onto(
     parents: Parents, factors: Sequence[Factor], n_states: Sequence[int]
 ) -> tuple[Floats, tuple[Floats, ...]]:
     """Give each class's log total and the tables, for a graph whose families hold the factors."""
     check_cells(count_cells(parents, n_states), "Summing gaps out in one sweep")
     target, order = len(parents), parents_first(parents)
-    turn = {node: number for number, node in enumerate((target, *order))}
-    placed: dict[int, list[Factor]] = {node: [] for node in turn}
+    rank = {node: number for number, node in enumerate((target, *order))}
+    placed: dict[int, list[Factor]] = {node: [] for node in rank}
     for factor in factors:
-        placed[max(factor.nodes, key=turn.__getitem__, default=target)].append(factor)
+        placed[max(factor.nodes, key=rank.__getitem__, default=target)].append(factor)
     tables = {}
     for node in reversed(order):
         above = (target, *parents[node])

@@ -31,14 +31,14 @@ class _Row(NamedTuple):
     above: Ints  # (attributes,): the latest unknown parent, or -1
 
 
-def gap_posteriors(dag: Dag, codes: Codes, n_values: Ints) -> list[Floats]:
+def missing_posteriors(dag: Dag, codes: Codes, n_values: Ints) -> list[Floats]:
     """Compute P(attribute | row) at each attribute's gaps, each of shape (gaps, values).
 
     ``codes`` has shape (nodes, rows), with the class. An attribute's gaps are known to hide one of
     its first ``n_values`` states. A row that the network rules out gets zeros.
     """
-    gaps = codes[:-1] == np.array(dag.n_states[:-1])[:, None]
-    ends = np.cumsum([0, *(gaps.sum(axis=1) * n_values)])
+    missing = codes[:-1] == np.array(dag.n_states[:-1])[:, None]
+    ends = np.cumsum([0, *(missing.sum(axis=1) * n_values)])
     result = np.zeros(ends[-1])
     posteriors = [
         part.reshape(-1, n) for part, n in zip(np.split(result, ends[1:-1]), n_values, strict=True)
@@ -58,7 +58,7 @@ def gap_posteriors(dag: Dag, codes: Codes, n_values: Ints) -> list[Floats]:
 def _eliminate_each(posteriors: list[Floats], dag: Dag, codes: Codes, n_values: Ints) -> None:
     """Give each gap of each distinct row an elimination, in a network too large to fold."""
     distinct, copies = np.unique(codes, axis=1, return_inverse=True)
-    gaps = distinct == np.array(dag.n_states)[:, None]
+    missing = distinct == np.array(dag.n_states)[:, None]
     limits = [
         Factor((node,), log_of((np.arange(dag.n_states[node]) < count) * 1.0))
         for node, count in enumerate(n_values)
@@ -66,8 +66,10 @@ def _eliminate_each(posteriors: list[Floats], dag: Dag, codes: Codes, n_values: 
     ]
     for node, posterior in enumerate(posteriors):
         logs = np.empty((distinct.shape[1], n_values[node]))
-        for row in np.flatnonzero(gaps[node]):
-            observed = {n: k for n, k in enumerate(distinct[:, row].tolist()) if not gaps[n, row]}
+        for row in np.flatnonzero(missing[node]):
+            observed = {
+                n: k for n, k in enumerate(distinct[:, row].tolist()) if not missing[n, row]
+            }
             open_limits = [limit for limit in limits if limit.nodes[0] not in observed]
             logs[row] = dag.log_marginal([node], observed, open_limits)[: n_values[node]]
         logs = logs[copies.ravel()[codes[node] == dag.n_states[node]]]
@@ -83,10 +85,10 @@ def _fill(
     n_values: Ints,
     net: FlatNetwork,
     order: Ints,
-    turns: Ints,
+    ranks: Ints,
     row: _Row,
 ) -> None:
-    """Write each gap's posterior at its attribute's cursor. ``turns`` is the place in ``order``."""
+    """Write each gap's posterior at its attribute's cursor. ``ranks`` is the place in ``order``."""
     n, n_classes = len(order), len(row.scores)
     for number in range(len(lines)):
         line = lines[number]
@@ -96,19 +98,19 @@ def _fill(
             row.scores[c] = net.logs[c, net.offsets[n]]
         for node in order:
             row.open_states[node] = n_values[node] if line[node] == net.n_states[node] else 0
-            _lay_out(row, node, line, first, stop, net, turns)
-        for turn in range(n - 1, -1, -1):
-            _hand_up(row, order[turn], first, stop, net)
+            _lay_out(row, node, line, first, stop, net, ranks)
+        for rank in range(n - 1, -1, -1):
+            _pass_up(row, order[rank], first, stop, net)
         _normalise(row.scores, first, stop)
         for node in order:
             if row.open_states[node]:
-                _hand_down(result[cursors[node] :], row, node, first, stop, net)
+                _pass_down(result[cursors[node] :], row, node, first, stop, net)
                 cursors[node] += n_values[node]
 
 
 @leaf_kernel
 def _lay_out(
-    row: _Row, node: int, line: Ints, first: int, stop: int, net: FlatNetwork, turns: Ints
+    row: _Row, node: int, line: Ints, first: int, stop: int, net: FlatNetwork, ranks: Ints
 ) -> None:
     """Fix a node's table at the row's values, and give a gap its copy of what is left."""
     start, size, above = net.offsets[node], 1, np.int64(-1)
@@ -116,7 +118,7 @@ def _lay_out(
         member, row.strides[node, k] = np.int64(net.members[node, k]), 0
         if net.strides[node, k] and row.open_states[member]:
             row.strides[node, k], size = size, size * row.open_states[member]
-            if k and (above < 0 or turns[member] > turns[above]):
+            if k and (above < 0 or ranks[member] > ranks[above]):
                 above = member
         else:
             start += net.strides[node, k] * line[member]
@@ -130,7 +132,7 @@ def _lay_out(
 
 
 @leaf_kernel
-def _hand_up(row: _Row, node: int, first: int, stop: int, net: FlatNetwork) -> None:
+def _pass_up(row: _Row, node: int, first: int, stop: int, net: FlatNetwork) -> None:
     """Add the log probability of all that is observed at and below a node to the table above."""
     count, above = row.open_states[node], row.above[node]
     source = row.parents if count else net.logs
@@ -152,7 +154,7 @@ def _hand_up(row: _Row, node: int, first: int, stop: int, net: FlatNetwork) -> N
 
 
 @leaf_kernel
-def _hand_down(
+def _pass_down(
     posterior: Floats, row: _Row, node: int, first: int, stop: int, net: FlatNetwork
 ) -> None:
     """Turn a gap's table into the posterior of its family, and sum that onto its own states."""
@@ -172,12 +174,14 @@ def _hand_down(
 
 
 @leaf_kernel
-def _locate(row: _Row, gap: int, members: Positions, node: int, strides: Ints, start: int) -> None:
+def _locate(
+    row: _Row, unknown: int, members: Positions, node: int, strides: Ints, start: int
+) -> None:
     """For each cell of a gap's table, list the cell of a node's table that agrees with it."""
     row.cells[0], size = start, 1
     for k in range(members.shape[1]):
-        if row.strides[gap, k]:
-            member, stride = members[gap, k], 0
+        if row.strides[unknown, k]:
+            member, stride = members[unknown, k], 0
             for axis in range(members.shape[1]):
                 stride += strides[node, axis] * (members[node, axis] == member)
             for i in range(size * (row.open_states[member] - 1)):

@@ -9,7 +9,7 @@ from pgm_tan._inference.chordal import ChordalNetwork
 from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 
-_ready_for_gaps: set[np.dtype] = set()  # the types of codes whose kernel is compiled
+_ready_for_missing: set[np.dtype] = set()  # the types of codes whose kernel is compiled
 
 
 def log_joint(network: ChordalNetwork, codes: Codes, threads: int = 1) -> Floats:
@@ -20,12 +20,12 @@ def log_joint(network: ChordalNetwork, codes: Codes, threads: int = 1) -> Floats
     """
     flat, n_rows = network.flat, codes.shape[1]
     result = np.empty((len(network.prior), n_rows))
-    warm_up = n_rows == 1 and codes.dtype not in _ready_for_gaps
+    warm_up = n_rows == 1 and codes.dtype not in _ready_for_missing
 
     def fill(start: int, stop: int) -> None:
         if sweep.look_up_whole_families(result, codes, start, stop, flat) or warm_up:
-            sweep.add_gaps(result, codes, start, stop, flat, sweep.SAFE_PRODUCT)
-            _ready_for_gaps.add(codes.dtype)
+            sweep.add_missing(result, codes, start, stop, flat, sweep.SAFE_PRODUCT)
+            _ready_for_missing.add(codes.dtype)
 
     if threads == 1:
         fill(0, n_rows)

@@ -17,7 +17,7 @@ from pgm_tan._inference.elimination import Factor, elimination_order
 from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel, leaf_kernel, spans, thread_map, worthwhile
 
-ROOM = 1 << 20  # cells for the tables of one row
+ROW_CELLS = 1 << 20  # cells for the tables of one row
 _MOST_AXES = 64  # as in NumPy
 
 
@@ -30,7 +30,7 @@ class EliminationPlan(NamedTuple):
     n_states: Ints
     upwards: Ints  # the nodes, children first
     order: Ints  # of elimination
-    turns: Ints  # each node's place in that order
+    steps: Ints  # each node's place in that order
 
 
 class _Buckets(NamedTuple):
@@ -67,12 +67,12 @@ def make_plan(factors: Sequence[Factor]) -> EliminationPlan:
 
 
 def eliminate_rows(plan: EliminationPlan, codes: Codes, threads: int = 1) -> Floats:
-    """Compute log P(class, observed), shape (classes, rows); NaN where `ROOM` is not enough."""
+    """Compute log P(class, observed), shape (classes, rows); NaN where `ROW_CELLS` is not enough."""
     n_rows, threads = codes.shape[1], worthwhile(threads, 10 * codes.size)
     result = np.empty((plan.n_states[-1], n_rows))
     shares = spans(n_rows, max(1, -(-n_rows // threads)))
     thread_map(
-        lambda rows: _fill(result, codes, rows.start, rows.stop, plan, ROOM), shares, threads
+        lambda rows: _fill(result, codes, rows.start, rows.stop, plan, ROW_CELLS), shares, threads
     )
     return result
 
@@ -90,14 +90,14 @@ def _fill(
     for row in range(start, stop):
         for node in range(n - 1):
             values[node] = codes[node, row] if codes[node, row] < plan.n_states[node] else -1
-        _file_tables(buckets, values, needed, plan)
+        _fill_buckets(buckets, values, needed, plan)
         fits = _eliminate(buckets, plan, made, work, cells)
         for c in range(len(result)):
             result[c, row] = work[c] if fits else np.nan
 
 
 @leaf_kernel
-def _file_tables(buckets: _Buckets, values: Ints, needed: Bools, plan: EliminationPlan) -> None:
+def _fill_buckets(buckets: _Buckets, values: Ints, needed: Bools, plan: EliminationPlan) -> None:
     """Fix the tables at a row's values. An unknown node with nothing known below it sums to 1."""
     for node in range(len(values)):
         needed[node], buckets.first[node] = values[node] >= 0 or node == len(values) - 1, -1
@@ -114,17 +114,17 @@ def _file_tables(buckets: _Buckets, values: Ints, needed: Bools, plan: Eliminati
                     buckets.nodes[node, width], buckets.strides[node, width] = member, stride
                     width += 1
                 stride *= plan.n_states[member]
-            _file(buckets, node, start, width, plan.turns)
+            _put_in_bucket(buckets, node, start, width, plan.steps)
 
 
 @leaf_kernel
-def _file(buckets: _Buckets, factor: int, start: int, width: int, turns: Ints) -> None:
+def _put_in_bucket(buckets: _Buckets, factor: int, start: int, width: int, steps: Ints) -> None:
     """Put a factor in the bucket of the first of its nodes to be eliminated."""
-    turn = len(turns) - 1  # a factor without nodes goes in the class's bucket
+    step = len(steps) - 1  # a factor without nodes goes in the class's bucket
     for axis in range(width):
-        turn = min(turn, turns[buckets.nodes[factor, axis]])
+        step = min(step, steps[buckets.nodes[factor, axis]])
     buckets.starts[factor], buckets.widths[factor] = start, width
-    buckets.following[factor], buckets.first[turn] = buckets.first[turn], factor
+    buckets.following[factor], buckets.first[step] = buckets.first[step], factor
 
 
 @leaf_kernel
@@ -133,36 +133,36 @@ def _eliminate(
 ) -> bool:
     """Sum out all but the class, whose table is left in ``work``. Tell if there was room."""
     n, used = len(plan.order), 0
-    for turn in range(n):
-        if buckets.first[turn] < 0:
+    for step in range(n):
+        if buckets.first[step] < 0:
             continue
-        own, n_states = n + turn, plan.n_states[plan.order[turn]]
-        width, size = _gather_nodes(buckets, turn, plan, len(made) - used)
+        own, n_states = n + step, plan.n_states[plan.order[step]]
+        width, size = _gather_nodes(buckets, step, plan, len(made) - used)
         if used + size > len(made):
             return False
         for i in range(size):
             work[i] = 0.0
-        factor = buckets.first[turn]
+        factor = buckets.first[step]
         while factor >= 0:
-            _locate(cells, buckets, factor, turn, width, plan)
+            _locate(cells, buckets, factor, step, width, plan)
             source = plan.logs if factor < n else made
             for i in range(size):
                 work[i] += source[cells[i]]
             factor = buckets.following[factor]
-        if turn < n - 1:
+        if step < n - 1:
             for i in range(size // n_states):
                 made[used + i] = _log_sum(work, i * n_states, n_states)
-            _file(buckets, own, used, width, plan.turns)
+            _put_in_bucket(buckets, own, used, width, plan.steps)
             used += size // n_states
     return True
 
 
 @leaf_kernel
 def _gather_nodes(
-    buckets: _Buckets, turn: int, plan: EliminationPlan, room: int
+    buckets: _Buckets, step: int, plan: EliminationPlan, room: int
 ) -> tuple[int, int]:
     """Give the factor that a turn makes its axes. Count them, and the cells before the sum."""
-    own, leaving, factor = len(plan.order) + turn, plan.order[turn], buckets.first[turn]
+    own, leaving, factor = len(plan.order) + step, plan.order[step], buckets.first[step]
     width, size = 0, plan.n_states[leaving]
     while factor >= 0:
         for axis in range(buckets.widths[factor]):
@@ -180,12 +180,12 @@ def _gather_nodes(
 
 @leaf_kernel
 def _locate(
-    cells: Ints, buckets: _Buckets, factor: int, turn: int, width: int, plan: EliminationPlan
+    cells: Ints, buckets: _Buckets, factor: int, step: int, width: int, plan: EliminationPlan
 ) -> None:
     """List a factor's cell for each joint state of a turn's nodes, the leaving one fastest."""
     cells[0], size = buckets.starts[factor], 1
     for k in range(-1, width):
-        node, stride = plan.order[turn] if k < 0 else buckets.nodes[len(plan.order) + turn, k], 0
+        node, stride = plan.order[step] if k < 0 else buckets.nodes[len(plan.order) + step, k], 0
         for axis in range(buckets.widths[factor]):
             stride += buckets.strides[factor, axis] * (buckets.nodes[factor, axis] == node)
         for i in range(size * (plan.n_states[node] - 1)):

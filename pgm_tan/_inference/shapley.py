@@ -84,7 +84,7 @@ def add_shapley_values(
 
     def fill(rows: slice) -> None:
         for table in flat:
-            _add_falls(values, codes, label, against, rows.start, rows.stop, *table)
+            _add_potential_differences(values, codes, label, against, rows.start, rows.stop, *table)
 
     thread_map(fill, spans(len(label), _ROWS_AT_ONCE), worthwhile(threads, codes.size))
 
@@ -121,7 +121,7 @@ def _potential(means: Floats, players: Ints) -> Floats:
 
 
 @kernel
-def _add_falls(
+def _add_potential_differences(
     values: Floats,
     codes: Codes,
     label: Ints,
@@ -131,7 +131,7 @@ def _add_falls(
     potential: Floats,
     nodes: Ints,
     players: Ints,
-    gaps: Ints,
+    absent: Ints,
 ) -> None:
     """Add potential[row's cell] - potential[that cell with a player absent] to the player's value.
 
@@ -140,12 +140,12 @@ def _add_falls(
     for row in range(start, stop):
         first, second, cell = label[row], against[row], 0
         for k in range(len(nodes)):
-            cell = cell * (gaps[k] + 1) + codes[nodes[k], row]
+            cell = cell * (absent[k] + 1) + codes[nodes[k], row]
         whole = potential[cell, first] - potential[cell, second]
         without, stride = cell, 1
         for k in range(len(nodes) - 1, -1, -1):
-            without += (gaps[k] - codes[nodes[k], row]) * stride
-            stride *= gaps[k] + 1
+            without += (absent[k] - codes[nodes[k], row]) * stride
+            stride *= absent[k] + 1
             if k == 0 or players[k - 1] != players[k]:
                 rest = potential[without, first] - potential[without, second]
                 values[players[k], row] += whole - rest

@@ -21,7 +21,7 @@ _MOST_KEPT = 2**18  # sums at a time, which limits the rows that are swept toget
 SAFE_PRODUCT = 1e-280
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
     """Where the gaps of some rows are summed out."""
 
     totals: Floats  # (rows, classes): the product of the sums that no parent takes in
@@ -41,7 +41,7 @@ def look_up_whole_families(
     """Fill some rows of ``result``, shape (classes, rows), from codes (attributes, rows).
 
     They get the log prior and the log probability of each node observed with all its parents.
-    Return whether some parent is missing, so that `add_gaps` has something to add.
+    Return whether some parent is missing, so that `add_missing` has something to add.
     """
     cells = np.empty((4, min(_ROWS_AT_ONCE, stop - start) or 1), np.uint32)
     tables = net.logs, net.offsets, net.n_states, net.members, net.strides
@@ -62,7 +62,7 @@ def _look_up(
     strides: Ints,
 ) -> bool:
     """Add four terms of two classes to a pass, which saves loads. The first term is the prior."""
-    nothing, parent_gaps = np.uint32(logs.shape[1] - 1), False  # that cell holds log 1
+    nothing, parent_missing = np.uint32(logs.shape[1] - 1), False  # that cell holds log 1
     for first in range(start, stop, cells.shape[1]):
         size = min(cells.shape[1], stop - first)
         for term in range(len(codes) // 4 * 4 + 4):
@@ -73,7 +73,7 @@ def _look_up(
                 line[row] = offset
             if is_node:
                 family = members[node], strides[node], n_states
-                parent_gaps |= _move_to_cells(line, codes, first, *family, nothing)
+                parent_missing |= _move_to_cells(line, codes, first, *family, nothing)
             for c in range(0, len(result) if term % 4 == 3 else 0, 2):
                 d = min(c + 1, len(result) - 1)
                 total, twin, table, other = result[c, first:], result[d, first:], logs[c], logs[d]
@@ -82,7 +82,7 @@ def _look_up(
                     for k in range(4):
                         one, two = one + table[cells[k, row]], two + other[cells[k, row]]
                     total[row], twin[row] = one, two
-    return parent_gaps
+    return parent_missing
 
 
 @leaf_kernel
@@ -96,36 +96,39 @@ def _move_to_cells(
     nothing: np.uint32,
 ) -> bool:
     """Go from a table's start to each row's cell, or ``nothing``. Tell if a parent is missing."""
-    last_holed = -1
+    last_missing = -1
     for k in range(len(family)):
-        column, gap = codes[family[k], first : first + len(cells)], np.uint32(n_states[family[k]])
+        column = codes[family[k], first : first + len(cells)]
+        missing = np.uint32(n_states[family[k]])
         stride = np.uint32(strides[k])
         for row in range(len(cells) if stride else 0):
             cells[row] += column[row] * stride
-        if stride and _has_gap(column, gap):
-            last_holed = k
+        if stride and _has_missing(column, missing):
+            last_missing = k
             for row in range(len(cells)):
-                cells[row] = nothing if np.uint32(column[row]) == gap else cells[row]
-    for row in range(len(cells) if last_holed >= 0 else 0):
+                cells[row] = nothing if np.uint32(column[row]) == missing else cells[row]
+    for row in range(len(cells) if last_missing >= 0 else 0):
         cells[row] = min(cells[row], nothing)
-    return last_holed > 0
+    return last_missing > 0
 
 
 @kernel
-def add_gaps(
+def add_missing(
     result: Floats, codes: Codes, start: int, stop: int, net: FlatNetwork, safe_product: float
 ) -> None:
     """Add what the families with a gap contribute, in logarithms only where products underflow."""
     n_classes, n_nodes = len(result), len(codes)
-    holed, first_kept, n_kept = np.empty(n_nodes, np.bool_), np.empty(n_nodes, np.uint32), 0
+    any_missing, first_kept, n_kept = np.empty(n_nodes, np.bool_), np.empty(n_nodes, np.uint32), 0
     for node in range(n_nodes):
-        holed[node] = _has_gap(codes[node, start:stop], np.uint32(net.n_states[node]))
+        any_missing[node] = _has_missing(codes[node, start:stop], np.uint32(net.n_states[node]))
     for node in net.upwards:
         first_kept[node] = n_kept
-        n_kept += holed[node] * (net.offsets[node + 1] - net.offsets[node]) // net.n_states[node]
+        n_kept += (
+            any_missing[node] * (net.offsets[node + 1] - net.offsets[node]) // net.n_states[node]
+        )
     most = max(1, min(stop - start, _ROWS_AT_ONCE, _MOST_KEPT // (1 + n_classes * n_kept)))
     pending = np.empty(most, np.bool_)
-    room = _Room(
+    scratch = _Scratch(
         np.empty((most, n_classes)),
         np.empty((most, n_classes, n_kept)),
         first_kept,
@@ -140,21 +143,21 @@ def add_gaps(
         for row in range(len(rows)):
             rows[row] = True
         for in_logs in range(2):
-            _sweep(codes, first, rows, holed, net, in_logs, room)
-            if not _hand_over(result, first, rows, room.totals, in_logs, safe_product):
+            _sweep(codes, first, rows, any_missing, net, in_logs, scratch)
+            if not _add_totals(result, first, rows, scratch.totals, in_logs, safe_product):
                 break
 
 
 @leaf_kernel
-def _has_gap(column: Codes, gap: np.uint32) -> bool:
+def _has_missing(column: Codes, missing: np.uint32) -> bool:
     top = column[0]
     for row in range(len(column)):
         top = max(top, column[row])
-    return top == gap
+    return top == missing
 
 
 @leaf_kernel
-def _hand_over(
+def _add_totals(
     result: Floats, first: int, pending: Bools, totals: Floats, in_logs: int, safe_product: float
 ) -> bool:
     """Add the pending rows' totals to the result, unless they underflowed. Tell if any did."""
@@ -176,42 +179,44 @@ def _sweep(
     codes: Codes,
     first: int,
     pending: Bools,
-    holed: Bools,
+    any_missing: Bools,
     net: FlatNetwork,
     in_logs: int,
-    room: _Room,
+    scratch: _Scratch,
 ) -> None:
     """Fill the totals of the pending rows. Going node by node keeps the branches predictable."""
     for row in range(len(pending)):
-        for c in range(room.totals.shape[1]):
-            room.totals[row, c] = 0.0 if in_logs else 1.0
+        for c in range(scratch.totals.shape[1]):
+            scratch.totals[row, c] = 0.0 if in_logs else 1.0
     for node in range(len(codes)):
-        room.tried[node] = net.n_states[node]
-        for row in range(len(pending) if holed[node] else 0):
-            room.informed[node, row] = False
+        scratch.tried[node] = net.n_states[node]
+        for row in range(len(pending) if any_missing[node] else 0):
+            scratch.informed[node, row] = False
     for node in net.upwards:
-        column, gap, count = codes[node, first:], net.n_states[node], 0
-        for row in range(len(pending) if holed[node] else 0):
-            room.rows[np.uint64(count)] = row
-            count += (column[row] == gap) & pending[row]
-        room.tried[node] = 0
+        column, missing, count = codes[node, first:], net.n_states[node], 0
+        for row in range(len(pending) if any_missing[node] else 0):
+            scratch.rows[np.uint64(count)] = row
+            count += (column[row] == missing) & pending[row]
+        scratch.tried[node] = 0
         for i in range(count):
-            _sum_out(node, codes[:, first + room.rows[i]], room.rows[i], net, in_logs, room)
-        room.tried[node] = gap
+            _sum_out(
+                node, codes[:, first + scratch.rows[i]], scratch.rows[i], net, in_logs, scratch
+            )
+        scratch.tried[node] = missing
 
 
 @leaf_kernel
 def _sum_out(
-    node: int, values: Codes, row: int, net: FlatNetwork, in_logs: int, room: _Room
+    node: int, values: Codes, row: int, net: FlatNetwork, in_logs: int, scratch: _Scratch
 ) -> None:
     """Sum a node out of one row, for each joint state of its missing parents."""
-    n_states, totals, kept = np.uint64(net.n_states[node]), room.totals[row], room.kept[row]
-    has_missing_parents = _try_next_states(node, values, net, room.tried)
+    n_states, totals, kept = np.uint64(net.n_states[node]), scratch.totals[row], scratch.kept[row]
+    has_missing_parents = _try_next_states(node, values, net, scratch.tried)
     while True:
-        line = np.uint64(_locate(node, node, values, net, room.tried)[0])
-        n_observed, n_summed = _list_children(node, values, row, net, room)
-        room.informed[node, row] = n_observed + n_summed > 0
-        children = room.in_tables[:n_observed], room.in_kept[:n_summed]
+        line = np.uint64(_locate(node, node, values, net, scratch.tried)[0])
+        n_observed, n_summed = _list_children(node, values, row, net, scratch)
+        scratch.informed[node, row] = n_observed + n_summed > 0
+        children = scratch.in_tables[:n_observed], scratch.in_kept[:n_summed]
         top = np.uint64(net.offsets[node]) + line
         for c in range(0, len(totals) if n_observed + n_summed else 0, 2):
             d = min(c + 1, len(totals) - 1)
@@ -221,13 +226,13 @@ def _sum_out(
             else:
                 one, two = _sums(net.probabilities, kept, c, d, top, n_states, *children)
             if has_missing_parents:
-                place = np.uint64(room.first_kept[node]) + line // n_states
+                place = np.uint64(scratch.first_kept[node]) + line // n_states
                 kept[c, place], kept[d, place] = one, two
             elif in_logs:
                 totals[c], totals[d] = totals[c] + one, totals[d] + two
             else:
                 totals[c], totals[d] = totals[c] * one, totals[d] * two
-        if not (has_missing_parents and _try_next_states(node, values, net, room.tried)):
+        if not (has_missing_parents and _try_next_states(node, values, net, scratch.tried)):
             return
 
 
@@ -286,10 +291,14 @@ def _try_next_states(node: int, values: Codes, net: FlatNetwork, tried: Position
     borrow = True
     for k in range(1, net.members.shape[1]):
         parent = net.members[node, k]
-        gap = net.n_states[parent]
-        if values[parent] == gap and net.strides[node, k] and (borrow or tried[parent] == gap):
+        missing = net.n_states[parent]
+        if (
+            values[parent] == missing
+            and net.strides[node, k]
+            and (borrow or tried[parent] == missing)
+        ):
             borrow = tried[parent] == 0
-            tried[parent] = gap - 1 if borrow else tried[parent] - 1
+            tried[parent] = missing - 1 if borrow else tried[parent] - 1
     if borrow:
         for k in range(1, net.members.shape[1]):
             if net.strides[node, k]:
@@ -299,20 +308,20 @@ def _try_next_states(node: int, values: Codes, net: FlatNetwork, tried: Position
 
 @leaf_kernel
 def _list_children(
-    node: int, values: Codes, row: int, net: FlatNetwork, room: _Room
+    node: int, values: Codes, row: int, net: FlatNetwork, scratch: _Scratch
 ) -> tuple[int, int]:
     """List the children whose latest missing parent is a node: those observed, and those summed."""
     n_observed = n_summed = 0
     for child in net.children[net.first_child[node] : net.first_child[node + 1]]:
-        line, step, whole = _locate(child, node, values, net, room.tried)
+        line, step, whole = _locate(child, node, values, net, scratch.tried)
         n_states = net.n_states[child]
         if values[child] != n_states:
-            room.in_tables[n_observed, 0] = net.offsets[child] + line + values[child]
-            room.in_tables[n_observed, 1] = step
+            scratch.in_tables[n_observed, 0] = net.offsets[child] + line + values[child]
+            scratch.in_tables[n_observed, 1] = step
             n_observed += whole
-        elif whole and room.informed[child, row]:
-            room.in_kept[n_summed, 0] = room.first_kept[child] + line // n_states
-            room.in_kept[n_summed, 1] = step // n_states
+        elif whole and scratch.informed[child, row]:
+            scratch.in_kept[n_summed, 0] = scratch.first_kept[child] + line // n_states
+            scratch.in_kept[n_summed, 1] = step // n_states
             n_summed += 1
     return n_observed, n_summed
 

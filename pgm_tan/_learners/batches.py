@@ -116,7 +116,7 @@ def _add_batch(learner: Classifier, X: Table, y: ArrayLike, sample_weight: Any) 
     binning = _binning_of(schema)
     surveys = binning.survey(rows.columns, threads)
     if learner.missing == "state":
-        _warn_of_late_gaps(schema.nodes, surveys)
+        _warn_of_late_missing(schema.nodes, surveys)
     counts = learner._counts + learner._count(sample, threads)  # type: ignore[operator]
     schema = schema.with_nodes(_still_unseen(schema.nodes, counts.singles))
     training = Training(schema, model.classes, binning, surveys, rows, sample, threads)
@@ -134,9 +134,9 @@ def _binning_of(schema: Schema) -> Binning:
     )
 
 
-def _warn_of_late_gaps(nodes: Sequence[Variable], surveys: Sequence[Survey]) -> None:
+def _warn_of_late_missing(nodes: Sequence[Variable], surveys: Sequence[Survey]) -> None:
     pairs = zip(nodes, surveys, strict=True)
-    if late := [node.name for node, found in pairs if found.n_gaps and not node.gap_state]:
+    if late := [node.name for node, found in pairs if found.n_missing and not node.missing_state]:
         warn(
             f"The first batch had no gap in {listing(late)}, so gaps there are summed out despite "
             'missing="state". Put a row with those gaps in the first batch, or use fit.'

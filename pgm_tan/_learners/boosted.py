@@ -133,7 +133,7 @@ class BoostedNetwork(NetworkClassifier):
         limits = Limits(self.max_cells, self.max_attributes, self.max_parents, arcs)
         rows = training.with_partitions(rows)
         booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
-        left_out = (attributes.positions == key) & (attributes.directions == 0)
+        left_out = (attributes.positions == key) & (attributes.constraints == 0)
         left_out &= ~in_required_arcs(attributes, limits)
         booster = booster.take(np.flatnonzero(~left_out))
         learned = learn_boosted(booster, limits)

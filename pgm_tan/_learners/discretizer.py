@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from pgm_tan._binning.binning import SUPERVISED, resolve_binning
 from pgm_tan._binning.roles import role_of, with_numeric_text
 from pgm_tan._model.description import cut_points
-from pgm_tan._schema.encoding import Strays, decode, encode, warn_of_unseen
+from pgm_tan._schema.encoding import UnseenValues, decode, encode, warn_of_unseen
 from pgm_tan._tables.columns import read_column, with_decimal_comma
 from pgm_tan._tables.frames import Table, as_frame, require_same_order, select_columns
 from pgm_tan._training.training import read_training_rows
@@ -158,7 +158,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         [[0.0], [2.0]]
         """
         check_is_fitted(self)
-        names, labelled, unseen = self._names, as_frame(X)[1], list[Strays]()
+        names, labelled, unseen = self._names, as_frame(X)[1], list[UnseenValues]()
         frame = select_columns(X, names, names, self._by_name, type(self).__name__).copy()
         for j, name in enumerate(names):
             if name in self._binned:

@@ -109,11 +109,9 @@ def _prepare(
     frame, by_name = as_frame(X._meta if is_partitioned(X) else X)
     options = (learner.discretizer or Discretizer()).get_params()
     binning = resolve_binning(list(frame.columns), **options)
-    binning = learner._binning(replace(binning, gaps_as_state=learner.missing == "state"))
-    weights, threads = (
-        scaled_weights(learner, sample_weight, len(frame)),
-        count_threads(learner.n_jobs),
-    )
+    binning = learner._binning(replace(binning, missing_as_state=learner.missing == "state"))
+    weights = scaled_weights(learner, sample_weight, len(frame))
+    threads = count_threads(learner.n_jobs)
     if is_partitioned(X):
         X = without_class_column(X, y)
         return prepare_partitioned(

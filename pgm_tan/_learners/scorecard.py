@@ -170,15 +170,13 @@ class Scorecard(NetworkClassifier):
             limits = self.n_rules, self.max_conditions
             boosted = teacher._boost(training, rows, rng, key=None)
             found = imitate(boosted, schema, attributes, rows, scale, limits)
-        rules, scales = (
-            found.rules if found else read_rules(table, schema),
-            rows.scales * rows.sampled,
-        )
+        rules = found.rules if found else read_rules(table, schema)
+        scales = rows.scales * rows.sampled
         observations = training.rows.units.observations  # which fewer columns would not show
         training = training.with_schema(card_schema(schema, rules))
-        directions = dict(zip(attributes.names, attributes.directions, strict=True))
+        constraints = dict(zip(attributes.names, attributes.constraints, strict=True))
         card = Card(training.variables, tuple(rules), scale)
-        card = with_points(card, training, scales, directions, found and found.posterior)
+        card = with_points(card, training, scales, constraints, found and found.posterior)
         if found:
             card = in_reading_order(replace(card, losses=found.losses(card)))
         rows = merge_rows(training.sample, observations, rng).standing_for(rows.sampled)

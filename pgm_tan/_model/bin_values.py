@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgm_tan._model.ranges import Range
 from pgm_tan._schema.fields import Profile
-from pgm_tan._schema.variables import GAP_LABEL, Variable
+from pgm_tan._schema.variables import MISSING_LABEL, Variable
 from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._support.arrays import Codes, Floats
 
@@ -55,7 +55,7 @@ class Bins(NamedTuple):
 
 def state_values(variable: Variable) -> list[Any]:
     """List the states that stand for values. A column that was always empty has none."""
-    empty = variable.states == (GAP_LABEL,) and variable.unseen
+    empty = variable.states == (MISSING_LABEL,) and variable.unseen
     return [] if empty else list(variable.values)
 
 
@@ -75,7 +75,7 @@ def bins_of(
     ``span`` stands in for the training range of a node that has no profile.
     """
     if not isinstance(variable.states[0], str):  # a few whole numbers, each its own state
-        values = np.array([*state_values(variable), *[np.nan] * variable.gap_state], float)
+        values = np.array([*state_values(variable), *[np.nan] * variable.missing_state], float)
         return Bins(values, values, 1)
     cuts, span = np.array(variable.cuts), profile.span if profile else span
     if span is None:
@@ -86,15 +86,13 @@ def bins_of(
     tops = _round_down(cuts, scale)
     bottoms = (np.rint(tops * scale) + 1) / scale if scale else np.nextafter(tops, np.inf)
     ends = np.r_[-np.inf, bottoms], np.r_[tops, np.inf]
-    lows, highs = (
-        np.clip(-_round_down(-low, scale), *ends),
-        np.clip(_round_down(high, scale), *ends),
-    )
+    lows = np.clip(-_round_down(-low, scale), *ends)
+    highs = np.clip(_round_down(high, scale), *ends)
     if profile and span and profile.variable.cuts == variable.cuts:
         lone = _lone_values(cuts, span, np.array(profile.counts[: len(lows)]))
         lone = np.clip(np.rint(lone * scale) / scale if scale else lone, lows, highs)
         lows, highs = np.fmax(lows, lone), np.fmin(highs, lone)
-    others = [*variable.special, *[np.nan] * variable.gap_state]
+    others = [*variable.special, *[np.nan] * variable.missing_state]
     bins = Bins(np.r_[lows, others], np.r_[highs, others], scale)
     return bins._replace(knots=_knots(profile)) if profile and profile.span else bins
 

@@ -47,7 +47,7 @@ class Condition(NamedTuple):
         else:
             listed, states = set(self.values), variable.states[: variable.code_of_missing]
             passed = np.array([state in listed for state in states], bool) ^ (self.test != "is")
-        return np.append(passed, self.missing) if variable.gap_state else passed
+        return np.append(passed, self.missing) if variable.missing_state else passed
 
 
 class Rule(NamedTuple):

@@ -14,7 +14,7 @@ from pgm_tan._schema.variables import Variable
 from pgm_tan._support.messages import printable
 
 FIELDS = ("column", "test", "value", "or_missing")  # of each condition in the table of rules
-GAP_TESTS = {"is": "is missing", "is not": "is not missing"}
+MISSING_TESTS = {"is": "is missing", "is not": "is not missing"}
 SCALE_OPTIONS = ("positive", "reference_score", "reference_odds", "points_to_double")
 _MOST_TOTALS = 14
 
@@ -125,7 +125,7 @@ def percent(share: float) -> str:
 def _cells(card: Card, condition: Condition) -> tuple[Hashable, str, Any, str | None]:
     name, test, values, missing = condition
     if not values:
-        return name, GAP_TESTS[test], None, None
+        return name, MISSING_TESTS[test], None, None
     value: Any = values[0] if test in COMPARISONS else write_list(values)
     if next(node for node in card.nodes if node.name == name).dated:
         value = str(as_timestamp(value)).removesuffix(" 00:00:00")

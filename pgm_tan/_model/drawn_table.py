@@ -92,11 +92,14 @@ def _column(
         _put_given(numbers, field, parts, evidence, rng)
     if variable.dated:
         return as_dates(numbers)
-    gaps = np.isnan(numbers)
-    if bins.scale != 1 or not (gaps | (abs(numbers) < 2**53) & (numbers == np.rint(numbers))).all():
+    missing = np.isnan(numbers)
+    if (
+        bins.scale != 1
+        or not (missing | (abs(numbers) < 2**53) & (numbers == np.rint(numbers))).all()
+    ):
         return numbers
-    whole = np.where(gaps, 0, numbers).astype(np.int64)
-    return pd.arrays.IntegerArray(whole, gaps) if variable.gap_state else whole
+    whole = np.where(missing, 0, numbers).astype(np.int64)
+    return pd.arrays.IntegerArray(whole, missing) if variable.missing_state else whole
 
 
 def _states(variable: Variable, codes: Codes) -> Any:
@@ -105,7 +108,7 @@ def _states(variable: Variable, codes: Codes) -> Any:
     known = np.where(codes < len(values), codes.astype(np.int32), -1)
     if values.dtype.kind not in "biuf":
         return pd.Categorical.from_codes(known, values, validate=False)
-    if variable.gap_state:
+    if variable.missing_state:
         return pd.array(values.to_numpy()).take(known, allow_fill=True)
     return values.to_numpy()[known]
 

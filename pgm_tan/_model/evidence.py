@@ -8,8 +8,13 @@ import pandas as pd
 
 from pgm_tan._inference.chordal import log_of
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._model.ranges import read_range, shares_within, turns_within, warn_of_coarse_bins
-from pgm_tan._schema.encoding import Strays, Unseen
+from pgm_tan._model.ranges import (
+    cycle_states_within,
+    read_range,
+    shares_within,
+    warn_of_coarse_bins,
+)
+from pgm_tan._schema.encoding import Unseen, UnseenValues
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
@@ -57,7 +62,7 @@ def read_evidence(schema: Schema, values: Any) -> tuple[dict[int, int], Unseen]:
         variable = schema.variables[node]
         if (code := variable.code(value)) is None:
             code = variable.code_of_unseen
-            unseen.append(Strays(variable, [value]))
+            unseen.append(UnseenValues(variable, [value]))
         if code < len(variable.states):
             observed[node] = code
     return observed, unseen
@@ -114,7 +119,7 @@ def _range_factors(schema: Schema, name: Hashable, given: slice | pd.Interval) -
                 warn_of_coarse_bins(shares, variable, field)
             yield Factor((node,), log_of(shares))
         else:
-            yield Factor((node,), log_of(turns_within(wanted, variable, kind)))
+            yield Factor((node,), log_of(cycle_states_within(wanted, variable, kind)))
 
 
 def _read_weights(name: Hashable, given: Any) -> list[tuple[Any, float]]:

@@ -55,8 +55,8 @@ def _hide_as_in_training(codes: Codes, schema: Schema, rng: np.random.Generator)
     """Put gaps in at their training rates, since a column that is mostly missing matters less."""
     owners, n_states = np.array(schema.owners), count_states(schema.nodes)
     for column, profile in enumerate(field.profile for field in schema.fields):
-        if profile and profile.gaps and not profile.variable.gap_state:
-            share = profile.gaps / (profile.gaps + sum(profile.counts))
+        if profile and profile.n_missing and not profile.variable.missing_state:
+            share = profile.n_missing / (profile.n_missing + sum(profile.counts))
             rows = np.flatnonzero(rng.random(codes.shape[1]) < share)
             nodes = np.flatnonzero(owners == column)
             codes[np.ix_(nodes, rows)] = n_states[nodes, None]

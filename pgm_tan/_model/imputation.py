@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_integer_dtype
 
-from pgm_tan._inference.gap_posteriors import gap_posteriors
+from pgm_tan._inference.gap_posteriors import missing_posteriors
 from pgm_tan._model.bin_values import as_dates, bins_of, lacks_scale, state_values
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._model.model import Model, require_possible
@@ -67,17 +67,17 @@ def fillings(model: Model, known: pd.DataFrame, threads: int, use_class: bool) -
     warn_of_changes(schema, columns, codes)
     n_states = count_states(schema.nodes)
     observed = zip(schema.observed, codes, strict=False)
-    gaps = [(own == v.code_of_missing) & bool(state_values(v)) for v, own in observed]
+    missing = [(own == v.code_of_missing) & bool(state_values(v)) for v, own in observed]
     for j, count in enumerate(n_states):
-        codes[j, gaps[schema.fine(j)]] = count  # unknown, where it was "missing"
+        codes[j, missing[schema.fine(j)]] = count  # unknown, where it was "missing"
     estimates = _estimates(model.network, codes, known.index, threads)
     parts, strays = {c.name: c for c in columns}, {v.name: values for v, values in unseen}
     found = {}
     for field in schema.needed:
-        if (node := schema.positions.get(field.name)) is None or not gaps[node].any():
+        if (node := schema.positions.get(field.name)) is None or not missing[node].any():
             continue
         rows = np.flatnonzero(codes[node] == n_states[node])
-        wanted = gaps[node][rows]
+        wanted = missing[node][rows]
         if field.name in strays:  # these are summed out like gaps, but are the user's to keep
             cells = parts[field.name].take(rows).categories()
             stray = set(strays[field.name])
@@ -169,9 +169,9 @@ def _estimates(
     rows, possible = np.flatnonzero(unknown.any(axis=0)), np.ones(len(index), bool)
 
     def of_rows(some: slice) -> list[Floats]:
-        posteriors = gap_posteriors(dag, codes[:, rows[some]], n_values)
-        for gaps, posterior in zip(unknown[:, rows[some]], posteriors, strict=True):
-            possible[rows[some][gaps]] = posterior.any(axis=1)
+        posteriors = missing_posteriors(dag, codes[:, rows[some]], n_values)
+        for missing, posterior in zip(unknown[:, rows[some]], posteriors, strict=True):
+            possible[rows[some][missing]] = posterior.any(axis=1)
         return list(map(_estimate, network.schema.observed, posteriors))
 
     step = max(1, min(_MOST_CELLS // int(n_values.sum()), 4096))

@@ -35,9 +35,11 @@ def with_prior(model: Model, given: Any) -> Model:
 
 def prior_of(model: Model) -> Floats:
     """Compute each class's probability when nothing is observed."""
-    gaps = [np.array(n.dag.n_states[:-1], n.schema.code_type)[:, None] for n in model.networks]
-    joints = (n.dag.class_scores(own) for n, own in zip(model.networks, gaps, strict=True))
-    return posteriors(POOLINGS[model.pooling](joints, len(gaps)))[0]
+    unobserved = [
+        np.array(n.dag.n_states[:-1], n.schema.code_type)[:, None] for n in model.networks
+    ]
+    joints = (n.dag.class_scores(own) for n, own in zip(model.networks, unobserved, strict=True))
+    return posteriors(POOLINGS[model.pooling](joints, len(unobserved)))[0]
 
 
 def _read_prior(given: Any, target: Variable) -> Floats:

@@ -64,9 +64,9 @@ def score_samples(model: Model, X: Table, threads: int = 1) -> Floats:
     codes, unseen = schema.encode(columns, threads)
     warn_of_unseen(unseen)
     warn_of_changes(schema, columns, codes)
-    gaps = [codes[j] == node.code_of_missing for j, node in enumerate(schema.observed)]
+    missing = [codes[j] == node.code_of_missing for j, node in enumerate(schema.observed)]
     for j, node in enumerate(schema.nodes):
-        codes[j, gaps[schema.fine(j)]] = len(node.states)  # unknown, where it was "missing"
+        codes[j, missing[schema.fine(j)]] = len(node.states)  # unknown, where it was "missing"
     logs = np.logaddexp.reduce(model.network.dag.class_scores(codes, threads), axis=0)
     return logs - _novelty(schema, columns, unseen)
 

@@ -16,7 +16,7 @@ from pgm_tan._schema.encoding import warn_of_unseen
 from pgm_tan._schema.schema import Schema
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells, check_cells
-from pgm_tan._tables.columns import is_gap
+from pgm_tan._tables.columns import is_missing
 
 _ROUNDING, _DIGITS = 1e-12, 10
 
@@ -42,7 +42,7 @@ def next_questions(model: Model, values: Any, costs: Floats | None = None) -> pd
 
 
 def _is_open(value: Any) -> bool:
-    return not pd.api.types.is_list_like(value) and is_gap(value)
+    return not pd.api.types.is_list_like(value) and is_missing(value)
 
 
 def _read(schema: Schema, values: dict[Any, Any]) -> Evidence:

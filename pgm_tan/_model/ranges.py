@@ -95,7 +95,7 @@ def warn_of_coarse_bins(shares: Floats, variable: Variable, field: Field) -> Non
         )
 
 
-def turns_within(wanted: Range, variable: Variable, kind: str) -> Floats:
+def cycle_states_within(wanted: Range, variable: Variable, kind: str) -> Floats:
     """Mark the months, weekdays or hours that a range of dates reaches."""
     bounded = wanted.high - wanted.low < len(_HOURS_OF_A_YEAR) / 24
     days = wanted.low + _HOURS_OF_A_YEAR if bounded else _HOURS_OF_A_YEAR

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._inference.chordal import ChordalNetwork, log_of
-from pgm_tan._inference.dag import MAX_FOLDED_CELLS
+from pgm_tan._inference.dag import MAX_CHORDAL_CELLS
 from pgm_tan._inference.explanation import weights_of_evidence
 from pgm_tan._inference.shapley import add_shapley_values
 from pgm_tan._model.labelled import LabelledNetwork
@@ -63,18 +63,18 @@ def shapley_terms(
     require_additive(model)
     rows = np.arange(len(first))
     terms = np.zeros((len(model.schema.fields) + 2, len(rows)))
-    with_gaps = np.zeros(len(rows), bool)
+    with_missing = np.zeros(len(rows), bool)
     for network in model.networks:
         codes, _ = network.schema.encode(columns, threads)
         baseline = np.sum([table.baseline for table in network.shapley_tables], axis=0)
         terms[0] += baseline[first] - baseline[second]
         add_shapley_values(terms[1:-1], network.shapley_tables, codes, first, second, threads)
-        gap_codes = np.array(network.dag.n_states[:-1], codes.dtype)
-        with_gaps |= (codes == gap_codes[:, None]).any(axis=0)
+        missing_codes = np.array(network.dag.n_states[:-1], codes.dtype)
+        with_missing |= (codes == missing_codes[:, None]).any(axis=0)
     terms /= len(model.networks)
     log_odds = scores[first, rows] - scores[second, rows]
     certain = np.isinf(log_odds)
-    terms[-1] = np.where(with_gaps & ~certain, log_odds - terms.sum(axis=0), 0.0)
+    terms[-1] = np.where(with_missing & ~certain, log_odds - terms.sum(axis=0), 0.0)
     # Where a class is ruled out, the infinite log odds go to the strongest term against it.
     strongest = (terms[:-1, certain] * np.sign(log_odds[certain])).argmax(axis=0)
     terms[strongest, rows[certain]] = log_odds[certain]
@@ -134,7 +134,7 @@ def require_chordal(network: LabelledNetwork) -> ChordalNetwork:
     """Give the form of a network that reasons are read from."""
     if network.dag.chordal is None:
         raise ValueError(
-            f"This needs the network triangulated, which would take over {MAX_FOLDED_CELLS:,} "
+            f"This needs the network triangulated, which would take over {MAX_CHORDAL_CELLS:,} "
             "cells. Use fewer arcs or fewer states; or, to explain, method='shapley'."
         )
     return network.dag.chordal

@@ -21,7 +21,7 @@ from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import SMALLEST, fold_onto
+from pgm_tan._inference.folding import SMALLEST, normalise_onto
 from pgm_tan._inference.marginals import family_marginals
 from pgm_tan._inference.posteriors import log_joint, posteriors
 from pgm_tan._parameters.junction_tree import (
@@ -103,16 +103,14 @@ def _expected_counts(network: ChordalNetwork, bands: Bands, rows: Sample) -> lis
 
 
 def _problem(terms: Terms, reference: ChordalNetwork) -> _Problem:
-    parents, joints = (
-        reference.parents,
-        [joint.sum(axis=0) for joint in family_marginals(reference)],
-    )
+    parents = reference.parents
+    joints = [joint.sum(axis=0) for joint in family_marginals(reference)]
     factors = terms.factors(len(parents))
     for family, joint in zip(families_of(parents), joints, strict=True):
         possible = reference.tables[family[-1]].any(axis=0)
         own = np.where(possible, np.maximum(joint, SMALLEST), 0.0)
         factors.append(Factor(family, log_of(own / own.sum(axis=-1, keepdims=True))))
-    log_prior, tables = fold_onto(
+    log_prior, tables = normalise_onto(
         parents, factors, [*(j.shape[-1] for j in joints), len(terms.bias)]
     )
     return _Problem(

@@ -33,7 +33,7 @@ def state_given_class(single: Floats, alpha: float) -> Floats:
     return smooth(single[:, :-1], alpha)
 
 
-def spread_gaps(counts: Floats, shares: Sequence[Floats]) -> Floats:
+def spread_missing(counts: Floats, shares: Sequence[Floats]) -> Floats:
     """Empty the gap slots of the parents, the axes after the class, into their states.
 
     A row with a missing parent is spread by that parent's entry in ``shares``, P(parent | class).
@@ -50,7 +50,7 @@ def counted_network(parents: Parents, counts: FamilyCounts, alpha: float) -> Cho
     """Fill every table, the class prior too, with smoothed frequencies."""
     shares = {p: state_given_class(counts.single(p), alpha) for p in set().union(*parents)}
     tables = (
-        smooth(spread_gaps(family[..., :-1], [shares[parent] for parent in group]), alpha)
+        smooth(spread_missing(family[..., :-1], [shares[parent] for parent in group]), alpha)
         for group, family in zip(parents, counts.tables, strict=True)
     )
     return ChordalNetwork(smooth(counts.classes, alpha), parents, tuple(tables))
@@ -67,7 +67,7 @@ def general_tables(
 
     def table(node: int) -> Floats:
         known = counts.tables[node] if node == target else counts.tables[node][..., :-1]
-        spread = spread_gaps(known, [shares[p] for p in parents[node] if p != target])
+        spread = spread_missing(known, [shares[p] for p in parents[node] if p != target])
         if node == target:
             return smooth(np.moveaxis(spread, 0, -1), alpha)
         return smooth(spread if target in parents[node] else spread.sum(axis=0), alpha)
@@ -82,10 +82,8 @@ def backed_off(counts: Floats) -> Floats:
     """
     if counts.ndim == 1:
         return (counts + 0.5) / (counts + 0.5).sum()
-    coarser, totals = (
-        backed_off(counts.sum(axis=-2))[..., None, :],
-        counts.sum(axis=-1, keepdims=True),
-    )
+    coarser = backed_off(counts.sum(axis=-2))[..., None, :]
+    totals = counts.sum(axis=-1, keepdims=True)
     filled = np.nonzero(counts)
     own, around, guess = (
         np.broadcast_to(a, counts.shape)[filled] for a in (counts, totals, coarser)

@@ -159,7 +159,7 @@ def _warn_of_empty_states(cells: pd.DataFrame, sheet: Sheet, schema: Schema) -> 
     if "stored" in sheet.kinds.values():
         return
     for field in schema.needed:
-        doubtful = field.profile and field.profile.gaps and "" in field.profile.variable.states
+        doubtful = field.profile and field.profile.n_missing and "" in field.profile.variable.states
         if doubtful and (cells[str(field.name)] == "").any():
             warn(
                 f"In training, column {field.name!r} had both gaps and empty texts, which this "

@@ -30,7 +30,7 @@ def filled_cells(
             field = schema.fields[schema.names.index(name)]
             codes, words = column.iloc[rows].factorize()
             known = [numeric[name].code(field.read_value(w)[name]) is not None for w in words]
-            gaps = np.array([*known, True])[codes]
-            rows, values = rows[gaps], as_text(values[gaps]).str.replace(".", mark)
+            missing = np.array([*known, True])[codes]
+            rows, values = rows[missing], as_text(values[missing]).str.replace(".", mark)
         cells[typed[name]] = with_values(column, rows, values)
     return cells

@@ -20,7 +20,7 @@ from pgm_tan._schema.variables import unused
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import warn
 from pgm_tan._support.options import require_number
-from pgm_tan._tables.columns import is_gap, plain
+from pgm_tan._tables.columns import is_missing, plain
 
 MAX_REASONS = 100
 _ROUNDING = 1e-9  # a Shapley value below this is no reason
@@ -196,7 +196,7 @@ def _in_words(frame: pd.DataFrame, chosen: Ints) -> Any:
 
 
 def _phrase(name: Any, value: Any) -> str:
-    if is_gap(value) or not str(value).strip():
+    if is_missing(value) or not str(value).strip():
         return f"{name} is missing"
     return f"{name} = {plain(value)}"
 

@@ -158,10 +158,10 @@ def _drift(result: Evaluation) -> dict[str, Any] | None:
 
 def _movement(line: Any, moved: str) -> str:
     """Say what has moved in a column, from what to what."""
-    gaps = f"Gaps went from {percent(line.training_gaps)} to {percent(line.gaps)}."
+    missing = f"Gaps went from {percent(line.training_gaps)} to {percent(line.gaps)}."
     words = [
         moved,
-        gaps * (abs(line.gaps - line.training_gaps) >= 0.01),
+        missing * (abs(line.gaps - line.training_gaps) >= 0.01),
         f"{percent(line.unseen)} of the rows have a new value." * (line.unseen > 0),
         f"{percent(line.outside)} lie outside the range of training." * (line.outside >= 0.01),
     ]

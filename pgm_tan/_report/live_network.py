@@ -32,7 +32,7 @@ MAX_LIVE_CELLS = 25_000_000
 # Of a float's eight bytes, these hold its whole range and all but 2e-9 of its value.
 _KEPT_BYTES = 5
 # A moment in each month, weekday and hour. 2001 began on a Monday.
-_TURNS = {
+_CYCLE_MOMENTS = {
     "time": [],
     "month": [datetime(2001, month, 1) for month in range(1, 13)],
     "weekday": [datetime(2001, 1, day) for day in range(1, 8)],
@@ -104,7 +104,7 @@ def _card(variable: Variable, node: int, whole: bool = False) -> dict[str, Any]:
         "unseenState": variable.code_of_unseen
         if variable.code_of_unseen < len(variable.states)
         else None,
-        "gap": variable.code_of_missing if variable.gap_state else None,
+        "missing": variable.code_of_missing if variable.missing_state else None,
         "cuts": variable.cuts,
         "edges": edge_labels(variable) if shows_bounds(variable) else None,
         "special": list(map(float, variable.special)),
@@ -133,8 +133,10 @@ def _date_parts(schema: Schema, field: Field) -> list[dict[str, Any]]:
             "kind": kind,
             "node": node,
             "cuts": schema.nodes[node].cuts,
-            "gap": _card(schema.nodes[node], node)["gap"],
-            "states": [read_evidence(schema, {field.name: at})[0].get(node) for at in _TURNS[kind]],
+            "missing": _card(schema.nodes[node], node)["missing"],
+            "states": [
+                read_evidence(schema, {field.name: at})[0].get(node) for at in _CYCLE_MOMENTS[kind]
+            ],
         }
         for kind, node in nodes.items()
     ]

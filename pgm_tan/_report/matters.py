@@ -10,7 +10,7 @@ from pgm_tan._model.common_cuts import coarser_states
 from pgm_tan._model.effects import effect
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import GAP_LABEL, Variable
+from pgm_tan._schema.variables import MISSING_LABEL, Variable
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._views.captions import (
@@ -66,7 +66,7 @@ def _describe(
 ) -> dict[str, Any]:
     """Give a curve's ``bins`` and a table's ``lines``. Counts are as in `Evaluation._states`."""
     n_values, rows = variable.code_of_missing, counts.sum(axis=1)
-    labels = [*state_labels(variable, whole)[:n_values], GAP_LABEL, "unseen in training"]
+    labels = [*state_labels(variable, whole)[:n_values], MISSING_LABEL, "unseen in training"]
 
     def line(states: Sequence[int], label: str | None = None) -> dict[str, Any]:
         known = label is None and states[0] < len(effects) and states[0] not in variable.unseen

@@ -173,7 +173,7 @@ def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str
 def _training_rows(model: Model) -> float | None:
     """Give the training rows' total weight, unless the model keeps no counts of them."""
     profile = model.schema.needed[0].profile
-    return None if profile is None else sum(profile.counts) + profile.gaps
+    return None if profile is None else sum(profile.counts) + profile.n_missing
 
 
 def _named(values: Any, joint: str = "and") -> str:

@@ -44,7 +44,7 @@ def find_changes(
                 continue
             own = encode([variable], [column.take(rows)])[0][0]
         counts = np.bincount(own, minlength=len(profile.counts))[: len(profile.counts)]
-        found = _gaps_for_a_value(profile, counts, len(rows))
+        found = _missing_for_a_value(profile, counts, len(rows))
         if profile.span:
             found = found or _other_numbers(profile, column.numbers(rows))
         if found:
@@ -58,19 +58,19 @@ def warn_of_changes(schema: Schema, columns: Sequence[Column], codes: Codes) -> 
         warn(" ".join(found[:3]) + more)
 
 
-def _gaps_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | None:
+def _missing_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | None:
     """Look for a value that gaps have replaced, or one that has replaced the gaps."""
     n_values, n_training = counts.sum(), sum(profile.counts)
-    before, now = profile.gaps / (profile.gaps + n_training), 1 - n_values / n_rows
+    before, now = profile.n_missing / (profile.n_missing + n_training), 1 - n_values / n_rows
     if abs(now - before) < _COMMON or not n_values or not n_training:
         return None
     shares = np.array(profile.counts) / n_training
-    expected, gaps = shares * n_values, f"{now:.0%} of it is empty, against {before:.0%}"
+    expected, empty = shares * n_values, f"{now:.0%} of it is empty, against {before:.0%}"
     gone = (counts <= expected / 50) & (shares < 2 * (now - before))
     if gone.any() and _is_rare(counts[state := (shares * gone).argmax()], n_values, shares[state]):
         return (
             f"{_had(profile, state)} in {shares[state] * (1 - before):.0%} of the training rows "
-            f"and in {counts[state] / n_rows:.0%} now, while {gaps}. That value may be spelt in "
+            f"and in {counts[state] / n_rows:.0%} now, while {empty}. That value may be spelt in "
             "another way now, or be read as a gap, as pandas reads 'NA' and 'None'."
         )
     state = (counts - expected).argmax()
@@ -86,7 +86,7 @@ def _gaps_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | None
     ):
         return (
             f"{_had(profile, state)} in {shares[state] * (1 - before):.0%} of the training rows "
-            f"and in {counts[state] / n_rows:.0%} now, while {gaps}. Its gaps may have been filled "
+            f"and in {counts[state] / n_rows:.0%} now, while {empty}. Its gaps may have been filled "
             "in, which the model does not need."
         )
     return None

@@ -18,7 +18,7 @@ from pgm_tan._spelling.dates import (
     read_dates,
 )
 from pgm_tan._support.arrays import Floats
-from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_gap, plain
+from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_missing, plain
 
 DATE_TYPES = (datetime.date, np.datetime64, pd.Period)
 PARTS = ("time", "month", "weekday", "hour")
@@ -84,7 +84,7 @@ def read_day(
     zone: str | None = None,
 ) -> Any:
     """Do what `read_days` does for one value, and quickly for the usual ones."""
-    if is_gap(value):
+    if is_missing(value):
         return None
     if isinstance(value, DATE_TYPES):
         return float(_days(_moment(value, zone)))

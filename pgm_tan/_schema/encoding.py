@@ -15,14 +15,14 @@ from pgm_tan._tables.columns import Column, Dates, Numbers
 _FEWEST_KERNEL_ROWS = 50_000  # below this, numpy is done before a kernel is compiled or loaded
 
 
-class Strays(NamedTuple):
+class UnseenValues(NamedTuple):
     """Values of a variable that no training row had."""
 
     variable: Variable
     values: list[Any]
 
 
-Unseen: TypeAlias = list[Strays]
+Unseen: TypeAlias = list[UnseenValues]
 
 
 def encode(
@@ -32,9 +32,9 @@ def encode(
     by_name, n_states = {column.name: column for column in columns}, count_states(variables)
     codes = np.empty((len(variables), len(columns[0])), np.min_scalar_type(n_states.max()))
 
-    def fill(j: int) -> Strays:
+    def fill(j: int) -> UnseenValues:
         variable = variables[j]
-        return Strays(variable, _encode_column(variable, by_name[variable.name], codes[j]))
+        return UnseenValues(variable, _encode_column(variable, by_name[variable.name], codes[j]))
 
     read = [j for j, variable in enumerate(variables) if variable.band is None]
     unseen = thread_map(fill, read, worthwhile(threads, codes.size / 4))
@@ -71,7 +71,7 @@ def decode(variable: Variable, codes: Codes) -> pd.Categorical:
     return pd.Categorical.from_codes(places, states, ordered=variable.cuts is not None)
 
 
-def _remedy(strays: Strays) -> str:
+def _remedy(strays: UnseenValues) -> str:
     name, kind = strays.variable.name, strays.variable.kind
     if kind != "categorical":
         return f" Column {name!r} {'holds dates' if kind == 'date' else 'is numeric'}."

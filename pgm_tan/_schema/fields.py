@@ -23,7 +23,7 @@ class Profile:
 
     variable: Variable  # whose states are counted; for dates, the time
     counts: tuple[float, ...]  # of each state, but for the one that stands for gaps
-    gaps: float
+    n_missing: float
     span: tuple[float, float] | None  # the least and the greatest finite number
     quantiles: tuple[float, ...] = ()  # of the numbers, if the bins are too few to show their shape
     orders: tuple[Order, ...] = ()  # with the columns that this one never falls below

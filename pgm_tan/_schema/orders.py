@@ -45,10 +45,8 @@ def find_orders(
     for later, orders in (_screened(binned[:_MOST_COLUMNS]) if so_far is None else so_far).items():
         for earlier, least, most in orders:
             excess = amounts(*by_name[later]) - amounts(*by_name[earlier])
-            least, most = (
-                np.fmin.reduce(excess, initial=least),
-                np.fmax.reduce(excess, initial=most),
-            )
+            least = np.fmin.reduce(excess, initial=least)
+            most = np.fmax.reduce(excess, initial=most)
             if 0 <= least <= most < np.inf:
                 found[later] = (*found.get(later, ()), Order(earlier, float(least), float(most)))
     return found
@@ -68,15 +66,11 @@ def keep_orders(
         low, high = np.full(len(own := numbers[name]), -np.inf), np.full(len(own), np.inf)
         for earlier, later, least, most in pairs:
             if name == later:
-                low, high = (
-                    np.fmax(low, settled[earlier] + least),
-                    np.fmin(high, settled[earlier] + most),
-                )
+                low = np.fmax(low, settled[earlier] + least)
+                high = np.fmin(high, settled[earlier] + most)
             elif name == earlier:
-                low, high = (
-                    np.fmax(low, settled[later] - most),
-                    np.fmin(high, settled[later] - least),
-                )
+                low = np.fmax(low, settled[later] - most)
+                high = np.fmin(high, settled[later] - least)
         if not (own[~np.isnan(own)] % 1).any():  # whole numbers stay whole
             low, high = np.ceil(low), np.floor(high)
         wrong = free[name] & ((own < low) | (own > high))

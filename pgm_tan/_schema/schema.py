@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._schema.encoding import Strays, Unseen, encode
+from pgm_tan._schema.encoding import Unseen, UnseenValues, encode
 from pgm_tan._schema.fields import Field, read_parts
 from pgm_tan._schema.orders import Orders
 from pgm_tan._schema.variables import Variable
@@ -151,7 +151,7 @@ class Schema:
 
     def encode_rows(self, rows: Sequence[Mapping[Any, Any]]) -> tuple[Codes, Unseen]:
         """Do what `encode` does for a few rows from `read_row`, summing absent keys out."""
-        lines, strays = [], dict[int, Strays]()
+        lines, strays = [], dict[int, UnseenValues]()
         for row in rows:
             codes: list[Any] = [
                 node.code(row[node.name]) if node.name in row else len(node.states)
@@ -160,7 +160,7 @@ class Schema:
             for j, node in enumerate(self.observed if None in codes else ()):
                 if codes[j] is None:
                     codes[j] = node.code_of_unseen
-                    values = strays.setdefault(j, Strays(node, [])).values
+                    values = strays.setdefault(j, UnseenValues(node, [])).values
                     values += [row[node.name]] * (row[node.name] not in values)
             lines.append(codes + [groups[codes[fine]] for fine, groups in self._bands])
         return np.array(lines, self.code_type).T.copy(), [strays[j] for j in sorted(strays)]

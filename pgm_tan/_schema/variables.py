@@ -16,9 +16,9 @@ from pgm_tan._schema.matching import Matcher
 from pgm_tan._support.arrays import Ints
 from pgm_tan._support.limits import MAX_STATES
 from pgm_tan._support.records import without_caches
-from pgm_tan._tables.columns import as_number, is_gap, marks_gap, not_plain
+from pgm_tan._tables.columns import as_number, is_missing, marks_missing, not_plain
 
-GAP_LABEL, OTHER_LABEL = "missing", "any other"
+MISSING_LABEL, OTHER_LABEL = "missing", "any other"
 _NUMBERS = (float, int)
 _FIRST_BIN = re.compile(r"\(-inf, .*\]|le_(minus_)?\d\w*")  # as `binned` and an export spell it
 
@@ -40,7 +40,7 @@ class Variable:
     name: Hashable
     states: tuple[Any, ...]
     cuts: tuple[float, ...] | None = None  # if numeric: a value equal to a cut is in the lower bin
-    gap_state: bool = False  # the last state stands for gaps, which are then not summed out
+    missing_state: bool = False  # the last state stands for gaps, which are then not summed out
     unseen: frozenset[int] = frozenset()  # states that no training row has, read as gaps
     special: tuple[float, ...] = ()  # numbers that are codes, not amounts
     dated: bool = False  # the numbers are days since 1970
@@ -72,7 +72,7 @@ class Variable:
     @property
     def code_of_missing(self) -> int:
         """The code of a row that has no value."""
-        return len(self.states) - self.gap_state
+        return len(self.states) - self.missing_state
 
     @property
     def code_of_unseen(self) -> int:
@@ -101,14 +101,14 @@ class Variable:
             pass
         except TypeError:
             raise not_plain(self.name) from None
-        if is_gap(value):
+        if is_missing(value):
             return self.code_of_missing
         if self.cuts is None:
             if (state := self.find(value)) is not None:
                 return None if state in self.unseen else state
         elif not self.dated and (number := as_number(value)) == number:
             return self._bin(number)
-        return self.code_of_missing if marks_gap(value, self.holds_numbers) else None
+        return self.code_of_missing if marks_missing(value, self.holds_numbers) else None
 
     def find(self, value: Any) -> int | None:
         """Find the one state that a value can mean, even a state without training rows."""
@@ -119,7 +119,7 @@ class Variable:
     def recut(self, cuts: Iterable[float]) -> "Variable":
         """Make the same column's variable with other bins."""
         special = () if self.cuts is None else self.special
-        fresh = binned(self.name, cuts, self.gap_state, special, self.dated)
+        fresh = binned(self.name, cuts, self.missing_state, special, self.dated)
         shift = fresh.n_ordered - self.n_ordered
         return replace(fresh, unseen=frozenset(code + shift for code in self.unseen if special))
 
@@ -163,7 +163,7 @@ def check_states(name: Hashable, count: int) -> None:
 def binned(
     name: Hashable,
     cuts: Iterable[float],
-    gap_state: bool,
+    missing_state: bool,
     special: Sequence[float] = (),
     dated: bool = False,
 ) -> Variable:
@@ -172,25 +172,25 @@ def binned(
     check_states(name, len(cuts) + 1)
     bounds = pairwise(["-inf", *(write_days if dated else _readable)(cuts), "inf"])
     labels = [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in bounds]
-    states = (*labels, *special, *[GAP_LABEL] * gap_state)
-    return Variable(name, states, cuts, gap_state, special=tuple(special), dated=dated)
+    states = (*labels, *special, *[MISSING_LABEL] * missing_state)
+    return Variable(name, states, cuts, missing_state, special=tuple(special), dated=dated)
 
 
-def counted(name: Hashable, values: Sequence[int], gap_state: bool) -> Variable:
+def counted(name: Hashable, values: Sequence[int], missing_state: bool) -> Variable:
     """Make the variable of a few rising whole numbers, in which any other goes to the nearest."""
     cuts = tuple(low / 2 + high / 2 for low, high in pairwise(values))
-    return Variable(name, (*values, *[GAP_LABEL] * gap_state), cuts, gap_state)
+    return Variable(name, (*values, *[MISSING_LABEL] * missing_state), cuts, missing_state)
 
 
 def categorical(
-    name: Hashable, states: Sequence[Any], seen: Collection[Any], gap_state: bool
+    name: Hashable, states: Sequence[Any], seen: Collection[Any], missing_state: bool
 ) -> Variable:
     """Make any other column's variable. A column without any value still gets one state."""
     unseen = frozenset(code for code, state in enumerate(states) if state not in seen)
-    if gap_state:
-        return Variable(name, (*states, unused(GAP_LABEL, states)), None, True, unseen)
+    if missing_state:
+        return Variable(name, (*states, unused(MISSING_LABEL, states)), None, True, unseen)
     if not states:
-        return Variable(name, (GAP_LABEL,), unseen=frozenset({0}))
+        return Variable(name, (MISSING_LABEL,), unseen=frozenset({0}))
     return Variable(name, tuple(states), unseen=unseen)
 
 

@@ -46,7 +46,7 @@ class Splitter:
 
     variable: Variable
     n_ordered: int  # which for categories is 0, unless they have a direction
-    direction: int
+    constraint: int
     counts: Floats  # of each state
 
     def offer(self, gradients: Floats, hessians: Floats) -> tuple[Floats, Floats]:
@@ -77,7 +77,7 @@ class Splitter:
         variable, values = self.variable, mask[: self.variable.code_of_missing]
         median = self.counts.cumsum().searchsorted(self.counts.sum() / 2)
         typical = median if variable.cuts else self.counts.argmax()
-        missing = bool(mask[-1 if variable.gap_state else typical])
+        missing = bool(mask[-1 if variable.missing_state else typical])
         if variable.cuts is not None and (side := self.sides(mask)):
             last = int(np.argmax(mask != mask[0])) - 1
             value, strict = self._threshold(last)
@@ -109,9 +109,9 @@ class Splitter:
             )
             digits = len(f"{abs(value):.12e}".split("e")[0].rstrip("0").replace(".", ""))
             worths[last] -= _DIGIT_COST * max(digits - 1, 0) * (not variable.dated)
-        if variable.gap_state:
-            with_gaps = lower | (np.arange(len(self.counts)) == variable.code_of_missing)
-            lower, worths = np.vstack([lower, with_gaps]), np.tile(worths, 2)
+        if variable.missing_state:
+            with_missing = lower | (np.arange(len(self.counts)) == variable.code_of_missing)
+            lower, worths = np.vstack([lower, with_missing]), np.tile(worths, 2)
         masks = np.vstack([lower, np.eye(len(self.counts), dtype=bool)[n_ordered:]])
         worths = np.r_[worths, np.ones(len(masks) - len(worths))]
         return np.vstack([masks, ~masks], dtype=float), np.tile(worths, 2)

@@ -14,7 +14,7 @@ from pgm_tan._files.column_types import shown_mark
 from pgm_tan._files.read import WORKBOOK_SUFFIXES, existing, read_sheet
 from pgm_tan._files.sheet import Options
 from pgm_tan._model.card import COMPARISONS, LISTS, MAX_CONDITIONS, MAX_RULES, Condition, Rule
-from pgm_tan._model.card_text import GAP_TESTS, SCALE_OPTIONS, field_names, read_list
+from pgm_tan._model.card_text import MISSING_TESTS, SCALE_OPTIONS, field_names, read_list
 from pgm_tan._schema.date_parts import read_day
 from pgm_tan._schema.matching import ANSWERS
 from pgm_tan._schema.schema import Schema
@@ -23,12 +23,12 @@ from pgm_tan._spelling.names import find_name, require_name
 from pgm_tan._spelling.numbers import read_numbers
 from pgm_tan._spelling.text import folded
 from pgm_tan._support.messages import listing, suggestion, unknown, warn
-from pgm_tan._tables.columns import as_number, is_gap, plain
+from pgm_tan._tables.columns import as_number, is_missing, plain
 
 _SYMBOLS = {"<=": "at most", "≤": "at most", ">": "over", "<": "under", ">=": "at least"}
 _SYMBOLS |= {"≥": "at least", "=": "is", "==": "is", "in": "is", "!=": "is not", "not in": "is not"}
 _SYMBOLS |= {"is one of": "is", "is none of": "is not"}
-_TESTS = (*COMPARISONS, *LISTS, *GAP_TESTS.values())
+_TESTS = (*COMPARISONS, *LISTS, *MISSING_TESTS.values())
 _FILE_ROWS = "row in the file"  # the name of an index that counts as a spreadsheet does
 
 
@@ -103,7 +103,7 @@ def _cells(path: str | os.PathLike[str], name: str | None) -> pd.DataFrame:
 def _blanked(cell: Any) -> Any:
     if pd.api.types.is_list_like(cell):
         return list(cell)
-    return None if is_gap(cell) or not str(cell).strip() else cell
+    return None if is_missing(cell) or not str(cell).strip() else cell
 
 
 def _rule(cells: Mapping[str, Any], schema: Schema, where: str) -> Rule:
@@ -122,21 +122,25 @@ def _rule(cells: Mapping[str, Any], schema: Schema, where: str) -> Rule:
 
 
 def _condition(
-    schema: Schema, where: str, column: Any, test: Any, value: Any, gap: Any
+    schema: Schema, where: str, column: Any, test: Any, value: Any, or_missing: Any
 ) -> Condition:
     node = schema.position(require_name(column, {*schema.names, *(n.name for n in schema.nodes)}))
     variable, test = schema.nodes[node], _SYMBOLS.get(folded(str(test)), folded(str(test)))
     if test not in _TESTS:
         raise unknown("test", test, _TESTS)
-    if test in GAP_TESTS.values():
+    if test in MISSING_TESTS.values():
         return Condition(variable.name, test.removesuffix(" missing"), (), test == "is missing")
     if value is None:
         raise ValueError(f"{test!r} needs a value. For gaps, use the test 'is missing'.")
     missing = (
-        False if gap is None else {**ANSWERS, "1": True, "0": False}.get(folded(str(plain(gap))))
+        False
+        if or_missing is None
+        else {**ANSWERS, "1": True, "0": False}.get(folded(str(plain(or_missing))))
     )
     if missing is None:
-        raise ValueError(f"or_missing is {gap!r}. Write yes if a gap passes, and otherwise no.")
+        raise ValueError(
+            f"or_missing is {or_missing!r}. Write yes if a gap passes, and otherwise no."
+        )
     if test in COMPARISONS and variable.cuts is None:
         raise ValueError(
             f"column {variable.name!r} has categories, so it is not {test} anything. Use 'is' or "
@@ -168,7 +172,7 @@ def _number(value: Any, name: Hashable, date_order: str | None) -> float:
 def _states(variable: Variable, values: list[Any], where: str) -> tuple[Any, ...]:
     """Find the listed categories. One that these rows lack stays, as in last year's card."""
     codes = [variable.find(value) for value in values]
-    if variable.gap_state and variable.code_of_missing in codes:
+    if variable.missing_state and variable.code_of_missing in codes:
         raise ValueError("a gap is no value to list. Write yes under or_missing instead.")
     new = [value for value, code in zip(values, codes, strict=True) if code is None]
     if len(new) == len(values):

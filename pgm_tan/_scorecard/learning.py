@@ -68,7 +68,9 @@ def imitate(
     ranked = np.argsort(-shares * known, kind="stable")
     nodes = places[ranked[: np.clip(np.count_nonzero(shares * known), 1, _MOST_ATTRIBUTES)]]
     splitters = [
-        Splitter(schema.nodes[j], attributes.n_ordered[j], attributes.directions[j], rows.counts(j))
+        Splitter(
+            schema.nodes[j], attributes.n_ordered[j], attributes.constraints[j], rows.counts(j)
+        )
         for j in nodes.tolist()
     ]
     # The rows' weights measure evidence, which may give the classes other shares.

@@ -20,14 +20,14 @@ from pgm_tan._counting.distinct_rows import DistinctRows
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import count_cells, fold_onto, triangulate
+from pgm_tan._inference.folding import count_cells, normalise_onto, triangulate
 from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.card import COMPARISONS, Card, Condition, Rule
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._parameters.terms import Terms
 from pgm_tan._schema.band_nodes import with_bands
 from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import GAP_LABEL, OTHER_LABEL, Variable, binned, unused
+from pgm_tan._schema.variables import MISSING_LABEL, OTHER_LABEL, Variable, binned, unused
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._support.arrays import Floats, Ints
 
@@ -56,19 +56,17 @@ def card_network(
         for (nodes, own), points in zip(rules, card.points, strict=True)
     ]
     banding, parents = _graph(card, booster)
-    families, firsts = (
-        families_of(parents),
-        [np.unique(m, return_index=True)[1] for m in banding.maps],
-    )
+    families = families_of(parents)
+    firsts = [np.unique(m, return_index=True)[1] for m in banding.maps]
     tables = [np.zeros((2, *banding.n_bands[list(family)])) for family in families]
     for nodes, table in (term for term in terms if len(term[0]) > 1):
         home = next(k for k, family in enumerate(families) if set(nodes) <= set(family))
         by_band = table[np.ix_(*(firsts[node] for node in nodes))]
         tables[home][1] += Factor(nodes, by_band).spread_over(families[home])
-    curves = [(nodes, np.array([0 * own, own])) for nodes, own in terms if len(nodes) == 1]
+    main_effects = [(nodes, np.array([0 * own, own])) for nodes, own in terms if len(nodes) == 1]
     bias = np.array([0, card.scale.log_odds(card.base)]) + np.log(rows.scales)
     effects = arc_effects([t - t.mean(axis=0) for t in tables], banding, parents, rows.weights)
-    found = assemble(booster, banding, parents, Terms(bias, curves), tables, effects)
+    found = assemble(booster, banding, parents, Terms(bias, main_effects), tables, effects)
     dag = Dag.of(_without_empty_states(found.network, rows))
     return LabelledNetwork(with_bands(schema, found.bands), dag, found.effects, card)
 
@@ -79,13 +77,13 @@ def _node(variable: Variable, conditions: Sequence[Condition]) -> Variable:
     if variable.cuts is None:
         states = list(dict.fromkeys([*variable.values, *listed]))
         unseen = frozenset(code for code in variable.unseen if variable.states[code] not in listed)
-        more = unused(OTHER_LABEL, states), unused(GAP_LABEL, states)
+        more = unused(OTHER_LABEL, states), unused(MISSING_LABEL, states)
         return Variable(variable.name, (*states, *more), None, True, unseen, other_state=True)
     cuts, own = {c.cut for c in conditions if c.test in COMPARISONS}, variable.cuts
     if not isinstance(variable.states[0], str):  # a few whole numbers, each its own state
         own = tuple(map(float, variable.values[:-1]))
         if cuts <= set(own) and not listed:
-            return Variable(variable.name, (*variable.values, GAP_LABEL), own, True)
+            return Variable(variable.name, (*variable.values, MISSING_LABEL), own, True)
     step = 1 + len(own) // _MOST_BINS
     special = list(dict.fromkeys([*variable.special, *listed]))
     cuts = cuts.union(own[step - 1 :: step])
@@ -151,5 +149,5 @@ def _without_empty_states(network: ChordalNetwork, rows: DistinctRows) -> Chorda
     """Make states without rows all but impossible. They are only there to be scored."""
     dag = Dag.of(network)
     empty = [Factor((n,), _UNLIKELY * (rows.counts(n) == 0)) for n in range(rows.n_attributes)]
-    log_prior, tables = fold_onto(network.parents, [*dag.factors, *empty], dag.n_states)
+    log_prior, tables = normalise_onto(network.parents, [*dag.factors, *empty], dag.n_states)
     return ChordalNetwork(softmax(log_prior), network.parents, tables)

@@ -41,7 +41,7 @@ def with_points(
     card: Card,
     training: Training,
     scales: Floats,
-    directions: Mapping[Hashable, int],
+    constraints: Mapping[Hashable, int],
     prior: Normal | None = None,
 ) -> Card:
     """Fit the points that are NaN, and then the base.
@@ -52,7 +52,7 @@ def with_points(
     check_cells(3 * rows.codes.size, "Fitting the points of so many rules")
     design, nats = np.vstack([np.ones(rows.n_rows), rows.codes]), card.scale.nats
     points = np.array([rule.points for rule in card.rules], float)
-    blank, signs = np.isnan(points), _signs(card, directions) * np.sign(nats)
+    blank, signs = np.isnan(points), _signs(card, constraints) * np.sign(nats)
     if np.nansum(np.abs(points * nats)) > MAX_LOG_ODDS:
         raise ValueError(
             f"The points are too large for a scale on which {card.scale.points_to_double:g} double "
@@ -60,10 +60,8 @@ def with_points(
         )
     _warn_of_wrong_signs(np.flatnonzero(points * signs < 0))
     prior, free = prior or Normal.ridge(1 + blank.sum()), np.r_[True, blank]
-    offsets, evidence = (
-        nats * np.nan_to_num(points) @ design[1:],
-        rows.weights * scales[rows.labels],
-    )
+    offsets = nats * np.nan_to_num(points) @ design[1:]
+    evidence = rows.weights * scales[rows.labels]
     fitted = fit_logistic(design[free], rows.labels, evidence, prior, prior.mean, offsets)
     points[blank] = _whole(fitted, nats, signs[blank])
 
@@ -93,15 +91,15 @@ def _whole(fitted: Normal, nats: float, signs: Floats) -> list[float]:
     return whole
 
 
-def _signs(card: Card, directions: Mapping[Hashable, int]) -> Floats:
+def _signs(card: Card, constraints: Mapping[Hashable, int]) -> Floats:
     """Give the sign that keeps each rule's log odds in the columns' directions, or 0 for any."""
     signs = np.zeros(len(card.rules))
     for k, tests in enumerate(card.tests):
         for node, states in tests:
             variable = card.nodes[node]
             ordered = states[: variable.n_ordered or len(variable.values)]
-            if direction := directions.get(variable.name):
-                signs[k] += direction * (int(ordered[-1]) - int(ordered[0]))
+            if constraint := constraints.get(variable.name):
+                signs[k] += constraint * (int(ordered[-1]) - int(ordered[0]))
     return np.sign(signs)
 
 

@@ -120,7 +120,7 @@ class RuleSearch:
 
     def sign(self, splits: Splits) -> int:
         """Give the sign that the directions ask of a rule's log odds, or 0. None asks for both."""
-        signs = (self.splitters[s.node].direction * self._side(s) for s in splits)
+        signs = (self.splitters[s.node].constraint * self._side(s) for s in splits)
         return int(np.sign(sum(signs)))
 
     def _side(self, split: Split) -> int:
@@ -235,8 +235,8 @@ class RuleSearch:
         splitter = self.splitters[node]
         masks, worths = splitter.offer(sums[:, 0], sums[:, 1])
         signs = np.full(len(masks), sign)
-        if splitter.direction:
-            own = splitter.sides(masks) * splitter.direction
+        if splitter.constraint:
+            own = splitter.sides(masks) * splitter.constraint
             worths, signs = worths * (own * sign >= 0), signs + own
         for split in stem:
             if split.node == node:  # a second split of one attribute can only close a range

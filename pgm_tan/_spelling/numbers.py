@@ -14,8 +14,8 @@ from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, swapped, tidy_all
 from pgm_tan._support.arrays import Bools, Floats, Ints
 
-GAP_MARKS = ("", "?")  # a gap in any column; the other words are gaps only among numbers
-GAP_WORDS = (*GAP_MARKS, "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
+MISSING_MARKS = ("", "?")  # a gap in any column; the other words are gaps only among numbers
+MISSING_WORDS = (*MISSING_MARKS, "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 OTHER_MARK = {".": ",", ",": "."}
 FEW_VALUES = 10  # no more distinct values than this make a scale or a set of codes
 SAMPLE_TEXTS = 1000
@@ -47,21 +47,21 @@ def number_grammar(mark: str) -> dict[str, Any]:
         {"number": _NUMBER[m].pattern, "ornaments": _ORNAMENTS[m]} for m in (mark, OTHER_MARK[mark])
     ]
     return {
-        "gapMarks": GAP_MARKS,
-        "gapWords": GAP_WORDS,
+        "missingMarks": MISSING_MARKS,
+        "missingWords": MISSING_WORDS,
         "marks": marks,
         "accountantsMinus": _ACCOUNTANTS_MINUS.pattern,
         "example": f"1{OTHER_MARK[mark]}234{mark}5",
     }
 
 
-def is_gap_word(text: str) -> bool:
+def is_missing_word(text: str) -> bool:
     """Say whether a text marks a gap when it stands among numbers."""
-    return text.strip().lower() in GAP_WORDS
+    return text.strip().lower() in MISSING_WORDS
 
 
-def _gap_words(texts: pa.Array) -> Bools:
-    return np.array(pc.is_in(pc.ascii_lower(texts), pa.array(GAP_WORDS)))
+def _missing_words(texts: pa.Array) -> Bools:
+    return np.array(pc.is_in(pc.ascii_lower(texts), pa.array(MISSING_WORDS)))
 
 
 def read_numbers(texts: Texts, mark: str = ".") -> Floats:
@@ -121,7 +121,7 @@ def too_long(texts: pa.Array) -> Bools:
 def strays(texts: pa.Array, values: Floats) -> Bools:
     """Say which tidy texts, given their values, are neither numbers nor words for a gap."""
     found = np.isnan(values)
-    found[found] = ~_gap_words(texts.filter(found))
+    found[found] = ~_missing_words(texts.filter(found))
     return found
 
 

@@ -13,7 +13,7 @@ from pgm_tan._support.arrays import Bools, Floats, Ints
 
 PENALTIES = ("bic", "aic")
 _EDGES_PER_NODE_AT_ONCE = 8
-_SLIGHT = 1e-11  # in nats: enough to settle a tie, and nothing else
+_TIE_BREAK = 1e-11  # in nats: enough to settle a tie, and nothing else
 
 
 def spanning_parents(
@@ -33,9 +33,11 @@ def spanning_parents(
     rows = rows * evidence
     allowed, constant = rules.allowed(range(len(weights))), is_constant(counts.singles)
     if penalty is None:
-        weights -= _SLIGHT * constant + _SLIGHT * constant[:, None]  # which makes them leaves
+        weights -= _TIE_BREAK * constant + _TIE_BREAK * constant[:, None]  # which makes them leaves
     else:
-        weights = (weights * rows - _prices(counts, rows, penalty)) / counts.singles.classes.sum()
+        weights = (
+            weights * rows - _penalties(counts, rows, penalty)
+        ) / counts.singles.classes.sum()
         allowed &= weights > 1e-12
     if rules.required:
         forest, below = _forest_around(rules, root, np.where(allowed, weights, -np.inf))
@@ -56,7 +58,7 @@ def _forest_around(rules: ArcRules, root: int | None, weights: Floats) -> tuple[
 
     Directions matter here, since a required child can take no other parent.
     """
-    orphans = np.full(len(weights), -3 * _SLIGHT)  # less than any allowed arc weighs
+    orphans = np.full(len(weights), -3 * _TIE_BREAK)  # less than any allowed arc weighs
     if root is not None:
         weights[:, root] = -np.inf
     for parent, child in rules.required:
@@ -68,7 +70,7 @@ def _forest_around(rules: ArcRules, root: int | None, weights: Floats) -> tuple[
     return forest.to_undirected(), below
 
 
-def _prices(counts: PairCounts, rows: Floats, penalty: str) -> Floats:
+def _penalties(counts: PairCounts, rows: Floats, penalty: str) -> Floats:
     """The log likelihood that each arc must gain to pay for the free parameters that it adds."""
     free = counts.n_states - 1
     each = np.log(np.maximum(rows, 1.0)) / 2 if penalty == "bic" else 1.0

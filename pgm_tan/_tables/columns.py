@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
-from pgm_tan._spelling.numbers import FEW_VALUES, GAP_MARKS, is_gap_word, read_numbers
+from pgm_tan._spelling.numbers import FEW_VALUES, MISSING_MARKS, is_missing_word, read_numbers
 from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
 
@@ -166,16 +166,16 @@ def with_decimal_comma(column: Column) -> Column:
     return column.renamed({text: number for text, number in pairs if number == number})
 
 
-def is_gap(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     """Tell None, NaN and their like from a value."""
     return value is None or value is pd.NA or bool(value != value)
 
 
-def marks_gap(value: Any, among_numbers: bool) -> bool:
+def marks_missing(value: Any, among_numbers: bool) -> bool:
     """Tell whether a value that is no state is a text that people type for a gap."""
     if not isinstance(value, str):
         return False
-    return is_gap_word(value) if among_numbers else value.strip() in GAP_MARKS
+    return is_missing_word(value) if among_numbers else value.strip() in MISSING_MARKS
 
 
 def not_plain(name: Hashable) -> TypeError:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._spelling.numbers import is_gap_word
+from pgm_tan._spelling.numbers import is_missing_word
 from pgm_tan._spelling.text import lookalikes, places_among, respellings
 from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, warn
@@ -178,7 +178,7 @@ def _marks_no_label(label: Any, classes: Collection[Any]) -> bool:
     is_dash = (
         not label.strip(" -._\N{EN DASH}\N{EM DASH}") and len(classes) > 2 and "+" not in classes
     )
-    return is_gap_word(label) or is_dash
+    return is_missing_word(label) or is_dash
 
 
 def check_classes(classes: np.ndarray, labels: Labels, n_rows: float) -> None:

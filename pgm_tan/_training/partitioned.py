@@ -33,7 +33,7 @@ from pgm_tan._training.training import (
 )
 
 SAMPLE_ROWS = 200_000
-_HELD_TICKETS = 15 / 16  # rows from this ticket on are held out, and in no sample drawn by class
+_FIRST_HELD_KEY = 15 / 16  # rows from this ticket on are held out, and in no sample drawn by class
 _MOST_ROWS = 2**18  # that a worker works on at once
 _MOST_LOCAL_CODES = 10**9  # that are kept between passes where there is no cluster to keep them
 _BRANCHES = 4  # parts that one task merges
@@ -89,7 +89,7 @@ class _Overview:
     surveys: list[Survey]
     classes: Counter[Any]  # the rows of each
     rows: pd.DataFrame
-    tickets: Floats  # one random number a row: the rows with the lowest are the sample
+    sort_keys: Floats  # one random number a row: the rows with the lowest are the sample
 
 
 def prepare_partitioned(
@@ -125,7 +125,7 @@ def prepare_partitioned(
     classes = label_array(in_order(seen.classes))
     if by_class:
         unit_key = _unit_key(rows, fields)
-        rows = rows.take(np.flatnonzero(~_held_out(seen.rows, unit_key, seen.tickets)))
+        rows = rows.take(np.flatnonzero(~_held_out(seen.rows, unit_key, seen.sort_keys)))
         kept = np.bincount(rows.labels.among(classes), minlength=len(classes)).clip(1)
         rows = replace(rows, sampled=np.array([seen.classes[c] for c in classes.tolist()]) / kept)
     rows = rows.through(fields)
@@ -157,12 +157,12 @@ def _unit_key(rows: Rows, fields: Sequence[Field]) -> tuple[Hashable, ...]:
     )
 
 
-def _held_out(part: pd.DataFrame, unit_key: Sequence[Hashable], tickets: Floats) -> Bools:
+def _held_out(part: pd.DataFrame, unit_key: Sequence[Hashable], sort_keys: Floats) -> Bools:
     """Mark a sixteenth of the rows: by their tickets, or whole units by a hash of their key."""
     if unit_key:
         hashes = pd.util.hash_pandas_object(part[list(unit_key)], index=False).to_numpy()
-        tickets = hashes / 2.0**64
-    return tickets >= _HELD_TICKETS
+        sort_keys = hashes / 2.0**64
+    return sort_keys >= _FIRST_HELD_KEY
 
 
 def _first_rows(table: Any) -> pd.DataFrame:
@@ -172,11 +172,11 @@ def _first_rows(table: Any) -> pd.DataFrame:
     pending, parts = list(table.to_delayed()), list[pd.DataFrame]()
     while pending and sum(map(len, parts)) < SAMPLE_ROWS:
         batch, pending = pending[: len(parts) + 1], pending[len(parts) + 1 :]
-        parts += compute(*(part.pipe(_weighty_head, SAMPLE_ROWS) for part in batch))
+        parts += compute(*(part.pipe(_head_with_weight, SAMPLE_ROWS) for part in batch))
     return pd.concat([part for part in parts if len(part)] or parts).head(SAMPLE_ROWS)
 
 
-def _weighty_head(part: pd.DataFrame, size: int) -> pd.DataFrame:
+def _head_with_weight(part: pd.DataFrame, size: int) -> pd.DataFrame:
     return (part[part["sample_weight"] != 0] if "sample_weight" in part else part).head(size)
 
 
@@ -245,11 +245,11 @@ def _overview(
     counts = zip(
         rows.labels.spellings, np.bincount(rows.labels.spelling_codes).tolist(), strict=True
     )
-    drawn = draw(part, _tickets(number, len(part)))
+    drawn = draw(part, _sort_keys(number, len(part)))
     return _Overview(binning.survey(rows.columns), Counter(dict(counts)), *drawn)
 
 
-def _tickets(partition: int, n_rows: int) -> Floats:
+def _sort_keys(partition: int, n_rows: int) -> Floats:
     return np.random.default_rng(partition).random(n_rows)
 
 
@@ -257,22 +257,22 @@ def _merge(binning: Binning, draw: Any, first: _Overview, second: _Overview) -> 
     kinds = [binning.kinds.get(found.name) for found in first.surveys]
     surveys = list(map(Survey.merge, first.surveys, second.surveys, kinds))
     rows = pd.concat([part.rows for part in (first, second) if len(part.rows)] or [first.rows])
-    tickets = np.concatenate([first.tickets, second.tickets])
-    return _Overview(surveys, first.classes + second.classes, *draw(rows, tickets))
+    sort_keys = np.concatenate([first.sort_keys, second.sort_keys])
+    return _Overview(surveys, first.classes + second.classes, *draw(rows, sort_keys))
 
 
 def _draw(
-    size: int, by_class: bool, rows: pd.DataFrame, tickets: Floats
+    size: int, by_class: bool, rows: pd.DataFrame, sort_keys: Floats
 ) -> tuple[pd.DataFrame, Floats]:
     """Keep the rows of the lowest tickets: of all, or within each class."""
     if len(rows) <= size:
-        return rows, tickets
-    ranks = tickets
+        return rows, sort_keys
+    ranks = sort_keys
     if by_class:
         classes = pd.factorize(rows["y"])[0]
-        ranks = tickets + pd.Series(tickets).groupby(classes).rank("first").to_numpy()
+        ranks = sort_keys + pd.Series(sort_keys).groupby(classes).rank("first").to_numpy()
     drawn = np.sort(np.argpartition(ranks, size)[:size])
-    return rows.iloc[drawn], tickets[drawn]
+    return rows.iloc[drawn], sort_keys[drawn]
 
 
 def _encode(
@@ -286,7 +286,7 @@ def _encode(
     rows = _read_part(part, schema.fields)
     sample = rows.encode(schema.nodes, classes)[0]
     part = part if rows.kept is None else part.iloc[rows.kept]
-    held = _held_out(part, unit_key, _tickets(number, len(part)))
+    held = _held_out(part, unit_key, _sort_keys(number, len(part)))
     labels = sample.labels.astype(np.min_scalar_type(len(classes)))
     return sample.codes, labels, sample.weights, held, sample.n_states, sample.n_classes
 

@@ -27,7 +27,9 @@ _BEYOND_CHANCE = 2.0
 _COMMON_SHARE, _COMMON_TIMES = 0.1, 10  # of the rows, and times a mean unit: "none" or 0, no entity
 _MANY_VALUES = 1_000  # in a sample; a random one would then break up small units
 _FINE_VALUES, _PROBES, _NEIGHBOURS = 100, 64, 64
-_GAP = 11.0  # times the median gap among a row's neighbours, which chance gives one row in thirty
+_WIDE_SPACING = (
+    11.0  # times the median gap among a row's neighbours, which chance gives one row in thirty
+)
 _FEWEST_NUMBERS, _MOST_NUMBERS = 3, 12  # columns in which to seek near copies
 
 
@@ -163,9 +165,11 @@ def _near_copies(columns: Sequence[Column], labels: Ints, probes: Ints) -> Ints 
     nearest = NearestNeighbors(algorithm="brute").fit(points)
     distances, neighbours = nearest.kneighbors(points[probes], min(_NEIGHBOURS, len(points)))
     logs = np.log(distances[:, 1:].round(6) + 1e-6)
-    gaps = np.diff(logs) * np.arange(1, logs.shape[1])
-    each, widest = np.arange(len(probes)), gaps.argmax(axis=1)
-    if (wide := gaps[each, widest] > _GAP * np.median(gaps, axis=1)).mean() < 1 / 3:
+    spacings = np.diff(logs) * np.arange(1, logs.shape[1])
+    each, widest = np.arange(len(probes)), spacings.argmax(axis=1)
+    if (
+        wide := spacings[each, widest] > _WIDE_SPACING * np.median(spacings, axis=1)
+    ).mean() < 1 / 3:
         return None
     differ = (labels[neighbours[:, 1:]] != labels[probes, None])[wide]
     inside = np.arange(logs.shape[1]) <= widest[wide, None]

@@ -33,10 +33,8 @@ def links_of(network: LabelledNetwork) -> list[Link]:
     """List the arcs between attributes: first any that change the odds, and strongest first."""
     places, odds = network.schema.positions, network.odds_arcs()
     idle = {node.name for node in network.schema.observed if len(node.states) == 1}
-    between, strengths = (
-        [arc for arc in network.arcs() if idle.isdisjoint(arc)],
-        _strengths(network),
-    )
+    between = [arc for arc in network.arcs() if idle.isdisjoint(arc)]
+    strengths = _strengths(network)
     plain = {arc: strengths[arc] for arc in between if arc not in (odds or ())}
     links = []
     for sizes, changing in ((odds or {}, True), (plain, odds is None)):

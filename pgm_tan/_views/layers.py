@@ -14,8 +14,8 @@ Sizes: TypeAlias = Mapping[Hashable, Floats]
 # The room that a subtree takes across each layer, from its root's down: shape (layers, 2).
 _Outline: TypeAlias = Floats
 
-_NODE_GAP = 7.0
-_LAYER_GAP = 26.0
+_NODE_SPACING = 7.0
+_LAYER_SPACING = 26.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def lay_out(graph: nx.DiGraph, sizes: Sizes, hub: Hashable | None, along: int) -
     its far side where that makes the picture narrower.
     """
     layers = {n: i for i, nodes in enumerate(nx.topological_generations(graph)) for n in nodes}
-    breadths = {node: size[1 - along] + _NODE_GAP for node, size in sizes.items()}
+    breadths = {node: size[1 - along] + _NODE_SPACING for node, size in sizes.items()}
     children = _tree(graph, layers)
     behind = [] if hub is None else _overflow(graph, hub, children, breadths)
     children[hub] = [node for node in children[hub] if node not in behind]
@@ -83,7 +83,7 @@ def _overflow(
     trees = [node for node in children[hub] if graph.degree(node) > 1]
     taken = np.ptp(list(_spread(children | {hub: trees}, breadths).values()))
     ends = np.cumsum([breadths[node] for node in lone])
-    return lone[: np.searchsorted(ends, (ends[-1] + taken) / 2 + _NODE_GAP)]
+    return lone[: np.searchsorted(ends, (ends[-1] + taken) / 2 + _NODE_SPACING)]
 
 
 def _spread(
@@ -130,5 +130,5 @@ def _layer_middles(
     middles, edge = {}, 0.0
     for layer, depth in depths.items():
         middles[layer] = edge + depth / 2
-        edge += depth + _LAYER_GAP + min(0.22 * fans[layer], 90.0)
+        edge += depth + _LAYER_SPACING + min(0.22 * fans[layer], 90.0)
     return middles

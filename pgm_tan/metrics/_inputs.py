@@ -158,9 +158,9 @@ def read_floats(values: ArrayLike, name: str) -> Floats:
         numbers = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be numbers: {error}") from None
-    gaps = np.argwhere(np.isnan(np.atleast_1d(numbers)))
-    if len(gaps):
-        raise ValueError(f"{name} must be numbers, but row {gaps[0, 0]} has a missing value.")
+    missing = np.argwhere(np.isnan(np.atleast_1d(numbers)))
+    if len(missing):
+        raise ValueError(f"{name} must be numbers, but row {missing[0, 0]} has a missing value.")
     return numbers
 
 

@@ -208,8 +208,8 @@ def _bars(model: Model, values: pd.Series, terms: pd.Series, limit: int) -> list
     names, (first, *weights) = model.schema.names, terms
     bars = [(_caption(name, value), weights[names.index(name)]) for name, value in values.items()]
     bars.sort(key=lambda bar: -abs(bar[1]))
-    gaps = [("gaps, summed out", weight) for weight in weights[len(names) :] if weight]
-    return [(terms.index[0].rstrip("_"), first), *_with_rest(bars, limit), *gaps]
+    missing = [("gaps, summed out", weight) for weight in weights[len(names) :] if weight]
+    return [(terms.index[0].rstrip("_"), first), *_with_rest(bars, limit), *missing]
 
 
 def _caption(name: Hashable, value: object) -> str:

@@ -19,7 +19,7 @@ from pgm_tan._boosting.facts import Facts
 from pgm_tan._boosting.graph import after, search_rounds
 from pgm_tan._boosting.newton import RowOdds
 from pgm_tan._boosting.settings import Settings, TreeShape
-from pgm_tan._boosting.steps import curve_step, tree_step
+from pgm_tan._boosting.steps import main_effect_step, tree_step
 from pgm_tan._boosting.trees import Candidates, grow, leaves_of
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import families_of, parents_are_joined
@@ -174,7 +174,7 @@ def test_states_that_a_fact_tells_apart_merge_last():
 def test_a_main_effects_step_over_categories_is_newtons_shrunk_by_its_chi_square(classes):
     rng = np.random.default_rng(classes)
     gradients, hessians = rng.normal(0, 6, (classes, 6)), rng.uniform(5, 30, (classes, 6))
-    step, gain = curve_step(np.array([gradients, hessians]), 0, 0.3, 5.0, 6, seed=0)
+    step, gain = main_effect_step(np.array([gradients, hessians]), 0, 0.3, 5.0, 6, seed=0)
     g, h = gradients[:, :5], hessians[:, :5]  # the last cell is for values that are summed out
     chi_square, freedom = (g**2 / (h + 5)).sum(), (h / (h + 5)).sum() * 4 / 5
     share = chi_square**2 / (chi_square**2 + freedom**2)
@@ -188,7 +188,7 @@ def test_steps_over_random_partitions_converge_to_the_least_squares_effect():
     effect = np.zeros(21)
     for seed in range(100):
         sums = np.array([[(wanted - effect) * hessians], [hessians]])
-        effect += curve_step(sums, 20, 0.3, 5.0, 6, seed)[0][0]
+        effect += main_effect_step(sums, 20, 0.3, 5.0, 6, seed)[0][0]
     np.testing.assert_allclose(effect[:20], wanted[:20], atol=0.01)
 
 
@@ -232,9 +232,9 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
     attributes = Attributes(
         positions=np.arange(4),
         n_ordered=np.array([0, 40, 0, 0]),
-        gap_state=~every,
+        missing_state=~every,
         columns=np.arange(4),
-        directions=np.zeros(4, int),
+        constraints=np.zeros(4, int),
         allowed=every,
         has_terms=every,
         pair_scores=np.zeros(4),
@@ -249,7 +249,9 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
 
     codes = np.array(list(itertools.product(*map(range, states)))).T
     bands = [own[column] for own, column in zip(kept["maps"], codes, strict=True)]
-    boosted = sum(curve[:, codes[j]] for j, curve in enumerate(blend.boosted.curves))
+    boosted = sum(
+        main_effect[:, codes[j]] for j, main_effect in enumerate(blend.boosted.main_effects)
+    )
     for splits, values, _ in blend.boosted.trees:
         leaves = sum(((mask >> bands[j]) & 1) << level for level, (j, mask) in enumerate(splits))
         boosted = boosted + values[:, leaves + 0 * codes[0]] / blend.boosted.n_bags

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pgm_tan._spelling.dates import date_order, holds_dates, read_dates
-from pgm_tan._spelling.numbers import holds_numbers, is_gap_word, read_numbers
+from pgm_tan._spelling.numbers import holds_numbers, is_missing_word, read_numbers
 
 NUMBERS = {
     **{" 1.5 ": 1.5, "+2": 2, "-.5": -0.5, "3.": 3, "1E3": 1000, "007": 7, "13.5%": 13.5},
@@ -24,7 +24,7 @@ def test_a_number_is_the_same_alone_and_among_many(text):
 
 
 def test_gap_words():
-    assert [is_gap_word(text) for text in [" ", "?", "NULL", "no"]] == [True, True, True, False]
+    assert [is_missing_word(text) for text in [" ", "?", "NULL", "no"]] == [True, True, True, False]
 
 
 @pytest.mark.parametrize(

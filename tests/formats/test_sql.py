@@ -274,7 +274,7 @@ def test_refusals(columns, table, dialect, message):
 
 
 def test_a_network_too_dense_to_sweep_is_refused(monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", 10)
+    monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", 10)
     with pytest.raises(ValueError, match="too dense for SQL"):
         PgmpyClassifier([("colour", "buys"), ("rooms", "buys")]).fit(X, y).to_sql("t")
 

@@ -8,7 +8,7 @@ from pgm_tan._inference import conditioning
 from pgm_tan._inference.chordal import families_of, log_of
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.gap_posteriors import gap_posteriors
+from pgm_tan._inference.gap_posteriors import missing_posteriors
 from pgm_tan._inference.sampling import draw_rows
 
 
@@ -18,7 +18,7 @@ def case(seed, route, monkeypatch):
         network = random_network(seed, attributes=6)
         dag, joint, codes = Dag.of(network), full_joint(network), random_codes(network, seed)
     else:
-        monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", 10**6 * (route == "folded"))
+        monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", 10**6 * (route == "folded"))
         dag, joint, codes = any_dag(seed)
     return dag, np.moveaxis(joint, 0, -1), codes[:, :20]
 
@@ -30,7 +30,7 @@ def test_posteriors_of_gaps(seed, route, monkeypatch):
     rng = np.random.default_rng(seed)
     codes = np.vstack([codes, rng.integers(0, dag.n_states[-1] + 1, codes.shape[1])])
     n_values = np.array([max(1, n - rng.integers(2)) for n in dag.n_states[:-1]])
-    found = list(map(iter, gap_posteriors(dag, codes, n_values)))
+    found = list(map(iter, missing_posteriors(dag, codes, n_values)))
     for row in codes.T:
         gaps, limits = row == joint.shape, [*n_values, None]
         cell = (slice(limits[j]) if gaps[j] else slice(k, k + 1) for j, k in enumerate(row))

@@ -4,7 +4,7 @@ from support import full_joint, joint_of_row, random_codes
 
 from pgm_tan._inference.chordal import log_of, parents_are_joined
 from pgm_tan._inference.elimination import Factor, elimination_order, sum_product
-from pgm_tan._inference.folding import fold
+from pgm_tan._inference.folding import normalise
 from pgm_tan._inference.posteriors import log_joint
 
 
@@ -25,7 +25,7 @@ def any_factors(seed):
 @pytest.mark.parametrize("seed", range(25))
 def test_any_factors_with_zeros_fold_to_their_product(seed):
     factors, n_states, product = any_factors(seed)
-    network, joint = fold(factors, n_states), np.moveaxis(product, -1, 0) / product.sum()
+    network, joint = normalise(factors, n_states), np.moveaxis(product, -1, 0) / product.sum()
     assert parents_are_joined(network.parents)
     np.testing.assert_allclose(full_joint(network), joint, rtol=1e-10)
     codes = random_codes(network, seed)

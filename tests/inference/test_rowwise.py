@@ -9,8 +9,8 @@ from pgm_tan._inference.dag import Dag
 @pytest.mark.parametrize("seed", range(30))
 @pytest.mark.parametrize(("folded", "room"), [(10**6, 0), (0, 10**5), (0, 20)])
 def test_every_route_equals_the_enumerated_joint(seed, folded, room, monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", folded)
-    monkeypatch.setattr(rowwise, "ROOM", room)
+    monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", folded)
+    monkeypatch.setattr(rowwise, "ROW_CELLS", room)
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
     dag, joint, codes = any_dag(seed)
     expected = [joint_of_row(joint, row) for row in codes.T]
@@ -21,7 +21,7 @@ def test_only_rows_that_need_more_room_are_left_over(monkeypatch):
     dag, _, codes = any_dag(0)
     plan, gaps = rowwise.make_plan(dag.factors), codes == np.array(dag.n_states)[:-1, None]
     assert not np.isnan(rowwise.eliminate_rows(plan, codes)).any()
-    monkeypatch.setattr(rowwise, "ROOM", 3)
+    monkeypatch.setattr(rowwise, "ROW_CELLS", 3)
     left = np.isnan(rowwise.eliminate_rows(plan, codes)[0])
     assert left.any() and not left[~gaps.any(axis=0)].any()
 

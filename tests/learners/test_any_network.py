@@ -83,7 +83,7 @@ def copies():
 @pytest.mark.parametrize("folded", [0, 1000])
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "predict_table", "explain"])
 def test_an_impossible_row_is_named_even_outside_the_blanket(folded, method, monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_FOLDED_CELLS", folded)
+    monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", folded)
     rows = pd.DataFrame({"a": [0, 1, 1, 0, None], "b": [0, 1, 0, 0, 1]}, list("vwxyz"))
     with pytest.raises(ValueError, match="Row 'x' is impossible"):
         getattr(from_pgmpy(copies(), "c"), method)(rows)

@@ -9,7 +9,7 @@ from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._schema.zones import fixed_minutes
-from pgm_tan._spelling.numbers import GAP_MARKS
+from pgm_tan._spelling.numbers import MISSING_MARKS
 from pgm_tan._tables.columns import as_number
 
 _OPERATORS = dict(zip(COMPARISONS, ("<=", ">", "<", ">="), strict=True))
@@ -83,7 +83,7 @@ def _text(
         codes = {text.strip(" "): code for text, code in keys.exact.items()}
     codes |= {str(int(s)): code for code, s in enumerate(variable.states) if type(s) is bool}
     marks = [m.lower() if value.startswith("LOWER") else m for m in field.missing]
-    for mark in dict.fromkeys([*(m for m in GAP_MARKS if m not in variable.values), *marks]):
+    for mark in dict.fromkeys([*(m for m in MISSING_MARKS if m not in variable.values), *marks]):
         value = f"NULLIF({value}, {dialect.literal(mark)})"
     wanted = {variable.states.index(state) for state in listed}
     return value, tuple(text for text, code in codes.items() if code in wanted)

@@ -81,10 +81,10 @@ class Cell:
         if self.field.decimal == ",":
             swapped = self._amount(f"TRANSLATE({self.tidied}, '.,', ',.')")
             number = first_of(case((dialect.is_text.format(self.value), swapped)), number)
-        for gap in dict.fromkeys(
+        for marker in dict.fromkeys(
             map(dialect.literal, map(as_number, ["nan", *self.field.missing]))
         ):
-            number = f"NULLIF({number}, {gap})"
+            number = f"NULLIF({number}, {marker})"
         return number
 
     @property

@@ -16,7 +16,7 @@ from pgm_tan._schema.date_parts import split_day
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.matching import ANSWERS
 from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.numbers import GAP_WORDS
+from pgm_tan._spelling.numbers import MISSING_WORDS
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.kernels import spans
 from pgm_tan._tables.columns import as_number, is_number
@@ -98,9 +98,9 @@ class Spellings:
     @cached_property
     def folded(self) -> dict[str, int]:
         """Texts in lower case, with the words for gaps and for yes and no."""
-        words = {word: self.variable.code(word) for word in (*GAP_WORDS, *ANSWERS)}
+        words = {word: self.variable.code(word) for word in (*MISSING_WORDS, *ANSWERS)}
         meaningful: Any = {
-            word: code for word, code in words.items() if code not in self._gap_codes
+            word: code for word, code in words.items() if code not in self._missing_codes
         }
         return meaningful | self._unless_shared(_fold)
 
@@ -127,12 +127,12 @@ class Spellings:
         return states
 
     @property
-    def _gap_codes(self) -> tuple[int | None, ...]:
+    def _missing_codes(self) -> tuple[int | None, ...]:
         return None, len(self.variable.states)
 
     def _code(self, value: Any) -> Any:
         code = self.variable.code(self.field.read_value(value)[self.variable.name])
-        return _SUMMED_OUT if code in self._gap_codes else code
+        return _SUMMED_OUT if code in self._missing_codes else code
 
     def _unless_shared(self, key: Callable[[str], str]) -> dict[str, int]:
         sharing = Counter(map(key, self._states))

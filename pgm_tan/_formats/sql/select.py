@@ -7,7 +7,7 @@ from pgm_tan._formats.sql import card, codes
 from pgm_tan._formats.sql.cells import Cell
 from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Expressions, added, case
 from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
-from pgm_tan._inference.dag import MAX_FOLDED_CELLS
+from pgm_tan._inference.dag import MAX_CHORDAL_CELLS
 from pgm_tan._model.card import Card
 from pgm_tan._model.labelled import LabelledNetwork
 from pgm_tan._schema.schema import Schema
@@ -33,7 +33,7 @@ def to_sql(network: LabelledNetwork, table: str | Sequence[str], dialect: str) -
     if network.dag.chordal is None:
         raise ValueError(
             "This network's arcs are too dense for SQL: summing gaps out would take tables of over "
-            f"{MAX_FOLDED_CELLS:,} cells. Use fewer arcs or states, or score with predict_proba."
+            f"{MAX_CHORDAL_CELLS:,} cells. Use fewer arcs or states, or score with predict_proba."
         )
     return _query(network.schema, Sweep(DIALECTS[dialect], network.dag.chordal), table)
 
@@ -147,10 +147,8 @@ def _table(table: str | Sequence[str], dialect: Dialect) -> str:
 def _require_room(
     dialect: Dialect, schema: Schema, steps: Sequence[Expressions], n_tables: int
 ) -> None:
-    needed, size = (
-        1 + n_tables + sum(map(len, steps)),
-        sum(len(e) for s in steps for e in s.values()),
-    )
+    needed = 1 + n_tables + sum(map(len, steps))
+    size = sum(len(e) for s in steps for e in s.values())
     if size > (dialect.most_characters or size):
         raise ValueError(
             f"This model's query would have {size:,} characters of expressions, and planning more "

@@ -40,7 +40,7 @@ class Sweep:
             codes = {member: self.dialect.quick_code.format(f"x{member}") for member in family}
             start[f"k{node}"] = f"CAST({self._place(node, codes)} AS BIGINT)"
         if self.dialect.needs_few_steps:
-            return [start, {"with_gaps": self._in_one_step()}]
+            return [start, {"with_missing": self._in_one_step()}]
         sums = (
             {f"m{node}": self._sums(node) for node in heights if heights[node] == height}
             for height in range(1, max(heights.values()) + 1)
@@ -55,10 +55,10 @@ class Sweep:
         ]
         in_one = self.dialect.needs_few_steps
         return first_of(
-            added(whole), f"with_gaps[{label + 1}]" if in_one else self._with_gaps(label)
+            added(whole), f"with_missing[{label + 1}]" if in_one else self._with_missing(label)
         )
 
-    def _with_gaps(self, label: int) -> str:
+    def _with_missing(self, label: int) -> str:
         """Add up the families without a gap, and the sums that no missing parent took in."""
         terms = (
             first_of(self._cell(node, label), self._sum(node, str(label), parents), "0")
@@ -72,9 +72,9 @@ class Sweep:
         sums = ", ".join(
             f"m{node} (v) AS MATERIALIZED (SELECT {self._sums(node)})" for node in inner
         )
-        joints = ", ".join(map(self._with_gaps, range(len(self.network.prior))))
-        has_gaps = " OR ".join(f"x{node} IS NULL" for node in self.network.order)
-        return case((has_gaps, f"({'WITH ' * bool(inner)}{sums} SELECT ARRAY[{joints}])"))
+        joints = ", ".join(map(self._with_missing, range(len(self.network.prior))))
+        has_missing = " OR ".join(f"x{node} IS NULL" for node in self.network.order)
+        return case((has_missing, f"({'WITH ' * bool(inner)}{sums} SELECT ARRAY[{joints}])"))
 
     def _prior(self, label: int) -> str:
         return self.dialect.literal(_logs(self.network.prior)[label])

@@ -92,7 +92,7 @@ function stateRow(card, isClass, choose) {
     const unseen = card.unseen.includes(state);
     describe(button, state, view, card.labels[state] + (unseen ? " (no training row has it)" : ""));
     button.disabled = unseen;
-    write(label, state === card.gap ? "left blank" : card.labels[state]);
+    write(label, state === card.missing ? "left blank" : card.labels[state]);
     if (view.answers && !unseen) value.replaceChildren(pushed(view.answers[state], view.base));
     else value.textContent = isClass && view.known ? percent(view.probabilities[state]) : "";
     bar.title = view.known ? `${percent(view.probabilities[state])} likely` : "";

@@ -43,10 +43,10 @@ export async function startNetwork(data, importances, grammar) {
   const observe = (card, states, text) => {
     const column = specs.filter((other) => other.column === card.column);
     // A date is left blank as a whole, and any other press ends that.
-    const blank = states.get(card.node) === card.gap;
-    for (const { node, gap } of column) {
-      if (evidence.get(node) === gap) evidence.delete(node);
-      if (blank && gap !== null) evidence.set(node, gap);
+    const blank = states.get(card.node) === card.missing;
+    for (const { node, missing } of column) {
+      if (evidence.get(node) === missing) evidence.delete(node);
+      if (blank && missing !== null) evidence.set(node, missing);
       // What was typed for a column no longer describes it once any of its nodes is set otherwise.
       typed.delete(node);
     }
@@ -107,7 +107,7 @@ function showAnswer({ possible, classes }, before, focus, nObserved, labels) {
 function showEvidence(specs, evidence, typed, observe) {
   const chips = [...evidence].map(([node, state]) => {
     const card = specs.find((spec) => spec.node === node);
-    const value = state === card.gap ? "left blank" : typed.get(node) || card.labels[state];
+    const value = state === card.missing ? "left blank" : typed.get(node) || card.labels[state];
     const text = `${card.name} = ${value}`;
     const chip = element("button", { type: "button", "aria-label": `Remove ${text}` }, text);
     chip.addEventListener("click", () => {

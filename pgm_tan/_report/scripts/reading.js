@@ -1,5 +1,5 @@
 // What a reader types, turned into states by the rules of the model's schema. The `grammar` of
-// numbers and gaps is the package's own, which comes with the page's data.
+// numbers and missing values is the package's own, which comes with the page's data.
 
 const DAY = 86400000;
 const ENDLESS = /^([-+]?)inf(?:inity)?$/i;
@@ -13,7 +13,7 @@ const BLANK = "left blank";
 export function readTyped(card, typed, grammar) {
   const text = typed.normalize("NFC").replaceAll("\xa0", " ").trim();
   const one = (state, as) => ({ states: new Map([[card.node, state]]), as });
-  const words = card.numeric || card.parts ? grammar.gapWords : grammar.gapMarks;
+  const words = card.numeric || card.parts ? grammar.missingWords : grammar.missingMarks;
   const number = card.numeric ? readNumber(text, grammar) : NaN;
   const marked = card.marks.some((mark) => mark === text || Number(mark || NaN) === number);
   const state =
@@ -21,8 +21,8 @@ export function readTyped(card, typed, grammar) {
       ? null
       : findState(card, text, number, grammar);
   if (marked || (state === null && words.includes(text.toLowerCase()))) {
-    const gaps = (card.parts ?? [card]).map(({ node, gap }) => [node, gap ?? undefined]);
-    return { states: new Map(gaps), as: card.gap === null ? "not asked" : BLANK };
+    const blanks = (card.parts ?? [card]).map(({ node, missing }) => [node, missing ?? undefined]);
+    return { states: new Map(blanks), as: card.missing === null ? "not asked" : BLANK };
   }
   if (card.parts) return readDate(card, text);
   if (state === null && (!card.cuts || Number.isNaN(number))) return null;
