@@ -30,7 +30,7 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from pgm_tan import BoostedNetwork
-from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.dependence import Facts
 from pgm_tan._boosting.settings import Settings, TreeShape
 
 # A name with a dot replaces that part of the package. Any other is an option or a setting.

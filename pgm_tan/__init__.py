@@ -16,18 +16,13 @@ if TYPE_CHECKING:
     from pgm_tan._evaluation.resampling import bootstrap
     from pgm_tan._evaluation.structures import compare_structures
     from pgm_tan._files.read import read_table
-    from pgm_tan._learners.aode import AODE
-    from pgm_tan._learners.boosted import BoostedNetwork
-    from pgm_tan._learners.citan import CITAN
+    from pgm_tan._learners.boosted import BoostedNetwork, NetworkEnsemble
+    from pgm_tan._learners.counted import AODE, CITAN, KDB, NaiveBayes
     from pgm_tan._learners.discretizer import Discretizer
-    from pgm_tan._learners.ensemble import NetworkEnsemble
     from pgm_tan._learners.general import PgmpyClassifier, from_pgmpy
-    from pgm_tan._learners.hill_climbing import HillClimbingTAN
-    from pgm_tan._learners.kdb import KDB
-    from pgm_tan._learners.naive_bayes import NaiveBayes
     from pgm_tan._learners.registry import learn_network, load
     from pgm_tan._learners.scorecard import Scorecard
-    from pgm_tan._learners.superparent import AUCSuperParent, SuperParent
+    from pgm_tan._learners.searches import AUCSuperParent, HillClimbingTAN, SuperParent
     from pgm_tan._report.page import report
 
 __all__ = [
@@ -58,18 +53,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AODE": "_learners.aode",
-    "AUCSuperParent": "_learners.superparent",
+    "AODE": "_learners.counted",
+    "AUCSuperParent": "_learners.searches",
     "BoostedNetwork": "_learners.boosted",
-    "CITAN": "_learners.citan",
+    "CITAN": "_learners.counted",
     "Discretizer": "_learners.discretizer",
-    "HillClimbingTAN": "_learners.hill_climbing",
-    "KDB": "_learners.kdb",
-    "NaiveBayes": "_learners.naive_bayes",
-    "NetworkEnsemble": "_learners.ensemble",
+    "HillClimbingTAN": "_learners.searches",
+    "KDB": "_learners.counted",
+    "NaiveBayes": "_learners.counted",
+    "NetworkEnsemble": "_learners.boosted",
     "PgmpyClassifier": "_learners.general",
     "Scorecard": "_learners.scorecard",
-    "SuperParent": "_learners.superparent",
+    "SuperParent": "_learners.searches",
     "bootstrap": "_evaluation.resampling",
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",

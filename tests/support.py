@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from pgm_tan._counting.distinct_rows import merge_rows
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.sample import Sample, merge_rows
 from pgm_tan._inference.chordal import ChordalNetwork
 from pgm_tan._inference.dag import Dag
 

@@ -1,5 +1,6 @@
-"""The user's choices about columns, checked and applied to make variables."""
+"""From columns to variables: a survey of each column's values, and the user's choices about it."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -7,19 +8,32 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from pgm_tan._binning.cuts import SortedColumn, auc_cuts, frequency_cuts, mdl_cuts, width_cuts
-from pgm_tan._binning.rounding import round_cuts
-from pgm_tan._binning.survey import Survey, survey
+from pgm_tan._binning.cuts import (
+    SortedColumn,
+    auc_cuts,
+    frequency_cuts,
+    mdl_cuts,
+    round_cuts,
+    width_cuts,
+)
 from pgm_tan._schema.date_parts import day_numbers, read_day
-from pgm_tan._schema.variables import Variable, binned, categorical, counted
+from pgm_tan._schema.variables import Variable, binned, categorical, check_states, counted
 from pgm_tan._spelling.dates import ORDERS
+from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._spelling.text import folded, respellings
-from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
-from pgm_tan._support.limits import MAX_STATES
+from pgm_tan._support.limits import MAX_STATES, require_choice, require_number
 from pgm_tan._support.messages import unknown
-from pgm_tan._support.options import require_choice, require_number
-from pgm_tan._tables.columns import Column, as_number, marks_missing, plain
+from pgm_tan._support.types import Bools, Floats, Ints
+from pgm_tan._tables.columns import (
+    Column,
+    Numbers,
+    as_number,
+    in_order,
+    is_number,
+    marks_missing,
+    plain,
+)
 from pgm_tan._tables.frames import position_of
 
 METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
@@ -31,6 +45,83 @@ METHODS: dict[str, Callable[[SortedColumn, int], Floats]] = {
 SUPERVISED = ("mdl", "auc")
 KINDS = ("numeric", "categorical")
 _MANY_MISSING, _MISSING_LEVEL = 30, 0.01
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The distinct values of a column, kept only while they could become its states."""
+
+    name: Hashable
+    seen: frozenset[Any] | None  # None once the column is known to be numeric
+    declared: tuple[Any, ...]  # a categorical's categories, in their order
+    n_missing: int
+    low: float = math.inf  # of the finite numbers, but for special codes
+    high: float = -math.inf
+    special: frozenset[float] = frozenset()  # those of the special codes that some row has
+
+    @property
+    def states(self) -> list[Any]:
+        """The declared categories, then any other values, sorted."""
+        return [*self.declared, *in_order((self.seen or frozenset()).difference(self.declared))]
+
+    @property
+    def is_count(self) -> bool:
+        """Whether the states are whole numbers that floats tell apart, and were not declared."""
+        whole = all(type(value) is int and abs(value) < 2**51 for value in self.seen or [None])
+        return whole and not self.declared
+
+    def merge(self, other: "Survey", kind: str | None) -> "Survey":
+        """Add the survey of other rows of the same column."""
+        seen: frozenset[Any] | None = (self.seen or frozenset()) | (other.seen or frozenset())
+        if self.seen is None or other.seen is None:
+            if kind is None and not all(map(is_number, seen or ())):
+                raise ValueError(
+                    f"Column {self.name!r} holds numbers in some partitions and text in others. "
+                    "Convert it, or give its kind in Discretizer(kinds=...)."
+                )
+            seen = None
+        declared = tuple(dict.fromkeys(self.declared + other.declared))
+        span = min(self.low, other.low), max(self.high, other.high)
+        n_missing, special = self.n_missing + other.n_missing, self.special | other.special
+        return _settled(Survey(self.name, seen, declared, n_missing, *span, special), kind)
+
+
+def survey(
+    column: Column, kind: str | None, special: Sequence[float], numbers: Callable[[], Floats]
+) -> Survey:
+    """Survey a column whose kind is "numeric", "categorical" or, if None, up to its values."""
+    if kind == "numeric" or (isinstance(column, Numbers) and kind is None):
+        return _of_numbers(column.name, numbers(), special)
+    column = column.categories()
+    seen = frozenset(column.values[code] for code in column.present())
+    n_missing = int((column.codes < 0).sum()) if column.codes.min(initial=0) < 0 else 0
+    found = Survey(column.name, seen, column.values if column.declared else (), n_missing)
+    if not column.declared and all(map(is_number, seen)):
+        amounts = _of_numbers(column.name, np.array(list(map(as_number, seen))), ())
+        found = replace(found, low=amounts.low, high=amounts.high)
+    return _settled(found, kind)
+
+
+def _of_numbers(name: Hashable, numbers: Floats, special: Sequence[float]) -> Survey:
+    present = frozenset(code for code in special if (numbers == code).any())
+    low, high, n_missing = numbers.min(initial=np.inf), numbers.max(initial=-np.inf), 0
+    if present or not (np.isfinite(low) and np.isfinite(high)):
+        n_missing = int(np.isnan(numbers).sum())
+        amounts = numbers[np.isfinite(numbers) & ~np.isin(numbers, list(present))]
+        low, high = amounts.min(initial=np.inf), amounts.max(initial=-np.inf)
+    return Survey(name, None, (), n_missing, float(low), float(high), present)
+
+
+def _settled(found: Survey, kind: str | None) -> Survey:
+    """Forget the values of a column that is numeric, and refuse one with too many states."""
+    if found.seen is None:
+        return found
+    numbers = kind is None and not found.declared and all(map(is_number, found.seen))
+    few_whole = len(found.seen) <= FEW_VALUES and all(type(v) is int for v in found.seen)
+    if numbers and not few_whole:
+        return replace(found, seen=None)
+    check_states(found.name, len(found.seen.union(found.declared)))
+    return found
 
 
 @dataclass(frozen=True)

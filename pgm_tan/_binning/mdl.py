@@ -18,8 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+from pgm_tan._support.types import Floats, Ints
 
 _FEWEST_IN_BLOCK = 64
 _ROUNDING = 1e-10  # entropies this close are equal, and the first split wins

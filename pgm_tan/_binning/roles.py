@@ -14,13 +14,14 @@ from pgm_tan._schema.date_parts import (
     DATE_TYPES,
     PARTS,
     day_numbers,
+    offsets_in,
     read_days,
     shown_century,
     shown_order,
+    zone_of,
 )
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.variables import unused
-from pgm_tan._schema.zones import offsets_in, zone_of
 from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.numbers import (
     FEW_VALUES,
@@ -29,8 +30,8 @@ from pgm_tan._spelling.numbers import (
     needs_other_mark,
     read_numbers,
 )
-from pgm_tan._support.arrays import Ints
 from pgm_tan._support.messages import kind_option, listing, warn
+from pgm_tan._support.types import Ints
 from pgm_tan._tables.columns import Categories, Column, Dates, Numbers, is_number
 
 _FEWEST_IDENTIFIER_ROWS = 20

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+from pgm_tan._support.types import Bools, Floats, Ints
 
 MOST_NODES = 64
 _ONE = np.uint64(1)

@@ -1,5 +1,6 @@
 """From a blend to a network: its `Terms`, a node for each band, and the population."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,20 +9,20 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.blending import Blend
 from pgm_tan._boosting.trees import Tree, sum_trees
-from pgm_tan._counting.distinct_rows import Partition
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.sample import Partition, Sample
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of, parents_first
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._parameters.population import fit_population
+from pgm_tan._inference.factors import Factor
+from pgm_tan._parameters.population import Terms, fit_population
 from pgm_tan._parameters.smoothing import backed_off, tables_with_true_pairs
-from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.kernels import thread_map, worthwhile
+from pgm_tan._support.types import Floats, Ints
+from pgm_tan._training.training import Training
 
 Pair = tuple[int, int]
 
@@ -169,3 +170,40 @@ def main_effect_terms(blend: Blend) -> Terms:
         logs[-len(main_effect) :] = blend.scale * main_effect
         terms.append(((node,), logs - logs.mean(axis=0)))
     return Terms(blend.bias, terms)
+
+
+def key_attribute(training: Training) -> int | None:
+    """Find a categorical attribute whose values and the units correspond one to one."""
+    if (groups := training.rows.units.groups) is None or len(training.variables) < 2:
+        return None
+    for node, variable in enumerate(training.variables):
+        codes = training.sample.codes[node]
+        if variable.cuts is None and (known := codes < variable.code_of_missing).mean() > 0.5:
+            pairs = pd.DataFrame({"state": codes[known], "unit": groups[known]}).drop_duplicates()
+            if pairs["state"].is_unique and pairs["unit"].is_unique:
+                return node
+    return None
+
+
+def with_key(learned: BandedNetwork, key: int, counts: Floats) -> BandedNetwork:
+    """Add a `key_attribute` to a network, given its counts of shape (classes, states + 1).
+
+    Held-out units cannot judge its effect, so it stays out of boosting, and has the class as its
+    only parent. A known unit adds its own counts as evidence. A new one is summed out, which
+    leaves exactly the boosted answer.
+    """
+    by_state, network, place = counts[:, :-1].T, learned.network, bisect(learned.kept, key)
+    joint = (backed_off(by_state) * (by_state.sum(axis=1, keepdims=True) + 0.5)).T
+
+    def moved(nodes: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(node + (node >= place) for node in nodes)
+
+    parents, tables = list(map(moved, network.parents)), list(network.tables)
+    parents.insert(place, ())
+    tables.insert(place, np.ascontiguousarray(joint / joint.sum(axis=1, keepdims=True)))
+    return BandedNetwork(
+        tuple(sorted((*learned.kept, key))),
+        {node + (node >= place): groups for node, groups in learned.bands.items()},
+        ChordalNetwork(network.prior, tuple(parents), tuple(tables)),
+        {(a + (a >= place), b + (b >= place)): size for (a, b), size in learned.effects.items()},
+    )

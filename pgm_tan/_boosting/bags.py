@@ -13,15 +13,14 @@ import numpy as np
 
 from pgm_tan._boosting.constraints import Attributes
 from pgm_tan._boosting.early_stopping import should_stop
-from pgm_tan._boosting.newton import RowOdds
+from pgm_tan._boosting.newton import RowOdds, main_effect_step, monotone_step, tree_step, trend_step
 from pgm_tan._boosting.settings import Settings, TreeShape
-from pgm_tan._boosting.steps import main_effect_step, monotone_step, tree_step, trend_step
 from pgm_tan._boosting.trees import Candidates, Tree, grow, leaves_of
-from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._support.kernels import thread_pool, worthwhile
 from pgm_tan._support.limits import check_cells
-from pgm_tan._support.progress import progress
+from pgm_tan._support.messages import progress
+from pgm_tan._support.types import Floats, Ints
 
 FEW_BAGS = 2  # are enough for tests and for screening
 _EXPLORATION = 0.2  # of the mean gain is added to each attribute's, since a gain can come back

@@ -17,13 +17,12 @@ from networkx.algorithms.approximation import treewidth_min_fill_in
 
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import Attributes
-from pgm_tan._boosting.dependence import PairShares, hidden_class_errors
-from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.dependence import Facts, PairShares, hidden_class_errors
 from pgm_tan._boosting.interactions import Interactions
 from pgm_tan._boosting.settings import Settings
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
 from pgm_tan._counting.sample import Sample
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints, Positions
+from pgm_tan._support.types import Bools, Codes, Floats, Ints, Positions
 
 _LOST_FACT = 1e3  # the cost of merging states that a hard fact tells apart
 _FEWEST_MERGED = 5  # with fewer states, a band's own node would cost more than it saves

@@ -15,9 +15,9 @@ from scipy.special import softmax
 from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.relevance import z_score
-from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._inference.chordal import Parents, families_of
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.types import Floats, Ints
 
 _RIDGE, _DEPARTURE_RIDGE = 20.0, 300.0  # towards the boosted scores as they are; a shared weight
 

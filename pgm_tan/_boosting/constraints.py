@@ -9,7 +9,7 @@ import numpy as np
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
 from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan._tables.columns import Categories, Column
 from pgm_tan._tables.frames import position_of
 

@@ -17,16 +17,15 @@ from pgm_tan._boosting.annealing import MOST_NODES, ArcCosts, anneal, best_fores
 from pgm_tan._boosting.bags import Booster, Snapshot
 from pgm_tan._boosting.bands import Banding, Merge, band_limits, band_merges, best_merge
 from pgm_tan._boosting.constraints import Limits, required_pairs
-from pgm_tan._boosting.dependence import Errors, Misfit, PairShares
-from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.dependence import Errors, Facts, Misfit, PairShares
 from pgm_tan._boosting.interactions import Interactions, state_gains
 from pgm_tan._boosting.relevance import posteriors_of, posteriors_without
 from pgm_tan._boosting.selection import importance_of
 from pgm_tan._boosting.settings import Settings
-from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._inference.chordal import Parents
-from pgm_tan._inference.folding import count_cells, triangulate
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._inference.factors import count_cells, triangulate
+from pgm_tan._support.types import Bools, Floats, Ints
 
 _MOST_REQUIRED_CELLS = 5_000_000
 _MOST_TRIANGULATIONS = 200

@@ -11,7 +11,7 @@ from pgm_tan._boosting.bags import FEW_BAGS, AdditiveFit, Bag, Booster, Snapshot
 from pgm_tan._boosting.relevance import residuals, z_score
 from pgm_tan._boosting.settings import TreeShape
 from pgm_tan._boosting.trees import MOST_BANDS, Candidates
-from pgm_tan._support.arrays import Codes, Floats, Ints
+from pgm_tan._support.types import Codes, Floats, Ints
 
 _ROUNDS, _RATE = 4, 0.3
 _MOST_ROWS = 30_000  # for whole tables; the rows are shuffled

@@ -19,14 +19,14 @@ from pgm_tan._boosting.bags import AdditiveFit, Booster
 from pgm_tan._boosting.bands import finest_bands
 from pgm_tan._boosting.blending import Blend, blend, count_terms
 from pgm_tan._boosting.constraints import Limits
-from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.dependence import Facts
 from pgm_tan._boosting.graph import Graph, GraphSearch
 from pgm_tan._boosting.interactions import screen
 from pgm_tan._boosting.refining import refine
 from pgm_tan._boosting.selection import best_columns, relevant_main_effects, shortlist
 from pgm_tan._inference.chordal import Parents, families_of
-from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Floats
+from pgm_tan._parameters.population import Terms
+from pgm_tan._support.types import Floats
 
 Pair = tuple[int, int]
 

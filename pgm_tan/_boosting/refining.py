@@ -15,13 +15,12 @@ import numpy as np
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.early_stopping import should_stop_refining
-from pgm_tan._boosting.newton import RowOdds
-from pgm_tan._boosting.steps import main_effect_step, monotone_step, tree_step
+from pgm_tan._boosting.newton import RowOdds, main_effect_step, monotone_step, tree_step
 from pgm_tan._boosting.trees import Tree, sum_trees
-from pgm_tan._counting.distinct_rows import Partition
-from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Floats
-from pgm_tan._support.progress import progress
+from pgm_tan._counting.sample import Partition
+from pgm_tan._parameters.population import Terms
+from pgm_tan._support.messages import progress
+from pgm_tan._support.types import Floats
 
 _TREES = 8  # that make up one table's step
 _FIRST_RATE = 0.5

@@ -14,9 +14,9 @@ from scipy.special import chdtrc, softmax
 from scipy.stats import false_discovery_control
 
 from pgm_tan._boosting.bags import Booster, Snapshot
-from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._support.kernels import spans
+from pgm_tan._support.types import Bools, Codes, Floats, Ints
 
 _MOST_PRODUCTS = 5e9  # rows times pairs of contrasts; the rows are shuffled
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000

@@ -17,8 +17,8 @@ from pgm_tan._boosting.relevance import (
     interacting,
     significance,
 )
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Floats, Ints
 
 # People ask most about what matters. So many attributes have an importance of 1, and none has less
 # than this.

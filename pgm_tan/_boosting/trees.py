@@ -14,8 +14,8 @@ import numpy as np
 
 from pgm_tan._boosting.newton import Block, Singles
 from pgm_tan._boosting.settings import TreeShape
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+from pgm_tan._support.types import Bools, Codes, Floats, Ints
 
 MOST_BANDS = 32  # the bits of a mask
 _DRAWN_ROWS = 1024  # to choose the splits; all rows then fit the leaves

@@ -10,9 +10,8 @@ from pgm_tan._cli import console
 from pgm_tan._cli.flags import EvidenceFlags
 from pgm_tan._cli.inputs import variable_names
 from pgm_tan._model.model import Model
-from pgm_tan._spelling.names import require_name, split_assignment
 from pgm_tan._spelling.numbers import read_numbers
-from pgm_tan._spelling.text import tidy
+from pgm_tan._spelling.text import require_name, split_assignment, tidy
 from pgm_tan._tables.columns import as_number
 
 

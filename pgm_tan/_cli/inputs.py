@@ -10,8 +10,7 @@ from pgm_tan._files.read import existing
 from pgm_tan._files.sheet import Options
 from pgm_tan._formats.model_file import read_model, reporting_damage
 from pgm_tan._model.model import Model
-from pgm_tan._prediction.sources import Source, open_source
-from pgm_tan._prediction.target import with_target
+from pgm_tan._prediction.sources import Source, open_source, with_target
 from pgm_tan._spelling.text import tidy
 from pgm_tan._support.kernels import count_threads
 from pgm_tan._tables.frames import require_dask

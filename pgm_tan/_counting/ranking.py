@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm_tan._support.arrays import Floats, Ints, Positions
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+from pgm_tan._support.types import Floats, Ints, Positions
 
 _FAR = 1e290  # scores beyond this, infinite ones too, share the end buckets
 _FEWEST_BUCKETED = 20_000  # scores in all

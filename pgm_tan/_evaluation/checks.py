@@ -20,9 +20,9 @@ from pgm_tan._evaluation.record import Check
 from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._evaluation.scored_rows import ScoredRows
 from pgm_tan._model.model import Model
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import listing
+from pgm_tan._support.types import Floats, Ints
 
 DRIFTED_PSI = 0.25
 FEW_ROWS = 30

@@ -11,8 +11,8 @@ from pgm_tan._binning.cuts import group_states
 from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field, Profile
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing
+from pgm_tan._support.types import Floats, Ints
 
 MOST_GROUPS = 20
 RARE_CHANCE = 0.001

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.stats import norm
 
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan.metrics._auc import ranking_auc
 from pgm_tan.metrics._calibration import Reliability, reliability
 from pgm_tan.metrics._inputs import Ranking, Scored

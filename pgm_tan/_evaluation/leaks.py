@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._evaluation.record import Check
-from pgm_tan._schema.band_nodes import group_label
+from pgm_tan._schema.schema import group_label
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Bools, Floats
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Bools, Floats
 from pgm_tan.metrics._auc import multiclass_auc
 
 LEAKING_AUC = 0.95

@@ -15,15 +15,13 @@ import numpy as np
 
 from pgm_tan._binning.cuts import group_states
 from pgm_tan._inference.conditioning import class_conditionals
-from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.sampling import draw_rows
-from pgm_tan._model.importance import ranked_importances
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import Model
-from pgm_tan._schema.band_nodes import group_label
+from pgm_tan._inference.dag import Dag, draw_rows
+from pgm_tan._model.effects import ranked_importances
+from pgm_tan._model.model import LabelledNetwork, Model
+from pgm_tan._schema.schema import group_label
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.limits import TooManyCells
+from pgm_tan._support.types import Codes, Floats, Ints
 
 N_GROUPS = 6
 FEWEST_ROWS = 200  # of a group, for its class error

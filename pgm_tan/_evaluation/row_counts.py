@@ -16,8 +16,8 @@ from pgm_tan._schema.encoding import encode
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import MAX_CELLS
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan._tables.columns import Column, read_column
 
 _MOST_STRAYS, _FEWEST_NAMED = 5, 5

@@ -6,7 +6,7 @@ import networkx as nx
 
 from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._learners.single import NetworkClassifier
-from pgm_tan._model.labelled import Arc
+from pgm_tan._model.model import Arc
 
 
 class StructureComparison(NamedTuple):

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pgm_tan._files.grid import gathered
-from pgm_tan._files.layout import checked_names
-from pgm_tan._files.lines import lines
+from pgm_tan._files.delimited import lines
+from pgm_tan._files.layout import checked_names, gathered
 from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, located
 from pgm_tan._spelling.numbers import MISSING_MARKS
 from pgm_tan._spelling.text import tidy

@@ -1,14 +1,21 @@
-"""Delimited text: choosing the separator, and splitting by it."""
+"""Text files: decoding them into lines, choosing the separator, and splitting by it."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
+import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, zip_longest
+from pathlib import Path
 from statistics import mode
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,17 +23,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from pgm_tan._files.grid import Grid, Row, gathered, make_grid
-from pgm_tan._files.layout import RaggedRowError, arrange
-from pgm_tan._files.lines import count_lines, lines
-from pgm_tan._files.sheet import Options, Sheet, check_size
+from pgm_tan._files.layout import Grid, RaggedRowError, Row, arrange, gathered, make_grid
+from pgm_tan._files.sheet import Options, Sheet, check_bytes, check_size, option
 from pgm_tan._spelling.dates import holds_dates
+from pgm_tan._support.messages import listing
 
 # The comma comes last because it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 200
 _CODE_FENCE = re.compile(rb"^```\w*$", re.MULTILINE)
 _COMMA_NUMBER = re.compile(r"(?<!\S)[-+]?[\d.]+,[\d.]+(?!\S)")
+
+_BLOCK = 2**24
 
 
 def read_delimited(text: bytes, options: Options) -> Sheet:
@@ -183,3 +191,74 @@ def _agreement(sample: list[str], separator: str) -> float:
     if not split or (split.total() < len(lengths) / 2 and not ends_split):
         return 0.0
     return max(split.values()) / len(lengths)
+
+
+def _open_zipped(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
+        if len(names) != 1:
+            raise ValueError(f"{path} must hold one file, but holds [{listing(names)}]. Unpack it.")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: pa.input_stream(str(path), compression="zstd"),
+    ".zip": _open_zipped,
+}
+_DAMAGE = (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+def read_text(path: Path, encoding: str) -> bytes:
+    """Return a file's text in UTF-8, with no byte-order mark and one kind of line end."""
+    check_bytes(path.stat().st_size)
+    text = _read_bytes(path)
+    try:
+        if encoding != "utf-8" or not text.isascii():  # ASCII is UTF-8 already.
+            text = text.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise ValueError(f"Unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise _not_text(path, encoding, f"line {line} has bytes that it does not allow") from None
+    if b"\0" in text:
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+        raise _not_text(path, encoding, f"line {line} has a NUL character")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def lines(text: bytes) -> Iterator[str]:
+    """Yield each line with its line end, without copying the whole text."""
+    return map(bytes.decode, io.BytesIO(text))
+
+
+def count_lines(text: bytes) -> int:
+    """Count lines, several times as fast as `bytes.count` would."""
+    blocks = np.array_split(np.frombuffer(text, np.uint8)[:-1], len(text) // 2**18 + 1)
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
+def _read_bytes(path: Path) -> bytes:
+    opener, blocks = _OPENERS.get(path.suffix.lower()), []
+    try:
+        with opener(path) if opener else path.open("rb") as stream:
+            while block := stream.read(max(_BLOCK, path.stat().st_size)):
+                blocks.append(block)
+                check_bytes(sum(map(len, blocks)))
+                if block.endswith(bytes(8)):  # No encoding makes text of this, so stop here.
+                    break
+    except _DAMAGE as error:
+        if opener is None:
+            raise
+        raise ValueError(f"Cannot unpack {path}, which may be damaged: {error}") from None
+    return b"".join(blocks)
+
+
+def _not_text(path: Path, encoding: str, cause: str) -> ValueError:
+    return ValueError(
+        f"{path} is not {encoding} text: {cause}. If it is text, name its encoding, such as "
+        f"{option('encoding', 'cp1252')} or 'utf-16'. Other than text, a file is known by its "
+        "name, which must end in .parquet, .xlsx, .ods, .dta, .sav, .sas7bdat or the like."
+    )

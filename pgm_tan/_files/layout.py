@@ -2,20 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise, takewhile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, takewhile, zip_longest
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._files.grid import Grid
-from pgm_tan._files.sheet import Options, Sheet, located, option
+from pgm_tan._files.sheet import TEXT, Options, Sheet, check_size, located, option
 from pgm_tan._spelling.numbers import MISSING_MARKS, is_missing_word
-from pgm_tan._spelling.text import tidy, tidy_all
+from pgm_tan._spelling.text import tidy, tidy_all, without_nulls
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Bools, Ints
+
+Row = tuple[int, Sequence[str]]
+
+_BATCH = 4096
 
 TextRows = list[list[str]]
 
@@ -25,6 +29,56 @@ _MAX_HEADING_ROWS = 4
 _PROBED_ROWS = 20
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not blank, padded to one width and indexed by their row numbers."""
+
+    cells: pd.DataFrame
+    lengths: Ints  # each row's cells before padding
+    extents: np.ndarray  # each row's cells up to its last filled one
+    blank: Ints  # the numbers of the rows left out
+    quoted: frozenset[int] = frozenset()  # the columns whose text always stands in quotes
+
+
+def gathered(rows: Iterable[Row]) -> tuple[pa.Table, Ints, Ints]:
+    """Return rows as a table, with their numbers and lengths, refusing once they are too many."""
+    numbers: list[int] = []
+    lengths: list[int] = []
+    tables, source, width = [pa.table({})], iter(rows), 0
+    while batch := list(islice(source, _BATCH)):
+        numbers.extend(number for number, _ in batch)
+        lengths.extend(len(cells) for _, cells in batch)
+        width = max(width, *lengths[-len(batch) :])
+        check_size(len(numbers), width)
+        columns = enumerate(zip_longest(*(cells or [""] for _, cells in batch)))
+        tables.append(pa.table({str(at): pa.array(c, pa.large_string()) for at, c in columns}))
+    table = pa.concat_tables(tables, promote_options="default")
+    return table, np.array(numbers, np.int64), np.array(lengths, np.int64)
+
+
+def make_grid(table: pa.Table, numbers: Ints, lengths: Ints) -> Grid:
+    """Measure the rows, and drop the blank ones."""
+    columns = list(map(without_nulls, table.columns)) or [pa.array([], pa.large_string())]
+    extents = np.full(len(table), len(columns), np.int32)
+    blank = np.flatnonzero(_empty(columns[-1]))
+    extents[blank] -= 1
+    for column in reversed(columns[:-1]):
+        if len(blank):
+            blank = blank[_empty(column.take(blank))]
+            extents[blank] -= 1
+    if not extents.any():
+        raise ValueError("The table has no rows.")
+    frame = pd.DataFrame(dict(enumerate(map(TEXT.__from_arrow__, columns))), numbers, copy=False)
+    if len(blank):
+        kept = extents > 0
+        frame, lengths, extents = frame[kept], lengths[kept], extents[kept]
+    return Grid(frame, lengths, extents, numbers[blank])
+
+
+def _empty(cells: pa.ChunkedArray) -> Bools:
+    return np.array(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)), bool)
 
 
 class RaggedRowError(ValueError):

@@ -10,13 +10,12 @@ import pandas as pd
 
 from pgm_tan._files.arff import is_arff, read_arff
 from pgm_tan._files.column_types import typed_table
-from pgm_tan._files.delimited import read_delimited
-from pgm_tan._files.lines import read_text
+from pgm_tan._files.delimited import read_delimited, read_text
 from pgm_tan._files.sheet import EVERY_COLUMN, Options, Sheet, check_formulas
 from pgm_tan._files.statistical import READERS as STATISTICAL_READERS
 from pgm_tan._files.statistical import read_statistical
 from pgm_tan._files.stored import read_parquet
-from pgm_tan._spelling.names import split_assignment
+from pgm_tan._spelling.text import split_assignment
 from pgm_tan._support.messages import suggestion, unknown
 
 PARQUET_SUFFIXES = (".parquet", ".pq")

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from pgm_tan._spelling.names import split_assignment
-from pgm_tan._spelling.text import tidy
+from pgm_tan._spelling.text import split_assignment, tidy
 from pgm_tan._support.messages import listing, warn
 
 MAX_BYTES = 2**31

@@ -1,9 +1,11 @@
-"""Excel and OpenDocument workbooks."""
+"""Reading Excel and OpenDocument workbooks: cells by calamine, and from the XML what it omits."""
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,10 +15,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from xlsxwriter.utility import xl_cell_to_rowcol
 
-from pgm_tan._files import percentages
 from pgm_tan._files.column_types import shown_mark
-from pgm_tan._files.grid import gathered, make_grid
-from pgm_tan._files.layout import arrange
+from pgm_tan._files.layout import arrange, gathered, make_grid
 from pgm_tan._files.sheet import (
     Options,
     Sheet,
@@ -33,6 +33,12 @@ _FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><[fvi]')
 _FORMULA = rb'<c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*><f[^>]*>(?:[^<]*</f>)?'
 _UNSAVED_FORMULA = re.compile(_FORMULA + rb"(?:<v ?/>|<v></v>)?</c>")
 _FORMULA_WITH_VALUE = re.compile(_FORMULA + rb"<v>([^<]+)</v>")
+
+_BUILT_IN_PERCENT_FORMATS = {"9", "10"}
+# In a number format, a sign in quotes or brackets, or after \, _ or *, multiplies nothing.
+_LITERAL = re.compile(r'"[^"]*"|\[[^]]*\]|[\\_*].')
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 
 
 def read_workbook(path: Path, options: Options) -> Sheet:
@@ -95,11 +101,11 @@ def _percent_columns(path: Path, name: str, width: int) -> set[int]:
         return set()
     with ZipFile(path) as archive:
         if "content.xml" in archive.namelist():
-            return percentages.in_ods(archive.read("content.xml"), name, width)
+            return _percentages_in_ods(archive.read("content.xml"), name, width)
         if "xl/styles.xml" not in archive.namelist():
             return set()
         sheet = next(xml for each, xml, _ in _sheets_as_xml(path) if each == name)
-        return percentages.in_xlsx(sheet, archive.read("xl/styles.xml"))
+        return _percentages_in_xlsx(sheet, archive.read("xl/styles.xml"))
 
 
 def _as_shown(cells: pd.Series, stored: list[Any], mark: str, options: Options) -> pd.Series:
@@ -174,3 +180,46 @@ def _as_text(cell: object, mark: str) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", mark)
     return str(cell)
+
+
+def _percentages_in_xlsx(sheet: bytes, styles: bytes) -> set[int]:
+    """Find the positions of the columns in which most numbers are percentages."""
+    root = ElementTree.fromstring(styles)
+    formats = _BUILT_IN_PERCENT_FORMATS | {
+        each.attrib["numFmtId"]
+        for each in root.iterfind("{*}numFmts/{*}numFmt")
+        if "%" in _LITERAL.sub("", each.attrib["formatCode"])
+    }
+    every_style = enumerate(root.iterfind("{*}cellXfs/{*}xf"))
+    percent_styles = {str(at) for at, style in every_style if style.get("numFmtId") in formats}
+    lead = Counter[int]()
+    for row in _elements(sheet, "}row") if percent_styles else ():
+        column = -1
+        for cell in row:
+            column = xl_cell_to_rowcol(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
+            if cell.get("t", "n") == "n" and len(cell):
+                lead[column] += 1 if cell.get("s", "0") in percent_styles else -1
+    return set(+lead)
+
+
+def _percentages_in_ods(content: bytes, sheet_name: str, width: int) -> set[int]:
+    """Do what `_percentages_in_xlsx` does for one of the sheets of an OpenDocument file."""
+    lead = Counter[int]()
+    for table in _elements(content, f"{_TABLE}table") if b"percentage" in content else ():
+        rows = table.iter(f"{_TABLE}table-row") if table.get(f"{_TABLE}name") == sheet_name else ()
+        for row in rows:
+            n_rows, end = int(row.get(f"{_TABLE}number-rows-repeated", 1)), 0
+            for cell in row:
+                start, end = end, end + int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+                kind = cell.get(f"{_OFFICE}value-type")
+                if vote := {"percentage": n_rows, "float": -n_rows}.get(kind or ""):
+                    lead.update(dict.fromkeys(range(start, min(end, width)), vote))
+    return set(+lead)
+
+
+def _elements(xml: bytes, ending: str) -> Iterator[ElementTree.Element]:
+    """Yield the elements whose tags end so, and free each after its use."""
+    for _, element in ElementTree.iterparse(BytesIO(xml)):
+        if element.tag.endswith(ending):
+            yield element
+            element.clear()

@@ -11,7 +11,7 @@ from typing import Any
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name as letter
 
-from pgm_tan._files.excel import write_row
+from pgm_tan._files.write import write_row
 from pgm_tan._model.card import MAX_RULES, Card
 from pgm_tan._model.card_text import (
     FIELDS,

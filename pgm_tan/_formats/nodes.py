@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._inference.dag import Dag
-from pgm_tan._model.labelled import LabelledNetwork
+from pgm_tan._model.model import LabelledNetwork
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Band, Variable
-from pgm_tan._spelling.names import require_name
-from pgm_tan._support.arrays import Floats
+from pgm_tan._spelling.text import require_name
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
+from pgm_tan._support.types import Floats
 from pgm_tan._tables.columns import in_order, is_missing
 
 NOTE_KEY = "pgm_tan_schema"  # under which a network carries its note: see schema_note.py

@@ -1,4 +1,4 @@
-"""The one form of network that the kernels work on."""
+"""The one form of network that the kernels work on, and the marginals of its families."""
 
 import heapq
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pgm_tan._support.arrays import Floats, Ints, Positions
+from pgm_tan._support.types import Floats, Ints, Positions
 
 # For each attribute, the attributes that are its parents.
 Parents: TypeAlias = tuple[tuple[int, ...], ...]
@@ -126,3 +126,36 @@ def _flatten(network: ChordalNetwork) -> FlatNetwork:
 
 def _starts(sizes: Sequence[int]) -> Ints:
     return np.cumsum([0, *sizes], dtype=np.int64)
+
+
+def family_marginals(network: ChordalNetwork) -> list[Floats]:
+    """Compute P(class, parents, attribute) for each attribute, shaped like its table."""
+    joints: dict[int, Floats] = {}
+    for node in network.order:
+        above = network.prior
+        if network.parents[node]:
+            latest = network.latest_parent(node)
+            family = (*network.parents[latest], latest)
+            above = sum_onto(joints[latest], family, network.parents[node])
+        joints[node] = above[..., None] * network.tables[node]
+    return [joints[node] for node in range(len(joints))]
+
+
+def sum_onto(table: Floats, attributes: Sequence[int], kept: Sequence[int]) -> Floats:
+    """Sum a table of shape (classes, *attributes' states) down to (classes, *kept states)."""
+    axes = [1 + attributes.index(attribute) for attribute in kept]
+    others = tuple(axis for axis in range(1, table.ndim) if axis not in axes)
+    return table.transpose(0, *axes, *others).sum(axis=tuple(range(1 + len(axes), table.ndim)))
+
+
+def entropy(joint: Floats) -> float:
+    """The entropy of a distribution of any shape, in nats."""
+    return float(-(joint * np.log(np.where(joint > 0, joint, 1.0))).sum())
+
+
+def parent_information(joint: Floats, axis: int) -> float:
+    """The mutual information of one axis and the last, given all the others, in nats."""
+    without_parent = joint.sum(axis=axis)
+    parts = (without_parent, joint.sum(axis=-1), joint, without_parent.sum(axis=-1))
+    child, parent, both, neither = map(entropy, parts)
+    return max(0.0, child + parent - both - neither)

@@ -6,14 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_tan._inference.chordal import ChordalNetwork, log_of
-from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.elimination import Factor, sum_product
-from pgm_tan._inference.folding import count_cells, normalise, normalise_onto, triangulate
-from pgm_tan._inference.marginals import family_marginals
-from pgm_tan._inference.sampling import draw_rows
-from pgm_tan._support.arrays import Codes, Floats
+from pgm_tan._inference.chordal import ChordalNetwork, family_marginals, log_of
+from pgm_tan._inference.dag import Dag, draw_rows
+from pgm_tan._inference.factors import (
+    Factor,
+    count_cells,
+    normalise,
+    normalise_onto,
+    sum_product,
+    triangulate,
+)
 from pgm_tan._support.limits import TooManyCells
+from pgm_tan._support.types import Codes, Floats
 
 MAX_CONDITIONED_CELLS = 20_000_000
 _TRIED_AT_ONCE = 100_000  # rows

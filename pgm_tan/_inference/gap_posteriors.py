@@ -12,9 +12,9 @@ import numpy as np
 
 from pgm_tan._inference.chordal import FlatNetwork, log_of
 from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._support.arrays import Codes, Floats, Ints, Positions
+from pgm_tan._inference.factors import Factor
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+from pgm_tan._support.types import Codes, Floats, Ints, Positions
 
 
 class _Row(NamedTuple):

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_tan._inference.chordal import parents_first
-from pgm_tan._inference.elimination import Factor, elimination_order
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
+from pgm_tan._inference.factors import Factor, elimination_order
 from pgm_tan._support.kernels import kernel, leaf_kernel, spans, thread_map, worthwhile
+from pgm_tan._support.types import Bools, Codes, Floats, Ints
 
 ROW_CELLS = 1 << 20  # cells for the tables of one row
 _MOST_AXES = 64  # as in NumPy

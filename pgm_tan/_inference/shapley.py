@@ -14,9 +14,9 @@ import numpy as np
 
 from pgm_tan._inference.chordal import families_of
 from pgm_tan._inference.dag import Dag
-from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import kernel, spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
+from pgm_tan._support.types import Codes, Floats, Ints
 
 # A mean over infinite log odds says nothing. So a zero counts as this share of the least
 # probability that another class gives to the same cell.

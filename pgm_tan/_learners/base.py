@@ -24,16 +24,15 @@ from pgm_tan._formats.model_file import write_model
 from pgm_tan._learners.discretizer import Discretizer, name_columns
 from pgm_tan._learners.fitting import check_shared_options, fit_model
 from pgm_tan._learners.saved_options import write_option
-from pgm_tan._model import description, questions, reasons
-from pgm_tan._model.importance import importances
+from pgm_tan._model import description, queries, reasons
+from pgm_tan._model.effects import importances
 from pgm_tan._model.model import Model
 from pgm_tan._model.prior import with_prior
 from pgm_tan._prediction import file_columns, scored_table, sources
 from pgm_tan._prediction.costs import cost_matrix
-from pgm_tan._schema.matching import as_classes
-from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Floats
+from pgm_tan._schema.variables import Variable, as_classes
 from pgm_tan._support.kernels import count_threads
+from pgm_tan._support.types import Floats
 from pgm_tan._tables.frames import Table, is_partitioned, require_same_order
 from pgm_tan._training.training import Tally, Training
 
@@ -362,7 +361,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         wind          0.000
         """
         matrix = None if costs is None else cost_matrix(costs, self._fitted)
-        return questions.next_questions(self._fitted, evidence, matrix)
+        return queries.next_questions(self._fitted, evidence, matrix)
 
     def with_prior(self: Fitted, prior: Mapping[Any, float] | pd.Series) -> Fitted:
         """Make a copy for a population with other shares of the classes than training had.

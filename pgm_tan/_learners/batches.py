@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._binning.binning import Binning
-from pgm_tan._binning.survey import Survey
+from pgm_tan._binning.binning import Binning, Survey
 from pgm_tan._counting.counts import FamilyCounts
 from pgm_tan._learners.base import Classifier, Fitted, Unavailable
 from pgm_tan._learners.fitting import fit_model, learn, scaled_weights

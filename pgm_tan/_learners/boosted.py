@@ -1,34 +1,37 @@
-"""One network whose log odds are boosted."""
+"""One network whose log odds are boosted, and the mean of a few of them."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from pgm_tan._binning.binning import Binning
 from pgm_tan._binning.cuts import fine_cuts
+from pgm_tan._boosting.assembly import key_attribute, with_key
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.constraints import (
     Limits,
     in_required_arcs,
     read_attributes,
 )
-from pgm_tan._boosting.key import key_attribute, with_key
 from pgm_tan._boosting.learning import learn_boosted
 from pgm_tan._boosting.settings import Settings
-from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.discretizer import Discretizer
+from pgm_tan._learners.pooled import PooledClassifier
 from pgm_tan._learners.single import NetworkClassifier
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import Model
-from pgm_tan._schema.band_nodes import with_bands
+from pgm_tan._model.model import LabelledNetwork, Model
+from pgm_tan._schema.schema import with_bands
 from pgm_tan._structure.arc_rules import read_arc_rules
-from pgm_tan._support.messages import warn
-from pgm_tan._support.options import require_number, require_seed
+from pgm_tan._support.limits import require_number, require_seed
+from pgm_tan._support.messages import progress, warn
 from pgm_tan._training.training import Training
+
+MAX_MEMBERS = 100
 
 
 class BoostedNetwork(NetworkClassifier):
@@ -147,3 +150,80 @@ class BoostedNetwork(NetworkClassifier):
             )
         schema = with_bands(schema.with_nodes(schema.nodes[j] for j in learned.kept), learned.bands)
         return Model((LabelledNetwork(schema, Dag.of(learned.network), learned.effects),))
+
+
+class NetworkEnsemble(PooledClassifier):
+    """A few boosted networks with different seeds, whose log probabilities are averaged.
+
+    Each member chooses its own bands and arcs, so their mean is more accurate than any of them.
+
+    Parameters
+    ----------
+    n_members : int, default=4
+        The number of networks, at most 100. Time and size grow in proportion.
+    required_arcs, forbidden_arcs, discretizer, missing
+        As for `BoostedNetwork`, in every member.
+    random_state : int, RandomState or None, default=0
+        Seeds the members.
+    weights, n_jobs, verbose
+        As for `NaiveBayes`.
+
+    Attributes
+    ----------
+    members_ : list of length n_members
+        The networks, each of which predicts, explains and exports.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pgm_tan import NetworkEnsemble
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = NetworkEnsemble(n_members=2).fit(X, y)
+    >>> model.predict(X.iloc[[0, 50, 100]])
+    array([0, 1, 2])
+    >>> len(model.members_)
+    2
+    """
+
+    _holds_rows_out = _finds_units = True
+    _from_a_sample = BoostedNetwork._from_a_sample
+
+    def __init__(
+        self,
+        *,
+        n_members: int = 4,
+        required_arcs: Collection[tuple[Any, Any]] | None = None,
+        forbidden_arcs: Collection[tuple[Any, Any]] | None = None,
+        discretizer: Discretizer | None = None,
+        missing: str = "state",
+        weights: str | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = -1,
+        verbose: int = 0,
+    ) -> None:
+        self.n_members = n_members
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.discretizer = discretizer
+        self.missing = missing
+        self.weights = weights
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_number("n_members", self.n_members, whole=True, at_least=1, at_most=MAX_MEMBERS)
+        require_seed(self.random_state)
+
+    def _binning(self, chosen: Binning) -> Binning:
+        return BoostedNetwork()._binning(chosen)
+
+    def _learn(self, training: Training) -> Model:
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_members)
+        arcs: Any = {"required_arcs": self.required_arcs, "forbidden_arcs": self.forbidden_arcs}
+        members = [
+            BoostedNetwork(random_state=seed, **arcs)._learn(training)
+            for seed in progress(seeds.tolist(), "Members", "network", self.verbose)
+        ]
+        return Model.pool(members, "logarithms")

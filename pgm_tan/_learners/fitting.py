@@ -1,7 +1,7 @@
 """The steps of every ``fit``: check the options, prepare the table, learn, and keep the model."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,13 +10,22 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from pgm_tan._binning.binning import resolve_binning
+from pgm_tan._boosting.bags import Booster
+from pgm_tan._boosting.constraints import read_attributes
+from pgm_tan._boosting.learning import boost_within
+from pgm_tan._boosting.settings import Settings
+from pgm_tan._counting.counts import FamilyCounts
 from pgm_tan._counting.pairs import PairCounts
+from pgm_tan._inference.chordal import Parents
+from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.saved_options import Described
-from pgm_tan._model.training_scores import with_training_scores
+from pgm_tan._model.model import Histogram, Model
+from pgm_tan._parameters.smoothing import counted_network
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._support.limits import TooManyCells
-from pgm_tan._support.options import require_choice, require_number
+from pgm_tan._support.limits import TooManyCells, require_choice, require_number
+from pgm_tan._support.types import Floats
+from pgm_tan._tables.columns import Column
 from pgm_tan._tables.frames import Table, as_frame, is_partitioned, require_same_order
 from pgm_tan._tables.labels import (
     check_classes,
@@ -27,6 +36,10 @@ from pgm_tan._tables.labels import (
 from pgm_tan._tables.weights import read_weights, warn_of_doubtful_counts, weight_scale, weight_sums
 from pgm_tan._training.partitioned import partitioned_weight_sums, prepare_partitioned
 from pgm_tan._training.training import Tally, Training, prepare, read_training_rows
+
+MOST_ROWS = 4000
+_BINS = 10
+_DECIMALS = 12  # so that rounding cannot move tied rows across a cut
 
 
 def fit_model(
@@ -137,3 +150,43 @@ def _naming_largest_columns(training: Training) -> Iterator[None]:
             f"{error} Of {len(training.variables):,} columns, those with the most states are "
             f"{columns}. Drop or group such columns, use less data, or use NaiveBayes."
         ) from None
+
+
+def with_training_scores(model: Model, columns: Sequence[Column], weights: Floats | None) -> Model:
+    """Note the deciles of each class's probability, on a seeded sample if the rows are many."""
+    n_rows = len(columns[0])
+    drawn = np.random.default_rng(0).choice(n_rows, min(n_rows, MOST_ROWS), replace=False)
+    drawn.sort()
+    columns = columns if n_rows <= MOST_ROWS else [column.take(drawn) for column in columns]
+    weights = np.ones(len(drawn)) if weights is None else weights[drawn]
+    proba = posteriors(model.score_columns(columns)[0])
+    return replace(model, scores=tuple(_deciles(column, weights) for column in proba.T))
+
+
+def _deciles(values: Floats, weights: Floats) -> Histogram:
+    distinct, places = np.unique(values.round(_DECIMALS), return_inverse=True)
+    masses = np.bincount(places, weights)
+    lasts = np.searchsorted(masses.cumsum(), masses.sum() * np.arange(1, _BINS) / _BINS)
+    # A value that fills the last bin must not take the rows below it along.
+    lasts = np.unique(np.minimum(lasts, len(distinct) - 2))[: len(distinct) - 1]
+    cuts = distinct[lasts] / 2 + distinct[lasts + 1] / 2
+    return Histogram(
+        tuple(cuts.tolist()), tuple(np.add.reduceat(masses, np.r_[0, lasts + 1]).tolist())
+    )
+
+
+def fill_tables(
+    training: Training,
+    parents: Parents,
+    alpha: float,
+    parameters: str,
+    counts: FamilyCounts | None = None,
+) -> Model:
+    """Fill the tables of parents that are joined: by boosting, or from their families' counts."""
+    if parameters == "discriminative":
+        rng = np.random.default_rng(0)
+        rows = training.with_partitions(training.rows.merged(training.sample, rng))
+        booster = Booster(rows, read_attributes(training.schema), Settings(), rng, training.threads)
+        return Model.of(training.schema, boost_within(booster, parents).network)
+    counts = training.count_families(parents) if counts is None else counts
+    return Model.of(training.schema, counted_network(parents, counts, alpha))

@@ -3,15 +3,14 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from pgm_tan._formats.as_pgmpy import nodes_of, note_of
+from pgm_tan._formats.export import nodes_of, note_of
 from pgm_tan._formats.nodes import Nodes
 from pgm_tan._formats.schema_note import restore
 from pgm_tan._inference.dag import Dag
 from pgm_tan._learners.base import adopted
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import Model
+from pgm_tan._model.model import LabelledNetwork, Model
 from pgm_tan._parameters.smoothing import general_tables
 from pgm_tan._structure.discovery import discover_parents
 from pgm_tan._support.messages import warn

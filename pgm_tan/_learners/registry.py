@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.base import clone
 
 from pgm_tan._formats.model_file import read_model, reporting_damage
-from pgm_tan._formats.reading import read_nodes
+from pgm_tan._formats.readers import read_nodes
 from pgm_tan._learners.base import adopted
 from pgm_tan._learners.general import from_nodes
 from pgm_tan._learners.pooled import Member, PooledClassifier

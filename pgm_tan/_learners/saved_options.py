@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgm_tan._formats.json_values import read_value, write_value
+from pgm_tan._formats.parts import read_value, write_value
 from pgm_tan._learners.discretizer import Discretizer
 
 

@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_random_state
 
 from pgm_tan._binning.binning import Binning
 from pgm_tan._boosting.constraints import read_attributes
-from pgm_tan._counting.distinct_rows import merge_rows
+from pgm_tan._counting.sample import merge_rows
 from pgm_tan._learners.boosted import BoostedNetwork
 from pgm_tan._learners.discretizer import Discretizer
 from pgm_tan._learners.single import NetworkClassifier
@@ -19,14 +19,14 @@ from pgm_tan._model.card_text import rules_table, totals_table
 from pgm_tan._model.model import Model
 from pgm_tan._model.queries import card_totals
 from pgm_tan._model.reasons import class_number
-from pgm_tan._prediction.target import ONE_IS_POSITIVE
+from pgm_tan._prediction.sources import ONE_IS_POSITIVE
 from pgm_tan._scorecard.given import as_rules_table, read_rules
 from pgm_tan._scorecard.learning import imitate, in_reading_order
 from pgm_tan._scorecard.network import card_network, card_schema
 from pgm_tan._scorecard.points import with_points
 from pgm_tan._support.kernels import count_threads
+from pgm_tan._support.limits import require_number, require_seed
 from pgm_tan._support.messages import listing
-from pgm_tan._support.options import require_number, require_seed
 from pgm_tan._tables.frames import Table, is_partitioned
 from pgm_tan._training.training import Training
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._formats.as_pgmpy import as_pgmpy
-from pgm_tan._formats.export import export
+from pgm_tan._formats.export import as_pgmpy, export
 from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
 from pgm_tan._formats.schema_note import write_note
 from pgm_tan._learners.base import Classifier

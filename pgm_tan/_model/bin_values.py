@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm_tan._model.ranges import Range
+from pgm_tan._model.evidence import Range
 from pgm_tan._schema.fields import Profile
 from pgm_tan._schema.variables import MISSING_LABEL, Variable
 from pgm_tan._spelling.numbers import FEW_VALUES
-from pgm_tan._support.arrays import Codes, Floats
+from pgm_tan._support.types import Codes, Floats
 
 _DECIMALS = tuple(10**places for places in range(7))
 _SECONDS_OF_A_DAY, _DAYS_OF_A_YEAR = 86_400, 366.0

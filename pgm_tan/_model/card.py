@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Bools, Codes, Floats, Ints
 from pgm_tan._support.kernels import spans
-from pgm_tan._support.records import without_caches
+from pgm_tan._support.types import Bools, Codes, Floats, Ints, without_caches
 
 COMPARISONS = {
     "at most": operator.le,

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from pgm_tan._model.card_text import card_lines, rules_table
-from pgm_tan._model.importance import ranked_importances
-from pgm_tan._model.labelled import Arc, LabelledNetwork
-from pgm_tan._model.model import Model
+from pgm_tan._model.effects import ranked_importances
+from pgm_tan._model.model import Arc, LabelledNetwork, Model
 from pgm_tan._model.queries import states_index
 from pgm_tan._schema.date_parts import as_timestamp
 from pgm_tan._schema.schema import Schema

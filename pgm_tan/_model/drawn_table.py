@@ -9,19 +9,16 @@ import pandas as pd
 
 from pgm_tan._inference.conditioning import draw_given
 from pgm_tan._model.bin_values import Bins, as_dates, bins_of, lacks_scale, state_values
-from pgm_tan._model.evidence import as_evidence, read_partial_evidence
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import impossible
-from pgm_tan._model.ranges import read_range
+from pgm_tan._model.evidence import as_evidence, read_partial_evidence, read_range
+from pgm_tan._model.model import LabelledNetwork, impossible
 from pgm_tan._schema.date_parts import read_days, split_days
 from pgm_tan._schema.encoding import encode, warn_of_unseen
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.orders import amounts, keep_orders, reflected
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, binned
-from pgm_tan._support.arrays import Codes, Floats
-from pgm_tan._support.limits import MAX_CELLS
-from pgm_tan._support.options import require_number, require_seed
+from pgm_tan._support.limits import MAX_CELLS, require_number, require_seed
+from pgm_tan._support.types import Codes, Floats
 from pgm_tan._tables.columns import Dates, Numbers, as_number
 
 # The nodes that are read from one column, by the keys of `Field.parts`, each with its drawn codes.

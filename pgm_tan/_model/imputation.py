@@ -10,18 +10,16 @@ from pandas.api.types import infer_dtype, is_integer_dtype
 
 from pgm_tan._inference.gap_posteriors import missing_posteriors
 from pgm_tan._model.bin_values import as_dates, bins_of, lacks_scale, state_values
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import Model, require_possible
+from pgm_tan._model.model import LabelledNetwork, Model, require_possible
 from pgm_tan._schema.changes import warn_of_changes
-from pgm_tan._schema.date_parts import as_serials, day_numbers, read_days
+from pgm_tan._schema.date_parts import as_serials, as_tzinfo, day_numbers, read_days
 from pgm_tan._schema.encoding import encode, warn_of_unseen
 from pgm_tan._schema.fields import Field, Profile
 from pgm_tan._schema.orders import amounts, keep_orders
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, count_states
-from pgm_tan._schema.zones import as_tzinfo
-from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.kernels import spans, thread_map
+from pgm_tan._support.types import Codes, Floats, Ints
 from pgm_tan._tables.columns import Column, Dates, plain, read_column
 from pgm_tan._tables.frames import Table, as_frame
 

@@ -9,13 +9,12 @@ import pandas as pd
 
 from pgm_tan._inference.dag import Dag
 from pgm_tan._inference.posteriors import posteriors
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import POOLINGS, Histogram, Model
+from pgm_tan._model.model import POOLINGS, Histogram, LabelledNetwork, Model
 from pgm_tan._model.reasons import require_chordal
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.limits import require_number
 from pgm_tan._support.messages import listing, unknown
-from pgm_tan._support.options import require_number
+from pgm_tan._support.types import Floats
 
 _TOLERANCE = 0.005  # of the sum, for shares that were rounded
 

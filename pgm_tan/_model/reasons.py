@@ -8,15 +8,14 @@ import pandas as pd
 
 from pgm_tan._inference.chordal import ChordalNetwork, log_of
 from pgm_tan._inference.dag import MAX_CHORDAL_CELLS
-from pgm_tan._inference.explanation import weights_of_evidence
+from pgm_tan._inference.posteriors import log_joint
 from pgm_tan._inference.shapley import add_shapley_values
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import Model, require_possible
+from pgm_tan._model.model import LabelledNetwork, Model, require_possible
 from pgm_tan._schema.encoding import warn_of_unseen
 from pgm_tan._schema.variables import Variable, unused
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.limits import require_choice
 from pgm_tan._support.messages import unknown
-from pgm_tan._support.options import require_choice
+from pgm_tan._support.types import Codes, Floats, Ints
 from pgm_tan._tables.columns import Column
 from pgm_tan._tables.frames import Table
 
@@ -138,3 +137,36 @@ def require_chordal(network: LabelledNetwork) -> ChordalNetwork:
             "cells. Use fewer arcs or fewer states; or, to explain, method='shapley'."
         )
     return network.dag.chordal
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def weights_of_evidence(
+    network: ChordalNetwork, codes: Codes, label: Ints, against: Ints
+) -> Floats:
+    """Find how each attribute moves the log odds, once those before it are known.
+
+    ``label`` and ``against`` give two classes for each row. The result has shape
+    (attributes, rows), and is 0 at gaps. An attribute that rules one of the two classes out has
+    an infinite term.
+    """
+    n_states = network.flat.n_states
+    observed = codes != n_states[:, None]
+    terms = np.zeros(codes.shape)
+    for position, node in enumerate(network.order):
+        family = [*network.parents[node], node]
+        whole = observed[family].all(axis=0)
+
+        # Given its parents, an attribute is independent of the others before it.
+        cell, table = tuple(codes[family][:, whole]), network.tables[node]
+        terms[node, whole] = np.log(table[(label[whole], *cell)] / table[(against[whole], *cell)])
+
+        rows = np.flatnonzero(observed[node] & ~whole)
+        if len(rows):
+            known = codes.take(rows, axis=1)
+            later = list(network.order[position + 1 :])
+            known[later] = n_states[later, None]
+            after = log_joint(network, known)
+            known[node] = n_states[node]
+            change, each = after - log_joint(network, known), np.arange(len(rows))
+            terms[node, rows] = change[label[rows], each] - change[against[rows], each]
+    return np.where(np.isnan(terms), 0.0, terms)  # where a class was ruled out already

@@ -14,9 +14,9 @@ import networkx as nx
 import numpy as np
 
 from pgm_tan._inference.chordal import ChordalNetwork
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._support.arrays import Floats, Ints, Positions
+from pgm_tan._inference.factors import Factor
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
+from pgm_tan._support.types import Floats, Ints, Positions
 
 
 class JunctionTree(NamedTuple):

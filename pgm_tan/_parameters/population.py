@@ -9,20 +9,17 @@ any dependence that the graph omits makes one attribute alone say too little. Th
 moved to mend that, at the least cost in likelihood.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import softmax
 
-from pgm_tan._counting.distinct_rows import DistinctRows
-from pgm_tan._counting.sample import Sample
-from pgm_tan._inference.chordal import ChordalNetwork, families_of, log_of
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import SMALLEST, normalise_onto
-from pgm_tan._inference.marginals import family_marginals
+from pgm_tan._counting.sample import DistinctRows, Sample
+from pgm_tan._inference.chordal import ChordalNetwork, families_of, family_marginals, log_of
+from pgm_tan._inference.factors import SMALLEST, Factor, normalise_onto
 from pgm_tan._inference.posteriors import log_joint, posteriors
 from pgm_tan._parameters.junction_tree import (
     JunctionTree,
@@ -31,9 +28,7 @@ from pgm_tan._parameters.junction_tree import (
     fit_proportionally,
     tilt,
 )
-from pgm_tan._parameters.lbfgs import Preconditioner, minimise
-from pgm_tan._parameters.terms import Terms
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 
 Bands: TypeAlias = Mapping[int, Sequence[int]]  # for some attributes, the band of each state
 
@@ -43,6 +38,23 @@ _SWEEPS, _EVALUATIONS = 3, 50  # few tables need over twenty evaluations
 _CLASS_WEIGHT, _PRIOR_WEIGHT = 5.0, 15.0
 _FEW_ROWS = 30.0  # of a state, at which its error has half its weight
 _LONGEST_LOG_ODDS = 200.0  # of the prior, which one sweep can handle without underflow
+
+Preconditioner: TypeAlias = Callable[[Floats], Floats]  # multiplies by a rough inverse hessian
+
+_MEMORY = 8
+_LONGEST_STEP = 2.0  # in any coordinate
+_LEAST_GAIN = 1e-4
+
+
+class Terms(NamedTuple):
+    """A sum of small tables: log P(class | row), up to a constant for each row."""
+
+    bias: Floats  # (classes,)
+    tables: Sequence[tuple[tuple[int, ...], Floats]]  # some attributes, and (classes, *states)
+
+    def factors(self, target: int) -> list[Factor]:
+        """Give the terms as factors, in which the class is the node ``target``."""
+        return [Factor((target, *nodes), logs) for nodes, logs in [((), self.bias), *self.tables]]
 
 
 @dataclass(frozen=True)
@@ -175,3 +187,51 @@ def _preconditioner(
         return by_family(gradient) - np.einsum("c,ci", amounts, moves)
 
     return precondition
+
+
+@np.errstate(all="ignore")  # a step that overflows is one more that fails to lower the loss
+def minimise(
+    objective: Callable[[Floats], tuple[float, Floats]],
+    point: Floats,
+    precondition: Preconditioner,
+    evaluations: int,
+) -> Floats:
+    """Minimise a function that returns the loss and its gradient, by L-BFGS.
+
+    scipy's takes no preconditioner.
+    """
+    loss, gradient = objective(point)
+    history: list[tuple[Floats, Floats, float]] = []
+    step = -0.3 * precondition(gradient)
+    step /= max(1, np.abs(step).max())
+    for _ in range(evaluations):
+        new_loss, new_gradient = objective(point + step)
+        if not new_loss < loss:
+            step = step / 4
+            continue
+        if (curvature := _dot(step, change := new_gradient - gradient)) > 0:
+            history = [*history, (step, change, curvature)][-_MEMORY:]
+        gain, point, loss, gradient = loss - new_loss, point + step, new_loss, new_gradient
+        if not history or (gain < _LEAST_GAIN and len(history) > 3):
+            break
+        step = _direction(gradient, history, precondition).clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return point
+
+
+def _direction(
+    gradient: Floats, history: list[tuple[Floats, Floats, float]], precondition: Preconditioner
+) -> Floats:
+    direction, amounts = -gradient, []
+    for step, change, curvature in reversed(history):
+        amounts.append(_dot(step, direction) / curvature)
+        direction -= amounts[-1] * change
+    _, change, curvature = history[-1]
+    direction = precondition(direction) * (curvature / _dot(change, precondition(change)))
+    for (step, change, curvature), amount in zip(history, reversed(amounts), strict=True):
+        direction += (amount - _dot(change, direction) / curvature) * step
+    return direction
+
+
+def _dot(first: Floats, second: Floats) -> np.float64:
+    """Multiply without BLAS, whose order of summing depends on its threads."""
+    return np.einsum("i,i", first, second)

@@ -12,10 +12,10 @@ from pgm_tan._inference.chordal import (
     families_of,
     latest_parent,
     parents_first,
+    sum_onto,
 )
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.marginals import sum_onto
-from pgm_tan._support.arrays import Floats
+from pgm_tan._inference.factors import Factor
+from pgm_tan._support.types import Floats
 
 _STRENGTHS = 3.0 ** np.arange(6, -1, -1)[:, None]  # imagined rows behind a coarser estimate
 _PAIR_SWEEPS = 2

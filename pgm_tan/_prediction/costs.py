@@ -16,9 +16,9 @@ from pgm_tan._files.sheet import Options
 from pgm_tan._model.model import Model
 from pgm_tan._prediction.sources import Part
 from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.names import find_name
-from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._spelling.text import find_name
 from pgm_tan._support.messages import collected_warnings
+from pgm_tan._support.types import Bools, Floats
 from pgm_tan._tables.columns import as_number, read_column
 from pgm_tan.decisions._bayes import AmbiguousAxes, by_action, read_cost_table
 

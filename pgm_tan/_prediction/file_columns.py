@@ -15,8 +15,8 @@ from pgm_tan._model.model import Model
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.names import find_name, unguarded
 from pgm_tan._spelling.numbers import read_numbers
+from pgm_tan._spelling.text import find_name, unguarded
 from pgm_tan._support.messages import listing, suggestion, warn
 from pgm_tan._tables.columns import as_number
 

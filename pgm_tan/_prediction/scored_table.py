@@ -1,4 +1,4 @@
-"""A table with a model's answers added: probabilities, decisions, reasons and ranks."""
+"""A table with a model's answers added: probabilities, decisions, reasons, ranks, filled cells."""
 
 import math
 import os
@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
+from pgm_tan._files.column_types import Distinct, shown_mark
 from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.card_text import rule_in_words
+from pgm_tan._model.imputation import as_text, fillings, with_values
 from pgm_tan._model.model import Model
 from pgm_tan._model.reasons import class_number, contrast, require_additive, shapley_terms
-from pgm_tan._prediction.sources import Part, Source
-from pgm_tan._prediction.target import positive_class
+from pgm_tan._prediction.sources import Part, Source, positive_class
 from pgm_tan._schema.variables import unused
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._spelling.text import find_name
+from pgm_tan._support.limits import require_number
 from pgm_tan._support.messages import warn
-from pgm_tan._support.options import require_number
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan._tables.columns import is_missing, plain
 
 MAX_REASONS = 100
@@ -215,3 +218,27 @@ def _ranked(parts: Iterable[pd.DataFrame], ranks: Ints) -> Iterator[pd.DataFrame
     for part in parts:
         own, ranks = ranks[: len(part)], ranks[len(part) :]
         yield beside(part, {"rank": own}).iloc[np.argsort(own)[np.count_nonzero(own == 0) :]]
+
+
+def filled_cells(
+    model: Model, threads: int, decimal: str | None, use_class: bool, part: Part
+) -> pd.DataFrame:
+    """Fill a part's gaps. Numbers among text get the file's decimal mark."""
+    schema, cells = model.schema, part.cells.copy()
+    own = dict(zip(schema.own_names(cells), cells, strict=True))
+    typed = {n: own[n] if n in own else find_name(n, cells.columns) for n in schema.needed_names}
+    numeric = {v.name: v for v in schema.observed if v.kind == "numeric"}
+    spelt = [name for name in numeric if infer_dtype(cells[typed[name]]) == "string"]
+    texts = [Distinct.of(cells[typed[name]], [""]).texts for name in spelt]
+    mark = decimal or shown_mark(texts, "usual") or schema.layout.get("decimal") or "."
+    for name, (rows, values) in fillings(model, part.inputs, threads, use_class).items():
+        column = cells[typed[name]]
+        if name in spelt:
+            # A word among numbers was read as a gap, but only a gap's mark may be written over.
+            field = schema.fields[schema.names.index(name)]
+            codes, words = column.iloc[rows].factorize()
+            known = [numeric[name].code(field.read_value(w)[name]) is not None for w in words]
+            missing = np.array([*known, True])[codes]
+            rows, values = rows[missing], as_text(values[missing]).str.replace(".", mark)
+        cells[typed[name]] = with_values(column, rows, values)
+    return cells

@@ -1,4 +1,4 @@
-"""New rows for a model, in one part or in many."""
+"""New rows for a model, in one part or in many; their class column, and the class sought."""
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -14,12 +14,17 @@ from pgm_tan._files.column_types import typed_table
 from pgm_tan._files.sheet import Options, Sheet
 from pgm_tan._files.stored import stored_sheet
 from pgm_tan._model.model import Model
+from pgm_tan._model.reasons import class_number
 from pgm_tan._prediction.file_columns import model_inputs, read_inputs, with_read_options
 from pgm_tan._schema.schema import Schema
-from pgm_tan._spelling.names import require_name
+from pgm_tan._schema.variables import Variable
+from pgm_tan._spelling.text import require_name
+from pgm_tan._support.messages import listing
 from pgm_tan._tables.frames import Table, as_frame, is_partitioned, select_columns
 
 Result = TypeVar("Result")
+
+ONE_IS_POSITIVE = ((0, 1), (-1, 1))
 
 
 class Part(NamedTuple):
@@ -119,3 +124,33 @@ def _each_partition(frame: Any, function: Callable[[pd.DataFrame], Result]) -> I
     at_once = min(os.cpu_count() or 1, 8)
     for start in range(0, len(tasks), at_once):
         yield from dask.compute(*tasks[start : start + at_once])
+
+
+def with_target(model: Model, name: Hashable) -> Model:
+    """Have a model look for its class under another name, if one is given."""
+    if name is None:
+        return model
+    if name in model.schema.names:
+        raise ValueError(f"target is {name!r}, which the model reads. Name the column of classes.")
+    return model.with_schemas(lambda s: replace(s, target=replace(s.target, name=name)))
+
+
+def positive_class(target: Variable, positive: Any) -> int:
+    """Find the class that is sought, which need not be named if it is a 1."""
+    if (number := class_number(target, positive)) is not None:
+        return number
+    if target.states not in ONE_IS_POSITIVE:
+        raise ValueError(
+            f"Say which class is sought with --positive (positive=): {listing(target.states)}."
+        )
+    return 1
+
+
+def positive_or_rarest(model: Model, positive: Any) -> int:
+    """Find the class sought, or else the rarest in training, so that new rows never change it."""
+    target, dag = model.schema.target, model.networks[0].dag
+    if positive is None and model.card:
+        return model.card.scale.positive
+    if positive is not None or target.states in ONE_IS_POSITIVE:
+        return positive_class(target, positive)
+    return int(dag.log_marginal([dag.target], {}).argmin())

@@ -9,13 +9,12 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.sections import sections
 from pgm_tan._model.card import Card
 from pgm_tan._model.card_text import given_up, how_to_apply, percent, rule_in_words, totals_table
-from pgm_tan._model.importance import importances
+from pgm_tan._model.effects import importances
 from pgm_tan._model.model import Model
 from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.verdict import MOVED_PSI, drift_state, origin, verdict
-from pgm_tan._schema.matching import ANSWERS
-from pgm_tan._schema.variables import Variable
+from pgm_tan._schema.variables import ANSWERS, Variable
 from pgm_tan._spelling.numbers import number_grammar
 from pgm_tan._support.messages import printable
 from pgm_tan._version import __version__

@@ -10,12 +10,11 @@ import numpy as np
 
 from pgm_tan._model.card import Card
 from pgm_tan._model.evidence import read_evidence
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._model.model import Model
+from pgm_tan._model.model import LabelledNetwork, Model
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 from pgm_tan._views.captions import (
     calendar_order,
     edge_labels,

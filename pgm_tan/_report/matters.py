@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._model.common_cuts import coarser_states
-from pgm_tan._model.effects import effect
+from pgm_tan._model.effects import coarser_states, effect
 from pgm_tan._model.model import Model
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import MISSING_LABEL, Variable
-from pgm_tan._support.arrays import Floats
 from pgm_tan._support.limits import TooManyCells
+from pgm_tan._support.types import Floats
 from pgm_tan._views.captions import (
     calendar_order,
     edge_labels,

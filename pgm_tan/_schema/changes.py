@@ -13,8 +13,8 @@ import numpy as np
 from pgm_tan._schema.encoding import encode
 from pgm_tan._schema.fields import Profile
 from pgm_tan._schema.schema import Schema
-from pgm_tan._support.arrays import Codes, Floats, Ints
 from pgm_tan._support.messages import warn
+from pgm_tan._support.types import Codes, Floats, Ints
 from pgm_tan._tables.columns import Column
 
 # Where in a long table to look: evenly, by the golden ratio, which keeps in step with no period.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._schema.variables import Variable, count_states
-from pgm_tan._support.arrays import Codes, Floats
 from pgm_tan._support.kernels import bare_kernel, thread_map, worthwhile
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Codes, Floats
 from pgm_tan._tables.columns import Column, Dates, Numbers
 
 _FEWEST_KERNEL_ROWS = 50_000  # below this, numpy is done before a kernel is compiled or loaded

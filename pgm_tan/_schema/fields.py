@@ -7,10 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._schema.date_parts import read_day, read_days, split_day, split_days
+from pgm_tan._schema.date_parts import (
+    offsets_in,
+    offsets_of,
+    read_day,
+    read_days,
+    split_day,
+    split_days,
+    warn_of_other_zone,
+)
 from pgm_tan._schema.orders import Order
 from pgm_tan._schema.variables import Variable, check_name
-from pgm_tan._schema.zones import offsets_in, offsets_of, warn_of_other_zone
 from pgm_tan._spelling.dates import POSIX_FIRST_YEAR
 from pgm_tan._spelling.numbers import read_numbers
 from pgm_tan._spelling.text import tidy

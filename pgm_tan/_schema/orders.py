@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm_tan._schema.date_parts import day_numbers
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._support.types import Bools, Floats
 from pgm_tan._tables.columns import Column
 
 _SCREENED_ROWS, _MOST_COLUMNS, _MOST_ORDERS = 256, 200, 100

@@ -11,13 +11,14 @@ import pandas as pd
 from pgm_tan._schema.encoding import Unseen, UnseenValues, encode
 from pgm_tan._schema.fields import Field, read_parts
 from pgm_tan._schema.orders import Orders
-from pgm_tan._schema.variables import Variable
+from pgm_tan._schema.variables import Band, Variable, unused
 from pgm_tan._spelling.text import places_among
-from pgm_tan._support.arrays import Codes
-from pgm_tan._support.messages import listing, suggestion, unknown, warn
-from pgm_tan._support.records import without_caches
+from pgm_tan._support.messages import listing, printable, suggestion, unknown, warn
+from pgm_tan._support.types import Codes, without_caches
 from pgm_tan._tables.columns import Column, read_columns
 from pgm_tan._tables.frames import Table, as_frame, select_columns
+
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -207,3 +208,30 @@ def _misspelling(absent: tuple[Hashable, ...], spare: tuple[Hashable, ...], lack
     if lacks_all:
         return f"None of the row's keys is a column of the model, which reads {listing(absent)}."
     return ""
+
+
+def with_bands(schema: Schema, groups: Mapping[int, Sequence[int]]) -> Schema:
+    """Add a band for each of some nodes, given the band's state, from 0, for each of the node's."""
+    taken, bands = {*schema.names, *schema.positions}, []
+    for fine, own in groups.items():
+        variable, band = schema.nodes[fine], Band(fine, tuple(map(int, own)))
+        members: list[list[int]] = [[] for _ in range(max(band.groups) + 1)]
+        for state, group in enumerate(band.groups):
+            members[group].append(state)
+        labels: list[object] = []
+        for states in members:
+            labels.append(unused(group_label(variable, states), labels))
+        bands.append(Variable(unused(f"{variable.name} band", taken), tuple(labels), band=band))
+        taken.add(bands[-1].name)
+    return schema.with_nodes([*schema.nodes, *bands])
+
+
+def group_label(variable: Variable, states: list[int]) -> str:
+    """Name some of a variable's states together."""
+    texts = [printable(variable.states[state]) for state in states]
+    if len(states) > 1 and states[-1] < variable.n_ordered:
+        if isinstance(variable.states[0], str):  # bins, which show their bounds
+            return f"{texts[0].split(', ')[0]}, {texts[-1].split(', ')[1]}"
+        return f"{texts[0]} to {texts[-1]}"
+    rest = f" and {len(texts) - _MOST_NAMED} more" if len(texts) > _MOST_NAMED else ""
+    return " or ".join(texts[:_MOST_NAMED]) + rest

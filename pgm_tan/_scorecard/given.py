@@ -16,12 +16,10 @@ from pgm_tan._files.sheet import Options
 from pgm_tan._model.card import COMPARISONS, LISTS, MAX_CONDITIONS, MAX_RULES, Condition, Rule
 from pgm_tan._model.card_text import MISSING_TESTS, SCALE_OPTIONS, field_names, read_list
 from pgm_tan._schema.date_parts import read_day
-from pgm_tan._schema.matching import ANSWERS
 from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.names import find_name, require_name
+from pgm_tan._schema.variables import ANSWERS, Variable
 from pgm_tan._spelling.numbers import read_numbers
-from pgm_tan._spelling.text import folded
+from pgm_tan._spelling.text import find_name, folded, require_name
 from pgm_tan._support.messages import listing, suggestion, unknown, warn
 from pgm_tan._tables.columns import as_number, is_missing, plain
 

@@ -9,18 +9,16 @@ import numpy as np
 from scipy.special import expit
 
 from pgm_tan._boosting.constraints import Attributes
-from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._inference.posteriors import log_posteriors
 from pgm_tan._model.card import Card, Condition, Rule, Scale
-from pgm_tan._model.effects import effect
-from pgm_tan._model.importance import importances
+from pgm_tan._model.effects import effect, importances
 from pgm_tan._model.model import Model
 from pgm_tan._schema.encoding import add_bands
 from pgm_tan._schema.schema import Schema
-from pgm_tan._scorecard.conditions import Splitter
 from pgm_tan._scorecard.logistic import Normal
-from pgm_tan._scorecard.search import Fit, RuleSearch, Splits
-from pgm_tan._support.arrays import Bools, Floats
+from pgm_tan._scorecard.search import Fit, RuleSearch, Splits, Splitter
+from pgm_tan._support.types import Bools, Floats
 
 # Probabilities have none of the labels' noise, so few rows are enough. The rows are shuffled.
 _MOST_ROWS, _MOST_ATTRIBUTES = 20_000, 64

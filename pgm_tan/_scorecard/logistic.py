@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 
 RIDGE = 0.3  # on each rule's log odds
 _MOST_STEPS, _LONGEST_STEP = 200, 2.0

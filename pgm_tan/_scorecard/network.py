@@ -12,24 +12,21 @@ from pgm_tan._boosting.assembly import arc_effects, assemble
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import Banding
 from pgm_tan._boosting.constraints import Limits, read_attributes
-from pgm_tan._boosting.dependence import Misfit, PairShares, group_bands
-from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.dependence import Facts, Misfit, PairShares, group_bands
 from pgm_tan._boosting.graph import after, arc_costs, cell_budget, search_rounds
 from pgm_tan._boosting.settings import Settings
-from pgm_tan._counting.distinct_rows import DistinctRows
+from pgm_tan._counting.sample import DistinctRows
 from pgm_tan._inference.chordal import ChordalNetwork, Parents, families_of
 from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.elimination import Factor
-from pgm_tan._inference.folding import count_cells, normalise_onto, triangulate
+from pgm_tan._inference.factors import Factor, count_cells, normalise_onto, triangulate
 from pgm_tan._inference.posteriors import posteriors
 from pgm_tan._model.card import COMPARISONS, Card, Condition, Rule
-from pgm_tan._model.labelled import LabelledNetwork
-from pgm_tan._parameters.terms import Terms
-from pgm_tan._schema.band_nodes import with_bands
-from pgm_tan._schema.schema import Schema
+from pgm_tan._model.model import LabelledNetwork
+from pgm_tan._parameters.population import Terms
+from pgm_tan._schema.schema import Schema, with_bands
 from pgm_tan._schema.variables import MISSING_LABEL, OTHER_LABEL, Variable, binned, unused
 from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._support.arrays import Floats, Ints
+from pgm_tan._support.types import Floats, Ints
 
 _CELLS, _MOST_CELLS = 40_000, 2_000_000  # for the population, and for given rules
 _GROUPS = (7, 3, 1)  # of an attribute's states that its bands keep apart, as the cells allow

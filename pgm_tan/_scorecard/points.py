@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from pgm_tan._counting.distinct_rows import merge_rows
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.sample import Sample, merge_rows
 from pgm_tan._model.card import MAX_LOG_ODDS, Card
 from pgm_tan._scorecard.logistic import Normal, fit_logistic
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan._training.training import Training
 
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgm_tan._spelling.text import Texts, matches, tidy_all
-from pgm_tan._support.arrays import Floats
 from pgm_tan._support.messages import warn
+from pgm_tan._support.types import Floats
 
 ORDERS = ("ymd", "dmy", "mdy")
 POSIX_FIRST_YEAR = 1969  # of the hundred that two digits stand for, where nothing else is known

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pgm_tan._spelling.dates import holds_dates
 from pgm_tan._spelling.text import FEW_TEXTS, Texts, characters_in, matches, swapped, tidy_all
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.types import Bools, Floats, Ints
 
 MISSING_MARKS = ("", "?")  # a gap in any column; the other words are gaps only among numbers
 MISSING_WORDS = (*MISSING_MARKS, "na", "n/a", "#n/a", "<na>", "nan", "none", "null")

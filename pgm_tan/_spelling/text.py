@@ -1,16 +1,17 @@
-"""Text in its tidy form, and spellings that look alike."""
+"""Text in its tidy form, spellings that look alike, and a column's name as people type it."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_tan._support.arrays import Bools
+from pgm_tan._support.messages import unknown
+from pgm_tan._support.types import Bools
 
 Texts: TypeAlias = Sequence[str] | pa.Array
 
@@ -21,6 +22,8 @@ _SHORT_WORDS = ("no", "y", "n", "m", "f", "t")
 _WORD = re.compile(r"(?<!\w)[^\W\d_]{3,}(?![^\W_])")
 _DOUBLED_LETTERS = re.compile(r"(?:([a-z])\1+)+|([a-z])/\2")
 _MOST_SLIPS = 1 / 3  # of the rows; a spelling that is any commoner may well be meant
+
+_GUARD = re.compile(r"^'\s*(?=[-+=@])")
 
 
 def tidy(text: str) -> str:
@@ -166,3 +169,34 @@ def lookalikes(states: Iterable[str]) -> list[list[str]]:
     """Group the states that are not spellings of one text only because of a full stop."""
     groups = _alike(states, lambda state: re.sub(r"\.0?$", "", folded(state)))
     return [group for group in groups if len(set(map(folded, group))) > 1]
+
+
+def unguarded(text: str) -> str:
+    """Remove the apostrophe that keeps a spreadsheet from taking a text for a formula."""
+    return _GUARD.sub("", text)
+
+
+def find_name(name: Hashable, names: Iterable[Hashable]) -> Hashable | None:
+    """Find a name as it is spelt or, if that leaves no doubt, in another letter case or guarded."""
+    wanted = tidy(str(name))
+    loosely = unguarded(wanted).casefold()
+    alike = [each for each in names if unguarded(tidy(str(each))).casefold() == loosely]
+    found = [each for each in alike if tidy(str(each)) == wanted] or alike
+    return found[0] if len(found) == 1 else None
+
+
+def require_name(name: Hashable, names: Iterable[Hashable], what: str = "column") -> Hashable:
+    """Find a name that the user typed, or refuse it with a suggestion."""
+    choices = list(names)
+    found = find_name(name, choices)
+    if found is None:
+        raise unknown(what, name, choices)
+    return found
+
+
+def split_assignment(text: str, names: Iterable[Hashable]) -> tuple[Hashable, str] | None:
+    """Read NAME=VALUE for one of some names. Both may hold an equals sign: ``income=<=50K``."""
+    for at in (at for at, char in enumerate(text) if char == "="):
+        if (name := find_name(text[:at], names)) is not None:
+            return name, text[at + 1 :]
+    return None

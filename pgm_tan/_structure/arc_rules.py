@@ -13,8 +13,8 @@ from pgm_tan._counting.pairs import MAX_ARC_CELLS, small_pairs
 from pgm_tan._inference.chordal import Parents
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import count_states
-from pgm_tan._support.arrays import Bools
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Bools
 from pgm_tan._tables.frames import position_of
 
 _NodePair = tuple[int, int]

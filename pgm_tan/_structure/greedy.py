@@ -15,9 +15,9 @@ from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.holdout import Holdout
 from pgm_tan._structure.information import is_constant
 from pgm_tan._structure.scores import Bounds, Score
-from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import spans, thread_map, worthwhile
 from pgm_tan._support.limits import check_cells
+from pgm_tan._support.types import Bools, Floats, Ints
 
 _ROUNDING = 1e-12  # scores this close are equal
 _MARGIN = 1e-9  # on bounds, for the rounding of long sums

@@ -12,9 +12,9 @@ import numpy as np
 
 from pgm_tan._counting.pairs import PairCounts, count_pairs, pair_cells
 from pgm_tan._counting.sample import Sample
-from pgm_tan._support.arrays import Codes, Floats, Ints, Positions
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 from pgm_tan._support.limits import check_cells
+from pgm_tan._support.types import Codes, Floats, Ints, Positions
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.posteriors import log_posteriors, posteriors
-from pgm_tan._support.arrays import Bools, Floats, Ints, Positions
 from pgm_tan._support.kernels import bare_kernel, kernel
+from pgm_tan._support.types import Bools, Floats, Ints, Positions
 
 # Log odds this close are equal but for rounding, which must not decide a tie.
 _TIE = 1e-9

@@ -9,7 +9,7 @@ from pgm_tan._counting.pairs import PairCounts
 from pgm_tan._inference.chordal import Parents
 from pgm_tan._structure.arc_rules import ArcRules
 from pgm_tan._structure.information import is_constant, pair_information
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.types import Bools, Floats, Ints
 
 PENALTIES = ("bic", "aic")
 _EDGES_PER_NODE_AT_ONCE = 8

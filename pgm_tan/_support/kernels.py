@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from pgm_tan._support.options import require_number
+from pgm_tan._support.limits import require_number
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")

@@ -1,4 +1,4 @@
-"""Pieces of error messages, warnings and reports."""
+"""What users are told: pieces of error messages, warnings and progress bars."""
 
 import inspect
 import shlex
@@ -7,8 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
+from typing import TypeVar
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+Item = TypeVar("Item")
 
 
 def listing(values: Iterable[object], limit: int = 20) -> str:
@@ -64,3 +67,14 @@ def collected_warnings() -> Iterator[list[str]]:
         yield messages
     finally:
         _collected.reset(token)
+
+
+def progress(
+    items: Iterable[Item], title: str, unit: str, verbose: int, total: int | None = None
+) -> Iterable[Item]:
+    """Show a bar while iterating. Even a disabled one would start a thread, so none is made."""
+    if not verbose:
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=title, unit=unit, total=total)

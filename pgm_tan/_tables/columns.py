@@ -13,8 +13,8 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
 from pgm_tan._spelling.numbers import FEW_VALUES, MISSING_MARKS, is_missing_word, read_numbers
-from pgm_tan._support.arrays import Floats
 from pgm_tan._support.kernels import thread_map, worthwhile
+from pgm_tan._support.types import Floats
 
 _SAMPLE_ROWS = 1024  # rows that usually settle a question about the whole column
 

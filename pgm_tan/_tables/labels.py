@@ -13,8 +13,8 @@ import pandas as pd
 
 from pgm_tan._spelling.numbers import is_missing_word
 from pgm_tan._spelling.text import lookalikes, places_among, respellings
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, warn
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan._tables.columns import in_order, is_number
 from pgm_tan._tables.frames import Table, as_pandas, is_partitioned
 

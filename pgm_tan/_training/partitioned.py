@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._binning.binning import Binning
+from pgm_tan._binning.binning import Binning, Survey
 from pgm_tan._binning.roles import choose_fields
-from pgm_tan._binning.survey import Survey
-from pgm_tan._counting.distinct_rows import DistinctRows, Partition
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.sample import DistinctRows, Partition, Sample
 from pgm_tan._schema.fields import Field
 from pgm_tan._schema.schema import Schema
-from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.kernels import spans
+from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan._tables.columns import in_order
 from pgm_tan._tables.frames import as_frame, require_dask
 from pgm_tan._tables.labels import label_array, rows_by_class

@@ -9,25 +9,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._binning.binning import SUPERVISED, Binning
+from pgm_tan._binning.binning import SUPERVISED, Binning, Survey
 from pgm_tan._binning.roles import choose_fields
-from pgm_tan._binning.survey import Survey
 from pgm_tan._counting.counts import FamilyCounts, count_groups
-from pgm_tan._counting.distinct_rows import DistinctRows, class_scales, merge_rows
 from pgm_tan._counting.pairs import PairCounts
-from pgm_tan._counting.sample import Sample
+from pgm_tan._counting.sample import DistinctRows, Sample, class_scales, merge_rows
 from pgm_tan._inference.chordal import Parents, families_of
 from pgm_tan._schema.encoding import Unseen, encode, warn_of_unseen
 from pgm_tan._schema.fields import Field, Profile, read_parts
 from pgm_tan._schema.orders import find_orders
 from pgm_tan._schema.schema import Schema
 from pgm_tan._schema.variables import Variable, count_states, unused
-from pgm_tan._support.arrays import Bools, Floats, Ints
+from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan._tables.columns import Column, read_columns
 from pgm_tan._tables.frames import position_of, require_rows_and_columns
-from pgm_tan._tables.groups import number_groups
 from pgm_tan._tables.labels import Labels, as_series, read_labels
-from pgm_tan._tables.weights import read_weights
+from pgm_tan._tables.weights import number_groups, read_weights
 from pgm_tan._training.units import Groups, Units, as_one_spelling, find_units
 
 # Counted tables and cuts are hardly misled until the weights overstate the evidence by this much.

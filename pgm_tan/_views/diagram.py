@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 import networkx as nx
 import numpy as np
 
-from pgm_tan._model.labelled import Arc, LabelledNetwork
-from pgm_tan._support.arrays import Floats
+from pgm_tan._model.model import Arc, LabelledNetwork
 from pgm_tan._support.limits import TooManyCells
+from pgm_tan._support.types import Floats
 from pgm_tan._views.layers import Layout, lay_out
 
 BoxSize: TypeAlias = Callable[[Hashable, bool], Floats]  # of a name, given whether it is the class

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import networkx as nx
 import numpy as np
 
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 
 Sizes: TypeAlias = Mapping[Hashable, Floats]
 

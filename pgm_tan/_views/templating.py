@@ -10,7 +10,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from pgm_tan._model.description import summary
 from pgm_tan._model.model import Model
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 from pgm_tan._views.captions import visible
 from pgm_tan._views.diagram import diagram, shown_of
 

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import unknown
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan.metrics._inputs import (
     ClassOrder,
     Ranking,

@@ -7,9 +7,8 @@ classes are 0 and 1, -1 and 1, or False and True. Rows are matched by position, 
 frequencies.
 """
 
-from pgm_tan.metrics._auc import auc, auc_by_pairs, auc_interval, auc_test
+from pgm_tan.metrics._auc import auc, auc_by_pairs, auc_interval, auc_test, roc_dominance
 from pgm_tan.metrics._calibration import calibration_error
-from pgm_tan.metrics._roc import roc_dominance
 
 __all__ = [
     "auc",

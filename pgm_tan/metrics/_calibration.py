@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 from pgm_tan.metrics._inputs import (
     ClassOrder,
     Ranking,

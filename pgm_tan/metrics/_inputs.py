@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm_tan._spelling.text import places_among, respellings
-from pgm_tan._support.arrays import Bools, Floats, Ints
 from pgm_tan._support.messages import listing, unknown
+from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan._tables.frames import require_same_order
 from pgm_tan._tables.weights import read_weights
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pgm_tan._learners.base import model_of
 from pgm_tan._model import reasons
-from pgm_tan._model.importance import ranked_importances
+from pgm_tan._model.effects import ranked_importances
 from pgm_tan._model.model import Model
 from pgm_tan._support.messages import printable
 from pgm_tan._tables.frames import as_pandas

@@ -10,12 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from pgm_tan._support.arrays import Floats
+from pgm_tan._support.types import Floats
 from pgm_tan.decisions._marketing import gain_points, profit_curve
 from pgm_tan.metrics import _calibration
-from pgm_tan.metrics._auc import ranking_auc
+from pgm_tan.metrics._auc import ranking_auc, roc_points
 from pgm_tan.metrics._inputs import ClassOrder, read_scored
-from pgm_tan.metrics._roc import roc_points
 from pgm_tan.plots._style import GREY, axes, finish, legend, series_style
 
 Models: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]

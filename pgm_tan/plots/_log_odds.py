@@ -17,8 +17,8 @@ from pgm_tan._model.queries import as_names
 from pgm_tan._model.reasons import class_number, require_additive
 from pgm_tan._schema.date_parts import as_timestamp
 from pgm_tan._schema.variables import Variable
-from pgm_tan._support.arrays import Floats, Ints
 from pgm_tan._support.messages import listing, printable
+from pgm_tan._support.types import Floats, Ints
 from pgm_tan._views.captions import edge_labels, shows_bounds, state_labels
 from pgm_tan.plots._style import (
     BLUE,

@@ -14,12 +14,10 @@ from pgm_tan._boosting.annealing import ArcCosts, anneal, best_forest
 from pgm_tan._boosting.bags import Booster
 from pgm_tan._boosting.bands import ward
 from pgm_tan._boosting.constraints import Attributes, Limits
-from pgm_tan._boosting.dependence import Misfit, PairShares
-from pgm_tan._boosting.facts import Facts
+from pgm_tan._boosting.dependence import Facts, Misfit, PairShares
 from pgm_tan._boosting.graph import after, search_rounds
-from pgm_tan._boosting.newton import RowOdds
+from pgm_tan._boosting.newton import RowOdds, main_effect_step, tree_step
 from pgm_tan._boosting.settings import Settings, TreeShape
-from pgm_tan._boosting.steps import main_effect_step, tree_step
 from pgm_tan._boosting.trees import Candidates, grow, leaves_of
 from pgm_tan._counting.sample import Sample
 from pgm_tan._inference.chordal import families_of, parents_are_joined

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import count_by_hand, random_sample
 
-from pgm_tan._counting import bitplanes
+from pgm_tan._counting import pairs
 from pgm_tan._counting.counts import count_families
 from pgm_tan._counting.pairs import count_pairs
 
@@ -22,9 +22,9 @@ SAMPLES = {
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("case", SAMPLES)
 def test_pairs_equal_a_count_by_hand(case, threads, monkeypatch):
-    monkeypatch.setattr(bitplanes, "_ROWS_AT_ONCE", 1000)
+    monkeypatch.setattr(pairs, "_ROWS_AT_ONCE", 1000)
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._counting.bundles._ROWS_PER_CELL", 1)
+    monkeypatch.setattr("pgm_tan._counting.pairs._ROWS_PER_CELL", 1)
     sample = random_sample(0, **SAMPLES[case])
     counts = count_pairs(sample, threads)
     for pair in itertools.permutations(range(sample.n_attributes), 2):

@@ -4,8 +4,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from pgm_tan._evaluation.results import METRICS, Comparison
-from pgm_tan._evaluation.significance import holm, wilcoxon_test
+from pgm_tan._evaluation.results import METRICS, Comparison, holm, wilcoxon_test
 
 
 def comparison(**tables):

@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneGroupOut, ShuffleSplit, TimeSeriesSp
 from support import loan_table
 
 from pgm_tan import NaiveBayes, compare
-from pgm_tan._evaluation.splits import CrossValidation
+from pgm_tan._evaluation.folds import CrossValidation
 
 LOANS = loan_table()
 DAYS = pd.date_range("2023-12-20", periods=300)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pgm_tan._files import excel
+from pgm_tan._files import write
 from pgm_tan._files.folders import open_folder
 from pgm_tan._files.read import read_sheet
 from pgm_tan._files.sheet import Options
@@ -126,7 +126,7 @@ def test_excel_gets_stored_types(tmp_path, stored):
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CHARACTERS"])
 def test_excels_limits_are_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(excel, limit, 2)
+    monkeypatch.setattr(write, limit, 2)
     part = pd.DataFrame({"a": ["long"], "b": 1, "c": 2})
     with pytest.raises(ValueError, match="Excel holds at most 2 "):
         write_table([part, part], tmp_path / "out.xlsx")

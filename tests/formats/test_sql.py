@@ -16,9 +16,8 @@ from pgm_tan._cli import main
 from pgm_tan._inference.chordal import ChordalNetwork
 from pgm_tan._learners.base import adopted, model_of
 from pgm_tan._model.model import Model
-from pgm_tan._schema.band_nodes import with_bands
 from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema
+from pgm_tan._schema.schema import Schema, with_bands
 from pgm_tan._schema.variables import Variable
 
 X, y = messy_table(rows=150, classes=3, gaps=0.2)

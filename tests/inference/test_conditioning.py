@@ -6,10 +6,9 @@ from support import any_dag, full_joint, random_codes, random_network
 
 from pgm_tan._inference import conditioning
 from pgm_tan._inference.chordal import families_of, log_of
-from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.elimination import Factor
+from pgm_tan._inference.dag import Dag, draw_rows
+from pgm_tan._inference.factors import Factor
 from pgm_tan._inference.gap_posteriors import missing_posteriors
-from pgm_tan._inference.sampling import draw_rows
 
 
 def case(seed, route, monkeypatch):

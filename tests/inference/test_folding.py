@@ -3,8 +3,7 @@ import pytest
 from support import full_joint, joint_of_row, random_codes
 
 from pgm_tan._inference.chordal import log_of, parents_are_joined
-from pgm_tan._inference.elimination import Factor, elimination_order, sum_product
-from pgm_tan._inference.folding import normalise
+from pgm_tan._inference.factors import Factor, elimination_order, normalise, sum_product
 from pgm_tan._inference.posteriors import log_joint
 
 

@@ -11,7 +11,7 @@ from support import loss, normals
 
 import pgm_tan
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NetworkEnsemble
-from pgm_tan._evaluation.splits import CrossValidation
+from pgm_tan._evaluation.folds import CrossValidation
 
 BASE_RATE = np.log(2)
 HOLDING_OUT = [

@@ -12,7 +12,7 @@ from support import customers, loss, normals, products
 
 import pgm_tan
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, Scorecard
-from pgm_tan._evaluation.splits import CrossValidation
+from pgm_tan._evaluation.folds import CrossValidation
 from pgm_tan._training import partitioned
 from pgm_tan._training.units import units_in
 

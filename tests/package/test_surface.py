@@ -12,7 +12,7 @@ from support import messy_table
 import pgm_tan
 from pgm_tan._cli.commands import app
 from pgm_tan._evaluation.record import Check, Evaluation
-from pgm_tan._evaluation.refits import Bootstrap
+from pgm_tan._evaluation.resampling import Bootstrap
 from pgm_tan._evaluation.results import Comparison
 from pgm_tan._evaluation.structures import StructureComparison
 from pgm_tan._formats.safe_names import OriginalNames

@@ -5,7 +5,7 @@ from support import messy_table
 
 from pgm_tan import NaiveBayes
 from pgm_tan._learners.base import model_of
-from pgm_tan._schema.band_nodes import with_bands
+from pgm_tan._schema.schema import with_bands
 from pgm_tan._structure.arc_rules import ArcRules, read_arc_rules
 
 

@@ -1,36 +1,37 @@
-"""One file a command, with its flags and its work.
+"""The commands, each a function whose parameters are its flags.
 
 Every file here is imported to answer ``--help``. So at its top it imports only what is light:
-typer, `console`, `flags` and `outputs`. The rest is imported by the function that needs it.
+typer, `console` and `flags`. The rest is imported by the function that needs it.
 """
 
-from importlib import import_module
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from pgm_tan import __version__
+from pgm_tan._cli.commands import asking, converting, judging, learning, scoring, showing
 
-# In the order of the help. Each names a file here, and the function in it.
-COMMANDS = (
-    "fit",
-    "compare",
-    "bootstrap",
-    "predict",
-    "evaluate",
-    "report",
-    "explain",
-    "query",
-    "next_questions",
-    "impute",
-    "sample",
-    "score_samples",
-    "show",
-    "plot",
-    "export",
-    "load",
-    "with_prior",
+# In the order of the help.
+COMMANDS: tuple[Callable[..., None], ...] = (
+    learning.fit,
+    learning.compare,
+    learning.bootstrap,
+    scoring.predict,
+    judging.evaluate,
+    judging.report,
+    scoring.explain,
+    asking.query,
+    asking.next_questions,
+    scoring.impute,
+    asking.sample,
+    scoring.score_samples,
+    showing.show,
+    showing.plot,
+    converting.export,
+    converting.load,
+    converting.with_prior,
 )
 
 app = typer.Typer(
@@ -63,5 +64,5 @@ def pgm_tan(
     """  # noqa: D301 (a backspace keeps typer from rewrapping the examples)
 
 
-for name in COMMANDS:
-    app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+for command in COMMANDS:
+    app.command()(command)
