@@ -30,8 +30,8 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from pgm_tan import BoostedNetwork
-from pgm_tan._boosting.dependence import Facts
-from pgm_tan._boosting.settings import Settings, TreeShape
+from pgm_tan._learning.boosting.dependence import Facts
+from pgm_tan._learning.boosting.settings import Settings, TreeShape
 
 # A name with a dot replaces that part of the package. Any other is an option or a setting.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -39,9 +39,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "two bags": {"bags": ((math.inf, 2, 8),)},
     "one partition a step": {"partitions": 1},
     "no head start": {"head_start": 0.0},
-    "no tests of relevance": {"_boosting.selection._with_relevance": lambda booster, _: booster},
+    "no tests of relevance": {
+        "_learning.boosting.selection._with_relevance": lambda booster, _: booster
+    },
     "no tables of residuals": {"table_weight": 0.0},
-    "no hard facts": {"_boosting.facts.Facts.of": lambda *_: Facts()},
+    "no hard facts": {"_learning.boosting.dependence.Facts.of": lambda *_: Facts()},
     "bands without the gains": {"gain_price": 1e9},
     "bands without the dependences": {"dependence_price": 1e9},
     "bands without the class errors": {"hidden_error": 1e9},
@@ -50,7 +52,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "a quarter of its cells": {"most_cells": 87_500},
     "no arcs but those screened": {"unscreened_weight": 0.0},
     "no arcs for the errors": {"blame_rate": 0.0},
-    "no leaf by its states": {"_boosting.graph.GraphSearch._by_state": lambda *_: None},
+    "no leaf by its states": {"_learning.boosting.graph.GraphSearch._by_state": lambda *_: None},
     "trees of four levels": {"tree_shape": TreeShape(depth=4, attributes=3)},
     "a constant rate": {"tree_rates": (0.2, 0.2)},
     "no counts of single columns": {"lone_bandwidths": ()},
@@ -58,7 +60,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no shrinking to the base rate": {"lucky_gain": 0.0},
     "no pruning": {"strong_share": 0.0},
     "no matching of the class": {
-        "_parameters.population._match_classes": lambda _, logs, *__: logs
+        "_learning.parameters.population._match_classes": lambda _, logs, *__: logs
     },
 }
 

@@ -37,8 +37,8 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from pgm_tan import CITAN, KDB, BoostedNetwork, Discretizer, PgmpyClassifier
+from pgm_tan._estimators.base import model_of
 from pgm_tan._evaluation.population import GroupCounts, class_errors, count_groups, pair_errors
-from pgm_tan._learners.base import model_of
 
 PEERS = {
     "CITAN": partial(CITAN, n_jobs=1),

@@ -16,9 +16,9 @@ import psutil
 from common import watching_memory
 
 from pgm_tan import read_table
-from pgm_tan._files.read import read_sheet
-from pgm_tan._files.sheet import Options
-from pgm_tan._files.write import write_table
+from pgm_tan._data.files.read import read_sheet
+from pgm_tan._data.files.sheet import Options
+from pgm_tan._data.files.write import write_table
 
 
 def mixed_table(rows: int) -> pd.DataFrame:

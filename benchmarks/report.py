@@ -16,7 +16,7 @@ from common import hardware, print_table
 from playwright.sync_api import sync_playwright
 
 import pgm_tan
-from pgm_tan._learners.registry import make_learner
+from pgm_tan._estimators.registry import make_learner
 
 # Observe each card in turn and withdraw it again, since inference is slowest with little observed.
 # A click ends once the next frame is drawn.

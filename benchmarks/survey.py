@@ -27,7 +27,7 @@ from common import hardware, print_table
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
 from pgm_tan import BoostedNetwork
-from pgm_tan._learners.base import model_of
+from pgm_tan._estimators.base import model_of
 
 FAILING = 0.1
 

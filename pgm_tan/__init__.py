@@ -11,18 +11,18 @@ from pgm_tan._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
+    from pgm_tan._data.files.read import read_table
+    from pgm_tan._estimators.boosted import BoostedNetwork, NetworkEnsemble
+    from pgm_tan._estimators.counted import AODE, CITAN, KDB, NaiveBayes
+    from pgm_tan._estimators.discretizer import Discretizer
+    from pgm_tan._estimators.pgmpy_classifier import PgmpyClassifier, from_pgmpy
+    from pgm_tan._estimators.registry import learn_network, load
+    from pgm_tan._estimators.scorecard import Scorecard
+    from pgm_tan._estimators.searches import AUCSuperParent, HillClimbingTAN, SuperParent
     from pgm_tan._evaluation.comparison import compare
     from pgm_tan._evaluation.evaluating import evaluate
     from pgm_tan._evaluation.resampling import bootstrap
     from pgm_tan._evaluation.structures import compare_structures
-    from pgm_tan._files.read import read_table
-    from pgm_tan._learners.boosted import BoostedNetwork, NetworkEnsemble
-    from pgm_tan._learners.counted import AODE, CITAN, KDB, NaiveBayes
-    from pgm_tan._learners.discretizer import Discretizer
-    from pgm_tan._learners.general import PgmpyClassifier, from_pgmpy
-    from pgm_tan._learners.registry import learn_network, load
-    from pgm_tan._learners.scorecard import Scorecard
-    from pgm_tan._learners.searches import AUCSuperParent, HillClimbingTAN, SuperParent
     from pgm_tan._report.page import report
 
 __all__ = [
@@ -53,26 +53,26 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AODE": "_learners.counted",
-    "AUCSuperParent": "_learners.searches",
-    "BoostedNetwork": "_learners.boosted",
-    "CITAN": "_learners.counted",
-    "Discretizer": "_learners.discretizer",
-    "HillClimbingTAN": "_learners.searches",
-    "KDB": "_learners.counted",
-    "NaiveBayes": "_learners.counted",
-    "NetworkEnsemble": "_learners.boosted",
-    "PgmpyClassifier": "_learners.general",
-    "Scorecard": "_learners.scorecard",
-    "SuperParent": "_learners.searches",
+    "AODE": "_estimators.counted",
+    "AUCSuperParent": "_estimators.searches",
+    "BoostedNetwork": "_estimators.boosted",
+    "CITAN": "_estimators.counted",
+    "Discretizer": "_estimators.discretizer",
+    "HillClimbingTAN": "_estimators.searches",
+    "KDB": "_estimators.counted",
+    "NaiveBayes": "_estimators.counted",
+    "NetworkEnsemble": "_estimators.boosted",
+    "PgmpyClassifier": "_estimators.pgmpy_classifier",
+    "Scorecard": "_estimators.scorecard",
+    "SuperParent": "_estimators.searches",
     "bootstrap": "_evaluation.resampling",
     "compare": "_evaluation.comparison",
     "compare_structures": "_evaluation.structures",
     "evaluate": "_evaluation.evaluating",
-    "from_pgmpy": "_learners.general",
-    "learn_network": "_learners.registry",
-    "load": "_learners.registry",
-    "read_table": "_files.read",
+    "from_pgmpy": "_estimators.pgmpy_classifier",
+    "learn_network": "_estimators.registry",
+    "load": "_estimators.registry",
+    "read_table": "_data.files.read",
     "report": "_report.page",
 }
 

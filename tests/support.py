@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from pgm_tan._counting.sample import Sample, merge_rows
-from pgm_tan._inference.chordal import ChordalNetwork
-from pgm_tan._inference.dag import Dag
+from pgm_tan._learning.training.sample import Sample, merge_rows
+from pgm_tan._network.inference.chordal import ChordalNetwork
+from pgm_tan._network.inference.dag import Dag
 
 
 def messy_table(seed=0, rows=200, classes=2, gaps=0.1):

@@ -9,10 +9,10 @@ import pandas as pd
 from pgm_tan._cli import console
 from pgm_tan._cli.flags import EvidenceFlags
 from pgm_tan._cli.inputs import variable_names
-from pgm_tan._model.model import Model
-from pgm_tan._spelling.numbers import read_numbers
-from pgm_tan._spelling.text import require_name, split_assignment, tidy
-from pgm_tan._tables.columns import as_number
+from pgm_tan._data.spelling.numbers import read_numbers
+from pgm_tan._data.spelling.text import require_name, split_assignment, tidy
+from pgm_tan._data.tables.columns import as_number
+from pgm_tan._network.model.model import Model
 
 
 def read_assignment(text: str, names: Iterable[Hashable], flag: str) -> tuple[Hashable, str]:

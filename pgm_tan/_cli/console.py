@@ -99,7 +99,7 @@ def check_output(output: Path | None, *inputs: Path | None, suffixes: Collection
 
 def check_rows_output(output: Path | None, *inputs: Path | None, as_json: bool = False) -> None:
     """Check the output that `write_rows` will be given."""
-    from pgm_tan._files.write import OUTPUT_SUFFIXES
+    from pgm_tan._data.files.write import OUTPUT_SUFFIXES
 
     check_output(output, *inputs, suffixes=[".jsonl"] if as_json else OUTPUT_SUFFIXES)
 
@@ -108,7 +108,7 @@ def write_rows(
     parts: Iterable["pd.DataFrame"], output: Path | None, as_json: bool, decimal: str | None
 ) -> None:
     """Write the scored rows to a file, or else print them."""
-    from pgm_tan._files.write import write_csv, write_json_lines, write_table
+    from pgm_tan._data.files.write import write_csv, write_json_lines, write_table
 
     if output is not None:
         write_table(parts, output, decimal)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from pgm_tan._learners.short_names import LEARNERS
+from pgm_tan._estimators.short_names import LEARNERS
 
 
 def flag(help: str, metavar: str | None = None, *names: str) -> Any:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pgm_tan._cli.flags import Judging, Reading
-from pgm_tan._files.read import existing
-from pgm_tan._files.sheet import Options
+from pgm_tan._data.files.read import existing
+from pgm_tan._data.files.sheet import Options
+from pgm_tan._data.spelling.text import tidy
+from pgm_tan._data.tables.frames import require_dask
+from pgm_tan._estimators.prediction.sources import Source, open_source, with_target
 from pgm_tan._formats.model_file import read_model, reporting_damage
-from pgm_tan._model.model import Model
-from pgm_tan._prediction.sources import Source, open_source, with_target
-from pgm_tan._spelling.text import tidy
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._tables.frames import require_dask
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 

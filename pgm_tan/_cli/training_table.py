@@ -8,24 +8,24 @@ from typing import Any
 
 import pandas as pd
 
-from pgm_tan._binning.binning import SUPERVISED
 from pgm_tan._cli.assignments import read_assignment, read_groups
 from pgm_tan._cli.flags import Columns, Learning, Reading, Splitting
 from pgm_tan._cli.inputs import reader_options
+from pgm_tan._data.binning.binning import SUPERVISED
+from pgm_tan._data.files.column_types import narrowed, typed_table
+from pgm_tan._data.files.folders import open_folder
+from pgm_tan._data.files.read import read_sheet
+from pgm_tan._data.files.sheet import Options, Sheet
+from pgm_tan._data.files.stored import stored_sheet
+from pgm_tan._data.spelling.text import find_name, require_name
+from pgm_tan._data.tables.columns import plain
+from pgm_tan._data.tables.frames import is_partitioned
+from pgm_tan._estimators.discretizer import Discretizer
+from pgm_tan._estimators.registry import make_learner
+from pgm_tan._estimators.short_names import LEARNERS
 from pgm_tan._evaluation.folds import CrossValidation
-from pgm_tan._files.column_types import narrowed, typed_table
-from pgm_tan._files.folders import open_folder
-from pgm_tan._files.read import read_sheet
-from pgm_tan._files.sheet import Options, Sheet
-from pgm_tan._files.stored import stored_sheet
-from pgm_tan._learners.discretizer import Discretizer
-from pgm_tan._learners.registry import make_learner
-from pgm_tan._learners.short_names import LEARNERS
-from pgm_tan._spelling.text import find_name, require_name
+from pgm_tan._learning.training.partitioned import SAMPLE_ROWS
 from pgm_tan._support.messages import listing, printable
-from pgm_tan._tables.columns import plain
-from pgm_tan._tables.frames import is_partitioned
-from pgm_tan._training.partitioned import SAMPLE_ROWS
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgm_tan._data.schema.variables import as_classes
+from pgm_tan._data.spelling.text import find_name
+from pgm_tan._estimators.base import Classifier, model_of
+from pgm_tan._estimators.prediction.costs import costs_by_row, read_costs
+from pgm_tan._estimators.prediction.sources import Part, Source, positive_or_rarest
 from pgm_tan._evaluation import figures
 from pgm_tan._evaluation.checks import run_checks
 from pgm_tan._evaluation.decisions import Decisions, challenge_table, cost_figures, cutoff_table
@@ -18,12 +23,7 @@ from pgm_tan._evaluation.groups import by_group, name_groups
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows, read_truth, score_rows
 from pgm_tan._evaluation.scored_rows import ScoredRows
-from pgm_tan._learners.base import Classifier, model_of
-from pgm_tan._model.model import Model
-from pgm_tan._prediction.costs import costs_by_row, read_costs
-from pgm_tan._prediction.sources import Part, Source, positive_or_rarest
-from pgm_tan._schema.variables import as_classes
-from pgm_tan._spelling.text import find_name
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.messages import listing, progress
 from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan.decisions import gains

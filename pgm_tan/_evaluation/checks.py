@@ -19,7 +19,7 @@ from pgm_tan._evaluation.population import ClassError, PairError, class_errors, 
 from pgm_tan._evaluation.record import Check
 from pgm_tan._evaluation.row_counts import RowCounts
 from pgm_tan._evaluation.scored_rows import ScoredRows
-from pgm_tan._model.model import Model
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Floats, Ints

@@ -12,13 +12,13 @@ import pandas as pd
 from numba.core.event import install_recorder
 from sklearn.utils import check_random_state
 
+from pgm_tan._data.schema.variables import as_classes
+from pgm_tan._data.tables.frames import as_pandas
+from pgm_tan._estimators.base import Classifier
+from pgm_tan._estimators.registry import make_learner
 from pgm_tan._evaluation.folds import CrossValidation, Fold, FoldFit, LabelledTable, fit_fold
 from pgm_tan._evaluation.results import METRICS, Comparison, describe_failure
-from pgm_tan._learners.base import Classifier
-from pgm_tan._learners.registry import make_learner
-from pgm_tan._schema.variables import as_classes
 from pgm_tan._support.messages import listing, progress, unknown, warn
-from pgm_tan._tables.frames import as_pandas
 from pgm_tan.metrics._inputs import read_classes
 
 _COLUMNS = ["table", "learner", "repeat", "fold", "n_train", "n_test", *METRICS]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from pgm_tan._evaluation.figures import allowing_for_units, row_losses
-from pgm_tan._model.card import Card
+from pgm_tan._network.model.card import Card
 from pgm_tan._support.types import Floats, Ints
 from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 

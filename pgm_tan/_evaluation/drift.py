@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from pgm_tan._binning.cuts import group_states
+from pgm_tan._data.binning.cuts import group_states
+from pgm_tan._data.schema.fields import Field, Profile
 from pgm_tan._evaluation.row_counts import RowCounts
-from pgm_tan._model.model import Model
-from pgm_tan._schema.fields import Field, Profile
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Floats, Ints
 

@@ -6,16 +6,16 @@ from typing import Any
 
 from sklearn.base import clone
 
+from pgm_tan._data.files.read import existing, read_table
+from pgm_tan._data.tables.frames import Table, as_frame, split_target
+from pgm_tan._estimators.base import Classifier, fit_in_groups, model_of
+from pgm_tan._estimators.prediction.sources import open_source, with_target
 from pgm_tan._evaluation.assessment import evaluate_out_of_fold, evaluate_source
 from pgm_tan._evaluation.folds import CrossValidation
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._files.read import existing, read_table
 from pgm_tan._formats.model_file import read_model
-from pgm_tan._learners.base import Classifier, fit_in_groups, model_of
-from pgm_tan._model.model import Model
-from pgm_tan._prediction.sources import open_source, with_target
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.kernels import count_threads
-from pgm_tan._tables.frames import Table, as_frame, split_target
 
 
 def evaluate(

@@ -12,14 +12,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
-from pgm_tan._binning.roles import role_of
+from pgm_tan._data.binning.roles import role_of
+from pgm_tan._data.schema.date_parts import day_numbers, read_days, shown_century, shown_order
+from pgm_tan._data.tables.columns import read_column
+from pgm_tan._estimators.base import Classifier, fit_in_groups
 from pgm_tan._evaluation.figures import losses
-from pgm_tan._learners.base import Classifier, fit_in_groups
-from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, shown_order
+from pgm_tan._learning.training.units import Groups, Units, units_in
 from pgm_tan._support.messages import collected_warnings, unknown
 from pgm_tan._support.types import Floats, Ints
-from pgm_tan._tables.columns import read_column
-from pgm_tan._training.units import Groups, Units, units_in
 from pgm_tan.metrics._auc import multiclass_auc
 from pgm_tan.metrics._inputs import require_count
 

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom, norm
 
-from pgm_tan._binning.cuts import SortedColumn, frequency_cuts, round_cuts
-from pgm_tan._binning.roles import role_of
+from pgm_tan._data.binning.cuts import SortedColumn, frequency_cuts, round_cuts
+from pgm_tan._data.binning.roles import role_of
+from pgm_tan._data.schema.date_parts import day_numbers, read_days, shown_century, shown_order
+from pgm_tan._data.schema.variables import MISSING_LABEL, binned, unused
+from pgm_tan._data.spelling.numbers import FEW_VALUES
+from pgm_tan._data.tables.columns import Categories, Numbers, in_order, read_column
 from pgm_tan._evaluation.decisions import Decisions
 from pgm_tan._evaluation.figures import allowing_for_units, auc_figures
 from pgm_tan._evaluation.record import Check
-from pgm_tan._schema.date_parts import day_numbers, read_days, shown_century, shown_order
-from pgm_tan._schema.variables import MISSING_LABEL, binned, unused
-from pgm_tan._spelling.numbers import FEW_VALUES
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Bools, Floats, Ints
-from pgm_tan._tables.columns import Categories, Numbers, in_order, read_column
 from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 
 MAX_GROUPS = 200

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._data.schema.schema import group_label
+from pgm_tan._data.schema.variables import Variable
 from pgm_tan._evaluation.record import Check
-from pgm_tan._schema.schema import group_label
-from pgm_tan._schema.variables import Variable
 from pgm_tan._support.messages import listing, warn
 from pgm_tan._support.types import Bools, Floats
 from pgm_tan.metrics._auc import multiclass_auc

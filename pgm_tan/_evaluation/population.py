@@ -13,13 +13,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pgm_tan._binning.cuts import group_states
-from pgm_tan._inference.conditioning import class_conditionals
-from pgm_tan._inference.dag import Dag, draw_rows
-from pgm_tan._model.effects import ranked_importances
-from pgm_tan._model.model import LabelledNetwork, Model
-from pgm_tan._schema.schema import group_label
-from pgm_tan._schema.variables import Variable
+from pgm_tan._data.binning.cuts import group_states
+from pgm_tan._data.schema.schema import group_label
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._network.inference.conditioning import class_conditionals
+from pgm_tan._network.inference.dag import Dag, draw_rows
+from pgm_tan._network.model.effects import ranked_importances
+from pgm_tan._network.model.model import LabelledNetwork, Model
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.types import Codes, Floats, Ints
 

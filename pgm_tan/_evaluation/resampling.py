@@ -17,21 +17,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from pgm_tan._learners.base import Classifier
-from pgm_tan._learners.fitting import scaled_weights
-from pgm_tan._learners.registry import make_learner
-from pgm_tan._model.model import Arc, LabelledNetwork, Model
-from pgm_tan._model.prior import prior_of
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import as_classes
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import as_classes
+from pgm_tan._data.tables.frames import Table, as_frame, select_columns
+from pgm_tan._data.tables.labels import as_series
+from pgm_tan._data.tables.weights import number_groups, read_weights
+from pgm_tan._estimators.base import Classifier
+from pgm_tan._estimators.fitting import scaled_weights
+from pgm_tan._estimators.registry import make_learner
+from pgm_tan._learning.training.units import Units, units_in
+from pgm_tan._network.model.model import Arc, LabelledNetwork, Model
+from pgm_tan._network.model.prior import prior_of
 from pgm_tan._support.kernels import count_threads, spans
 from pgm_tan._support.limits import require_number, require_seed
 from pgm_tan._support.messages import collected_warnings, progress, warn
 from pgm_tan._support.types import Floats, Ints
-from pgm_tan._tables.frames import Table, as_frame, select_columns
-from pgm_tan._tables.labels import as_series
-from pgm_tan._tables.weights import number_groups, read_weights
-from pgm_tan._training.units import Units, units_in
 
 _CELLS_AT_ONCE = 20_000_000
 

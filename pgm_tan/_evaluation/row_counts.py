@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm_tan._data.schema.changes import find_changes
+from pgm_tan._data.schema.date_parts import day_numbers
+from pgm_tan._data.schema.encoding import encode
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._data.tables.columns import Column, read_column
 from pgm_tan._evaluation.population import GroupCounts, count_groups
-from pgm_tan._inference.posteriors import posteriors
-from pgm_tan._model.model import Model, require_possible
-from pgm_tan._schema.changes import find_changes
-from pgm_tan._schema.date_parts import day_numbers
-from pgm_tan._schema.encoding import encode
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
+from pgm_tan._network.inference.posteriors import posteriors
+from pgm_tan._network.model.model import Model, require_possible
 from pgm_tan._support.limits import MAX_CELLS
 from pgm_tan._support.types import Floats, Ints
-from pgm_tan._tables.columns import Column, read_column
 
 _MOST_STRAYS, _FEWEST_NAMED = 5, 5
 

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 from scipy.stats import t as student
 
-from pgm_tan._boosting.annealing import np
 from pgm_tan._evaluation import figures
 from pgm_tan._evaluation.drift import Drift
 from pgm_tan._evaluation.results import fold_errors
 from pgm_tan._evaluation.row_counts import RowCounts
-from pgm_tan._model.model import Model
+from pgm_tan._learning.boosting.annealing import np
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.types import Floats, Ints
 from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from pgm_tan._network.views.captions import figure, visible
 from pgm_tan._support.messages import printable
-from pgm_tan._views.captions import figure, visible
 
 _SIGNIFICANT = 0.05
 _METRICS = {

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from pgm_tan._learners.pooled import PooledClassifier
-from pgm_tan._learners.single import NetworkClassifier
-from pgm_tan._model.model import Arc
+from pgm_tan._estimators.pooled import PooledClassifier
+from pgm_tan._estimators.single import NetworkClassifier
+from pgm_tan._network.model.model import Arc
 
 
 class StructureComparison(NamedTuple):

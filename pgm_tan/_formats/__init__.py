@@ -1,1 +1,1 @@
-"""The ways out: pgmpy networks, their file formats and our own model file."""
+"""The ways in and out: pgmpy, network files, SQL, workbooks and our own model file."""

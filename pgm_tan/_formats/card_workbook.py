@@ -11,19 +11,19 @@ from typing import Any
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name as letter
 
-from pgm_tan._files.write import write_row
-from pgm_tan._model.card import MAX_RULES, Card
-from pgm_tan._model.card_text import (
+from pgm_tan._data.files.write import write_row
+from pgm_tan._data.schema.date_parts import MONTHS, WEEKDAYS, as_timestamp, read_day
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.spelling.numbers import MISSING_MARKS
+from pgm_tan._data.spelling.text import folded
+from pgm_tan._network.model.card import MAX_RULES, Card
+from pgm_tan._network.model.card_text import (
     FIELDS,
     how_to_apply,
     rules_table,
     totals_table,
     write_list,
 )
-from pgm_tan._schema.date_parts import MONTHS, WEEKDAYS, as_timestamp, read_day
-from pgm_tan._schema.schema import Schema
-from pgm_tan._spelling.numbers import MISSING_MARKS
-from pgm_tan._spelling.text import folded
 
 _SPARE_RULES = 20  # that the formulas have room for
 _FIRST_INPUT = 6  # the row of the first column on the applicant's sheet, counted from 1

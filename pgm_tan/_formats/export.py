@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgm_tan._data.schema.variables import Variable, unused
+from pgm_tan._data.tables.columns import plain
 from pgm_tan._formats.nodes import NOTE_KEY, Node, Nodes, check_nodes
 from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
 from pgm_tan._formats.schema_note import write_note
-from pgm_tan._inference.dag import Dag
-from pgm_tan._model.model import LabelledNetwork
-from pgm_tan._schema.variables import Variable, unused
+from pgm_tan._network.inference.dag import Dag
+from pgm_tan._network.model.model import LabelledNetwork
 from pgm_tan._support.atomic import replacing
 from pgm_tan._support.types import Floats
-from pgm_tan._tables.columns import plain
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

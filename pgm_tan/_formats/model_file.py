@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._data.schema.encoding import add_bands
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable, count_states
+from pgm_tan._data.tables.weights import BASES, UnitSummary
 from pgm_tan._formats import older_versions, parts
 from pgm_tan._formats.parts import are_positions, read_value, require, write_value
 from pgm_tan._formats.readers import READERS
 from pgm_tan._formats.safe_names import with_aliases
-from pgm_tan._inference.chordal import parents_first
-from pgm_tan._inference.dag import Dag
-from pgm_tan._model.model import POOLINGS, Histogram, LabelledNetwork, Model, Step
-from pgm_tan._schema.encoding import add_bands
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable, count_states
+from pgm_tan._network.inference.chordal import parents_first
+from pgm_tan._network.inference.dag import Dag
+from pgm_tan._network.model.model import POOLINGS, Histogram, LabelledNetwork, Model, Step
 from pgm_tan._support.atomic import replacing
-from pgm_tan._tables.weights import BASES, UnitSummary
 
 FORMAT = "pgm-tan model"
 VERSION = 4

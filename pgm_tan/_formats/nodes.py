@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._inference.dag import Dag
-from pgm_tan._model.model import LabelledNetwork
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Band, Variable
-from pgm_tan._spelling.text import require_name
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Band, Variable
+from pgm_tan._data.spelling.text import require_name
+from pgm_tan._data.tables.columns import in_order, is_missing
+from pgm_tan._network.inference.dag import Dag
+from pgm_tan._network.model.model import LabelledNetwork
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Floats
-from pgm_tan._tables.columns import in_order, is_missing
 
 NOTE_KEY = "pgm_tan_schema"  # under which a network carries its note: see schema_note.py
 _ROUNDING = 0.0101  # by which a row may miss a sum of 1, as 0.33, 0.33, 0.33 does

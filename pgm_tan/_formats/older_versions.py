@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._data.schema.date_parts import years_of
+from pgm_tan._data.spelling.dates import century_around
 from pgm_tan._formats.parts import write_table
-from pgm_tan._schema.date_parts import years_of
-from pgm_tan._spelling.dates import century_around
 
 _POOLINGS = {"AODE": "probabilities", "NetworkEnsemble": "logarithms"}
 _NODE_KEYS = ("name", "states", "cuts", "gap_state", "unseen")

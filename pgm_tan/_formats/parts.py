@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_tan._model.card import COMPARISONS, LISTS, Card, Condition, Rule, Scale
-from pgm_tan._schema.date_parts import PARTS, as_tzinfo
-from pgm_tan._schema.fields import Field, Profile
-from pgm_tan._schema.orders import Order
-from pgm_tan._schema.variables import Band, Variable
-from pgm_tan._spelling.dates import ORDERS
+from pgm_tan._data.schema.date_parts import PARTS, as_tzinfo
+from pgm_tan._data.schema.fields import Field, Profile
+from pgm_tan._data.schema.orders import Order
+from pgm_tan._data.schema.variables import Band, Variable
+from pgm_tan._data.spelling.dates import ORDERS
+from pgm_tan._network.model.card import COMPARISONS, LISTS, Card, Condition, Rule, Scale
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.types import Floats
 

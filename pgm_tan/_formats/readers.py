@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from pgm_tan._files.arff import unescaped
+from pgm_tan._data.files.arff import unescaped
 from pgm_tan._formats.nodes import NOTE_KEY, Node, Nodes, States, check_nodes, table_shape
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Floats

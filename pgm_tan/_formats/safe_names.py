@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from anyascii import anyascii
 
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable
 
 _KEYWORDS = re.compile(
     "network|variable|probability|property|type|discrete|table|default"

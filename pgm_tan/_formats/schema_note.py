@@ -10,15 +10,15 @@ import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._data.spelling.text import require_name
 from pgm_tan._formats.model_file import WRONG_SHAPES, read_schema, write_schema
 from pgm_tan._formats.nodes import NOTE_KEY, Bands, Node, Nodes, with_class
 from pgm_tan._formats.parts import require, write_variable
 from pgm_tan._formats.safe_names import with_aliases, with_safe_names
-from pgm_tan._model.model import LabelledNetwork
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.text import require_name
+from pgm_tan._network.model.model import LabelledNetwork
 from pgm_tan._support.messages import listing, warn
 
 _MOST_BYTES = 2**27

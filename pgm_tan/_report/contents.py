@@ -4,23 +4,29 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._data.schema.variables import ANSWERS, Variable
+from pgm_tan._data.spelling.numbers import number_grammar
 from pgm_tan._evaluation.checks import DRIFTED_PSI
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.sections import sections
-from pgm_tan._model.card import Card
-from pgm_tan._model.card_text import given_up, how_to_apply, percent, rule_in_words, totals_table
-from pgm_tan._model.effects import importances
-from pgm_tan._model.model import Model
+from pgm_tan._network.model.card import Card
+from pgm_tan._network.model.card_text import (
+    given_up,
+    how_to_apply,
+    percent,
+    rule_in_words,
+    totals_table,
+)
+from pgm_tan._network.model.effects import importances
+from pgm_tan._network.model.model import Model
+from pgm_tan._network.views.captions import figure, quantity, state_labels, visible
+from pgm_tan._network.views.diagram import Link, links_of
+from pgm_tan._network.views.templating import svg_diagram
 from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
 from pgm_tan._report.verdict import MOVED_PSI, drift_state, origin, verdict
-from pgm_tan._schema.variables import ANSWERS, Variable
-from pgm_tan._spelling.numbers import number_grammar
 from pgm_tan._support.messages import printable
 from pgm_tan._version import __version__
-from pgm_tan._views.captions import figure, quantity, state_labels, visible
-from pgm_tan._views.diagram import Link, links_of
-from pgm_tan._views.templating import svg_diagram
 
 _MOST_PAIRS = 3
 _FULL_BAR = 2 * DRIFTED_PSI

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._model.card import Card
-from pgm_tan._model.evidence import read_evidence
-from pgm_tan._model.model import LabelledNetwork, Model
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
-from pgm_tan._support.types import Floats
-from pgm_tan._views.captions import (
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._network.model.card import Card
+from pgm_tan._network.model.evidence import read_evidence
+from pgm_tan._network.model.model import LabelledNetwork, Model
+from pgm_tan._network.views.captions import (
     calendar_order,
     edge_labels,
     is_whole,
@@ -24,7 +23,8 @@ from pgm_tan._views.captions import (
     state_labels,
     visible,
 )
-from pgm_tan._views.diagram import Link, class_links
+from pgm_tan._network.views.diagram import Link, class_links
+from pgm_tan._support.types import Floats
 
 MAX_LIVE_CELLS = 25_000_000
 

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import MISSING_LABEL, Variable
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._model.effects import coarser_states, effect
-from pgm_tan._model.model import Model
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import MISSING_LABEL, Variable
-from pgm_tan._support.limits import TooManyCells
-from pgm_tan._support.types import Floats
-from pgm_tan._views.captions import (
+from pgm_tan._network.model.effects import coarser_states, effect
+from pgm_tan._network.model.model import Model
+from pgm_tan._network.views.captions import (
     calendar_order,
     edge_labels,
     is_whole,
@@ -20,6 +18,8 @@ from pgm_tan._views.captions import (
     state_labels,
     visible,
 )
+from pgm_tan._support.limits import TooManyCells
+from pgm_tan._support.types import Floats
 
 _MOST_BINS = 6  # a column with more bins is drawn as a curve, not as a table
 _MOST_LINES = 11  # beyond these, the other categories share a line

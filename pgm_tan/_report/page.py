@@ -12,13 +12,13 @@ from typing import Any
 
 from markupsafe import Markup
 
+from pgm_tan._data.tables.frames import Table
 from pgm_tan._evaluation.evaluating import evaluate_either_way, split_of
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._model.model import Model
+from pgm_tan._network.model.model import Model
+from pgm_tan._network.views.templating import render
 from pgm_tan._report.contents import contents
 from pgm_tan._support.atomic import replacing
-from pgm_tan._tables.frames import Table
-from pgm_tan._views.templating import render
 
 _STYLES = ("page", "card", "verdict", "network", "figures", "print")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+)\.js";\n', re.MULTILINE)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pgm_tan._evaluation.record import MOST_ALIKE, Evaluation, further_findings
-from pgm_tan._model.description import columns_left_out
-from pgm_tan._model.model import Model
+from pgm_tan._network.model.description import columns_left_out
+from pgm_tan._network.model.model import Model
+from pgm_tan._network.views.captions import figure, in_words, quantity, visible
 from pgm_tan._support.messages import printable
-from pgm_tan._views.captions import figure, in_words, quantity, visible
 
 MOVED_PSI = 0.1
 _ALARMS = {  # the checks that decide the headline, the gravest first

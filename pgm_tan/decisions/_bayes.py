@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from pgm_tan._data.tables.frames import require_same_order
 from pgm_tan._support.messages import listing, unknown
 from pgm_tan._support.types import Floats
-from pgm_tan._tables.frames import require_same_order
 from pgm_tan.metrics._inputs import (
     ClassOrder,
     column_classes,

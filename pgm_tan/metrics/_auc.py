@@ -11,9 +11,9 @@ from scipy.stats import norm, rankdata
 from sklearn.metrics import roc_curve
 from sklearn.utils import check_random_state
 
-from pgm_tan._counting.ranking import Truth, class_auc, hand_till_auc
 from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan.metrics._inputs import ClassOrder, Ranking, read_rankings, read_scored, require_count
+from pgm_tan.metrics._ranking import Truth, class_auc, hand_till_auc
 
 MAX_PAIRS = 10_000_000
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pgm_tan._spelling.text import places_among, respellings
+from pgm_tan._data.spelling.text import places_among, respellings
+from pgm_tan._data.tables.frames import require_same_order
+from pgm_tan._data.tables.weights import read_weights
 from pgm_tan._support.messages import listing, unknown
 from pgm_tan._support.types import Bools, Floats, Ints
-from pgm_tan._tables.frames import require_same_order
-from pgm_tan._tables.weights import read_weights
 
 ClassOrder: TypeAlias = Iterable[Hashable] | None
 

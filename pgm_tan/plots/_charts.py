@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pgm_tan._learners.base import model_of
-from pgm_tan._model import reasons
-from pgm_tan._model.effects import ranked_importances
-from pgm_tan._model.model import Model
+from pgm_tan._data.tables.frames import as_pandas
+from pgm_tan._estimators.base import model_of
+from pgm_tan._network.model import reasons
+from pgm_tan._network.model.effects import ranked_importances
+from pgm_tan._network.model.model import Model
 from pgm_tan._support.messages import printable
-from pgm_tan._tables.frames import as_pandas
 from pgm_tan.metrics._inputs import require_count
 from pgm_tan.plots._style import (
     BLUE,

@@ -10,16 +10,16 @@ from matplotlib.axis import Axis
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.dates import ConciseDateFormatter
 
-from pgm_tan._learners.base import model_of
-from pgm_tan._model import effects
-from pgm_tan._model.model import Model
-from pgm_tan._model.queries import as_names
-from pgm_tan._model.reasons import class_number, require_additive
-from pgm_tan._schema.date_parts import as_timestamp
-from pgm_tan._schema.variables import Variable
+from pgm_tan._data.schema.date_parts import as_timestamp
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._estimators.base import model_of
+from pgm_tan._network.model import effects
+from pgm_tan._network.model.model import Model
+from pgm_tan._network.model.queries import as_names
+from pgm_tan._network.model.reasons import class_number, require_additive
+from pgm_tan._network.views.captions import edge_labels, shows_bounds, state_labels
 from pgm_tan._support.messages import listing, printable
 from pgm_tan._support.types import Floats, Ints
-from pgm_tan._views.captions import edge_labels, shows_bounds, state_labels
 from pgm_tan.plots._style import (
     BLUE,
     FAINT,

@@ -13,10 +13,10 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from pgm_tan._learners.base import model_of
+from pgm_tan._estimators.base import model_of
+from pgm_tan._network.views.diagram import Arrow, diagram, shown_of
 from pgm_tan._support.messages import printable
 from pgm_tan._support.types import Floats
-from pgm_tan._views.diagram import Arrow, diagram, shown_of
 from pgm_tan.plots._style import BLUE, GREY, INK, axes, literal
 
 _PAGE = np.array([760.0, 520.0])

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import entropy
 
 from pgm_tan import Discretizer
-from pgm_tan._binning.cuts import SortedColumn, mdl_cuts
+from pgm_tan._data.binning.cuts import SortedColumn, mdl_cuts
 
 COLUMNS = {
     "spread": lambda rng, n: rng.normal(size=n),

@@ -9,24 +9,24 @@ import pytest
 from scipy.special import log_softmax, softmax
 from support import merged, random_sample
 
-from pgm_tan._boosting import learning
-from pgm_tan._boosting.annealing import ArcCosts, anneal, best_forest
-from pgm_tan._boosting.bags import Booster
-from pgm_tan._boosting.bands import ward
-from pgm_tan._boosting.constraints import Attributes, Limits
-from pgm_tan._boosting.dependence import Facts, Misfit, PairShares
-from pgm_tan._boosting.graph import after, search_rounds
-from pgm_tan._boosting.newton import RowOdds, main_effect_step, tree_step
-from pgm_tan._boosting.settings import Settings, TreeShape
-from pgm_tan._boosting.trees import Candidates, grow, leaves_of
-from pgm_tan._counting.sample import Sample
-from pgm_tan._inference.chordal import families_of, parents_are_joined
+from pgm_tan._learning.boosting import stages
+from pgm_tan._learning.boosting.annealing import ArcCosts, anneal, best_forest
+from pgm_tan._learning.boosting.attributes import Attributes, Limits
+from pgm_tan._learning.boosting.bags import Booster
+from pgm_tan._learning.boosting.bands import ward
+from pgm_tan._learning.boosting.dependence import Facts, Misfit, PairShares
+from pgm_tan._learning.boosting.graph import after, search_rounds
+from pgm_tan._learning.boosting.newton import RowOdds, main_effect_step, tree_step
+from pgm_tan._learning.boosting.settings import Settings, TreeShape
+from pgm_tan._learning.boosting.trees import Candidates, grow, leaves_of
+from pgm_tan._learning.training.sample import Sample
+from pgm_tan._network.inference.chordal import families_of, parents_are_joined
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("most_rows", [50, 1000])
 def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
-    monkeypatch.setattr("pgm_tan._boosting.newton._MOST_ROWS", most_rows)
+    monkeypatch.setattr("pgm_tan._learning.boosting.newton._MOST_ROWS", most_rows)
     rng = np.random.default_rng(0)
     rows = merged(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"))
     fit, unscored = RowOdds.of_prior(rows.log_prior(), rows.labels, rows.weights), int(classes == 2)
@@ -218,13 +218,13 @@ def test_a_tree_takes_the_best_joined_split_at_each_level(seed):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
-    kept, on_every_row = {}, learning.on_every_row
+    kept, on_every_row = {}, stages.on_every_row
 
     def keeping(fit):
         kept.update(maps=fit.graph.banding.maps, blend=fit.blend)
         return on_every_row(fit)
 
-    monkeypatch.setattr(learning, "on_every_row", keeping)
+    monkeypatch.setattr(stages, "on_every_row", keeping)
     states, every = (3, 40, 4, 2), np.ones(4, bool)
     sample = random_sample(0, 1500, states, classes, gaps=0.05)
     attributes = Attributes(

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from support import customers, loss, normals, products
 
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, Discretizer, SuperParent, compare, load
-from pgm_tan._learners.short_names import LEARNERS
+from pgm_tan._estimators.short_names import LEARNERS
 
 FIT = "fit loans.csv --target class"
 

@@ -47,7 +47,7 @@ def test_a_folder_gives_the_model_and_scores_of_one_table(run, parts):
 
 def test_fit_says_what_came_from_a_sample(run, parts, monkeypatch):
     assert "sample" not in run(FIT).out
-    monkeypatch.setattr("pgm_tan._training.partitioned.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("pgm_tan._learning.training.partitioned.SAMPLE_ROWS", 100)
     monkeypatch.setattr("pgm_tan._cli.training_table.SAMPLE_ROWS", 100)
     assert "the cuts and arcs" in run(FIT.replace("ci-tan", "sp")).out
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pgm_tan import __version__
-from pgm_tan._files import write
+from pgm_tan._data.files import write
 
 COMMAND = [sys.executable, "-m", "pgm_tan"]
 

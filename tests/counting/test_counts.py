@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+from pgm_tan._counting import pairs
 from support import count_by_hand, random_sample
 
-from pgm_tan._counting import pairs
-from pgm_tan._counting.counts import count_families
-from pgm_tan._counting.pairs import count_pairs
+from pgm_tan._learning.training.counts import count_families
+from pgm_tan._learning.training.pairs import count_pairs
 
 SAMPLES = {
     "few rows": {"rows": 50},
@@ -24,7 +24,7 @@ SAMPLES = {
 def test_pairs_equal_a_count_by_hand(case, threads, monkeypatch):
     monkeypatch.setattr(pairs, "_ROWS_AT_ONCE", 1000)
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._counting.pairs._ROWS_PER_CELL", 1)
+    monkeypatch.setattr("pgm_tan._learning.training.pairs._ROWS_PER_CELL", 1)
     sample = random_sample(0, **SAMPLES[case])
     counts = count_pairs(sample, threads)
     for pair in itertools.permutations(range(sample.n_attributes), 2):

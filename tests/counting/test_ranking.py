@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pgm_tan._counting.ranking import Truth, class_auc
+from pgm_tan.metrics._ranking import Truth, class_auc
 
 SCORES = {
     "spread": lambda rng, n: rng.normal(size=n),

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pgm_tan import read_table
-from pgm_tan._files.column_types import typed_table
-from pgm_tan._files.read import read_sheet
-from pgm_tan._files.sheet import Options
+from pgm_tan._data.files.column_types import typed_table
+from pgm_tan._data.files.read import read_sheet
+from pgm_tan._data.files.sheet import Options
 
 MANY = [f"{number}.5" for number in range(30)]
 

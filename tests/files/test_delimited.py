@@ -10,8 +10,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from pgm_tan import read_table
-from pgm_tan._files import sheet
-from pgm_tan._files.read import read_sheet
+from pgm_tan._data.files import sheet
+from pgm_tan._data.files.read import read_sheet
 
 CLEAN = "age,rate,city,class\n34,1.5,Zürich,good\n45,-0.25,Rome,bad\n29,,Rome,good\n51,12,?,bad\n"
 TABLE = pd.DataFrame(

@@ -3,8 +3,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pgm_tan._files import folders
-from pgm_tan._files.folders import open_folder
+from pgm_tan._data.files import folders
+from pgm_tan._data.files.folders import open_folder
 
 pytest.importorskip("dask.dataframe")
 

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
 from pgm_tan import read_table
-from pgm_tan._files import workbooks
+from pgm_tan._data.files import workbooks
 
 ARFF = r"""% It's a comment, with a comma
 @RELATION 'loans in May'

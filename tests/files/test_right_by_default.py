@@ -22,7 +22,7 @@ from support import fitted, loan_table
 
 from pgm_tan import CITAN, NaiveBayes, Scorecard, load, read_table
 from pgm_tan._cli import main
-from pgm_tan._files.write import write_table
+from pgm_tan._data.files.write import write_table
 
 LOANS = loan_table(rows=600)
 RATES = pd.DataFrame({"rate": np.arange(201) / 2, "bad": np.repeat(["no", "yes"], [120, 81])})

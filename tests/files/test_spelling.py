@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from pgm_tan._spelling.dates import date_order, holds_dates, read_dates
-from pgm_tan._spelling.numbers import holds_numbers, is_missing_word, read_numbers
+from pgm_tan._data.spelling.dates import date_order, holds_dates, read_dates
+from pgm_tan._data.spelling.numbers import holds_numbers, is_missing_word, read_numbers
 
 NUMBERS = {
     **{" 1.5 ": 1.5, "+2": 2, "-.5": -0.5, "3.": 3, "1E3": 1000, "007": 7, "13.5%": 13.5},

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pgm_tan._files import write
-from pgm_tan._files.folders import open_folder
-from pgm_tan._files.read import read_sheet
-from pgm_tan._files.sheet import Options
-from pgm_tan._files.write import write_csv, write_json_lines, write_table
+from pgm_tan._data.files import write
+from pgm_tan._data.files.folders import open_folder
+from pgm_tan._data.files.read import read_sheet
+from pgm_tan._data.files.sheet import Options
+from pgm_tan._data.files.write import write_csv, write_json_lines, write_table
 
 MOMENT = datetime.datetime(2024, 1, 31, 10, 20, 30)
 STORED = pa.table(

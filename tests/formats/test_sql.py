@@ -13,12 +13,12 @@ from support import full_joint, joint_of_row, messy_table, random_codes, random_
 import pgm_tan
 from pgm_tan import CITAN, KDB, BoostedNetwork, Discretizer, NaiveBayes, PgmpyClassifier
 from pgm_tan._cli import main
-from pgm_tan._inference.chordal import ChordalNetwork
-from pgm_tan._learners.base import adopted, model_of
-from pgm_tan._model.model import Model
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema, with_bands
-from pgm_tan._schema.variables import Variable
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.schema import Schema, with_bands
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._estimators.base import adopted, model_of
+from pgm_tan._network.inference.chordal import ChordalNetwork
+from pgm_tan._network.model.model import Model
 
 X, y = messy_table(rows=150, classes=3, gaps=0.2)
 
@@ -273,7 +273,7 @@ def test_refusals(columns, table, dialect, message):
 
 
 def test_a_network_too_dense_to_sweep_is_refused(monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", 10)
+    monkeypatch.setattr("pgm_tan._network.inference.dag.MAX_CHORDAL_CELLS", 10)
     with pytest.raises(ValueError, match="too dense for SQL"):
         PgmpyClassifier([("colour", "buys"), ("rooms", "buys")]).fit(X, y).to_sql("t")
 

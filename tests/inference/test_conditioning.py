@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from support import any_dag, full_joint, random_codes, random_network
 
-from pgm_tan._inference import conditioning
-from pgm_tan._inference.chordal import families_of, log_of
-from pgm_tan._inference.dag import Dag, draw_rows
-from pgm_tan._inference.factors import Factor
-from pgm_tan._inference.gap_posteriors import missing_posteriors
+from pgm_tan._network.inference import conditioning
+from pgm_tan._network.inference.chordal import families_of, log_of
+from pgm_tan._network.inference.dag import Dag, draw_rows
+from pgm_tan._network.inference.factors import Factor
+from pgm_tan._network.inference.missing_values import missing_posteriors
 
 
 def case(seed, route, monkeypatch):
@@ -17,7 +17,9 @@ def case(seed, route, monkeypatch):
         network = random_network(seed, attributes=6)
         dag, joint, codes = Dag.of(network), full_joint(network), random_codes(network, seed)
     else:
-        monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", 10**6 * (route == "folded"))
+        monkeypatch.setattr(
+            "pgm_tan._network.inference.dag.MAX_CHORDAL_CELLS", 10**6 * (route == "folded")
+        )
         dag, joint, codes = any_dag(seed)
     return dag, np.moveaxis(joint, 0, -1), codes[:, :20]
 

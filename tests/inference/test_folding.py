@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from support import full_joint, joint_of_row, random_codes
 
-from pgm_tan._inference.chordal import log_of, parents_are_joined
-from pgm_tan._inference.factors import Factor, elimination_order, normalise, sum_product
-from pgm_tan._inference.posteriors import log_joint
+from pgm_tan._network.inference.chordal import log_of, parents_are_joined
+from pgm_tan._network.inference.factors import Factor, elimination_order, normalise, sum_product
+from pgm_tan._network.inference.posteriors import log_joint
 
 
 def any_factors(seed):

@@ -3,14 +3,14 @@ import pytest
 from scipy.special import logsumexp
 from support import full_joint, joint_of_row, random_codes, random_network
 
-from pgm_tan._inference.chordal import (
+from pgm_tan._network.inference.chordal import (
     ChordalNetwork,
     family_marginals,
     parent_information,
     parents_are_joined,
 )
-from pgm_tan._inference.posteriors import log_joint, posteriors
-from pgm_tan._model.reasons import weights_of_evidence
+from pgm_tan._network.inference.posteriors import log_joint, posteriors
+from pgm_tan._network.model.reasons import weights_of_evidence
 
 
 @pytest.mark.parametrize("most_parents", [0, 1, 3])
@@ -39,7 +39,7 @@ def test_logarithms_give_what_products_give(seed, monkeypatch):
     network = random_network(seed, 10)
     codes = random_codes(network, seed, rows=9000, gaps=0.6)
     products = log_joint(network, codes)
-    monkeypatch.setattr("pgm_tan._inference.posteriors.SAFE_PRODUCT", 2.0)
+    monkeypatch.setattr("pgm_tan._network.inference.posteriors.SAFE_PRODUCT", 2.0)
     np.testing.assert_allclose(log_joint(network, codes), products, atol=1e-12)
 
 
@@ -47,7 +47,7 @@ def test_logarithms_give_what_products_give(seed, monkeypatch):
 def test_only_the_rows_that_underflow_go_by_logarithms(seed, monkeypatch):
     network = random_network(seed, 7)
     codes, joint = random_codes(network, 0, rows=300, gaps=0.4), full_joint(network)
-    monkeypatch.setattr("pgm_tan._inference.posteriors.SAFE_PRODUCT", 0.02)
+    monkeypatch.setattr("pgm_tan._network.inference.posteriors.SAFE_PRODUCT", 0.02)
     expected = [joint_of_row(joint, row) for row in codes.T]
     np.testing.assert_allclose(np.exp(log_joint(network, codes)).T, expected, rtol=1e-12)
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from support import any_dag, joint_of_row
 
-from pgm_tan._inference import rowwise
-from pgm_tan._inference.dag import Dag
+from pgm_tan._network.inference import rowwise
+from pgm_tan._network.inference.dag import Dag
 
 
 @pytest.mark.parametrize("seed", range(30))
 @pytest.mark.parametrize(("folded", "room"), [(10**6, 0), (0, 10**5), (0, 20)])
 def test_every_route_equals_the_enumerated_joint(seed, folded, room, monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", folded)
+    monkeypatch.setattr("pgm_tan._network.inference.dag.MAX_CHORDAL_CELLS", folded)
     monkeypatch.setattr(rowwise, "ROW_CELLS", room)
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
     dag, joint, codes = any_dag(seed)
@@ -38,7 +38,7 @@ def test_thousands_of_nodes_do_not_underflow():
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("cells", "tolerance"), [(10**6, 1e-12), (0, 0.005)])
 def test_family_joints_are_exact_or_else_close(seed, cells, tolerance, monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_MARGINAL_CELLS", cells)
+    monkeypatch.setattr("pgm_tan._network.inference.dag.MAX_MARGINAL_CELLS", cells)
     dag, joint, _ = any_dag(seed)
     for node, found in enumerate(dag.family_joints()):
         expected = np.einsum(joint, [7, *range(7)], [*dag.parents[node], node])

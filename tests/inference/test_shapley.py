@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from support import full_joint, random_codes, random_network
 
-from pgm_tan._inference.dag import Dag, draw_rows, family_shares
-from pgm_tan._inference.shapley import add_shapley_values, shapley_tables
+from pgm_tan._network.inference.dag import Dag, draw_rows, family_shares
+from pgm_tan._network.inference.shapley import add_shapley_values, shapley_tables
 from pgm_tan._support.limits import TooManyCells
 
 

@@ -23,7 +23,7 @@ from pgm_tan import (
     NetworkEnsemble,
     SuperParent,
 )
-from pgm_tan._boosting.settings import Settings
+from pgm_tan._learning.boosting.settings import Settings
 
 NETWORKS = [
     k(parameters="discriminative") for k in (NaiveBayes, CITAN, SuperParent, AUCSuperParent)

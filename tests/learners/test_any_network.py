@@ -11,7 +11,7 @@ from sklearn.base import clone
 from support import messy_table, pgmpy_posteriors
 
 from pgm_tan import CITAN, KDB, BoostedNetwork, PgmpyClassifier, evaluate, from_pgmpy, load
-from pgm_tan._learners.base import model_of
+from pgm_tan._estimators.base import model_of
 
 STATES = [["yes", "no"], [3, 1, 2], [True, False], ["very low", "é", "007"]]
 
@@ -83,7 +83,7 @@ def copies():
 @pytest.mark.parametrize("folded", [0, 1000])
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "predict_table", "explain"])
 def test_an_impossible_row_is_named_even_outside_the_blanket(folded, method, monkeypatch):
-    monkeypatch.setattr("pgm_tan._inference.dag.MAX_CHORDAL_CELLS", folded)
+    monkeypatch.setattr("pgm_tan._network.inference.dag.MAX_CHORDAL_CELLS", folded)
     rows = pd.DataFrame({"a": [0, 1, 1, 0, None], "b": [0, 1, 0, 0, 1]}, list("vwxyz"))
     with pytest.raises(ValueError, match="Row 'x' is impossible"):
         getattr(from_pgmpy(copies(), "c"), method)(rows)
@@ -127,7 +127,9 @@ def test_a_drawn_graph_predicts_and_explains_gaps_in_bulk(monkeypatch):
     arcs = [("colour", "buys"), ("rooms", "buys"), ("buys", "income"), ("size", "income")]
     model = PgmpyClassifier([*arcs, ("owner", "size"), ("owner", "colour")]).fit(X, y)
     expected = pgmpy_posteriors(model, X[:30])
-    monkeypatch.delattr("pgm_tan._inference.dag.Dag.log_marginal")  # which goes one row at a time
+    monkeypatch.delattr(
+        "pgm_tan._network.inference.dag.Dag.log_marginal"
+    )  # which goes one row at a time
     np.testing.assert_allclose(model.predict_proba(X)[:30], expected)
     terms = model.explain(X, label="yes", against="no", method="sequential")
     np.testing.assert_allclose(terms.sum(axis=1)[:30], np.log(expected[:, 2] / expected[:, 1]))

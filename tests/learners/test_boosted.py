@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import messy_table, pgmpy_posteriors
 
 from pgm_tan import CITAN, BoostedNetwork, learn_network, load
-from pgm_tan._boosting.settings import Settings
+from pgm_tan._learning.boosting.settings import Settings
 
 
 def world(seed, rows, together=1.0):
@@ -279,7 +279,7 @@ def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
 
 def test_threads_change_nothing(monkeypatch, capsys):
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._boosting.newton._MOST_ROWS", 250)
+    monkeypatch.setattr("pgm_tan._learning.boosting.newton._MOST_ROWS", 250)
     monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=3))
     X, y, _ = world(0, 700)
     one, many = (BoostedNetwork(n_jobs=n, verbose=n > 1).fit(X, y) for n in (1, 24))

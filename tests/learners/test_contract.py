@@ -65,7 +65,7 @@ def test_whole_weights_equal_repeated_rows(learner):
 @each_learner
 def test_threads_change_nothing(learner, monkeypatch):
     monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._structure.greedy._CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("pgm_tan._learning.structure.greedy._CELLS_AT_ONCE", 1)
     X, y = messy_table(rows=900, classes=3)
     weights = np.random.default_rng(0).random(len(X))
     one, three = (clone(learner).set_params(n_jobs=n).fit(X, y, weights) for n in (1, 3))

@@ -7,7 +7,7 @@ from support import messy_table, pgmpy_posteriors
 
 import pgm_tan
 from pgm_tan import CITAN, PgmpyClassifier
-from pgm_tan._learners.base import model_of
+from pgm_tan._estimators.base import model_of
 
 X, y = messy_table(rows=400, classes=3)
 DRAWN = [("colour", "buys"), ("rooms", "buys"), ("buys", "income"), ("size", "income")]

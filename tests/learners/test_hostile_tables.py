@@ -129,7 +129,7 @@ def test_forty_rows_that_favour_trees_by_luck_get_none(seed):
 def test_choosing_among_many_columns_is_no_evidence(monkeypatch):
     """Now and then, columns of noise pass the tests together. Here they are made to."""
     monkeypatch.setattr(
-        "pgm_tan._boosting.selection.associated",
+        "pgm_tan._learning.boosting.selection.associated",
         lambda booster, _: np.ones(booster.rows.n_attributes, bool),
     )
     model = BoostedNetwork().fit(*normals(60, 0, 70))

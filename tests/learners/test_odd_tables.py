@@ -20,7 +20,7 @@ from pgm_tan import (
     PgmpyClassifier,
     SuperParent,
 )
-from pgm_tan._boosting.settings import Settings
+from pgm_tan._learning.boosting.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:Values unseen", "ignore:Nearly every row")
 

@@ -25,7 +25,7 @@ from pgm_tan import (
     PgmpyClassifier,
     Scorecard,
 )
-from pgm_tan._training import partitioned
+from pgm_tan._learning.training import partitioned
 
 X, y = messy_table(rows=600, classes=3)
 TABLE = X.assign(buys=y, weight=np.arange(600) % 3).reset_index(drop=True)

@@ -291,7 +291,7 @@ def test_more_classes_are_sent_to_boosted():
 
 
 def test_on_dask_the_points_use_every_row(monkeypatch):
-    monkeypatch.setattr("pgm_tan._training.partitioned.SAMPLE_ROWS", 600)
+    monkeypatch.setattr("pgm_tan._learning.training.partitioned.SAMPLE_ROWS", 600)
     rows, blank = applicants(), WRITTEN.iloc[[0, 4]].assign(points=None)
     table = dd.from_pandas(rows, npartitions=3)
     card = fitted(Scorecard(rules=blank), table)

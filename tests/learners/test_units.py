@@ -13,8 +13,8 @@ from support import customers, loss, normals, products
 import pgm_tan
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NaiveBayes, Scorecard
 from pgm_tan._evaluation.folds import CrossValidation
-from pgm_tan._training import partitioned
-from pgm_tan._training.units import units_in
+from pgm_tan._learning.training import partitioned
+from pgm_tan._learning.training.units import units_in
 
 FOUND = "The rows form .* units of rows with the same 'x.*groups=False.*--no-group"
 NEW = normals(5000, 99)

@@ -6,9 +6,9 @@ from scipy.stats import entropy
 from support import full_joint, random_network
 
 from pgm_tan import NaiveBayes
-from pgm_tan._inference.conditioning import class_conditionals
-from pgm_tan._inference.dag import Dag
-from pgm_tan._inference.factors import Factor
+from pgm_tan._network.inference.conditioning import class_conditionals
+from pgm_tan._network.inference.dag import Dag
+from pgm_tan._network.inference.factors import Factor
 
 COSTS = {"chase": {"no": 1, "yes": 0}, "wait": {"no": 0, "yes": 3}}
 

@@ -8,8 +8,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
 
 from pgm_tan import AODE, CITAN, NaiveBayes, from_pgmpy, load
-from pgm_tan._model.description import describe
-from pgm_tan._model.effects import effect
+from pgm_tan._network.model.description import describe
+from pgm_tan._network.model.effects import effect
 
 ADDITIVE = ["tan", "drawn", "boosted", "ensemble"]
 

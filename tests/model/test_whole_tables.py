@@ -13,9 +13,9 @@ from pgmpy.models import DiscreteBayesianNetwork
 from support import fitted, loan_table, messy_table
 
 from pgm_tan import AODE, CITAN, KDB, BoostedNetwork, Discretizer, NaiveBayes, from_pgmpy
-from pgm_tan._model.bin_values import bins_of
-from pgm_tan._schema.fields import Profile
-from pgm_tan._schema.variables import binned
+from pgm_tan._data.schema.fields import Profile
+from pgm_tan._data.schema.variables import binned
+from pgm_tan._network.model.bin_values import bins_of
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +112,7 @@ def test_threads_and_partitions_change_nothing(boosted, monkeypatch):
     assert not whole.isna().any(axis=None)
     assert_frame_equal(model.impute(lazy).compute(), whole)
     np.testing.assert_array_equal(model.score_samples(lazy).compute(), model.score_samples(X))
-    monkeypatch.setattr("pgm_tan._model.imputation._MOST_CELLS", 5000)
+    monkeypatch.setattr("pgm_tan._network.model.imputation._MOST_CELLS", 5000)
     monkeypatch.setattr(model, "n_jobs", 3)
     assert_frame_equal(model.impute(X), whole, check_exact=True)
 

@@ -15,7 +15,7 @@ COUNT_COMPILING = """
 from numba.core import event
 import numpy
 import pgm_tan
-from pgm_tan._schema.encoding import _bin
+from pgm_tan._data.schema.encoding import _bin
 
 with event.install_recorder("numba:compile") as recorder:
     _bin(numpy.arange(1e6), [0.5], 2, codes := numpy.empty(10**6, numpy.uint8))

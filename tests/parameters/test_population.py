@@ -5,12 +5,22 @@ import pytest
 from scipy.special import softmax
 from support import full_joint, merged, random_network
 
-from pgm_tan._counting.sample import Sample
-from pgm_tan._inference.chordal import ChordalNetwork, families_of, family_marginals, sum_onto
-from pgm_tan._inference.posteriors import log_joint
-from pgm_tan._parameters.junction_tree import JunctionTree, expectations, fit_proportionally, tilt
-from pgm_tan._parameters.population import Terms, fit_population, minimise
-from pgm_tan._parameters.smoothing import backed_off, tables_with_true_pairs
+from pgm_tan._learning.parameters.population import Terms, fit_population, minimise
+from pgm_tan._learning.parameters.smoothing import backed_off, tables_with_true_pairs
+from pgm_tan._learning.training.sample import Sample
+from pgm_tan._network.inference.chordal import (
+    ChordalNetwork,
+    families_of,
+    family_marginals,
+    sum_onto,
+)
+from pgm_tan._network.inference.junction_tree import (
+    JunctionTree,
+    expectations,
+    fit_proportionally,
+    tilt,
+)
+from pgm_tan._network.inference.posteriors import log_joint
 
 
 def laid_out(network):

@@ -13,7 +13,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 from pgm_tan import AODE, CITAN, BoostedNetwork, plots
-from pgm_tan._learners.base import model_of
+from pgm_tan._estimators.base import model_of
 from pgm_tan.plots._network import draw_graph
 
 X, Y = load_iris(return_X_y=True, as_frame=True)

@@ -22,7 +22,7 @@ from pgm_tan import (
     Scorecard,
     decisions,
 )
-from pgm_tan._boosting.settings import Settings
+from pgm_tan._learning.boosting.settings import Settings
 
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None

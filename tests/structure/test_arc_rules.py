@@ -4,9 +4,9 @@ import pytest
 from support import messy_table
 
 from pgm_tan import NaiveBayes
-from pgm_tan._learners.base import model_of
-from pgm_tan._schema.schema import with_bands
-from pgm_tan._structure.arc_rules import ArcRules, read_arc_rules
+from pgm_tan._data.schema.schema import with_bands
+from pgm_tan._estimators.base import model_of
+from pgm_tan._learning.structure.arc_rules import ArcRules, read_arc_rules
 
 
 @pytest.fixture(scope="module")

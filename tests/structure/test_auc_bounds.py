@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pgm_tan import AUCSuperParent, HillClimbingTAN
-from pgm_tan._counting.ranking import Truth, class_auc
-from pgm_tan._counting.sample import Sample
-from pgm_tan._structure import scores
+from pgm_tan._learning.structure import scores
+from pgm_tan._learning.training.sample import Sample
+from pgm_tan.metrics._ranking import Truth, class_auc
 
 MARGINS = {
     "spread": lambda rng, y: rng.normal(y, 2),

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from pgm_tan._structure.scores import _exp_of_negative, _ranking_keys
+from pgm_tan._learning.structure.scores import _exp_of_negative, _ranking_keys
 
 
 def test_the_series_is_exp():

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from support import random_sample
 
-from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._structure.greedy import climb, every_arc, superparent_arcs
-from pgm_tan._structure.holdout import cross_validated, leave_one_out
-from pgm_tan._structure.scores import SCORES
+from pgm_tan._learning.structure.arc_rules import ArcRules
+from pgm_tan._learning.structure.greedy import climb, every_arc, superparent_arcs
+from pgm_tan._learning.structure.holdout import cross_validated, leave_one_out
+from pgm_tan._learning.structure.scores import SCORES
 
 FREE = ArcRules()
 

@@ -6,10 +6,14 @@ import pytest
 from sklearn.metrics import mutual_info_score
 from support import graph_of, random_sample
 
-from pgm_tan._counting.pairs import count_pairs
-from pgm_tan._structure.arc_rules import ArcRules
-from pgm_tan._structure.information import pair_information
-from pgm_tan._structure.spanning import _heaviest_forest, heaviest_branching, spanning_parents
+from pgm_tan._learning.structure.arc_rules import ArcRules
+from pgm_tan._learning.structure.information import pair_information
+from pgm_tan._learning.structure.spanning import (
+    _heaviest_forest,
+    heaviest_branching,
+    spanning_parents,
+)
+from pgm_tan._learning.training.pairs import count_pairs
 
 
 def information_by_sklearn(sample, i, j):

@@ -29,9 +29,9 @@ def query(
     """Give the probabilities of variables, given the values of others."""
     from pgm_tan._cli.assignments import read_evidence
     from pgm_tan._cli.inputs import load_network, variable_names
-    from pgm_tan._model import queries
-    from pgm_tan._schema.variables import unused
-    from pgm_tan._spelling.text import find_name, require_name
+    from pgm_tan._data.schema.variables import unused
+    from pgm_tan._data.spelling.text import find_name, require_name
+    from pgm_tan._network.model import queries
 
     loaded = load_network(model, member)
     names = variable_names(loaded)
@@ -55,11 +55,13 @@ def next_questions(
     """Rank the unknown columns by what finding one out is worth."""
     from pgm_tan._cli.assignments import read_evidence
     from pgm_tan._cli.inputs import load_model
-    from pgm_tan._model import queries
+    from pgm_tan._network.model import queries
 
     loaded, matrix = load_model(model, member), None
     if costs is not None:
-        from pgm_tan._prediction.costs import cost_matrix  # which brings scikit-learn along
+        from pgm_tan._estimators.prediction.costs import (
+            cost_matrix,  # which brings scikit-learn along
+        )
 
         matrix = cost_matrix(costs, loaded)
     given = read_evidence(evidence, loaded)
@@ -84,7 +86,7 @@ def sample(
     """Draw rows, given any evidence. They carry no promise of privacy."""
     from pgm_tan._cli.assignments import read_evidence
     from pgm_tan._cli.inputs import load_network
-    from pgm_tan._model.drawn_table import drawn_table
+    from pgm_tan._network.model.drawn_table import drawn_table
 
     check_rows_output(output, model, as_json=as_json)
     loaded = load_network(model, member)

@@ -12,7 +12,7 @@ from pgm_tan._support.atomic import replacing
 from pgm_tan._support.messages import printable
 
 if TYPE_CHECKING:
-    from pgm_tan._model.model import Model
+    from pgm_tan._network.model.model import Model
 
 
 def export(
@@ -82,10 +82,10 @@ def load(
 ) -> None:
     """Make any discrete network a model, with its own tables."""
     check_output(output, network)
-    from pgm_tan._files.read import existing
-    from pgm_tan._learners import registry
-    from pgm_tan._learners.base import model_of
-    from pgm_tan._model.description import describe
+    from pgm_tan._data.files.read import existing
+    from pgm_tan._estimators import registry
+    from pgm_tan._estimators.base import model_of
+    from pgm_tan._network.model.description import describe
 
     classifier = registry.load(existing(network), target)
     classifier.save(output)
@@ -106,7 +106,7 @@ def with_prior(
     from pgm_tan._cli.assignments import read_numbered
     from pgm_tan._cli.inputs import load_model
     from pgm_tan._formats.model_file import write_model
-    from pgm_tan._model.prior import with_prior
+    from pgm_tan._network.model.prior import with_prior
 
     loaded = load_model(model, None)
     shares = read_numbered(prior, "=", "A prior is CLASS=SHARE, as in bad=0.02")

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pgm_tan._evaluation.folds import CrossValidation
     from pgm_tan._evaluation.record import Evaluation
     from pgm_tan._evaluation.resampling import Bootstrap
-    from pgm_tan._model.model import Model
+    from pgm_tan._network.model.model import Model
 
 
 @with_groups
@@ -109,9 +109,9 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
     """Fit a classifier, and give its model with the options that the file was read by."""
     from pgm_tan._cli.inputs import reader_options
     from pgm_tan._cli.training_table import offer
+    from pgm_tan._estimators.base import fit_in_groups, model_of
+    from pgm_tan._estimators.prediction.file_columns import with_read_options
     from pgm_tan._evaluation.leaks import warn_of_leaks
-    from pgm_tan._learners.base import fit_in_groups, model_of
-    from pgm_tan._prediction.file_columns import with_read_options
 
     if table.roles.splitting.group and not (validates or classifier._holds_rows_out):
         raise ValueError(
@@ -128,7 +128,7 @@ def _say(
     table: "TrainingTable", model: "Model", result: "Evaluation | None", sampled: str, as_json: bool
 ) -> None:
     from pgm_tan._evaluation.record import out_of_fold_text
-    from pgm_tan._model.description import describe, summary
+    from pgm_tan._network.model.description import describe, summary
 
     if as_json:
         facts = table.facts() | ({"from_a_sample": sampled} if table.is_sampled else {})
@@ -243,7 +243,7 @@ def bootstrap(
 
 def _check_intervals(rows: Path | None, output: Path | None, confidence: float) -> None:
     """Refuse what would otherwise fail only after all the refits."""
-    from pgm_tan._files.read import existing
+    from pgm_tan._data.files.read import existing
 
     if (rows is None) != (output is None):
         raise ValueError("--intervals names the rows, and --output their file. Give both.")
@@ -257,8 +257,8 @@ def _write_intervals(
 ) -> None:
     """Add intervals to the rows of a file, which is read as the training file was."""
     from pgm_tan._cli.inputs import reader_options
-    from pgm_tan._prediction.scored_table import beside
-    from pgm_tan._prediction.sources import open_source
+    from pgm_tan._estimators.prediction.scored_table import beside
+    from pgm_tan._estimators.prediction.sources import open_source
 
     reader = result._model.with_schemas(lambda _: result._schema)
     source = open_source(reader, rows, reader_options(reading), reading.date_order)

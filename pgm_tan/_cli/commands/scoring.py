@@ -22,8 +22,8 @@ from pgm_tan._cli.flags import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pgm_tan._model.model import Model
-    from pgm_tan._prediction.sources import Part
+    from pgm_tan._estimators.prediction.sources import Part
+    from pgm_tan._network.model.model import Model
 
 
 @with_groups
@@ -49,7 +49,7 @@ def predict(
 ) -> None:
     """Add each class's probability and the predicted class to a table."""
     from pgm_tan._cli.inputs import cluster, open_data
-    from pgm_tan._prediction.scored_table import Request, scored
+    from pgm_tan._estimators.prediction.scored_table import Request, scored
 
     check_rows_output(output, model, data, costs, as_json=as_json)
     with cluster(scheduler, data):
@@ -98,10 +98,10 @@ def _explain(
     """Replace each column that the model reads by its term, and keep the others to join by."""
     import pandas as pd
 
-    from pgm_tan._model import reasons
-    from pgm_tan._prediction.scored_table import beside
-    from pgm_tan._schema.variables import unused
-    from pgm_tan._spelling.text import find_name
+    from pgm_tan._data.schema.variables import unused
+    from pgm_tan._data.spelling.text import find_name
+    from pgm_tan._estimators.prediction.scored_table import beside
+    from pgm_tan._network.model import reasons
 
     schema = model.schema
     terms = reasons.explain(model, part.inputs, label, against, method, threads)
@@ -134,8 +134,8 @@ def impute(
 ) -> None:
     """Fill each gap in a table, given the rest of its row."""
     from pgm_tan._cli.inputs import cluster, load_network, open_rows
-    from pgm_tan._prediction.scored_table import filled_cells
-    from pgm_tan._prediction.sources import with_target
+    from pgm_tan._estimators.prediction.scored_table import filled_cells
+    from pgm_tan._estimators.prediction.sources import with_target
 
     check_rows_output(output, model, data, as_json=as_json)
     with cluster(scheduler, data):
@@ -157,8 +157,8 @@ def score_samples(
 ) -> None:
     """Add each row's log probability, which is low for odd rows."""
     from pgm_tan._cli.inputs import cluster, load_network, open_rows
-    from pgm_tan._model import queries
-    from pgm_tan._prediction.scored_table import beside
+    from pgm_tan._estimators.prediction.scored_table import beside
+    from pgm_tan._network.model import queries
 
     check_rows_output(output, model, data, as_json=as_json)
     with cluster(scheduler, data):

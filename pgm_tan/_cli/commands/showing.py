@@ -27,8 +27,8 @@ def show(
     if history and table is not None:
         raise ValueError("Pass --table or --history, not both.")
     from pgm_tan._cli.inputs import how_to_choose_member, load_model, load_network, variable_names
-    from pgm_tan._model import description
-    from pgm_tan._spelling.text import require_name
+    from pgm_tan._data.spelling.text import require_name
+    from pgm_tan._network.model import description
 
     loaded = load_model(model, member) if table is None else load_network(model, member)
     if table is not None:
@@ -108,8 +108,8 @@ def plot(
 def _draw(path: Path, member: int | None, subject: Subject, reading: flags.Reading) -> Any:
     from pgm_tan import plots
     from pgm_tan._cli.inputs import load_model, load_network, reader_options, variable_names
-    from pgm_tan._prediction.sources import Part, open_source
-    from pgm_tan._spelling.text import require_name
+    from pgm_tan._data.spelling.text import require_name
+    from pgm_tan._estimators.prediction.sources import Part, open_source
 
     if subject == Subject():
         return plots.network(load_network(path, member))

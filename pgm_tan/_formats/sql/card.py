@@ -1,14 +1,14 @@
 """A scorecard's total as one sum of CASEs, short enough for a reviewer to hold against the card."""
 
+from pgm_tan._data.schema.date_parts import MONTHS, WEEKDAYS, as_timestamp, fixed_minutes
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable
+from pgm_tan._data.spelling.numbers import MISSING_MARKS
+from pgm_tan._data.tables.columns import as_number
 from pgm_tan._formats.sql.codes import Cell, Spellings
 from pgm_tan._formats.sql.dialects import SQLITE, Dialect, added
-from pgm_tan._model.card import COMPARISONS, Card, Condition
-from pgm_tan._schema.date_parts import MONTHS, WEEKDAYS, as_timestamp, fixed_minutes
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import Variable
-from pgm_tan._spelling.numbers import MISSING_MARKS
-from pgm_tan._tables.columns import as_number
+from pgm_tan._network.model.card import COMPARISONS, Card, Condition
 
 _OPERATORS = dict(zip(COMPARISONS, ("<=", ">", "<", ">="), strict=True))
 # Each part of a date, with Monday as 1: for EXTRACT, and in SQLite.

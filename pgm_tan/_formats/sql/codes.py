@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pgm_tan._data.schema.date_parts import fixed_minutes, split_day
+from pgm_tan._data.schema.fields import Field
+from pgm_tan._data.schema.variables import ANSWERS, Variable
+from pgm_tan._data.spelling.numbers import MISSING_WORDS
+from pgm_tan._data.spelling.text import tidy
+from pgm_tan._data.tables.columns import as_number, is_number
 from pgm_tan._formats.sql.dialects import Dialect, case, first_of
-from pgm_tan._schema.date_parts import fixed_minutes, split_day
-from pgm_tan._schema.fields import Field
-from pgm_tan._schema.variables import ANSWERS, Variable
-from pgm_tan._spelling.numbers import MISSING_WORDS
-from pgm_tan._spelling.text import tidy
 from pgm_tan._support.kernels import spans
-from pgm_tan._tables.columns import as_number, is_number
 
 USUAL_WIDTH = string.ascii_lowercase * 2 + string.digits + " "
 FULL_WIDTH = "".join(chr(ord(c) + 0xFEE0) for c in string.ascii_letters + string.digits) + "\u3000"

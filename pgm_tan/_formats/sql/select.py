@@ -3,15 +3,15 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import unused
 from pgm_tan._formats.sql import card, codes
 from pgm_tan._formats.sql.codes import Cell
 from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Expressions, added, case
 from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
-from pgm_tan._inference.dag import MAX_CHORDAL_CELLS
-from pgm_tan._model.card import Card
-from pgm_tan._model.model import LabelledNetwork
-from pgm_tan._schema.schema import Schema
-from pgm_tan._schema.variables import unused
+from pgm_tan._network.inference.dag import MAX_CHORDAL_CELLS
+from pgm_tan._network.model.card import Card
+from pgm_tan._network.model.model import LabelledNetwork
 from pgm_tan._support.limits import require_choice
 
 # A row of the user's table travels as one value, so that no name of its can clash with ours. This

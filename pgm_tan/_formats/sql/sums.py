@@ -1,4 +1,4 @@
-"""The sweep of `pgm_tan._inference.posteriors` in SQL, over the columns ``x<node>`` that hold the codes.
+"""The sweep of `pgm_tan._network.inference.posteriors` in SQL, over the columns ``x<node>`` that hold the codes.
 
 Each node adds some columns. ``t`` is its table of logarithms, flat, and ``k`` the row's cell there.
 Where the node is missing and something below it is observed, ``m`` holds its sums, for each class
@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from pgm_tan._formats.sql.dialects import Dialect, Expressions, added, case, first_of
-from pgm_tan._inference.chordal import ChordalNetwork, children_of, log_of
+from pgm_tan._network.inference.chordal import ChordalNetwork, children_of, log_of
 from pgm_tan._support.types import Floats
 
 LOG_OF_ZERO = -1e30  # finite, so that a difference of two is no NaN

@@ -1,1 +1,0 @@
-"""Boosting within one chordal graph, on integer codes. `learning` joins the parts."""

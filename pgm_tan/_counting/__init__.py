@@ -1,1 +1,0 @@
-"""Encoded rows, and counts of them."""

@@ -1,0 +1,1 @@
+"""From a raw file or table to codes."""

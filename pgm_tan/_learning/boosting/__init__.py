@@ -1,0 +1,1 @@
+"""Boosting within one chordal graph, on integer codes. `stages` joins the parts."""

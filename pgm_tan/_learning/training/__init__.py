@@ -1,0 +1,1 @@
+"""A training table, in memory or partitioned, encoded and counted once for every learner."""

@@ -1,1 +1,0 @@
-"""A training table, in memory or partitioned, prepared once for every learner."""
