@@ -1,4 +1,4 @@
-"""Show what each stage and setting of BoostedNetwork earns, by changing one at a time.
+"""Show what each stage and setting of BoostedNetwork gains, by changing one at a time.
 
     python benchmarks/ablation.py BUSINESS SMALL
     python benchmarks/ablation.py BUSINESS SMALL --variant "no pruning"

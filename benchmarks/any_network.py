@@ -1,4 +1,4 @@
-"""Classify rows with gaps by random pgmpy networks of 30 nodes, here and in pgmpy.
+"""Classify rows with missing values by random pgmpy networks of 30 nodes, here and in pgmpy.
 
     python benchmarks/any_network.py [--rows 100000] [--gaps 0.2]
 

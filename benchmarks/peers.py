@@ -1,4 +1,4 @@
-"""Other libraries' classifiers, each set up for a table of numbers, text and gaps."""
+"""Other libraries' classifiers, each set up for a table of numbers, text and missing values."""
 
 from typing import Any
 
@@ -90,7 +90,7 @@ class LightGBM:
 
 
 class OptBinning:
-    """Rare categories pooled and gaps as a bin, then a regression on the weights of evidence."""
+    """Rare categories pooled and missing values as a bin; a regression on weights of evidence."""
 
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> "OptBinning":
         from optbinning import BinningProcess

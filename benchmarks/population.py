@@ -6,7 +6,8 @@
 A folder holds Parquet files whose last column is the class. Each column's states are grouped in
 six: sixths of the rows for a number, else the five commonest states and the rest.
 
-- The class error is the largest gap, over columns, classes and groups of 200 rows or more, between
+- The class error is the largest difference, over columns, classes and groups of 200 rows or
+more, between
   the network's P(class | group) and the mean of its own predict_proba over those rows.
 - The pair error is the largest total variation between the network's joint of two grouped columns
   and the rows', over the ten most important columns.
@@ -103,7 +104,7 @@ def group_counts(model: Any, X: pd.DataFrame) -> GroupCounts:
 
 
 def log_likelihood(model: Any, X: pd.DataFrame, y: np.ndarray) -> float:
-    """A single network's class scores are log P(class, row), with a gap counted as it models it."""
+    """A single network's class scores are log P(class, row), with missing values as it has them."""
     return model_of(model).class_scores(X)[y, np.arange(len(y))].mean()
 
 

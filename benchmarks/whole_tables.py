@@ -1,4 +1,4 @@
-"""Fill gaps beside scikit-learn's imputers, and draw rows beside pgmpy's ``simulate``.
+"""Fill missing values beside scikit-learn's imputers, and draw rows beside pgmpy's ``simulate``.
 
 Usage: python benchmarks/whole_tables.py FOLDER [--hidden SHARE] [--rows N]
 

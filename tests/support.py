@@ -110,7 +110,7 @@ def full_joint(network):
 
 
 def joint_of_row(joint, row):
-    """Sum an enumerated joint over a row's gaps."""
+    """Sum an enumerated joint over a row's missing values."""
     cell = [
         slice(None) if code == k else code for code, k in zip(row, joint.shape[1:], strict=True)
     ]

@@ -58,7 +58,7 @@ def say_table(table: "pd.DataFrame", as_json: bool = False) -> None:
 
 
 def records(table: "pd.DataFrame") -> list[dict[Any, Any]]:
-    """Turn rows into dicts, with None for a gap."""
+    """Turn rows into dicts, with None for a missing value."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 

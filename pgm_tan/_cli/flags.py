@@ -64,7 +64,7 @@ class Reading:
     skip_rows: Annotated[int, flag("The number of rows above the table.", "N")] = 0
     missing_value: Annotated[
         list[str] | None,
-        flag("A cell that marks a gap, besides '?'; or COLUMN=CELL. Repeatable.", "TEXT"),
+        flag("A cell that marks a missing value, besides '?'; or COLUMN=CELL. Repeatable.", "TEXT"),
     ] = None
     sheet: Annotated[str | None, flag("The workbook's sheet.", "NAME")] = None
     date_order: Annotated[

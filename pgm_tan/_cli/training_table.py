@@ -188,7 +188,7 @@ def _given_options(learning: Learning, table: TrainingTable) -> dict[str, tuple[
         flags["monotonic_cst"] = dict(_direction(text, table) for text in flags["monotonic_cst"])
     if learning.missing not in (None, "marginalize", "state"):
         raise ValueError(
-            "--missing takes marginalize or state. To name a cell that marks a gap, pass "
+            "--missing takes marginalize or state. To name a cell that marks a missing value, pass "
             f"--missing-value {learning.missing}."
         )
     if "n_bins" in flags and flags.get("binning", "mdl") in SUPERVISED:

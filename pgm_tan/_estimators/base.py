@@ -103,7 +103,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | Literal[False] | None = None,
     ) -> Fitted:
-        """Learn from a table of text, numbers and gaps.
+        """Learn from a table of text, numbers and missing values.
 
         Parameters
         ----------
@@ -132,7 +132,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Table) -> Any:
-        """Compute each class's probability. Gaps and unseen values are summed out exactly.
+        """Compute each class's probability. Missing and unseen values are summed out exactly.
 
         Parameters
         ----------
@@ -232,7 +232,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             As for `pgm_tan.decisions.decide`. Adds ``decision`` and ``expected_cost``.
         reasons : int, optional
             Add ``reason_1`` and so on: the values, such as ``housing = rent``, whose Shapley values
-            speak most for ``positive``; without it, for the decision if there are ``costs``, and
+            most favour ``positive``; without it, for the decision if there are ``costs``, and
             else for the predicted class. A `Scorecard` names the rules that cost the row the most
             points, and adds ``points`` too.
 
@@ -312,7 +312,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         method : {"shapley", "sequential"}, default="shapley"
             "shapley" gives exact Shapley values, which no order of the columns decides.
             "sequential" gives the change on observing each column after those before it,
-            parents first. Under both, a gap that is summed out gets 0.
+            parents first. Under both, a missing value that is summed out gets 0.
 
         Returns
         -------
@@ -339,7 +339,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         evidence : dict or Series, optional
-            What is known so far, in any form that ``query`` takes. A gap is unknown.
+            What is known so far, in any form that ``query`` takes. A missing value is unknown.
         costs : dict, DataFrame, array or path, optional
             What each action costs for each true class, as for `pgm_tan.decisions.decide`.
 

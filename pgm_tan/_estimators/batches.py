@@ -137,8 +137,8 @@ def _warn_of_late_missing(nodes: Sequence[Variable], surveys: Sequence[Survey]) 
     pairs = zip(nodes, surveys, strict=True)
     if late := [node.name for node, found in pairs if found.n_missing and not node.missing_state]:
         warn(
-            f"The first batch had no gap in {listing(late)}, so gaps there are summed out despite "
-            'missing="state". Put a row with those gaps in the first batch, or use fit.'
+            f"The first batch had no missing value in {listing(late)}, so later ones are summed "
+            'out despite missing="state". Put such a row in the first batch, or use fit.'
         )
 
 

@@ -37,7 +37,7 @@ MAX_MEMBERS = 100
 class BoostedNetwork(NetworkClassifier):
     """One network with about the accuracy of boosted trees, without tuning.
 
-    Small trees are boosted within a chordal graph of the columns, and their sum is folded into
+    Small trees are boosted within a chordal graph of the columns, and their sum is normalised into
     probability tables. A column with many states gets a second, coarser node, its *band*, which
     stands for it in joint tables and shows only in pgmpy and in exports.
 

@@ -41,7 +41,8 @@ class NaiveBayes(NetworkClassifier):
     discretizer : Discretizer, optional
         How to read and bin the columns. By default numbers are cut by MDL.
     missing : {"marginalize", "state"}, default="marginalize"
-        Sum gaps out, or make them a state of the columns that have gaps in training.
+        Sum missing values out, or make them a state of the columns that have missing values in
+        training.
     weights : {"frequency", "relative"}, optional
         What ``sample_weight`` holds: counts of rows, or survey or boosting weights, which are
         scaled to a mean of 1. By default counts, with a warning if they do not look it.
@@ -91,10 +92,10 @@ class CITAN(NetworkClassifier):
     Parameters
     ----------
     root : column, optional
-        Arcs point away from it. By default the column with the fewest gaps, the earliest among
-        equals, but never one that has a single state.
+        Arcs point away from it. By default the column with the fewest missing values, the earliest
+        among equals, but never one that has a single state.
     penalty : {"bic", "aic"}, optional
-        Keep only the arcs that earn their parameters, which gives a forest.
+        Keep only the arcs whose gain exceeds that penalty, which gives a forest.
     required_arcs : list of (parent, child), optional
         Arcs between columns that the network must have, with one parent for a column at most.
     forbidden_arcs : list of (parent, child), optional

@@ -139,7 +139,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Table) -> pd.DataFrame | np.ndarray:
-        """Replace numbers by their bins. Gaps and other columns keep their values.
+        """Replace numbers by their bins. Missing values and other columns keep their values.
 
         Parameters
         ----------

@@ -31,8 +31,8 @@ class PgmpyClassifier(NetworkClassifier):
         One of pgmpy's learners by name: "tan" or "chow-liu" (``TreeSearch``), "hc" (hill climbing
         on BIC) or "pc" (with the chi-square test). Or an estimator from
         ``pgmpy.causal_discovery``, or a function from a DataFrame to a graph: these get the
-        binned table, with names as text, gaps as a state and the class last. Or the graph itself,
-        over the columns and the class node.
+        binned table, with names as text, missing values as a state and the class last. Or the graph
+        itself, over the columns and the class node.
     alpha, discretizer, missing, weights
         As for `NaiveBayes`.
 
@@ -84,7 +84,7 @@ def from_pgmpy(network: "DiscreteBayesianNetwork", target: Hashable) -> PgmpyCla
         out is an error that names it. A network from ``to_pgmpy``, even with edited tables, gets
         its cuts, bands and names back, and so reads raw rows.
     target : node
-        The class. Each other node is a column, with gaps where its state is not known.
+        The class. Each other node is a column, with missing values where its state is not known.
 
     Returns
     -------

@@ -67,9 +67,10 @@ class Scorecard(NetworkClassifier):
     Attributes
     ----------
     rules_ : DataFrame of shape (rules, 11 or more)
-        Each rule's ``column``, ``test``, ``value`` and whether a gap passes, ``or_missing``; the
-        same with ``_2`` for a second condition; its ``points``; and the ``share`` of the training
-        rows that it covers, with the ``rate`` of the positive class among them.
+        Each rule's ``column``, ``test``, ``value`` and whether a missing value passes,
+        ``or_missing``; the same with ``_2`` for a second condition; its ``points``; and the
+        ``share`` of the training rows that it covers, with the ``rate`` of the positive class among
+        them.
     base_points_ : int
         The points that every row starts with.
     totals_ : DataFrame of shape (round totals, 2)

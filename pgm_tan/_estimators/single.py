@@ -213,10 +213,10 @@ class NetworkClassifier(Classifier):
         return queries.query(self._fitted.network, variables, evidence)
 
     def impute(self, X: Table, *, use_class: bool = False) -> Any:
-        """Fill each gap from its exact posterior given the rest of its row.
+        """Fill each missing value from its exact posterior given the rest of its row.
 
         A number or a date gets its median, and a category its most probable state, which is never
-        "missing". Gaps stay in the class, and in columns that the model left out.
+        "missing". Missing values stay in the class, and in columns that the model left out.
 
         Parameters
         ----------
@@ -256,7 +256,8 @@ class NetworkClassifier(Classifier):
         """Draw rows exactly from the posterior, in raw values. They carry no promise of privacy.
 
         A number is drawn evenly from its bin, within the training range. The state "missing" is
-        drawn as a gap, and a column that the model left out has nothing but gaps.
+        drawn as a missing value, and a column that the model left out has nothing but missing
+        values.
 
         Parameters
         ----------
@@ -285,9 +286,9 @@ class NetworkClassifier(Classifier):
     def score_samples(self, X: Table) -> Any:
         """Compute each row's log probability, which is low where its values do not go together.
 
-        The class is summed out, and so are gaps, even where "missing" is a state. A number counts
-        as its bin. A category that training never had, or a number far outside its range, puts a
-        row among the lowest. A row that the network rules out gets ``-inf``.
+        The class is summed out, and so are missing values, even where "missing" is a state. A
+        number counts as its bin. A category that training never had, or a number far outside its
+        range, puts a row among the lowest. A row that the network rules out gets ``-inf``.
 
         Parameters
         ----------

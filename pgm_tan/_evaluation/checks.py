@@ -70,8 +70,8 @@ def of_order(labels: list[Any], truth: Ints, design_effect: float = 1.0) -> list
         return []
     finding = (
         f"The share of {labels[moving]!r} runs from {low:.1%} to {high:.1%} between fifths of the "
-        "table. If the rows are in time order, shuffled folds learn from the future and flatter "
-        "the model."
+        "table. If the rows are in time order, shuffled folds learn from the future and "
+        "overrate the model."
     )
     return [Check("ordered_rows", finding, "Split by time, with --in-order or --time COLUMN.")]
 
@@ -262,7 +262,9 @@ def _population_remedy(model: Model, pair: bool = False) -> str:
         change = "use --learner boosted, which also chooses arcs to describe the columns"
     else:
         change = "use --learner " + ("kdb or boosted" if pair else "boosted, or lower --alpha")
-    effect = "Queries and filled or drawn values" if pair else "Queries and rows with gaps"
+    effect = (
+        "Queries and filled or drawn values" if pair else "Queries and rows with missing values"
+    )
     return (
         f"{effect} rest on this, though whole rows may be scored well. It may help to {change}. "
         f"If the rows have changed, {_REFIT}."

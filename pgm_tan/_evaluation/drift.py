@@ -131,7 +131,7 @@ def _line(
     groups = _groups(profile)
     if np.isnan(profile.n_missing):  # not known, so only the rows that have a value can be compared
         before[-2] = now[-2] = 0
-    # Training counts a word among numbers as a gap.
+    # Training counts a word among numbers as a missing value.
     missing_group = groups.max(initial=-1) + 1
     groups = np.r_[groups, missing_group, missing_group + (variable.cuts is None)]
     shift = stability(np.bincount(groups, before), np.bincount(groups, now))

@@ -24,14 +24,14 @@ MAX_GROUPS = 200
 _BINS, _MOST_PERIODS = 5, 24
 _FEWEST_ROWS, _FEWEST_OF_CLASS = 30, 5
 _MOST_NAMED = 3
-_REMEDY = "Look for the cause in the columns that the model leans on. This is no legal finding."
+_REMEDY = "Look for the cause in the columns that the model relies on. This is no legal finding."
 _LEVEL = 0.01  # for all groups and figures together
 # A difference matters from so much on: in AUC, and as a ratio of two rates.
 _AUC_DIFFERENCE, _RATIO = 0.05, 1.25
 
 
 def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[Any]]:
-    """Number the rows by their category, fifth of the numbers, or period. Gaps come last."""
+    """Number the rows by their category, fifth of the numbers, or period; missing ones last."""
     column = read_column(values.name, values)
     role = role_of(column, None)
     many = (

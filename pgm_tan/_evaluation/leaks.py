@@ -1,4 +1,4 @@
-"""Looking for a column that knows the answer. A strong honest column looks the same."""
+"""Looking for a column that leaks the class. A strong honest column looks the same."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ _MOST_WARNINGS = 3
 
 
 def leak(variable: Variable, table: np.ndarray, classes: Sequence[Any]) -> Iterator[Check]:
-    """Check one node, given the rows of each value and of gaps, shape (values + 1, classes)."""
+    """Check one node, given the rows of each value, then missing, shape (values + 1, classes)."""
     if table.sum() < _FEWEST_ROWS or np.count_nonzero(table.sum(axis=0) >= 10) < 2:
         return
     name, findings = variable.name, []

@@ -1,8 +1,8 @@
 """How true a network is to some rows, in what it says of one column or of two.
 
 Each column's states are grouped in six, by the training rows: sixths for a number, else the five
-commonest states and the rest. A number's special codes and its state for gaps are a seventh group.
-Gaps that are summed out are in no group.
+commonest states and the rest. A number's special codes and its state for missing values are a
+seventh group. Missing values that are summed out are in no group.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -165,7 +165,7 @@ def _drawn(dag: Dag) -> Codes:
 
 
 def _groups_of(codes: Codes, grouping: _Grouping) -> list[Codes]:
-    """Turn states into groups, and a gap into the number after the last group."""
+    """Turn states into groups, and a missing value into the number after the last group."""
     lookups = (np.r_[groups, _WIDTH].astype(np.uint8) for groups in grouping.groups)
     return [lookup.take(codes[node]) for node, lookup in enumerate(lookups)]
 

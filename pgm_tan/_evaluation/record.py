@@ -90,8 +90,8 @@ class Evaluation:
     # For each class that some row has.
     _curves: dict[Any, ClassCurves] = field(default_factory=dict)
     # For each node but the bands, by name: `RowCounts.tables`. Its rows are the node's first
-    # `code_of_missing` states, then gaps, then unseen values. Its columns are the classes, then
-    # two for the rows that have none, so a row's sum is all the rows of that state.
+    # `code_of_missing` states, then missing values, then unseen values. Its columns are the
+    # classes, then two for the rows that have none, so a row's sum is all the rows of that state.
     _states: dict[Hashable, np.ndarray] = field(default_factory=dict)
     # The actions for rows that are accepted and rejected, and with costs the best "single" one.
     _actions: dict[str, Any] = field(default_factory=dict)

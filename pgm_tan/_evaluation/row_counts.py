@@ -27,8 +27,8 @@ _MOST_STRAYS, _FEWEST_NAMED = 5, 5
 class RowCounts:
     """Counts of all rows, and the class and the probabilities of those that have a label.
 
-    A table of counts has a row for each state, one for gaps and one for unseen values. It has a
-    column for each class, one for rows without a label and one for labels that are no class.
+    A table of counts has a row for each state, one for missing values and one for unseen values. It
+    has a column for each class, one for rows without a label and one for labels that are no class.
     """
 
     classes: Ints  # the sums of any table's columns
@@ -109,7 +109,7 @@ def read_truth(schema: Schema, rows: pd.DataFrame) -> tuple[Ints, tuple[Any, ...
 
 
 def _places(variable: Variable, column: Column) -> tuple[Ints, list[Any]]:
-    """Encode a column, but keep unseen values apart from gaps, and list them."""
+    """Encode a column, but keep unseen values apart from missing values, and list them."""
     (codes,), unseen = encode([variable], [column])
     places = np.minimum(codes, variable.code_of_missing).astype(np.int64)
     if not unseen:

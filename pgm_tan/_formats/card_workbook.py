@@ -98,7 +98,7 @@ def _write_applicant(sheet: Any, book: Any, schema: Schema, case_rule: str) -> i
     """Give each column a cell to type in, and each node a cell with what was read."""
     entry = book.add_format({"bg_color": "#FFF6DD", "border": 1, "border_color": "#BBBBBB"})
     write_row(sheet, 3, ["Type a value for each column. An empty cell is a missing value."])
-    write_row(sheet, 4, ["column", "value", "read as", "other marks of a gap"])
+    write_row(sheet, 4, ["column", "value", "read as", "other marks of a missing value"])
     sheet.set_row(4, None, book.add_format({"bold": True}))
     sheet.set_column(0, 3, 26)
     row = _FIRST_INPUT
@@ -108,7 +108,8 @@ def _write_applicant(sheet: Any, book: Any, schema: Schema, case_rule: str) -> i
         write_row(sheet, row - 1, [field.name, None, None, write_list(marks)])
         sheet.write_blank(row - 1, 1, None, entry)
         is_missing = f'OR(TRIM(B{row})="",{_is_listed(f"B{row}", f"D{row}", case_rule)})'
-        # A date that cannot be read is an error. A word among numbers is a gap, as in Python.
+        # A date that cannot be read is an error. A word among numbers is a missing value, as in
+        # Python.
         numeric = f"B{row}*1" if field.date_order else f'IFERROR(B{row}*1,"")'
         read = numeric if field.date_order or node.cuts is not None else f"B{row}"
         sheet.write_formula(f"C{row}", f'=IF({is_missing},"",{read})', None, "")

@@ -102,7 +102,7 @@ def with_class(nodes: Nodes, target: Hashable, bands: Bands | None = None) -> La
 
 
 def _normalised(table: Floats) -> Floats:
-    """Mend the rows that were rounded, and keep every bit of the others."""
+    """Normalise the rows that were rounded, and keep every bit of the others."""
     totals = table.sum(axis=-1, keepdims=True)
     return table / np.where(abs(totals - 1) < 1e-13, 1.0, totals)
 

@@ -53,7 +53,7 @@ def read_variable(data: dict[str, Any]) -> Variable:
     marks = type(missing_state) is type(dated) is bool and are_positions(
         data["unseen"], len(states)
     )
-    require(marks, f"the gap or unseen states of {name!r} are not among its states")
+    require(marks, f"the missing or unseen states of {name!r} are not among its states")
     cuts = None if data["cuts"] is None else read_cuts(data["cuts"], name)
     if cuts is None:
         require(special == [] and not dated, f"{name!r} has special codes or dates, but no cuts")
@@ -132,7 +132,9 @@ def read_field(data: dict[str, Any], nodes: Mapping[Hashable, Variable]) -> Fiel
     dated = order in ORDERS and parts.keys() <= set(PARTS) and parts.get("time") == name
     require(dated or (order is None and parts in ({}, {"value": name})), f"{name!r} has odd parts")
     missing = tuple(data["missing"])
-    require(all(type(text) is str for text in missing), f"the gaps of {name!r} are not texts")
+    require(
+        all(type(text) is str for text in missing), f"the missing values of {name!r} are not texts"
+    )
     profile = None if data["profile"] is None else _read_profile(data["profile"], name, nodes)
     first_year, offsets = data["first_year"], tuple(data["zone"])
     whole = all(type(number) is int and abs(number) < 10_000 for number in (first_year, *offsets))

@@ -75,7 +75,7 @@ def restore(nodes: Nodes, note: str | None, target: Hashable) -> LabelledNetwork
         warn(
             f"{listing(changed)} can no longer be read from raw values, as the states have changed "
             "or the node that they come from is gone or is the target. Give each a column that "
-            "holds its states, with gaps where they are not known."
+            "holds its states, with missing values where they are not known."
         )
     variables = tuple(known[v.name] if v.name in read else v for v in network.schema.nodes)
     by_name = schema.by_name or bool(plain)

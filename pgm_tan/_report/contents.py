@@ -163,7 +163,7 @@ def _drift(result: Evaluation) -> dict[str, Any] | None:
 
 def _movement(line: Any, moved: str) -> str:
     """Say what has moved in a column, from what to what."""
-    missing = f"Gaps went from {percent(line.training_gaps)} to {percent(line.gaps)}."
+    missing = f"Missing values went from {percent(line.training_gaps)} to {percent(line.gaps)}."
     words = [
         moved,
         missing * (abs(line.gaps - line.training_gaps) >= 0.01),

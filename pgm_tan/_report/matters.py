@@ -42,7 +42,7 @@ def column_effects(
     variables = [v for v in variables if model.is_pooled or len(v.states) > 1]
     try:
         effects = [_log_odds(model, variable) for variable in variables]
-    except TooManyCells:  # a tangled network has no exact marginals to average over
+    except TooManyCells:  # so dense a network has no exact marginals to average over
         effects = [np.empty((0, 0))] * len(variables)
     return [
         _describe(v, is_whole(schema, schema.positions[v.name]), result._states[v.name], own)

@@ -26,7 +26,7 @@ _WITHOUT_EFFECT = ("n_jobs", "verbose")
 def verdict(model: Model, result: Evaluation, leading: Sequence[str]) -> dict[str, Any]:
     """Give a headline, some sentences, how far to trust them, the figures and the checks."""
     basis = _basis(model, result)
-    leaning = [f"It leans most on {in_words(leading[:3])}."] if leading else []
+    leaning = [f"It relies most on {in_words(leading[:3])}."] if leading else []
     return {
         "headline": _headline(result, basis["kind"]),
         "sentences": [*_sentences(result), *leaning],
@@ -46,7 +46,7 @@ def _basis(model: Model, result: Evaluation) -> dict[str, str]:
         text = f"A model does better on the rows that it learned from. {_HOW_TO_KNOW}"
     else:
         kind, title = "unknown", "This report cannot know that the rows are new."
-        text = "If the model learned from any of them, the figures flatter it."
+        text = "If the model learned from any of them, the figures are optimistic."
     return {"kind": kind, "title": title, "text": text}
 
 
@@ -72,7 +72,7 @@ def _headline(result: Evaluation, basis: str) -> str:
 
 
 def drift_state(psi: float, chance: float) -> str:
-    """Judge a column that no check has spoken of."""
+    """Judge a column for which no check has failed."""
     if psi != psi:
         return "unknown"
     if psi <= MOVED_PSI:
@@ -116,7 +116,11 @@ def _figures(result: Evaluation) -> list[dict[str, str]]:
     figures = [
         ("AUC", shown["auc"], "95% interval {auc_low} to {auc_high}".format(**shown)),
         ("Gini", shown["gini"], "twice the AUC, less 1"),
-        ("KS", shown["ks"], f"the widest gap between “{visible(result.positive)}” and the rest"),
+        (
+            "KS",
+            shown["ks"],
+            f"the largest difference between “{visible(result.positive)}” and the rest",
+        ),
         ("Log loss", shown["log_loss"], f"base rate {shown['base_log_loss']}; lower is better"),
         (
             "Brier score",

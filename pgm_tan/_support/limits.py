@@ -7,7 +7,7 @@ from typing import Any
 
 from pgm_tan._support.messages import unknown
 
-MAX_STATES = 65_535  # with the gap, the codes of a variable then fit 16 bits
+MAX_STATES = 65_535  # with the missing value, the codes of a variable then fit 16 bits
 MAX_CELLS = 250_000_000  # numbers held at once for one purpose: 2 GB
 
 

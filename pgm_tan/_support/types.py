@@ -11,7 +11,8 @@ Ints: TypeAlias = NDArray[np.int64]
 Positions: TypeAlias = NDArray[np.uint32]  # unsigned, so a kernel need not allow for negative ones
 Bools: TypeAlias = NDArray[np.bool_]
 
-# State numbers as uint8 or uint16. A variable of k states uses 0 to k - 1, and k for a gap.
+# State numbers as uint8 or uint16. A variable of k states uses 0 to k - 1, and k for a missing
+# value.
 Codes: TypeAlias = NDArray[Any]
 
 

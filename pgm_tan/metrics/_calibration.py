@@ -28,7 +28,7 @@ class Reliability(NamedTuple):
 
     @property
     def error(self) -> float:
-        """The mean gap between probability and frequency."""
+        """The mean difference between probability and frequency."""
         return float(self.shares @ np.abs(self.predicted - self.observed))
 
 
@@ -41,7 +41,7 @@ def calibration_error(
     labels: ClassOrder = None,
     positive: Hashable = None,
 ) -> float:
-    """Compute the expected calibration error: the mean gap between probability and frequency.
+    """Compute the expected calibration error, the mean of |probability - frequency|.
 
     The probability measured is that of the ``positive`` class, or the second of two columns. With
     more columns and no ``positive`` it is that of each row's most probable class.

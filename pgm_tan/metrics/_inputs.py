@@ -151,7 +151,7 @@ def _read_spellings(values: ArrayLike, name: str) -> tuple[Ints, list[Any]]:
 
 
 def read_floats(values: ArrayLike, name: str) -> Floats:
-    """Turn values into an array of floats that has no gaps."""
+    """Turn values into an array of floats that has no missing values."""
     try:
         if isinstance(values, pd.DataFrame | pd.Series):
             values = values.astype("float64")

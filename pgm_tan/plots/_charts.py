@@ -204,11 +204,11 @@ def _with_rest(bars: list[tuple[Any, float]], limit: int) -> list[tuple[Any, flo
 
 
 def _bars(model: Model, values: pd.Series, terms: pd.Series, limit: int) -> list[tuple[Any, float]]:
-    """Name the first term, then the attributes', the weightiest first, then that of any gaps."""
+    """Name the first term, then the attributes', the largest first, then any remainder."""
     names, (first, *weights) = model.schema.names, terms
     bars = [(_caption(name, value), weights[names.index(name)]) for name, value in values.items()]
     bars.sort(key=lambda bar: -abs(bar[1]))
-    missing = [("gaps, summed out", weight) for weight in weights[len(names) :] if weight]
+    missing = [("missing values, summed out", weight) for weight in weights[len(names) :] if weight]
     return [(terms.index[0].rstrip("_"), first), *_with_rest(bars, limit), *missing]
 
 

@@ -123,7 +123,7 @@ def _edges(ax: Axes, variable: Variable, span: Span) -> Any:
 def _curve(
     ax: Axes | None, variable: Variable, span: Span, log_odds: pd.DataFrame, caption: str
 ) -> Axes:
-    """Draw the bins as steps, and gaps and special numbers as levels."""
+    """Draw the bins as steps, and missing values and special numbers as levels."""
     ax, n_bins = axes(ax, 6.4, 4.0), variable.n_ordered
     edges = _edges(ax, variable, span)
     lines, names = [], []

@@ -240,7 +240,7 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
         names=np.arange(4),
     )
     booster = Booster(merged(sample), attributes, Settings(), np.random.default_rng(0))
-    found = learning.learn_boosted(booster, Limits(), None)
+    found = stages.learn_boosted(booster, Limits())
     blend, network = kept["blend"], found.network
     assert blend.boosted.trees
     assert 1 in found.bands

@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-from pgm_tan._counting import pairs
 from support import count_by_hand, random_sample
 
+from pgm_tan._learning.training import pairs
 from pgm_tan._learning.training.counts import count_families
 from pgm_tan._learning.training.pairs import count_pairs
 

@@ -30,7 +30,7 @@ def test_table_7_follows_from_table_6_but_for_one_cell():
 
 @pytest.fixture
 def table():
-    """Thirty rows, of which one has a gap and another a zero in its second column."""
+    """Thirty rows, of which one has a missing value and another a zero in its second column."""
     cells = np.random.default_rng(0).integers(1, 4, (30, 6)).astype(float)
     cells[0, 0], cells[1, 1] = np.nan, 0
     return pd.DataFrame(cells, columns=list("abcdef")).assign(kind=["x", "y"] * 15)

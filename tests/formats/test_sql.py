@@ -53,7 +53,7 @@ def classifier_of(network):
 
 
 def telling(values, marks=(), **options):
-    """Fit the column "x" so that every state, and a gap too, has probabilities of its own."""
+    """Fit the column "x" so that every state, even "missing", has probabilities of its own."""
     column = pd.Series(values).repeat(np.arange(len(values)) + 2)
     labels = column.index.duplicated()
     model = NaiveBayes(**options).fit(pd.DataFrame({"x": column}), labels)
@@ -67,7 +67,9 @@ def telling(values, marks=(), **options):
 @pytest.mark.parametrize("seed", range(5))
 def test_gaps_are_summed_out_as_by_enumeration(database, seed):
     network = random_network(seed, attributes=7, most_parents=4)
-    codes = random_codes(network, seed, rows=40, gaps=0.5)  # a gap's code is an unseen value here
+    codes = random_codes(
+        network, seed, rows=40, gaps=0.5
+    )  # a missing value's code is an unseen value here
     found = scored(
         database, classifier_of(network), pd.DataFrame(codes.T, dtype=int).add_prefix("a")
     )

@@ -1,4 +1,4 @@
-"""Gaps' posteriors and conditioned networks, against the enumerated joint."""
+"""Missing values' posteriors and conditioned networks, against the enumerated joint."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from pgm_tan._network.inference.missing_values import missing_posteriors
 
 
 def case(seed, route, monkeypatch):
-    """A network, its joint with the class last, and rows with gaps."""
+    """A network, its joint with the class last, and rows with missing values."""
     if route == "chordal":
         network = random_network(seed, attributes=6)
         dag, joint, codes = Dag.of(network), full_joint(network), random_codes(network, seed)

@@ -17,7 +17,7 @@ STATES = [["yes", "no"], [3, 1, 2], [True, False], ["very low", "é", "007"]]
 
 
 def random_case(seed, nodes=7):
-    """A network with zeros, and rows drawn from its enumerated joint, without gaps."""
+    """A network with zeros, and rows drawn from its enumerated joint, without missing values."""
     rng, network = np.random.default_rng(seed), DiscreteBayesianNetwork()
     states, operands = {f"v{j}": STATES[rng.integers(4)] for j in range(nodes)}, []
     for j, name in enumerate(states):

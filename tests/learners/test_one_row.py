@@ -26,7 +26,7 @@ model = load("model.json")
 row = {"colour": "red", "rooms": 1, "income": 2.5, "owner": True, "size": "S"}
 model.predict_one(row)
 with event.install_recorder("numba:compiler_lock") as recorder:  # loading takes the lock too
-    for gap in row:
+    for missing value in row:
         model.predict_one(row | {gap: None})
         model.predict_proba(pd.DataFrame([row | {gap: None}]))
     model.predict_one({})

@@ -73,7 +73,7 @@ def applicants(seed=0, rows=2500):
 
 
 def awkward(rows=120):
-    """New rows with gaps everywhere, values on the thresholds and a new category."""
+    """New rows with missing values everywhere, values on the thresholds and a new category."""
     table = applicants(1, rows).drop(columns="bad").astype({"owner": "boolean"})
     table.loc[:5, ["age", "income"]] = [30, 2500]
     table.loc[6:9, ["housing", "opened"]] = ["boat", pd.Timestamp("2021-07-01")]

@@ -1,4 +1,4 @@
-"""One table with gaps and dates, and a model of each kind."""
+"""One table with missing values and dates, and a model of each kind."""
 
 from functools import cache
 

@@ -10,7 +10,9 @@ RARE = {"yes": 0.02, "no": 0.98}
 def test_every_rows_odds_change_by_bayes_rule(fit, table, kind, tmp_path):
     model, X = fit(kind), table[0][:50].mask(np.random.default_rng(0).random((50, 5)) < 0.3)
     before = model.predict_proba(X)
-    single = hasattr(model, "query")  # for which an absent value is never the state of gaps
+    single = hasattr(
+        model, "query"
+    )  # for which an absent value is never the state of missing values
     prior = model.query("late") if single else list(model.predict_one({}).values())
     expected = before * [0.98, 0.02] / np.array(prior)
     model.with_prior(RARE).save(tmp_path / "rare.json")

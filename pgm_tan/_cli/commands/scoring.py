@@ -132,7 +132,7 @@ def impute(
     scheduler: Scheduler = None,
     as_json: JsonLines = False,
 ) -> None:
-    """Fill each gap in a table, given the rest of its row."""
+    """Fill each missing value in a table, given the rest of its row."""
     from pgm_tan._cli.inputs import cluster, load_network, open_rows
     from pgm_tan._estimators.prediction.scored_table import filled_cells
     from pgm_tan._estimators.prediction.sources import with_target

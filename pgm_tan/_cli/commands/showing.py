@@ -39,7 +39,7 @@ def show(
             raise ValueError("This model has no history: only sp, auc-sp and hc-tan keep one.")
         console.say_table(description.history_table(loaded), as_json)
         console.note(
-            "The search chose its arcs to raise this score, so it flatters the model. "
+            "The search chose its arcs to raise this score, so it is optimistic. "
             "For a fair figure, use fit --evaluate or compare."
         )
     elif as_json:

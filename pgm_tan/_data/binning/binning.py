@@ -172,11 +172,11 @@ class Binning:
         return surveys, columns
 
     def numbers(self, column: Column) -> Floats:
-        """Read a numeric column, with NaN at gaps."""
+        """Read a numeric column, with NaN at missing values."""
         return day_numbers(column) if column.name in self.dated else column.numbers()
 
     def amounts(self, column: Column) -> Floats:
-        """Read what is to be cut of a numeric column: NaN at gaps and at special codes."""
+        """Read the numbers to be cut, with NaN for missing values and special codes."""
         numbers, special = self.numbers(column), self.special.get(column.name)
         return np.where(np.isin(numbers, special), np.nan, numbers) if special else numbers
 

@@ -124,9 +124,9 @@ def auc_cuts(column: SortedColumn) -> Floats:
     """Split each leaf where AUC gains most, among the cuts that noise would hardly give.
 
     This is Ling and Zhang's decision tree on one column. For two classes, a cut's AUC on the rows
-    of its leaf is a half plus half the gap between the classes' shares below it. The widest such
-    gap is Kolmogorov and Smirnov's statistic. So their test tells a cut from noise, and allows for
-    its being the best of many.
+    of its leaf is a half plus half the difference between the classes' shares below it. The
+    largest such difference is Kolmogorov and Smirnov's statistic. So their test tells a cut from
+    noise, and allows for its being the best of many.
     """
     boundaries = column.boundaries()
     if not len(boundaries):

@@ -141,7 +141,7 @@ def _values(tokens: list[str]) -> list[str]:
 
 
 def _unquoted(token: str) -> str:
-    """Remove a token's quotes. A question mark without them is a gap, and becomes empty."""
+    """Remove a token's quotes. A bare question mark is a missing value, and becomes empty."""
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
         return "" if token == "?" else token
     inner = token[1:-1]

@@ -33,7 +33,7 @@ KINDS = ("numeric", "categorical", "text")
 
 @dataclass(frozen=True)
 class Distinct:
-    """Tidy texts in the order of their first rows, and each row's text, with -1 for a gap.
+    """Tidy texts in the order of their first rows, and each row's text, or -1 if it is missing.
 
     A long column whose cells seldom repeat keeps a text for each row, since that is quicker.
     """
@@ -42,7 +42,7 @@ class Distinct:
     texts: pa.Array
     codes: np.ndarray
     rows: pd.Index
-    verbatim: pa.ChunkedArray | None  # the cells, if none was tidied or is a gap
+    verbatim: pa.ChunkedArray | None  # the cells, if none was tidied or is a missing value
 
     @classmethod
     def of(cls, cells: pd.Series, markers: Sequence[str]) -> "Distinct":
@@ -68,7 +68,7 @@ class Distinct:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     def without(self, dropped: Bools) -> "Distinct":
-        """Make gaps of some texts."""
+        """Make missing values of some texts."""
         if not dropped.any():
             return self
         codes = np.full(len(dropped) + 1, -1, np.int32)
@@ -133,7 +133,7 @@ def are_percentages(texts: pa.Array, values: Floats) -> bool:
 
 
 def narrowed(column: pd.Series) -> pd.Series:
-    """Turn a column with no gaps into plain integers or booleans, if it holds only those."""
+    """Turn a complete column into plain integers or booleans, if it holds only those."""
     if column.dtype == "boolean" and not column.hasnans:
         return column.astype(bool)
     if column.dtype == "float64" and _are_whole(column.to_numpy()):
@@ -228,8 +228,8 @@ def _numeric_column(column: Distinct, values: Floats, kind: str | None) -> pd.Se
         override = kind_option(column.name, "categorical")
         otherwise = "" if kind else f", or keep every value as a state with {override}"
         warn(
-            f"Column {column.name!r} holds numbers, so these cells were read as gaps: "
-            f"{column.located(bad, 10)}. Correct them, or declare a gap with "
+            f"Column {column.name!r} holds numbers, so these cells were read as missing values: "
+            f"{column.located(bad, 10)}. Correct them, or declare a missing value with "
             f"{option('missing_values', str(column.texts[bad.argmax()])[:40])}{otherwise}."
         )
     if (column.codes < 0).any():
@@ -277,7 +277,7 @@ def shown_mark(columns: Sequence[pa.Array], suggested: str) -> str | None:
 
 
 def _check_mark(column: Distinct, shown: str | None, suggested: str) -> None:
-    """Speak up if a column of numbers has cells such as 1,234, whose mark is in doubt."""
+    """Warn, or refuse, if a column of numbers has cells such as 1,234, whose mark is in doubt."""
     marks = OTHER_MARK[shown] if shown else ".,"
     if not characters_in(column.texts, marks):
         return

@@ -105,7 +105,7 @@ def _quotes_are_standard(text: bytes, separator: str) -> bool:
 
 
 def _quoted_columns(sample: list[str], separator: str) -> frozenset[int]:
-    """Find the columns that hold quoted words and, besides, only the gaps that R writes."""
+    """Find the columns that hold only quoted words and R's missing values."""
     rows = re.sub(r'(?:"[^"]*")+', '"', "".join(sample)).splitlines()[1:]
     columns = zip_longest(*(row.split(separator) for row in rows), fillvalue="")
     return frozenset(at for at, cells in enumerate(columns) if {*cells} - {"NA", ""} == {'"'})

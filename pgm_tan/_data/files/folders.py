@@ -79,7 +79,7 @@ def _is_parquet(path: Path) -> bool:
 
 
 def _hive_keys(path: Path) -> dict[str, str | None]:
-    # Arrow's own reading would turn branch=007 into 7, and fails if every value is a gap.
+    # Arrow's own reading would turn branch=007 into 7, and fails if every value is a missing value.
     pairs = (map(unquote, name.split("=", 1)) for name in path.parent.parts if "=" in name)
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
@@ -96,7 +96,7 @@ def _common_type(name: str, types: Mapping[Path, pa.DataType]) -> pa.DataType:
     """Find the type that holds a column of every file, or name two files that disagree."""
     if (common := _unified(list(types.values()))) is not None:
         return common
-    # A column of nothing but gaps is stored under whatever type its writer fell back on.
+    # A column of nothing but missing values is stored under whatever type its writer fell back on.
     filled = {path: stored for path, stored in types.items() if _has_values(path, name)}
     plain = {p: t.value_type if pa.types.is_dictionary(t) else t for p, t in filled.items()}
     common, first = pa.null(), next(iter(plain), None)

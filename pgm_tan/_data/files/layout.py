@@ -151,7 +151,7 @@ def _has_row_names(grid: Grid, sample: TextRows) -> bool:
 
 
 def _first_row(sample: TextRows, grid: Grid, options: Options) -> int:
-    """Pass over titles and notes, which must not be rows of data with gaps."""
+    """Pass over titles and notes, which must not be rows of data with missing values."""
     filled = [sum(map(bool, row)) for row in sample]
     usual_length = Counter(grid.lengths[: len(sample)][::-1]).most_common(1)[0][0]
     shortest = min(usual_length, grid.extents[len(sample) // 2 : len(sample)].max())

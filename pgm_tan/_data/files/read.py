@@ -62,9 +62,9 @@ def read_table(
     skip_rows : int, default=0
         The number of rows above the table. Titles are usually passed over without it.
     missing_values : list of str or dict, optional
-        Cells that mark a gap, besides an empty one and ``?``: a list, or a list for each column's
-        name, where ``"*"`` stands for all. ``-9`` also marks ``-9.0``. Among numbers, ``NA``,
-        ``None`` and the like are always gaps.
+        Cells that mark a missing value, besides an empty one and ``?``: a list, or a list for each
+        column's name, where ``"*"`` stands for all. ``-9`` also marks ``-9.0``. Among numbers,
+        ``NA``, ``None`` and the like are always missing values.
     sheet : str, optional
         The name of a workbook's sheet. The default is the first that holds a table.
     kinds : dict, optional

@@ -54,7 +54,7 @@ class Options:
             raise TypeError(f"names must be a list of column names, not the text {self.names!r}.")
 
     def markers(self, column: str) -> list[str]:
-        """Return the user's marks of a gap in a column. ``age=0`` is the mark 0 in ``age``."""
+        """Return the user's marks of a missing value in a column, as ``age=0`` gives for age."""
         given = self.missing_values
         by_column = given if isinstance(given, Mapping) else {EVERY_COLUMN: given}
         lists = (by_column.get(name, ()) for name in (EVERY_COLUMN, column))

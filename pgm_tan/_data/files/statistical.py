@@ -56,7 +56,7 @@ _CALENDARS = {
 
 
 def read_statistical(path: Path, options: Options) -> Sheet:
-    """Read a file of a statistical package. The values that it declares missing are gaps."""
+    """Read a file of a statistical package, with the missing values that it declares."""
     import pyreadstat
 
     suffix, errors = path.suffix.lower(), (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
@@ -79,7 +79,9 @@ def read_statistical(path: Path, options: Options) -> Sheet:
     sheet, columns, kinds = stored_sheet(table, options), {}, dict[str, str]()
     for stored, (name, cells) in zip(table, sheet.cells.items(), strict=True):
         if pd.api.types.infer_dtype(cells) in ("integer", "floating"):
-            cells = pd.to_numeric(cells)  # Stata's whole numbers come as objects if they have gaps.
+            cells = pd.to_numeric(
+                cells
+            )  # Stata's whole numbers come as objects if they have missing values.
             cells = _as_dates(cells, package, about.original_variable_types.get(stored) or "")
         labels = label_sets.get(about.variable_to_label.get(stored), {})
         columns[name] = _labelled(cells, labels, options.markers(name))
@@ -106,7 +108,7 @@ def _as_dates(cells: pd.Series, package: str, shown_as: str) -> pd.Series:
     if (odd := cells[cells.notna() & ~possible]).size:
         warn(
             f"Column {cells.name!r} has dates outside the years 1 to 9999, which were read as "
-            f"gaps: {located(odd.map(str))}. Correct them in the file."
+            f"missing values: {located(odd.map(str))}. Correct them in the file."
         )
     dates = pd.Series(
         np.where(possible, moments, np.datetime64("NaT")).astype("M8[us]"), cells.index

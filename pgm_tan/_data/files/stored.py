@@ -67,7 +67,7 @@ def read_row_groups(path: Path, groups: Sequence[int] | None = None) -> pa.Table
 
 
 def arrow_frame(table: pa.Table) -> pd.DataFrame:
-    """Keep columns in Arrow's types, since NumPy's would change whole numbers beside a gap."""
+    """Keep columns in Arrow's types, since NumPy's whole numbers cannot be missing."""
 
     def dtype(stored: pa.DataType) -> pd.ArrowDtype | None:
         native = isinstance(stored, pa.DictionaryType | pa.ExtensionType)

@@ -17,7 +17,7 @@ from pgm_tan._data.tables.columns import Column
 from pgm_tan._support.messages import warn
 from pgm_tan._support.types import Codes, Floats, Ints
 
-# Where in a long table to look: evenly, by the golden ratio, which keeps in step with no period.
+# Where in a long table to look: evenly, by the golden ratio, so as to match no period.
 _SPREAD = np.sort(np.arange(600) * (math.sqrt(5) - 1) / 2 % 1)
 _FEWEST_ROWS = 5
 _CHANCE = 1e-5  # for each column
@@ -59,7 +59,7 @@ def warn_of_changes(schema: Schema, columns: Sequence[Column], codes: Codes) -> 
 
 
 def _missing_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | None:
-    """Look for a value that gaps have replaced, or one that has replaced the gaps."""
+    """Look for a value that is now missing, or for one that has replaced the missing values."""
     n_values, n_training = counts.sum(), sum(profile.counts)
     before, now = profile.n_missing / (profile.n_missing + n_training), 1 - n_values / n_rows
     if abs(now - before) < _COMMON or not n_values or not n_training:
@@ -71,7 +71,7 @@ def _missing_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | N
         return (
             f"{_had(profile, state)} in {shares[state] * (1 - before):.0%} of the training rows "
             f"and in {counts[state] / n_rows:.0%} now, while {empty}. That value may be spelt in "
-            "another way now, or be read as a gap, as pandas reads 'NA' and 'None'."
+            "another way now, or be read as a missing value, as pandas reads 'NA' and 'None'."
         )
     state = (counts - expected).argmax()
     filled = (
@@ -86,8 +86,8 @@ def _missing_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | N
     ):
         return (
             f"{_had(profile, state)} in {shares[state] * (1 - before):.0%} of the training rows "
-            f"and in {counts[state] / n_rows:.0%} now, while {empty}. Its gaps may have been filled "
-            "in, which the model does not need."
+            f"and in {counts[state] / n_rows:.0%} now, while {empty}. Its missing values may "
+            "have been filled in, which the model does not need."
         )
     return None
 
@@ -113,8 +113,8 @@ def _other_numbers(profile: Profile, numbers: Floats) -> str | None:
             return (
                 f"Column {variable.name!r} ran from {low:g} to {high:g} in training, but is "
                 f"{values[counts.argmax()]:g} in {counts.max() / len(numbers):.0%} of these rows. "
-                "If that is a code for a gap, make it one (--missing-value); otherwise fit on rows "
-                "like these."
+                "If that is a code for a missing value, make it one (--missing-value); otherwise "
+                "fit on rows like these."
             )
         if len(outside) > len(numbers) / 2:
             return (

@@ -1,6 +1,7 @@
 """A column of dates as the columns that a network learns from: time, month, weekday and hour.
 
-All its times are read on the wall clock of one time zone. `pgm_tan._data.spelling.dates` reads texts.
+All its times are read on the wall clock of one time zone. `pgm_tan._data.spelling.dates` reads
+texts.
 """
 
 import datetime
@@ -309,8 +310,8 @@ def warn_of_other_zone(name: Hashable, before: tuple[int, ...], now: tuple[int, 
     if not set(now) <= {offset + change for offset in before for change in seasons}:
         warn(
             f"Column {name!r} was in the time zone {_written_zones(before)} in training, and is in "
-            f"{_written_zones(now)} now. The model goes by the wall clock, so the same instant gets "
-            "another hour. If these are not local times, convert them, as with dt.tz_convert."
+            f"{_written_zones(now)} now. The model goes by the wall clock, so the same instant "
+            "gets another hour. If these are not local times, convert them, as with dt.tz_convert."
         )
 
 

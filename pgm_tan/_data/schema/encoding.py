@@ -65,7 +65,7 @@ def warn_of_unseen(unseen: Unseen) -> None:
 
 
 def decode(variable: Variable, codes: Codes) -> pd.Categorical:
-    """Turn one variable's codes into its states, with gaps as missing values."""
+    """Turn one variable's codes into its states, with missing values as missing values."""
     places = np.where(codes == len(variable.states), -1, codes.astype(np.int32))
     states = pd.Index(list(variable.states), tupleize_cols=False)
     return pd.Categorical.from_codes(places, states, ordered=variable.cuts is not None)
@@ -159,7 +159,7 @@ def _bisect(numbers: Floats, heap: Floats, missing: int, out: Codes, nodes: Code
 
 @bare_kernel
 def _copy_codes(codes: np.ndarray, lookup: Codes, out: Codes) -> None:
-    """Do `_translate` where only the gap, -1, changes its code."""
+    """Do `_translate` where only the missing value, -1, changes its code."""
     missing = lookup[0]
     for row in range(len(codes)):
         out[row] = missing if codes[row] < 0 else codes[row]

@@ -29,7 +29,7 @@ class Profile:
     """The training rows of one column, by weight."""
 
     variable: Variable  # whose states are counted; for dates, the time
-    counts: tuple[float, ...]  # of each state, but for the one that stands for gaps
+    counts: tuple[float, ...]  # of each state, but for the one that stands for missing values
     n_missing: float
     span: tuple[float, float] | None  # the least and the greatest finite number
     quantiles: tuple[float, ...] = ()  # of the numbers, if the bins are too few to show their shape
@@ -47,7 +47,7 @@ class Field:
     name: Hashable
     parts: Mapping[str, Hashable]
     date_order: str | None = None  # for dates alone
-    missing: tuple[str, ...] = ()  # cells that marked a gap in the training file
+    missing: tuple[str, ...] = ()  # cells that marked a missing value in the training file
     profile: Profile | None = None
     first_year: int = POSIX_FIRST_YEAR  # of the hundred that a year of two digits may be
     offsets: tuple[int, ...] = ()  # of the training times from UTC, if no one zone is known

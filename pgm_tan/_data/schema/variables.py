@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._data.schema.date_parts import write_days
-from pgm_tan._data.schema.variables import Matcher
 from pgm_tan._data.spelling.text import folded, spaced, tidy
 from pgm_tan._data.tables.columns import (
     as_number,
@@ -46,20 +45,25 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Variable:
-    """A node's states. Its codes number them, and ``len(states)`` is the code of a gap.
+    """A node's states. Its codes number them, and ``len(states)`` is the code of a missing value.
 
-    A numeric node's states are its bins, then its special numbers, then any state for gaps.
+    A numeric node's states are its bins, then its special numbers, then any state for missing
+    values.
     """
 
     name: Hashable
     states: tuple[Any, ...]
     cuts: tuple[float, ...] | None = None  # if numeric: a value equal to a cut is in the lower bin
-    missing_state: bool = False  # the last state stands for gaps, which are then not summed out
-    unseen: frozenset[int] = frozenset()  # states that no training row has, read as gaps
+    missing_state: bool = (
+        False  # the last state stands for missing values, which are then not summed out
+    )
+    unseen: frozenset[int] = frozenset()  # states that no training row has, read as missing values
     special: tuple[float, ...] = ()  # numbers that are codes, not amounts
     dated: bool = False  # the numbers are days since 1970
     band: Band | None = None
-    other_state: bool = False  # the state before that for gaps takes any value unseen in training
+    other_state: bool = (
+        False  # the state before that for missing values takes any value unseen in training
+    )
     aliases: tuple[str, ...] = field(default=(), compare=False)  # another name for each state
 
     __getstate__ = without_caches
@@ -90,7 +94,7 @@ class Variable:
 
     @property
     def code_of_unseen(self) -> int:
-        """The code of a value that fits no state. Among numbers, a word is a gap like any other."""
+        """The code of a value that fits no state. Among numbers, a word counts as missing."""
         if self.cuts is None and not self.other_state:
             return len(self.states)
         return len(self.values) if self.other_state else self.code_of_missing
@@ -155,12 +159,12 @@ class Variable:
         return {None: self.code_of_missing, **aliases, **codes}
 
     @cached_property
-    def _matcher(self) -> Matcher:
+    def _matcher(self) -> "Matcher":
         return Matcher(self.states)
 
 
 def check_name(name: Hashable) -> None:
-    """Refuse a name that stands for a gap."""
+    """Refuse a name that stands for a missing value."""
     if pd.isna(name) is True:
         raise ValueError(f"A column is named {name!r}, which no node can be. Rename it.")
 
@@ -305,3 +309,9 @@ def _answer(value: Any) -> Any:
 def _amount(value: Any) -> Any:
     """A number written with a unit or with separators, as 5% is for the state 5."""
     return as_number(value) if isinstance(value, str) else value
+
+
+def states_index(variables: Sequence[Variable]) -> pd.Index:
+    """Index the joint states of some variables, the last one changing fastest."""
+    levels = [pd.Index(list(v.states), name=v.name, tupleize_cols=False) for v in variables]
+    return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)

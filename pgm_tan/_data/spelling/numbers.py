@@ -14,7 +14,10 @@ from pgm_tan._data.spelling.dates import holds_dates
 from pgm_tan._data.spelling.text import FEW_TEXTS, Texts, characters_in, matches, swapped, tidy_all
 from pgm_tan._support.types import Bools, Floats, Ints
 
-MISSING_MARKS = ("", "?")  # a gap in any column; the other words are gaps only among numbers
+MISSING_MARKS = (
+    "",
+    "?",
+)  # a missing value in any column; the other words are missing values only among numbers
 MISSING_WORDS = (*MISSING_MARKS, "na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 OTHER_MARK = {".": ",", ",": "."}
 FEW_VALUES = 10  # no more distinct values than this make a scale or a set of codes
@@ -56,7 +59,7 @@ def number_grammar(mark: str) -> dict[str, Any]:
 
 
 def is_missing_word(text: str) -> bool:
-    """Say whether a text marks a gap when it stands among numbers."""
+    """Say whether a text marks a missing value when it stands among numbers."""
     return text.strip().lower() in MISSING_WORDS
 
 
@@ -119,7 +122,7 @@ def too_long(texts: pa.Array) -> Bools:
 
 
 def strays(texts: pa.Array, values: Floats) -> Bools:
-    """Say which tidy texts, given their values, are neither numbers nor words for a gap."""
+    """Say which tidy texts, given their values, are neither numbers nor missing."""
     found = np.isnan(values)
     found[found] = ~_missing_words(texts.filter(found))
     return found

@@ -27,7 +27,7 @@ class Numbers:
     series: pd.Series
 
     def numbers(self, rows: Any = None) -> Floats:
-        """The values of all or some rows as floats, NaN at gaps."""
+        """The values of all or some rows as floats, NaN at missing values."""
         if rows is not None and isinstance(self.series.dtype, np.dtype):
             return self.series.to_numpy()[rows].astype(np.float64)
         return (self.series if rows is None else self.series.iloc[rows]).to_numpy(
@@ -51,13 +51,13 @@ class Dates(Numbers):
     """A column whose dtype is one of dates."""
 
     def numbers(self, rows: Any = None) -> Floats:
-        """Nothing but gaps, since a date is no amount."""
+        """Nothing but missing values, since a date is no amount."""
         return np.full(len(self if rows is None else self.series.index[rows]), np.nan)
 
 
 @dataclass(frozen=True)
 class Categories:
-    """Any other column: each row is an index into ``values``, or -1 for a gap."""
+    """Any other column: each row is an index into ``values``, or -1 for a missing value."""
 
     name: Hashable
     codes: np.ndarray
@@ -66,7 +66,7 @@ class Categories:
     ordered: bool = False
 
     def numbers(self, rows: Any = None) -> Floats:
-        """The values as floats, reading those written as text; NaN at gaps and at other words."""
+        """The values as floats, reading those written as text; NaN where there is no number."""
         own = self if rows is None else self.take(rows)
         return np.array([*map(as_number, own.values), np.nan])[own.codes]  # -1 takes the last
 
@@ -172,7 +172,7 @@ def is_missing(value: Any) -> bool:
 
 
 def marks_missing(value: Any, among_numbers: bool) -> bool:
-    """Tell whether a value that is no state is a text that people type for a gap."""
+    """Tell whether a value that is no state is a text that people type for a missing value."""
     if not isinstance(value, str):
         return False
     return is_missing_word(value) if among_numbers else value.strip() in MISSING_MARKS

@@ -142,7 +142,7 @@ def warn_of_earlier_answers(columns: Sequence[Hashable], classes: np.ndarray) ->
 
 
 def warn_of_odd_labels(labels: Labels, classes: np.ndarray, counts: Floats) -> None:
-    """Point out classes that may be slips: a full stop, marks of a gap, and strays."""
+    """Point out classes that may be slips: a full stop, marks of a missing value, and strays."""
     rows, name = dict(zip(classes.tolist(), counts.tolist(), strict=True)), labels.name
     if labels.declared:
         return
@@ -172,7 +172,7 @@ def warn_of_odd_labels(labels: Labels, classes: np.ndarray, counts: Floats) -> N
 
 
 def _marks_no_label(label: Any, classes: Collection[Any]) -> bool:
-    """Tell a word for a gap. "None" names many a real class, and so does "-" beside "+"."""
+    """Tell a word for a missing value. "None" may be a real class, as may "-" beside "+"."""
     if not isinstance(label, str) or label.strip().lower() == "none":
         return False
     is_dash = (

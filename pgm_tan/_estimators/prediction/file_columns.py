@@ -155,16 +155,16 @@ def _names_states(cells: pd.Series, node: Variable) -> bool:
 
 
 def _warn_of_empty_states(cells: pd.DataFrame, sheet: Sheet, schema: Schema) -> None:
-    """Text files write an empty text and a gap alike, and training may have had both."""
+    """Text files write an empty text and a missing value alike, and training may have had both."""
     if "stored" in sheet.kinds.values():
         return
     for field in schema.needed:
         doubtful = field.profile and field.profile.n_missing and "" in field.profile.variable.states
         if doubtful and (cells[str(field.name)] == "").any():
             warn(
-                f"In training, column {field.name!r} had both gaps and empty texts, which this "
-                "file cannot tell apart. Its empty cells are taken as empty texts. Write ? for a "
-                "gap, or use Parquet."
+                f"In training, column {field.name!r} had both missing values and empty texts, "
+                "which this file cannot tell apart. Its empty cells are taken as empty texts. "
+                "Write ? for a missing value, or use Parquet."
             )
 
 
@@ -192,7 +192,7 @@ def _given(options: Options) -> dict[str, Any]:
 
 
 def _as_states(cells: pd.Series, schema: Schema) -> pd.Series:
-    """Spell each text as the state that it means, and a gap as a missing value."""
+    """Spell each text as the state that it means, and a missing value as a missing value."""
     field = next(
         (each for each in schema.needed if each.name == cells.name), Field.plain(cells.name)
     )

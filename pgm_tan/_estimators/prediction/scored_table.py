@@ -95,7 +95,7 @@ def _warn_of_counted_tables(model: Model) -> None:
             f"{model.learner}'s tables are counted, so it takes related columns for separate "
             "evidence. Its probabilities are then overconfident, and the expected costs promise "
             "too much. For decisions by cost, fit --learner boosted; evaluate --costs shows the "
-            "gap."
+            "difference."
         )
 
 
@@ -132,7 +132,7 @@ def _score(model: Model, threads: int, request: Request, part: Part) -> tuple[pd
 
 
 def _sides_of_decision(proba: Floats, costs: Floats, expected: Floats) -> tuple[Ints, Ints]:
-    """Give the classes that speak most for each row's action, and for the next cheapest one.
+    """Give the classes that most favour each row's action, and the next cheapest one.
 
     An action that is cheaper under no class is no rival. A row whose action has no rival gets one
     class twice, since its values play no part in the decision.
@@ -161,11 +161,11 @@ def _strongest_reasons(
     sides: tuple[Ints, Ints] | None,
     threads: int,
 ) -> dict[str, Any]:
-    """Name the values that speak most for a class, or else for each row's predicted one.
+    """Name the values that most favour a class, or else each row's predicted one.
 
-    A value that speaks against it is no reason, so a row may have fewer than ``count``. A
+    A value that counts against it is no reason, so a row may have fewer than ``count``. A
     scorecard's reasons are the rules that cost the row the most points. ``sides`` has, for each
-    row, a class to speak for and one to speak against, and takes the place of ``label``.
+    row, a class to explain and one to set it against, and takes the place of ``label``.
     """
     schema, frame = model.schema, model.schema.select(rows, model.learner)
     columns = schema.read(frame, threads)
@@ -225,7 +225,7 @@ def _ranked(parts: Iterable[pd.DataFrame], ranks: Ints) -> Iterator[pd.DataFrame
 def filled_cells(
     model: Model, threads: int, decimal: str | None, use_class: bool, part: Part
 ) -> pd.DataFrame:
-    """Fill a part's gaps. Numbers among text get the file's decimal mark."""
+    """Fill a part's missing values. Numbers among text get the file's decimal mark."""
     schema, cells = model.schema, part.cells.copy()
     own = dict(zip(schema.own_names(cells), cells, strict=True))
     typed = {n: own[n] if n in own else find_name(n, cells.columns) for n in schema.needed_names}
@@ -236,7 +236,8 @@ def filled_cells(
     for name, (rows, values) in fillings(model, part.inputs, threads, use_class).items():
         column = cells[typed[name]]
         if name in spelt:
-            # A word among numbers was read as a gap, but only a gap's mark may be written over.
+            # A word among numbers was read as a missing value, but only a missing value's mark may
+            # be written over.
             field = schema.fields[schema.names.index(name)]
             codes, words = column.iloc[rows].factorize()
             known = [numeric[name].code(field.read_value(w)[name]) is not None for w in words]

@@ -95,7 +95,7 @@ def open_source(
 
 
 def _with_exact_integers(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
-    """Restore the whole numbers that a gap turned into floats on their way to pandas."""
+    """Restore the whole numbers that a missing value turned into floats on their way to pandas."""
     if isinstance(data, pd.DataFrame) or not hasattr(data, "__arrow_c_stream__"):
         return frame
     table = pa.table(data)

@@ -54,7 +54,7 @@ def _test(condition: Condition, schema: Schema, dialect: Dialect, row: str) -> s
 
 
 def _number(column: str, field: Field, dialect: Dialect) -> str:
-    """SQLite would read a word as 0, so there it is made a gap. Elsewhere it stops the query."""
+    """SQLite would read a word as 0, so there it becomes NULL. Elsewhere it stops the query."""
     if field.decimal == "," and dialect is not SQLITE:
         return Cell(dialect, column, field).number
     if dialect is SQLITE:

@@ -1,4 +1,4 @@
-"""From a table's cells to the codes of nodes, as the `Schema` reads them. A gap's code is NULL.
+"""From a table's cells to the codes of nodes, as the `Schema` reads them. Missing is NULL.
 
 The types of the columns are unknown, so each expression serves text as well as numbers or dates.
 Which code a spelling has is asked of the schema, and is not worked out a second time.
@@ -96,7 +96,7 @@ class Cell:
 
     @property
     def number(self) -> str:
-        """The value of a numeric column: NULL for NaN, for words and for marks of a gap."""
+        """The value of a numeric column: NULL for NaN, words and marks of a missing value."""
         dialect = self.dialect
         spelt = case((f"{self.value} IS NOT NULL", self.amount))
         number = first_of(dialect.quick_number.format(self.value), spelt)
@@ -117,7 +117,8 @@ class Cell:
             text = dialect.replaced(text, f"^{_SMALL}[-/.]{_SMALL}[-/.]{_YEAR}", order)
         text = dialect.replaced(text, f"^{_YEAR}[-/.]{_SMALL}[-/.]{_SMALL}", r"\1-\2-\3")
         text = dialect.replaced(text, _CLOCK + _ZONE, r"\1")
-        # A day that does not exist is a gap. A month past 12 may mean another order, which is not.
+        # A day that does not exist is a missing value. A month past 12 may mean another order,
+        # which is not.
         no_day = dialect.fits(text, f"{_YEAR}-(0?[0-9]|1[0-2]|99)-{_SMALL}{_CLOCK}?")
         advice = f"Give column {self.field.name!r} the type DATE or TIMESTAMP. It holds: "
         marked = [(dialect.among(self.tidied, self.field.missing), "NULL")]
@@ -156,7 +157,7 @@ class Cell:
 
 
 def number_code(dialect: Dialect, number: str, variable: Variable) -> str:
-    """Find the bin or the special state of a number, which is NULL at gaps."""
+    """Find the bin or the special state of a number, which is NULL at missing values."""
     arms = [(f"{number} IS NULL", _written(variable, variable.code_of_missing))]
     for special in variable.special:
         code = _written(variable, variable.code(special))
@@ -220,7 +221,7 @@ class Spellings:
 
     @cached_property
     def folded(self) -> dict[str, int]:
-        """Texts in lower case, with the words for gaps and for yes and no."""
+        """Texts in lower case, with the words for missing values and for yes and no."""
         words = {word: self.variable.code(word) for word in (*MISSING_WORDS, *ANSWERS)}
         meaningful: Any = {
             word: code for word, code in words.items() if code not in self._missing_codes
@@ -229,7 +230,7 @@ class Spellings:
 
     @cached_property
     def numbers(self) -> dict[float, int]:
-        """The numbers that states and marks of a gap spell."""
+        """The numbers that states and marks of a missing value spell."""
         spelt = [*map(as_number, [*self.variable.states, *self.field.missing]), 0.0, 1.0]
         # Floats cannot tell larger whole numbers apart, so those are found by their text alone.
         return _observed({number: self._code(number) for number in spelt if abs(number) < 2**53})

@@ -32,7 +32,8 @@ def to_sql(network: LabelledNetwork, table: str | Sequence[str], dialect: str) -
         )
     if network.dag.chordal is None:
         raise ValueError(
-            "This network's arcs are too dense for SQL: summing gaps out would take tables of over "
+            "This network's arcs are too dense for SQL: summing missing values out would take "
+            "tables of over "
             f"{MAX_CHORDAL_CELLS:,} cells. Use fewer arcs or states, or score with predict_proba."
         )
     return _query(network.schema, Sweep(DIALECTS[dialect], network.dag.chordal), table)

@@ -1,4 +1,4 @@
-"""The sweep of `pgm_tan._network.inference.posteriors` in SQL, over the columns ``x<node>`` that hold the codes.
+"""The sweep of `inference.posteriors` in SQL, over the columns ``x<node>`` that hold the codes.
 
 Each node adds some columns. ``t`` is its table of logarithms, flat, and ``k`` the row's cell there.
 Where the node is missing and something below it is observed, ``m`` holds its sums, for each class
@@ -48,7 +48,7 @@ class Sweep:
         return [start, *sums]
 
     def log_joint(self, label: int) -> str:
-        """Add up all families, which is quick and gives NULL at any gap; or else sum gaps out."""
+        """Add up all families, which is quick and NULL if a value is missing; or else sum out."""
         whole = [
             self._prior(label),
             *(self._cell(node, label) for node in range(len(self._children))),
@@ -59,7 +59,7 @@ class Sweep:
         )
 
     def _with_missing(self, label: int) -> str:
-        """Add up the families without a gap, and the sums that no missing parent took in."""
+        """Add up the complete families, and the sums of the nodes whose parents are observed."""
         terms = (
             first_of(self._cell(node, label), self._sum(node, str(label), parents), "0")
             for node, parents in enumerate(self.network.parents)
@@ -67,7 +67,7 @@ class Sweep:
         return added([self._prior(label), *terms])
 
     def _in_one_step(self) -> str:
-        """Sum a row's gaps out in one subquery, where each node's sums are a table of one cell."""
+        """Sum out in one subquery, where each node's sums are a table of one cell."""
         inner = [node for node in reversed(self.network.order) if self._children[node]]
         sums = ", ".join(
             f"m{node} (v) AS MATERIALIZED (SELECT {self._sums(node)})" for node in inner
@@ -90,7 +90,7 @@ class Sweep:
         return children_of(self.network.parents)
 
     def _sums(self, node: int) -> str:
-        """Sum a node out of its own table, and out of each child whose latest gap it is."""
+        """Sum a node out of its own table, and of each child whose latest missing parent it is."""
         parents, children = self.network.parents[node], self._children[node]
         widths = {p: case((f"x{p} IS NULL", self._n_states(p)), otherwise=1) for p in parents}
         digits, rest = {}, "n"

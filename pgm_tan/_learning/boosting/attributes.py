@@ -23,7 +23,7 @@ class Attributes:
 
     positions: Ints  # in the sample
     n_ordered: Ints  # so many of the first states have an order; 0 for categories
-    missing_state: Bools  # whether the last state stands for gaps
+    missing_state: Bools  # whether the last state stands for missing values
     columns: Ints  # the user's column that it comes from
     constraints: Ints  # 1 or -1 where the second class may only rise or fall with it; else 0
     allowed: Bools  # whether it may change the odds
@@ -121,7 +121,7 @@ def _unrepeated_cycles(schema: Schema) -> Bools:
 
 
 def _against_constraint(schema: Schema, constraints: Mapping[Hashable, int]) -> Bools:
-    """Mark the weekday and month of a date that has a direction, as they rise and fall."""
+    """Mark the weekday and month of a date with a monotone constraint, as they are cyclic."""
     columns = (schema.names[owner] for owner in schema.owners)
     pairs = zip(schema.nodes, columns, strict=True)
     return np.array([name in constraints and node.name != name for node, name in pairs])
@@ -132,14 +132,14 @@ def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:
         return {} if option is None else dict(option.items())
     if np.shape(option) != (len(names),):
         raise ValueError(
-            f"monotonic_cst must be a dict such as { {names[0]: 1}!r}, or a list with a direction "
+            f"monotonic_cst must be a dict such as { {names[0]: 1}!r}, or a list with a value "
             f"for each of the {len(names)} columns, not {option!r}."
         )
     return dict(zip(names, option, strict=True))
 
 
 def _n_ordered(node: Variable, ordinal: set[Hashable]) -> int:
-    """Count the states that a direction can apply to: bins, ordinal states or rising numbers."""
+    """Count the states that can be constrained: bins, ordinal states or rising numbers."""
     values = node.values
     rising = all(isinstance(v, int | float) for v in values) and list(values) == sorted(values)
     return node.n_ordered or len(values) * (rising or node.name in ordinal)

@@ -1,7 +1,7 @@
 """Boosting several bags side by side, until the rows that they hold out stop gaining.
 
-A bag is one boosted model: a curve for each attribute, which is its main effect, and some trees.
-Each bag holds out another fold of the rows. The model is the mean of the bags.
+A bag is one boosted model: a main effect for each attribute, which is its main effect, and some
+trees. Each bag holds out another fold of the rows. The model is the mean of the bags.
 """
 
 from dataclasses import dataclass, replace
@@ -33,7 +33,10 @@ _EXPLORATION = 0.2  # of the mean gain is added to each attribute's, since a gai
 _ROWS_PER_ATTRIBUTE = 4  # see `Booster.has_enough_rows`
 _FEWEST_STEPS = 10  # of main effects, in a round
 _MOST_HELD_SCORES = 500_000  # for each bag
-_BATCHES, _TREES_PER_BATCH = 5, 5  # in a round with trees; the curves' steps come between batches
+_BATCHES, _TREES_PER_BATCH = (
+    5,
+    5,
+)  # in a round with trees; the main effects' steps come between batches
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class Bag:
     """One boosted model in training. Its arrays and its list change in place."""
 
     odds: RowOdds
-    main_effects: list[Floats]  # each (scored classes, states + 1): the last is for gaps
-    gains: Floats  # of the latest step of each active attribute's curve
+    main_effects: list[Floats]  # each (scored classes, states + 1): the last is for missing values
+    gains: Floats  # of the latest step of each active attribute's main effect
     trees: list[Tree]
     held: Ints  # the rows that it holds out
     held_weights: Floats
@@ -133,7 +136,7 @@ class Booster:
 
     @property
     def has_enough_rows(self) -> bool:
-        """Whether bands and arcs, which are chosen with all labels, leave held-out rows honest."""
+        """Whether bands and arcs, which are chosen with all labels, hardly bias held-out losses."""
         return bool(self.rows.weights.sum() >= _ROWS_PER_ATTRIBUTE * len(self.active))
 
     def with_attributes(self, **changes: np.ndarray) -> "Booster":
@@ -171,7 +174,7 @@ class Booster:
         return [bag(fold) for fold in folds]
 
     def fit_main_effects(self, most_bags: int | None = None) -> AdditiveFit:
-        """Boost the curves alone."""
+        """Boost the main effects alone."""
         own, start = self.settings, self.new_bags(most_bags)
         for bag, node in product(start, self.active[self.attributes.dated[self.active]]):
             self._fit_trend(bag, node)

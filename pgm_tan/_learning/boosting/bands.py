@@ -82,7 +82,7 @@ class Banding:
         return counts.reshape(-1, *shape), cells
 
     def of(self, rows: Sample) -> "Banding":
-        """Put other rows in the same bands. A gap takes the band of a random row that has none."""
+        """Put other rows in the same bands. A missing value takes the band of a random row."""
         codes = np.empty((len(self.maps), rows.n_rows), self.codes.dtype)
         for node, bands, column in zip(self.chosen, self.maps, codes, strict=True):
             np.r_[bands, 0].astype(codes.dtype).take(rows.codes[node], out=column)
@@ -118,7 +118,8 @@ class Merge(NamedTuple):
 def finest_bands(booster: Booster, chosen: Ints, facts: Facts | None = None) -> Banding:
     """Give some attributes as many bands as a tree can tell apart.
 
-    A gap that is no state takes a random band, which is what summing it out does on average.
+    A missing value that is no state takes a random band, which is what summing it out does on
+    average.
     """
     rows, attributes = booster.rows, booster.attributes
     maps, codes = [], np.empty((len(chosen), len(rows.labels)), np.uint8)
@@ -145,7 +146,8 @@ def band_merges(
 ) -> list[list[Merge]]:
     """List each attribute's merges, from none to the last, with what they cost both halves.
 
-    ``without_own`` has, for each attribute, the posteriors of the first rows without its curve.
+    ``without_own`` has, for each attribute, the posteriors of the first rows without its main
+    effect.
     """
     mean_gain, partners = found.totals.mean() + 1e-9, pairs.distances() ** 2 * importance
     merges = []

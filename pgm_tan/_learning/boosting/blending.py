@@ -62,7 +62,7 @@ def count_terms(
     if rows.groups is not None or not bandwidths:
         return []
     attributes, held = banding.attributes, boosted.held
-    free = (attributes.constraints == 0) & attributes.has_terms  # counts keep to no direction
+    free = (attributes.constraints == 0) & attributes.has_terms  # counts are not monotone
     families = [family for family in families_of(parents) if free[list(family)].all()]
     prior, classes = np.exp(rows.log_prior())[:, None], np.arange(rows.n_classes)[:, None]
     own = (rows.labels[held] == classes) * (rows.weights[held] / rows.observations[held])
@@ -101,8 +101,8 @@ def blend(
     """Minimise the held-out log loss. The scale stays positive, so monotone constraints hold.
 
     The terms of one kind and bandwidth share a weight, from which each may depart a little. Counts
-    that leave a row out lean against its class, and in the small cells of joint tables a negative
-    weight would profit from that leak. ``optimism`` is added to each row's loss.
+    that leave a row out are biased against its class, and in the small cells of joint tables a
+    negative weight would profit from that leak. ``optimism`` is added to each row's loss.
     """
     rows, counted, weights = booster.rows, [*lone, *joint], boosted.held_weights
     log_prior, labels, total = rows.log_prior(), rows.labels[boosted.held], weights.sum()
@@ -140,13 +140,13 @@ def blend(
     best = minimize(objective, start, jac=True, bounds=Bounds(least, np.inf), **options).x
     final = scores(best)
     losses = np.logaddexp.reduce(final) - final[labels, np.arange(len(labels))]
-    # Weights that are fitted on these rows flatter them by their degrees of freedom (Akaike).
+    # Weights that are fitted on these rows lower their loss by the degrees of freedom (Akaike).
     p = softmax(final, axis=0)
     hessians = np.array(
         [(weights * p * (own - (p * own).sum(axis=0)) ** 2).sum() for own in terms[1:]]
     )
     losses += (hessians / (hessians + _DEPARTURE_RIDGE)).sum() / total + optimism
-    # The held-out rows have chosen the attributes and the rounds, so a slight gain may be luck.
+    # The held-out rows have chosen the attributes and the rounds, so a slight gain may be chance.
     z = max(z_score(-log_prior[labels] - losses, weights), 1e-3)
     by_term, bias = model(best / (1 + (booster.settings.lucky_gain / z) ** 6))
     counted = [each._replace(scores=None) for each in counted]
@@ -174,6 +174,6 @@ def _smoother(shares: Floats, n_ordered: int, bandwidth: float) -> Floats:
 
 
 def _log_ratio(near: Floats, around: Floats, prior: Floats) -> Floats:
-    """Compare each class's share in cells and in their contexts, with one imagined row in each."""
+    """Compare each class's share in cells and in their contexts, with one pseudo-count in each."""
     expected = (around + prior) / (around.sum(axis=0) + 1)
     return np.log(near / expected + 1)

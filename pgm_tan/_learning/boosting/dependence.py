@@ -36,7 +36,7 @@ _RARE = 0.03  # added to a band's share, so that rare bands do not dominate a ch
 _CLASS_PROFILE = 3.0  # the weight of the class in a band's profile; all attributes have 1
 _GROUPS = 7  # of an attribute's states: about as fine as a question is
 _FEW_ROWS = 60  # of a group, at which its error counts for half
-_CLASS_WEIGHT = 0.5  # of a class error beside a pair error, since `fit_population` mends much of it
+_CLASS_WEIGHT = 0.5  # of a class error beside a pair error, since `fit_population` corrects most
 # Added to a group's share and rows, which shrinks the noisy class error of a small group.
 _PSEUDO_SHARE, _PSEUDO_ROWS = 0.005, 50
 # The ridge of the class's regression: this part of each group's share, and so many rows.
@@ -286,7 +286,7 @@ class Misfit:
 def hidden_class_errors(
     codes: Codes, posteriors: Floats, n_ordered: int, merges: Sequence[Ints]
 ) -> Floats:
-    """Give the class error that no population could mend after each of some merges of bands.
+    """Give the class error that no population could correct after each of some merges of bands.
 
     Within a merged band, the network gives all states the same other attributes, and so the same
     mean of their ``posteriors``, shape (classes, first rows).

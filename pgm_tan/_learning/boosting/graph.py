@@ -2,8 +2,8 @@
 
 The terms need arcs between attributes that act together, and screening has valued those. What an
 arc is worth to the population depends on the other arcs. So the search goes in rounds: `annealing`
-finds a graph of much value, `dependence` predicts what it gets wrong, and the pairs to blame for
-that gain in value. It starts with a tree, and allows more cells while the errors are large.
+finds a graph of much value, `dependence` predicts what it gets wrong, and the pairs that cause
+those errors gain in value. It starts with a tree, and allows more cells while the errors are large.
 """
 
 from collections.abc import Iterator

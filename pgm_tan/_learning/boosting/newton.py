@@ -164,10 +164,10 @@ def _multiply(odds: Singles, scales: Singles, cells: Codes, factors: Singles) ->
 def main_effect_step(
     sums: Floats, n_ordered: int, rate: float, ridge: float, partitions: int, seed: int
 ) -> tuple[Floats, float]:
-    """Take Newton steps over random partitions of the states, which add up to a smooth curve.
+    """Take Newton steps over random partitions of the states, which add up to a smooth main effect.
 
-    The result has the step and its gain. The last cell is that of gaps which will be summed out,
-    so it moves as the mean does.
+    The result has the step and its gain. The last cell is that of missing values which will be
+    summed out, so it moves as the mean does.
     """
     step, groups = np.zeros(sums.shape[1:]), np.empty(sums.shape[2] - 1, np.int64)
     pooled = np.empty(sums.shape)
@@ -194,7 +194,7 @@ def monotone_step(step: Floats, scores: Floats, hessians: Floats, constraint: in
 
 
 def tree_step(sums: Floats, constraints: Ints, rate: float, ridge: float) -> tuple[Floats, Floats]:
-    """Fit the leaves of a tree, given each level's direction, and measure each level's gain.
+    """Fit the leaves of a tree, given each level's constraint, and measure each level's gain.
 
     Each level is shrunk towards the one above, so a leaf without rows takes its parent's value.
     """
@@ -304,7 +304,7 @@ def _fit_leaves(
 
 @bare_kernel
 def _order_leaves(step: Floats, hessians: Floats, constraints: Ints) -> None:
-    """Make a tree monotone across every level that has a direction.
+    """Make a tree monotone across every level that has a monotone constraint.
 
     Pooling pairs of leaves comes close. A last sweep raises what is still too low, which keeps the
     order across the levels already swept, and so is exact.

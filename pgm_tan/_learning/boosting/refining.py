@@ -1,7 +1,7 @@
 """Boosting on from a sample's terms, with every row of a table that does not fit in memory.
 
 A table's gradients and hessians are sums over rows. So one pass over the partitions gives those of
-all tables, from which each curve takes a step, and each joint table the steps of some of the
+all tables, from which each main effect takes a step, and each joint table the steps of some of the
 sample's trees with new leaves. The workers keep nothing between passes but their rows' codes, so
 one that is lost changes nothing. Some rows, which the sample lacks too, tell when to stop.
 """
@@ -35,7 +35,9 @@ class _Tables:
     log_prior: Floats
     banding: Banding
     families: Sequence[tuple[int, ...]]
-    logs: list[Floats]  # a curve for each attribute, with a cell for gaps; then one for each family
+    logs: list[
+        Floats
+    ]  # a main effect for each attribute, with a cell for missing values; then one for each family
     scales: Floats  # which turn each class's weights into evidence
 
     def sums(self, rows: Partition) -> list[Any]:
@@ -60,7 +62,7 @@ def refine(
     main_effects: Terms,
     tables: list[Floats],
 ) -> tuple[Terms, list[Floats]]:
-    """Improve the curves and each family's table, given the trees that made it."""
+    """Improve the main effects and each family's table, given the trees that made it."""
     rows, settings = booster.rows, booster.settings
     assert rows.partitions is not None
     joint = [k for k, table in enumerate(tables) if table.any()]
@@ -104,7 +106,7 @@ def refine(
 
 
 def _with_further_attributes(booster: Booster, sums: list[Floats]) -> Booster:
-    """Give a curve to each attribute whose effect the sample was too small to show."""
+    """Give a main effect to each attribute whose effect the sample was too small to show."""
     found = np.zeros(booster.rows.n_attributes, bool)
     for node, (gradients, hessians) in enumerate(sums[: len(found)]):
         freedom = (hessians / (hessians + 1)).sum()

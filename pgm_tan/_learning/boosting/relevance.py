@@ -3,7 +3,8 @@
 Boosting gives every attribute some effect, and most to one of many states, even if it is noise. So
 an attribute gets no term unless it is associated with the class, acts together with another, or
 depends on one that does. Each is tested by its *contrasts*: the first cosines of its quantiles,
-which are a trend, a bend and a wave. Two matrix products then test all pairs, at any width.
+which are roughly linear, quadratic and cubic. Two matrix products then test all pairs, at any
+width.
 """
 
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def significance(booster: Booster) -> float:
 
 
 def associated(booster: Booster, main_effects: list[Floats]) -> Bools:
-    """Tell which attributes are associated with the class, given the others' curves, if any.
+    """Tell which attributes are associated with the class, given the others' main effects, if any.
 
     The rule is Benjamini and Hochberg's. If those that fail it pass a test together, they are many
     and weak, and so all count.
@@ -79,7 +80,7 @@ def interacting(booster: Booster, additive: Snapshot) -> Floats:
 
 
 def contradicted(booster: Booster, additive: Snapshot) -> Ints:
-    """Find the attributes whose trend is against their direction, alone and beside the others."""
+    """Find the attributes whose trend breaks their constraint, alone and beside the others."""
     rows, found = booster.rows, []
     for node in np.flatnonzero(constraints := booster.attributes.constraints).tolist():
         n_ordered = booster.attributes.n_ordered[node]
@@ -92,14 +93,14 @@ def contradicted(booster: Booster, additive: Snapshot) -> Ints:
 
 
 def posteriors_of(rows: DistinctRows, main_effects: list[Floats]) -> Floats:
-    """What some curves predict for the first rows, shape (classes, rows)."""
+    """What some main effects predict for the first rows, shape (classes, rows)."""
     return softmax(_scores(rows, main_effects), axis=0)
 
 
 def posteriors_without(
     rows: DistinctRows, main_effects: list[Floats], nodes: Ints
 ) -> Iterator[Floats]:
-    """What some curves predict for the first rows, with each of some attributes' left out."""
+    """What some main effects predict for the first rows, with each of some attributes' left out."""
     scores = _scores(rows, main_effects)
     for node in nodes:
         own = _spread(main_effects[node], rows.codes[node, :_MOST_ROWS], len(scores))
@@ -107,7 +108,7 @@ def posteriors_without(
 
 
 def residuals(rows: DistinctRows, main_effects: list[Floats]) -> Floats:
-    """What some curves leave unexplained in the first rows, shape (classes, rows)."""
+    """What some main effects leave unexplained in the first rows, shape (classes, rows)."""
     return _truth(rows) - posteriors_of(rows, main_effects)
 
 
@@ -121,7 +122,7 @@ def _scores(rows: DistinctRows, main_effects: list[Floats]) -> Floats:
 
 
 def _spread(main_effect: Floats, codes: Codes, n_classes: int) -> Floats:
-    """Look rows up in a curve, with 0 for a gap and for a class without a score."""
+    """Look rows up in a main effect, with 0 for a missing value and for a class without a score."""
     return np.pad(main_effect, ((n_classes - len(main_effect), 0), (0, 1))).take(codes, axis=1)
 
 
@@ -131,7 +132,7 @@ def z_score(values: Floats, weights: Floats) -> float:
 
 
 def _contrasts(counts: Floats) -> Floats:
-    """Give three standardised scores to each state, and 0 to a gap, shape (3, states + 1)."""
+    """Give three standardised scores to each state and 0 to missing, shape (3, states + 1)."""
     shares = counts / (counts.sum() + 1e-12)
     waves = np.cos(np.pi * np.arange(1, 4)[:, None] * (shares.cumsum() - shares / 2))
     waves -= (waves * shares).sum(axis=1, keepdims=True)

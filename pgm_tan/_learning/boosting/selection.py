@@ -46,7 +46,7 @@ def _with_relevance(booster: Booster, limits: Limits) -> Booster:
         relevant |= dependent_on(booster, relevant & allowed)
     if not relevant[allowed].all():
         relevant |= associated(booster, additive.main_effects)
-    # The trees get a last look at the others, as far as there is room for them.
+    # The others get a permutation test with trees, as far as the shortlist has room for them.
     chosen = shortlist(booster.with_attributes(has_terms=relevant & allowed), additive, limits)
     if len(doubtful := np.flatnonzero((allowed & ~relevant)[chosen])):
         candidates = finest_bands(booster, chosen).candidates()
@@ -56,7 +56,7 @@ def _with_relevance(booster: Booster, limits: Limits) -> Booster:
 
 
 def shortlist(booster: Booster, additive: Snapshot, limits: Limits, at_least: int = 0) -> Ints:
-    """Choose the attributes of required arcs, of the strongest pairs, and of the largest curves."""
+    """Choose the attributes of required arcs, the strongest pairs and the largest main effects."""
     attributes, needed = booster.attributes, in_required_arcs(booster.attributes, limits)
     most = max(MOST_NODES, at_least, needed.sum())
     if len(needed) <= most:
@@ -69,7 +69,7 @@ def shortlist(booster: Booster, additive: Snapshot, limits: Limits, at_least: in
 def importance_of(
     booster: Booster, additive: Snapshot, chosen: Ints, found: Interactions
 ) -> Floats:
-    """Weigh some attributes by the size of their curves and, less so, of their interactions."""
+    """Weigh some attributes by their main effects and, less so, by their interactions."""
     squares = _main_effect_squares(booster, additive)[chosen]
     shares = squares / (squares.sum() + 1e-30) + 0.3 * found.totals / (found.totals.sum() + 1e-30)
     sizes = np.sqrt(shares) + 1e-9
@@ -79,7 +79,7 @@ def importance_of(
 def best_columns(booster: Booster, limits: Limits) -> Ints:
     """Keep the attributes of ``max_columns``, dropping a third at a time of those that gain least.
 
-    Columns that are alike share their gain. Screening again lets the survivor collect it.
+    Columns that are alike share their gain. Screening again gives it all to the one that is left.
     """
     owners, most = booster.attributes.columns, limits.max_columns
     if most is None or len(set(owners)) <= most:

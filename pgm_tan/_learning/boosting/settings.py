@@ -1,4 +1,4 @@
-"""The tuned constants of the booster. ``benchmarks/ablation.py`` shows what each stage earns."""
+"""The tuned constants of the booster. ``benchmarks/ablation.py`` measures each stage's gain."""
 
 import math
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class Settings:
     small_error: float = 0.07
     error_per_halving: float = 0.019
     # The largest has these cells for two classes, a model file of under 4 MB, and the best of these
-    # limits on the bands. Coarser bands leave room for more arcs, but blunt the trees.
+    # limits on the bands. Coarser bands leave room for more arcs, but make the trees coarser.
     most_cells: int = 350_000
     most_bands: tuple[int, ...] = (24, 12, 8)
     graph_rounds: int = 8

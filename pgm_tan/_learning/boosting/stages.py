@@ -96,8 +96,8 @@ def fit_terms(
     lone = count_terms(rows, graph.banding, ((),) * len(graph.parents), boosted, bandwidths)
     bandwidths = settings.family_bandwidths if arcs and arcs == graph.arcs else ()
     joint = count_terms(rows, graph.banding, graph.parents, boosted, bandwidths)
-    # The arcs were chosen with the held-out labels too, which flatters them by a share of the nats
-    # that it takes to say which pairs they are.
+    # The arcs were chosen with the held-out labels too, which lowers their loss by a share of the
+    # nats that it takes to say which pairs they are.
     nats = log(comb(comb(len(graph.parents), 2), len(arcs)))
     optimism = settings.choice_price * nats / rows.weights.sum()
     return GraphFit(booster, graph, blend(booster, boosted, lone, joint, optimism))
@@ -105,7 +105,7 @@ def fit_terms(
 
 def grow(booster: Booster, main: AdditiveFit, graphs: Iterable[Graph], gains: Floats) -> GraphFit:
     """Start with the main effects alone, and take a larger model only if held-out rows gain."""
-    # The held-out rows choose each graph's rounds too, and on a few dozen rows that finds luck.
+    # The held-out rows choose each graph's rounds too, which on a few dozen rows overfits.
     best, errors = None, 2 + _FEW_ROWS / booster.rows.weights.sum()
     for graph in graphs:
         least = booster.settings.least_growth if best else 0.0

@@ -34,7 +34,7 @@ class Tree(NamedTuple):
 class Candidates(NamedTuple):
     """The attributes that trees may split."""
 
-    bands: Codes  # (attributes, rows), uint8, without gaps
+    bands: Codes  # (attributes, rows), uint8, without missing values
     n_bands: Ints
     n_ordered: Ints  # so many of the first bands have an order
     constraints: Ints
@@ -211,7 +211,7 @@ def _take_one(weights: Floats) -> int:
 def _order_bands(
     order: Ints, keys: Floats, sums: Singles, width: int, n_leaves: int, leaf: int, n_ordered: int
 ) -> None:
-    """Order the bands for cutting: categories by their effect in one leaf, a gap at either end."""
+    """Order the bands for cutting: categories by their effect in one leaf, missing at an end."""
     gradient, hessian = 0.0, _RIDGE
     for band in range(width):
         gradient += sums[band * n_leaves + leaf, 0]

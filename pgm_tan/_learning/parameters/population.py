@@ -6,7 +6,7 @@ The population has a factor for each cell of each family, without the class, so 
 complete row's posterior. Proportional fitting makes the rows most likely, by giving each family the
 marginal that it has in a reference. But boosting shares an effect among dependent attributes, so
 any dependence that the graph omits makes one attribute alone say too little. The factors are then
-moved to mend that, at the least cost in likelihood.
+moved to correct that, at the least cost in likelihood.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -166,7 +166,7 @@ def _preconditioner(
     """Invert the likelihood's hessian family by family, and the prior's by Woodbury's identity."""
     widths = np.diff(problem.tree.states).repeat(np.diff(problem.tree.contexts))
     firsts, wanted = widths.cumsum() - widths, problem.wanted
-    # Cells that are nearly empty would otherwise take wild steps.
+    # Cells that are nearly empty would otherwise take very long steps.
     hessians = (
         wanted + (0.1 * np.add.reduceat(wanted, firsts) / widths).repeat(widths) + 0.3 / n_rows
     )

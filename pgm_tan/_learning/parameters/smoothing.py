@@ -17,7 +17,7 @@ from pgm_tan._network.inference.chordal import (
 from pgm_tan._network.inference.factors import Factor
 from pgm_tan._support.types import Floats
 
-_STRENGTHS = 3.0 ** np.arange(6, -1, -1)[:, None]  # imagined rows behind a coarser estimate
+_STRENGTHS = 3.0 ** np.arange(6, -1, -1)[:, None]  # pseudo-counts of a coarser estimate
 _PAIR_SWEEPS = 2
 _PURE, _PURE_ROWS = 0.98, 5
 
@@ -29,12 +29,12 @@ def smooth(counts: Floats, alpha: float) -> Floats:
 
 
 def state_given_class(single: Floats, alpha: float) -> Floats:
-    """Estimate P(state | class) from counts of shape (classes, slots), leaving gaps out."""
+    """Estimate P(state | class) from counts of shape (classes, slots), less the missing slot."""
     return smooth(single[:, :-1], alpha)
 
 
 def spread_missing(counts: Floats, shares: Sequence[Floats]) -> Floats:
-    """Empty the gap slots of the parents, the axes after the class, into their states.
+    """Move the counts of missing parents, whose axes follow the class, into their states.
 
     A row with a missing parent is spread by that parent's entry in ``shares``, P(parent | class).
     Dropping it would let a mostly empty parent erase its child's evidence.

@@ -136,7 +136,7 @@ def _condition(
     if test in MISSING_TESTS.values():
         return Condition(variable.name, test.removesuffix(" missing"), (), test == "is missing")
     if value is None:
-        raise ValueError(f"{test!r} needs a value. For gaps, use the test 'is missing'.")
+        raise ValueError(f"{test!r} needs a value. For missing values, use the test 'is missing'.")
     missing = (
         False
         if or_missing is None
@@ -144,7 +144,7 @@ def _condition(
     )
     if missing is None:
         raise ValueError(
-            f"or_missing is {or_missing!r}. Write yes if a gap passes, and otherwise no."
+            f"or_missing is {or_missing!r}. Write yes if a missing value passes, and otherwise no."
         )
     if test in COMPARISONS and variable.cuts is None:
         raise ValueError(
@@ -178,7 +178,7 @@ def _states(variable: Variable, values: list[Any], where: str) -> tuple[Any, ...
     """Find the listed categories. One that these rows lack stays, as in last year's card."""
     codes = [variable.find(value) for value in values]
     if variable.missing_state and variable.code_of_missing in codes:
-        raise ValueError("a gap is no value to list. Write yes under or_missing instead.")
+        raise ValueError("a missing value is no value to list. Write yes under or_missing instead.")
     new = [value for value, code in zip(values, codes, strict=True) if code is None]
     if len(new) == len(values):
         raise ValueError(

@@ -69,7 +69,7 @@ def card_network(
 
 
 def _node(variable: Variable, conditions: Sequence[Condition]) -> Variable:
-    """Give a column a state for gaps and, if it has categories, one for any other value."""
+    """Give a column the state "missing" and, if it has categories, one for any other value."""
     listed = [value for c in conditions if c.test not in COMPARISONS for value in c.values]
     if variable.cuts is None:
         states = list(dict.fromkeys([*variable.values, *listed]))

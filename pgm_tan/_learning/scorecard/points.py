@@ -91,7 +91,7 @@ def _whole(fitted: Normal, nats: float, signs: Floats) -> list[float]:
 
 
 def _signs(card: Card, constraints: Mapping[Hashable, int]) -> Floats:
-    """Give the sign that keeps each rule's log odds in the columns' directions, or 0 for any."""
+    """Give the sign that keeps each rule's log odds within the monotone constraints, or 0."""
     signs = np.zeros(len(card.rules))
     for k, tests in enumerate(card.tests):
         for node, states in tests:

@@ -61,7 +61,7 @@ class Splitter:
     """Offers the splits of one attribute."""
 
     variable: Variable
-    n_ordered: int  # which for categories is 0, unless they have a direction
+    n_ordered: int  # which for categories is 0, unless they have a monotone constraint
     constraint: int
     counts: Floats  # of each state
 
@@ -89,7 +89,7 @@ class Splitter:
         return 1.0 * masks[..., max(self.n_ordered, 1) - 1] - masks[..., 0]
 
     def condition(self, mask: Bools) -> Condition:
-        """Put a split into the user's terms. Gaps unseen in training go with a typical row."""
+        """Put a split in words. Where training had none, a missing value counts as typical."""
         variable, values = self.variable, mask[: self.variable.code_of_missing]
         median = self.counts.cumsum().searchsorted(self.counts.sum() / 2)
         typical = median if variable.cuts else self.counts.argmax()
@@ -114,7 +114,7 @@ class Splitter:
 
     @cached_property
     def _thresholds(self) -> tuple[Floats, Floats]:
-        """Each threshold with gaps on either side, and each special code or the gaps alone."""
+        """Each threshold with "missing" on either side; each special code or "missing" alone."""
         variable, n_ordered = self.variable, self.n_ordered
         lower = np.tri(max(n_ordered - 1, 0), len(self.counts), dtype=bool)
         worths = np.ones(len(lower))
@@ -171,13 +171,13 @@ class Offer(NamedTuple):
 class RuleSearch:
     """The rows to imitate, and what the search has learned of its stems so far."""
 
-    codes: Codes  # (attributes, rows), without gaps
+    codes: Codes  # (attributes, rows), without missing values
     targets: Floats  # each row's probability of the second class
     weights: Floats
     splitters: Sequence[Splitter]  # the most important attribute first
     max_conditions: int
     # For each stem, its last gain over that of the rule which was then added. It grows while the
-    # stem waits, so each gets another turn.
+    # stem waits, so that each is tried again.
     promise: dict[Splits, float] = field(default_factory=dict)
     tried: set[Splits] = field(default_factory=set)  # stems
     refused: set[Splits] = field(default_factory=set)  # rules
@@ -204,7 +204,7 @@ class RuleSearch:
         return self._pruned(self._revised(fit), n_rules)
 
     def fitted(self, rules: Sequence[Splits], earlier: Fit | None = None) -> Fit:
-        """Fit the log odds, from those of an earlier fit. A rule against its direction goes."""
+        """Fit the log odds, from those of an earlier fit. Drop a rule that breaks a constraint."""
         known = (
             dict(zip(((), *earlier.rules), earlier.posterior.mean, strict=True)) if earlier else {}
         )
@@ -228,7 +228,7 @@ class RuleSearch:
         return passed
 
     def sign(self, splits: Splits) -> int:
-        """Give the sign that the directions ask of a rule's log odds, or 0. None asks for both."""
+        """Give the sign that the monotone constraints ask of a rule's log odds, or 0."""
         signs = (self.splitters[s.node].constraint * self._side(s) for s in splits)
         return int(np.sign(sum(signs)))
 

@@ -51,7 +51,7 @@ def _as_text(names: Sequence[Hashable]) -> list[Hashable]:
 
 
 def _complete_table(sample: Sample, names: Sequence[Hashable]) -> pd.DataFrame:
-    """Spell the rows out for pgmpy: a gap as a state, and a weight as so many copies."""
+    """Spell the rows out for pgmpy: a missing value as a state, and a weight as so many copies."""
     columns = [*sample.codes, sample.labels]
     if sample.weights is not None:
         if (sample.weights % 1).any():

@@ -79,7 +79,7 @@ class Holdout:
 
 
 def _own_terms(single: Floats, labels: Ints, codes: Codes, removed: Floats, alpha: float) -> Floats:
-    """Compute each row's log P(state | its own class) without its weight, and 0 at gaps."""
+    """Compute each row's log P(state | its own class) without its weight; 0 if it is missing."""
     n_states, present = single.shape[1] - 1, single[:, :-1].sum(axis=1)
 
     def terms(labels: Ints, codes: Codes, removed: Floats) -> Floats:
@@ -200,7 +200,7 @@ def _take_out_others(
 def _copy_with_margins(
     counts: Floats, cells: Floats, offsets: Ints, n_states: Ints, c: int, parent: int, child: int
 ) -> None:
-    """Copy one class's counts of a pair, flat from (parent's slots, child's), with sums at gaps.
+    """Copy one class's counts of a pair, flat from (parent's slots, child's), with its margins.
 
     The last line counts the child whatever the parent, and the last column sums over its states.
     """
@@ -221,7 +221,7 @@ def _copy_with_margins(
 
 @leaf_kernel
 def _gain(counts: Floats, width: int, cell: int, removed: float, alpha: float) -> float:
-    """How much more likely the child's state is, in nats, given the parent's; 0 at a gap."""
+    """How much more likely the child's state is, in nats, given the parent's; 0 if missing."""
     b, added = cell % width, alpha * (width - 1)
     if b == width - 1 or cell >= len(counts) - width or counts[cell] < removed * (1 - 1e-9):
         return 0.0

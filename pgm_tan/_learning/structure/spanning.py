@@ -23,7 +23,7 @@ def spanning_parents(
     rules: ArcRules,
     evidence: float = 1.0,
 ) -> Parents:
-    """Choose parents: a spanning tree, or with a penalty the arcs that earn their parameters.
+    """Choose parents: a spanning tree, or with a penalty the arcs that gain more than it.
 
     Arcs point away from ``root``, and in any tree without it from the most observed attribute
     that has several states and lets the required arcs keep their direction. A count of 1 is worth

@@ -1,7 +1,7 @@
 """Counts of each attribute with its parents and the class.
 
-Every attribute's axis has one more slot than it has states, for its gaps. So no row is ever
-left out, and the counts of two sets of rows add up to those of their union.
+Every attribute's axis has one more slot than it has states, for its missing values. So no row is
+ever left out, and the counts of two sets of rows add up to those of their union.
 """
 
 import math

@@ -9,7 +9,7 @@ Slot 0 has no plane: its counts are what the others leave over.
 A *bundle* is a few attributes whose joint slot fits in a byte. The table of two bundles holds that
 of each attribute of one with each of the other, so two bundles of two give four pairs for one.
 Counting is quick while a table stays in the processor's first cache. So each class is counted on
-its own, in single bytes, and an attribute without gaps has no slot for them.
+its own, in single bytes, and an attribute without missing values has no slot for them.
 """
 
 import math

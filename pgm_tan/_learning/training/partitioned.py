@@ -31,7 +31,7 @@ from pgm_tan._support.kernels import spans
 from pgm_tan._support.types import Bools, Floats, Ints
 
 SAMPLE_ROWS = 200_000
-_FIRST_HELD_KEY = 15 / 16  # rows from this ticket on are held out, and in no sample drawn by class
+_FIRST_HELD_KEY = 15 / 16  # from this random key on, rows are held out of every sample by class
 _MOST_ROWS = 2**18  # that a worker works on at once
 _MOST_LOCAL_CODES = 10**9  # that are kept between passes where there is no cluster to keep them
 _BRANCHES = 4  # parts that one task merges
@@ -156,7 +156,7 @@ def _unit_key(rows: Rows, fields: Sequence[Field]) -> tuple[Hashable, ...]:
 
 
 def _held_out(part: pd.DataFrame, unit_key: Sequence[Hashable], sort_keys: Floats) -> Bools:
-    """Mark a sixteenth of the rows: by their tickets, or whole units by a hash of their key."""
+    """Mark a sixteenth of the rows: by their random keys, or whole units by a hash."""
     if unit_key:
         hashes = pd.util.hash_pandas_object(part[list(unit_key)], index=False).to_numpy()
         sort_keys = hashes / 2.0**64
@@ -262,7 +262,7 @@ def _merge(binning: Binning, draw: Any, first: _Overview, second: _Overview) -> 
 def _draw(
     size: int, by_class: bool, rows: pd.DataFrame, sort_keys: Floats
 ) -> tuple[pd.DataFrame, Floats]:
-    """Keep the rows of the lowest tickets: of all, or within each class."""
+    """Keep the rows of the lowest random keys: of all, or within each class."""
     if len(rows) <= size:
         return rows, sort_keys
     ranks = sort_keys

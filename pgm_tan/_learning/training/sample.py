@@ -11,7 +11,7 @@ from pgm_tan._support.types import Bools, Codes, Floats, Ints
 
 @dataclass(frozen=True)
 class Sample:
-    """Encoded rows. An attribute's code for a gap is its number of states."""
+    """Encoded rows. An attribute's code for a missing value is its number of states."""
 
     codes: Codes  # (attributes, rows)
     labels: Ints  # (rows,)
@@ -88,7 +88,7 @@ class DistinctRows(Sample):
         return replace(self, scales=self.scales / sampled, sampled=sampled)
 
     def counts(self, node: int) -> Floats:
-        """The weight of each state of an attribute, without its gaps."""
+        """The weight of each state of an attribute, without its missing values."""
         counts = np.bincount(self.codes[node], self.weights, self.n_states[node] + 1)
         return counts[:-1].astype(np.float64, copy=False)
 

@@ -41,7 +41,7 @@ _MOST_COLUMNS = 30  # for the design effect
 _SEARCHED_ROWS, _FOREST_ROWS, _MOST_CLASSES = 20_000, 6_000, 100
 _FEWEST_UNITS, _UNITS_PER_CLASS = 20, 4  # of two rows or more; fewer are the states of a category
 # The loss given the unit must be under this share of the model's, less 2 / sqrt(units) since the
-# search flatters few of them; and it must be lower by this share of the base rate's loss.
+# search overfits few of them; and it must be lower by this share of the base rate's loss.
 _RATIO, _MARGIN = 0.65, 0.15
 # Rows must agree on a key of several columns this many times as often as independent columns would
 # make them. Otherwise its values are the cells of an interaction.
@@ -49,9 +49,8 @@ _BEYOND_CHANCE = 2.0
 _COMMON_SHARE, _COMMON_TIMES = 0.1, 10  # of the rows, and times a mean unit: "none" or 0, no entity
 _MANY_VALUES = 1_000  # in a sample; a random one would then break up small units
 _FINE_VALUES, _PROBES, _NEIGHBOURS = 100, 64, 64
-_WIDE_SPACING = (
-    11.0  # times the median gap among a row's neighbours, which chance gives one row in thirty
-)
+# Times the median spacing of a row's neighbours. Chance gives one row in thirty so wide a spacing.
+_WIDE_SPACING = 11.0
 _FEWEST_NUMBERS, _MOST_NUMBERS = 3, 12  # columns in which to seek near copies
 
 
@@ -248,7 +247,8 @@ def search_units(columns: Sequence[Column], labels: Ints) -> tuple[Ints, UnitSum
         if _leaks(ranks, labels[rows], _without_common(found)):
             chosen = [columns[j] for j in sorted(key)]
             return _summarised("key", chosen, _numbered([_ranks(column) for column in chosen]))
-    fine = ranks.max(axis=1) > min(_FINE_VALUES, len(rows) / 2)  # a lattice has gaps of its own
+    # The points of a coarse lattice have wide spacings without being copies.
+    fine = ranks.max(axis=1) > min(_FINE_VALUES, len(rows) / 2)
     measured = [j for j in np.flatnonzero(fine).tolist() if type(columns[j]) is Numbers]
     measured = sorted(sorted(measured, key=lambda j: -ranks[j].max())[:_MOST_NUMBERS])
     if len(measured) >= _FEWEST_NUMBERS:
@@ -356,7 +356,7 @@ def _agreement(codes: Ints) -> float:
 
 
 def _near_copies(columns: Sequence[Column], labels: Ints, probes: Ints) -> Ints | None:
-    """Link the rows within a radius, if many probed rows have a wide gap among their neighbours.
+    """Link the rows within a radius, if many probed rows have a wide spacing of their neighbours.
 
     Where rows are scattered at random, k log(d[k + 1] / d[k]) has one exponential distribution for
     every k, with d[k] the distance to the k-th neighbour.

@@ -26,7 +26,7 @@ class FlatNetwork(NamedTuple):
     members: Positions  # (attributes, largest family): the attribute, then its parents
     strides: Ints  # of each member's axis; 0 pads the smaller families
     children: Positions  # those of each attribute in turn
-    first_child: Ints  # (attributes + 1,): where each attribute's turn starts
+    first_child: Ints  # (attributes + 1,): where each attribute's children start
     upwards: Positions  # the attributes that have children, the latest first
 
 

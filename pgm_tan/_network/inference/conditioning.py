@@ -74,7 +74,7 @@ def draw_given(
         n_kept += kept[-1].shape[1]
         if n_kept < min(n_rows, len(kept) * _TRIED_AT_ONCE / _MOST_TRIES):
             raise ValueError(
-                "In so tangled a network, drawn rows are kept only if they fit the evidence, and "
+                "In so dense a network, drawn rows are kept only if they fit the evidence, and "
                 f"fewer than 1 in {_MOST_TRIES:,} do. Give less evidence, or fit fewer arcs."
             )
     return np.hstack(kept)[:, :n_rows]
@@ -96,18 +96,18 @@ def conditioned(dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Fac
 def _condition_ancestry(
     dag: Dag, observed: Mapping[int, int], likelihoods: Sequence[Factor]
 ) -> Dag | None:
-    """Fold the evidence with the nodes above it. It changes the table of no other node."""
+    """Condition the evidence's ancestors on it. No other node's table changes."""
     informed = (node for factor in likelihoods for node in factor.nodes)
     above = dag.ancestry([dag.target, *observed, *informed])
     certain = {node: _one_hot(dag, node, k) for node, k in observed.items()}
-    # Observed attributes leave the factors, which keeps them small. A fold needs the class.
+    # Observed attributes leave the factors, which keeps them small. `normalise` needs the class.
     fixed = {node: state for node, state in observed.items() if node != dag.target}
     factors = [factor.given(fixed) for factor in (*(dag.factors[n] for n in above), *likelihoods)]
     if dag.target in observed:
         factors.append(Factor((dag.target,), log_of(certain[dag.target])))
     cells = count_cells(triangulate([f.nodes for f in factors], dag.n_states), dag.n_states)
     if cells > MAX_CONDITIONED_CELLS:
-        raise TooManyCells(f"Folding the evidence in would take {cells:,} cells.")
+        raise TooManyCells(f"Conditioning on the evidence would take {cells:,} cells.")
     if sum_product(factors, [dag.target]).max() == -np.inf:
         return None
     given, parents, tables = Dag.of(normalise(factors, dag.n_states)), [*dag.parents], [*dag.tables]

@@ -1,7 +1,7 @@
 """Products of factors, in logarithms: variable elimination, and normalising them into a network.
 
-Normalising a factor over its attribute leaves a remainder over the class and the parents, which
-the factor of the latest parent takes in. What reaches the top is the class's prior.
+Normalising a factor over its attribute leaves a remainder over the class and the parents, which is
+multiplied into the factor of the latest parent. What reaches the top is the class's prior.
 """
 
 import heapq
@@ -140,7 +140,7 @@ def normalise_onto(
     parents: Parents, factors: Sequence[Factor], n_states: Sequence[int]
 ) -> tuple[Floats, tuple[Floats, ...]]:
     """Give each class's log total and the tables, for a graph whose families hold the factors."""
-    check_cells(count_cells(parents, n_states), "Summing gaps out in one sweep")
+    check_cells(count_cells(parents, n_states), "Summing missing values out in one sweep")
     target, order = len(parents), parents_first(parents)
     rank = {node: number for number, node in enumerate((target, *order))}
     placed: dict[int, list[Factor]] = {node: [] for node in rank}

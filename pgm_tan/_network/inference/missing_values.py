@@ -1,9 +1,10 @@
-"""The exact posterior of every gap in many rows.
+"""The exact posterior of every missing value in many rows.
 
-In a chordal network each gap gets a table over the class and the gaps of its family, so a row costs
-only the cells that agree with its values. Going up, every node hands what it says about its unknown
-parents to the latest of them, whose family holds the others. That leaves P(gap | unknown parents,
-class, row) in each table. Going down, each is multiplied by the posterior of those parents.
+In a chordal network each missing value gets a table over the class and the missing values of its
+family, so a row costs only the cells that agree with its values. Going up, every node sends a
+message about its unknown parents to the latest of them, whose family holds the others. That leaves
+P(missing value | unknown parents, class, row) in each table. Going down, each is multiplied by the
+posterior of those parents.
 """
 
 from typing import NamedTuple
@@ -21,21 +22,25 @@ class _Row(NamedTuple):
     """One row's tables. Each starts where the node's own table does in the flat network."""
 
     tables: Floats  # (classes, cells)
-    parents: Floats  # (classes, cells): a factor of a gap's unknown parents, at its own state 0
+    parents: Floats  # (classes, cells): a factor of a node's unknown parents, at its state 0
     scores: Floats  # (classes,): log P(class, row), and later P(class | row)
     cells: Ints  # what `_locate` lists
     strides: Ints  # (attributes, largest family): in ``tables``
-    open_states: Ints  # (attributes,): how many states a gap may have; 0 if the node is observed
+    open_states: (
+        Ints  # (attributes,): how many states a missing value may have; 0 if the node is observed
+    )
     sizes: Ints  # (attributes,): of ``tables``
-    starts: Ints  # (attributes,): the cell of the network's table with every gap at state 0
+    starts: (
+        Ints  # (attributes,): the cell of the network's table with every missing value at state 0
+    )
     above: Ints  # (attributes,): the latest unknown parent, or -1
 
 
 def missing_posteriors(dag: Dag, codes: Codes, n_values: Ints) -> list[Floats]:
-    """Compute P(attribute | row) at each attribute's gaps, each of shape (gaps, values).
+    """Compute P(attribute | row) where each attribute is missing, each of shape (rows, values).
 
-    ``codes`` has shape (nodes, rows), with the class. An attribute's gaps are known to hide one of
-    its first ``n_values`` states. A row that the network rules out gets zeros.
+    ``codes`` has shape (nodes, rows), with the class. An attribute's missing values are known to
+    hide one of its first ``n_values`` states. A row that the network rules out gets zeros.
     """
     missing = codes[:-1] == np.array(dag.n_states[:-1])[:, None]
     ends = np.cumsum([0, *(missing.sum(axis=1) * n_values)])
@@ -56,7 +61,7 @@ def missing_posteriors(dag: Dag, codes: Codes, n_values: Ints) -> list[Floats]:
 
 
 def _eliminate_each(posteriors: list[Floats], dag: Dag, codes: Codes, n_values: Ints) -> None:
-    """Give each gap of each distinct row an elimination, in a network too large to fold."""
+    """Give each missing value of each distinct row an elimination, in a very dense network."""
     distinct, copies = np.unique(codes, axis=1, return_inverse=True)
     missing = distinct == np.array(dag.n_states)[:, None]
     limits = [
@@ -88,7 +93,7 @@ def _fill(
     ranks: Ints,
     row: _Row,
 ) -> None:
-    """Write each gap's posterior at its attribute's cursor. ``ranks`` is the place in ``order``."""
+    """Write each posterior at its attribute's cursor. ``ranks`` is the place in ``order``."""
     n, n_classes = len(order), len(row.scores)
     for number in range(len(lines)):
         line = lines[number]
@@ -112,7 +117,7 @@ def _fill(
 def _lay_out(
     row: _Row, node: int, line: Ints, first: int, stop: int, net: FlatNetwork, ranks: Ints
 ) -> None:
-    """Fix a node's table at the row's values, and give a gap its copy of what is left."""
+    """Fix a node's table at the row's values, and give a missing value its copy of what is left."""
     start, size, above = net.offsets[node], 1, np.int64(-1)
     for k in range(net.members.shape[1]):
         member, row.strides[node, k] = np.int64(net.members[node, k]), 0
@@ -157,7 +162,7 @@ def _pass_up(row: _Row, node: int, first: int, stop: int, net: FlatNetwork) -> N
 def _pass_down(
     posterior: Floats, row: _Row, node: int, first: int, stop: int, net: FlatNetwork
 ) -> None:
-    """Turn a gap's table into the posterior of its family, and sum that onto its own states."""
+    """Turn a missing node's table into its family's posterior, and sum that onto its states."""
     start, count, above = net.offsets[node], row.open_states[node], row.above[node]
     if above >= 0:
         _locate(row, above, net.members, node, row.strides, start)
@@ -177,7 +182,7 @@ def _pass_down(
 def _locate(
     row: _Row, unknown: int, members: Positions, node: int, strides: Ints, start: int
 ) -> None:
-    """For each cell of a gap's table, list the cell of a node's table that agrees with it."""
+    """List the cell of a node's table that agrees with each cell of a missing node's."""
     row.cells[0], size = start, 1
     for k in range(members.shape[1]):
         if row.strides[unknown, k]:

@@ -1,10 +1,11 @@
 """Exact class posteriors of rows, with their missing values summed out.
 
-Families without a gap are looked up for a block of rows at a time. Then the nodes are visited from
-the leaves to the root. Where a node is missing, it is summed out of its own table and its
-children's, for every joint state of its missing parents. With no parent missing, that sum is a
-factor of the result. Otherwise the latest missing parent takes it in, just as it would an observed
-child's probability. A missing node with nothing observed below it sums to 1, and is passed over.
+Families without a missing value are looked up for a block of rows at a time. Then the nodes are
+visited from the leaves to the root. Where a node is missing, it is summed out of its own table and
+its children's, for every joint state of its missing parents. With no parent missing, that sum is a
+factor of the result. Otherwise the latest missing parent receives it as a message, as it does an
+observed child's probability. A missing node with nothing observed below it sums to 1, and is passed
+over.
 """
 
 from functools import reduce
@@ -27,8 +28,9 @@ SAFE_PRODUCT = 1e-280
 def log_joint(network: ChordalNetwork, codes: Codes, threads: int = 1) -> Floats:
     """Compute log P(class, observed attributes), shape (classes, rows), from (attributes, rows).
 
-    The kernel that sums gaps out is compiled only once a table has gaps. But the first single row
-    compiles it anyway, so that a service which scores row by row does not stall on a later one.
+    The kernel that sums missing values out is compiled only once a table has missing values. But
+    the first single row compiles it anyway, so that a service which scores row by row does not
+    stall on a later one.
     """
     flat, n_rows = network.flat, codes.shape[1]
     result = np.empty((len(network.prior), n_rows))
@@ -74,14 +76,14 @@ def log_posteriors(joint: Floats) -> Floats:
 
 
 class _Scratch(NamedTuple):
-    """Where the gaps of some rows are summed out."""
+    """Where the missing values of some rows are summed out."""
 
-    totals: Floats  # (rows, classes): the product of the sums that no parent takes in
+    totals: Floats  # (rows, classes): the product of the sums that are sent to no parent
     kept: Floats  # (rows, classes, joint states of each node's parents in turn): the other sums
-    first_kept: Positions  # (nodes,): where each node's turn starts
-    informed: Bools  # (nodes, rows): at a gap, whether anything below it is observed
+    first_kept: Positions  # (nodes,): where each node's part starts
+    informed: Bools  # (nodes, rows): at a missing value, whether anything below it is observed
     rows: Positions  # those in which the node at hand is missing
-    tried: Positions  # (nodes,): the state that stands in for a gap, or else the gap's own code
+    tried: Positions  # (nodes,): the state tried for a missing node, or else the missing code
     # (nodes, 2): a cell with the node at hand in state 0, and the step to its next state
     in_tables: Positions
     in_kept: Positions
@@ -168,7 +170,7 @@ def _move_to_cells(
 def add_missing(
     result: Floats, codes: Codes, start: int, stop: int, net: FlatNetwork, safe_product: float
 ) -> None:
-    """Add what the families with a gap contribute, in logarithms only where products underflow."""
+    """Add the families that have a missing value; in logarithms where products underflow."""
     n_classes, n_nodes = len(result), len(codes)
     any_missing, first_kept, n_kept = np.empty(n_nodes, np.bool_), np.empty(n_nodes, np.uint32), 0
     for node in range(n_nodes):
@@ -336,9 +338,10 @@ def _sum_of_logs(
 
 @leaf_kernel
 def _try_next_states(node: int, values: Codes, net: FlatNetwork, tried: Positions) -> bool:
-    """Count down through the joint states of a node's missing parents, as an odometer would.
+    """Count down through the joint states of a node's missing parents, the first changing fastest.
 
-    The count starts from the gaps' own codes. It ends with them too, and False is then returned.
+    The count starts from the missing values' own codes. It ends with them too, and False is then
+    returned.
     """
     borrow = True
     for k in range(1, net.members.shape[1]):
@@ -382,7 +385,7 @@ def _list_children(
 def _locate(
     owner: int, node: int, values: Codes, net: FlatNetwork, tried: Positions
 ) -> tuple[int, int, bool]:
-    """Find where a table's line starts, a node's stride there, and whether no gap is left."""
+    """Find where a table's line starts, a node's stride there, and whether every state is set."""
     line, step, whole = 0, 0, True
     for k in range(1, net.members.shape[1]):
         parent, stride = net.members[owner, k], net.strides[owner, k]

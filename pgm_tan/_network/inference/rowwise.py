@@ -1,8 +1,8 @@
-"""Variable elimination for each row in turn, where a network is too large to fold.
+"""Variable elimination for each row in turn, where a network is too dense to triangulate.
 
-    P(class, observed) = sum over the gaps of the product of P(node | parents)
+    P(class, observed) = sum over the missing values of the product of P(node | parents)
 
-This is bucket elimination: a *turn* multiplies the factors of one node and sums that node out.
+This is bucket elimination: a *step* multiplies the factors of one node and sums that node out.
 A row's values cut most of the graph away, so its own tables stay small however large those of the
 whole network would be. All rows share one order of elimination.
 """
@@ -36,11 +36,11 @@ class EliminationPlan(NamedTuple):
 class _Buckets(NamedTuple):
     """One row's factors over its unknown nodes, each filed under the first of them to go.
 
-    The nodes' own tables are numbered first, and then the factors that the turns make.
+    The nodes' own tables are numbered first, and then the factors that the steps make.
     """
 
-    first: Ints  # a factor of each turn, or -1
-    following: Ints  # the next factor of the same turn, or -1
+    first: Ints  # a factor of each step, or -1
+    following: Ints  # the next factor of the same step, or -1
     starts: Ints  # of each factor's cells
     widths: Ints
     nodes: Ints  # (factors, axes)
@@ -67,7 +67,7 @@ def make_plan(factors: Sequence[Factor]) -> EliminationPlan:
 
 
 def eliminate_rows(plan: EliminationPlan, codes: Codes, threads: int = 1) -> Floats:
-    """Compute log P(class, observed), shape (classes, rows); NaN where `ROW_CELLS` is not enough."""
+    """Compute log P(class, observed), shape (classes, rows); NaN where `ROW_CELLS` is too few."""
     n_rows, threads = codes.shape[1], worthwhile(threads, 10 * codes.size)
     result = np.empty((plan.n_states[-1], n_rows))
     shares = spans(n_rows, max(1, -(-n_rows // threads)))
@@ -161,7 +161,7 @@ def _eliminate(
 def _gather_nodes(
     buckets: _Buckets, step: int, plan: EliminationPlan, room: int
 ) -> tuple[int, int]:
-    """Give the factor that a turn makes its axes. Count them, and the cells before the sum."""
+    """Give the factor that a step makes its axes. Count them, and the cells before the sum."""
     own, leaving, factor = len(plan.order) + step, plan.order[step], buckets.first[step]
     width, size = 0, plan.n_states[leaving]
     while factor >= 0:
@@ -182,7 +182,7 @@ def _gather_nodes(
 def _locate(
     cells: Ints, buckets: _Buckets, factor: int, step: int, width: int, plan: EliminationPlan
 ) -> None:
-    """List a factor's cell for each joint state of a turn's nodes, the leaving one fastest."""
+    """List a factor's cell for each joint state of a step's nodes, the leaving one fastest."""
     cells[0], size = buckets.starts[factor], 1
     for k in range(-1, width):
         node, stride = plan.order[step] if k < 0 else buckets.nodes[len(plan.order) + step, k], 0

@@ -1,8 +1,9 @@
 """Exact Shapley values of a network's log odds, with absent attributes drawn from the network.
 
 The log odds are a sum of tables, so the values add over those. A table gets one more state on each
-axis, "absent", whose number is the code of a gap. Its potential (Hart and Mas-Colell, 1989) is a
-table of that shape too, and a player's value is the fall in potential when the player is absent.
+axis, "absent", whose number is the code of a missing value. Its potential (Hart and Mas-Colell,
+1989) is a table of that shape too, and a player's value is the fall in potential when the player is
+absent.
 """
 
 import math
@@ -75,7 +76,8 @@ def add_shapley_values(
 ) -> None:
     """Add to ``values``, shape (players, rows), those of the log odds between each row's classes.
 
-    ``codes`` has shape (attributes, rows). A gap is absent from every coalition, and gets 0.
+    ``codes`` has shape (attributes, rows). A missing value is absent from every coalition, and gets
+    0.
     """
     flat = [
         (t.potential.reshape(-1, len(t.baseline)), t.nodes, t.players, np.array(t.means.shape) - 1)

@@ -25,12 +25,12 @@ MAX_LOG_ODDS = 300.0  # of all points together; beyond it a probability is lost 
 
 
 class Condition(NamedTuple):
-    """A test of one attribute. With no values, "is" and "is not" only tell a gap from a value."""
+    """A test of one attribute. With no values, "is" and "is not" tell whether it is missing."""
 
     name: Hashable
     test: str  # one of `COMPARISONS` or `LISTS`
     values: tuple[Any, ...]  # a threshold, which for dates is in days since 1970; or those listed
-    missing: bool  # whether it holds for a gap
+    missing: bool  # whether it holds for a missing value
 
     @property
     def cut(self) -> float:
@@ -91,7 +91,7 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    """Rules over a network's attributes, each of which has a state for every value and for gaps."""
+    """Rules over a network's attributes, each with a state for any value, even a missing one."""
 
     nodes: tuple[Variable, ...]
     rules: tuple[Rule, ...]

@@ -51,7 +51,7 @@ def read_list(text: str) -> list[str]:
 
 
 def rule_in_words(card: Card, rule: Rule, or_missing: str = " (or missing)") -> str:
-    """Say when a rule applies, with a mark after each condition that a gap passes."""
+    """Say when a rule applies, with a mark after each condition that a missing value passes."""
     return " and ".join(_in_words(card, condition, or_missing) for condition in rule.conditions)
 
 

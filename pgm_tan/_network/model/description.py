@@ -7,11 +7,10 @@ import pandas as pd
 
 from pgm_tan._data.schema.date_parts import as_timestamp
 from pgm_tan._data.schema.schema import Schema
-from pgm_tan._data.schema.variables import Variable
+from pgm_tan._data.schema.variables import Variable, states_index
 from pgm_tan._network.model.card_text import card_lines, rules_table
 from pgm_tan._network.model.effects import ranked_importances
 from pgm_tan._network.model.model import Arc, LabelledNetwork, Model
-from pgm_tan._network.model.queries import states_index
 from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.messages import printable
 

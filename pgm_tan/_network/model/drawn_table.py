@@ -119,7 +119,9 @@ def _put_given(
     n_fitting = np.zeros(len(numbers))
     for value in evidence if pd.api.types.is_list_like(evidence) else [evidence]:
         read = field.read_value(value)
-        if np.isnan(number := as_number(read[field.name])):  # a gap, or a bin by its label
+        if np.isnan(
+            number := as_number(read[field.name])
+        ):  # a missing value, or a bin by its label
             continue
         fits = np.ones(len(numbers), bool)
         for variable, codes in parts.values():

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pgm_tan._data.schema.schema import Schema
-from pgm_tan._data.schema.variables import Variable, count_states
+from pgm_tan._data.schema.variables import Variable, count_states, states_index
 from pgm_tan._network.inference.dag import draw_rows, family_shares
 from pgm_tan._network.inference.shapley import add_shapley_values, shapley_tables
 from pgm_tan._network.model.model import LabelledNetwork, Model
-from pgm_tan._network.model.queries import states_index
 from pgm_tan._support.limits import check_cells
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Codes, Floats, Ints
@@ -101,7 +100,7 @@ def _mean_sizes(network: LabelledNetwork, n_rows: int, rng: np.random.Generator)
 
 
 def _hide_as_in_training(codes: Codes, schema: Schema, rng: np.random.Generator) -> None:
-    """Put gaps in at their training rates, since a column that is mostly missing matters less."""
+    """Hide values at their training rates, since a column that is mostly missing matters less."""
     owners, n_states = np.array(schema.owners), count_states(schema.nodes)
     for column, profile in enumerate(field.profile for field in schema.fields):
         if profile and profile.n_missing and not profile.variable.missing_state:

@@ -51,7 +51,7 @@ def read_partial_evidence(schema: Schema, values: Any) -> Evidence:
 
 
 def read_evidence(schema: Schema, values: Any) -> tuple[dict[int, int], Unseen]:
-    """Encode raw values as a state number for each observed node, leaving out gaps.
+    """Encode raw values as a state number for each observed node, leaving out missing values.
 
     A key is a column, the class, or a node that is made from a column, such as a date's month.
     """
@@ -212,7 +212,7 @@ def read_range(given: slice | pd.Interval, name: Any, field: Field | None) -> Ra
 
 
 def shares_within(wanted: Range, variable: Variable, field: Field | None) -> Floats:
-    """Find how much of each state lies in a range. Gaps and special numbers lie in none."""
+    """Find how much of each state lies in a range. Missing and special values lie in none."""
     if variable.cuts is None:
         shares = wanted.holds(np.array(variable.values)) * 1.0
         if not shares.any():

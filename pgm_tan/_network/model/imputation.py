@@ -1,4 +1,4 @@
-"""A table with each gap filled from its posterior."""
+"""A table with each missing value filled from its posterior."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,7 +30,7 @@ _MOST_SERIAL = 110_000  # a spreadsheet's number for the year 2201
 
 
 def impute(model: Model, X: Table, threads: int = 1, use_class: bool = False) -> pd.DataFrame:
-    """Copy a table, with the gaps of the model's columns filled."""
+    """Copy a table, with the missing values of the model's columns filled."""
     table, named = as_frame(X)
     schema, target = model.schema, model.schema.target
     typed = dict(zip(schema.own_names(table), table, strict=True))
@@ -48,7 +48,7 @@ def impute(model: Model, X: Table, threads: int = 1, use_class: bool = False) ->
 
 
 def fillings(model: Model, known: pd.DataFrame, threads: int, use_class: bool) -> Fillings:
-    """Give the positions of each column's gaps, and their values.
+    """Give the positions of each column's missing values, and their values.
 
     ``known`` has the needed columns under the model's names, and perhaps the class.
     """
@@ -76,7 +76,9 @@ def fillings(model: Model, known: pd.DataFrame, threads: int, use_class: bool) -
             continue
         rows = np.flatnonzero(codes[node] == n_states[node])
         wanted = missing[node][rows]
-        if field.name in strays:  # these are summed out like gaps, but are the user's to keep
+        if (
+            field.name in strays
+        ):  # these are summed out like missing values, but are the user's to keep
             cells = parts[field.name].take(rows).categories()
             stray = set(strays[field.name])
             wanted &= np.array([*(value not in stray for value in cells.values), True])[cells.codes]

@@ -11,7 +11,7 @@ from pgm_tan._data.schema.changes import warn_of_changes
 from pgm_tan._data.schema.encoding import Unseen, decode, warn_of_unseen
 from pgm_tan._data.schema.orders import amounts
 from pgm_tan._data.schema.schema import Schema
-from pgm_tan._data.schema.variables import Variable
+from pgm_tan._data.schema.variables import Variable, states_index
 from pgm_tan._data.tables.columns import Column, is_missing
 from pgm_tan._data.tables.frames import Table
 from pgm_tan._network.inference.chordal import entropy, log_of
@@ -63,7 +63,7 @@ def discretize(model: Model, X: Table, names: Sequence[Variable], bands: bool) -
 
 
 def score_samples(model: Model, X: Table, threads: int = 1) -> Floats:
-    """Compute each row's log probability with its gaps and the class summed out, shape (rows,)."""
+    """Compute each row's log probability with all that is unknown summed out, shape (rows,)."""
     schema = model.network.schema
     columns = schema.read(schema.select(X, model.learner), threads)
     codes, unseen = schema.encode(columns, threads)
@@ -99,12 +99,6 @@ def _novelty(schema: Schema, columns: Sequence[Column], unseen: Unseen) -> Float
     return nats
 
 
-def states_index(variables: Sequence[Variable]) -> pd.Index:
-    """Index the joint states of some variables, the last one changing fastest."""
-    levels = [pd.Index(list(v.states), name=v.name, tupleize_cols=False) for v in variables]
-    return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
-
-
 def _check_question(schema: Schema, asked: Sequence[int], observed: Mapping[int, int]) -> None:
     names = [schema.variables[node].name for node in asked]
     if not asked or len(set(asked)) < len(asked):
@@ -136,7 +130,7 @@ def card_totals(model: Model, X: Table, threads: int = 1) -> Ints:
 
 def next_questions(model: Model, values: Any, costs: Floats | None = None) -> pd.DataFrame:
     """Rank the unknown columns. ``costs`` has shape (actions, classes)."""
-    # A gap is a question still open, even where the model has a state for gaps.
+    # A missing value is a question still open, even where the model has a state for missing values.
     values = {name: None if _is_open(v) else v for name, v in as_evidence(values).items()}
     evidence = [_read(network.schema, values) for network in model.networks]
     warn_of_unseen(evidence[0].unseen)

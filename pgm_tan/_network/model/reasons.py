@@ -27,7 +27,7 @@ def explain(
 ) -> pd.DataFrame:
     """Split each row's log odds among the input columns, after a first term that is no column's.
 
-    Shapley values have a last such term too, for what gaps leave over.
+    Shapley values have a last such term too, for what missing values leave over.
     """
     require_choice("method", method, METHODS)
     require_additive(model)
@@ -54,7 +54,7 @@ def shapley_terms(
     second: Ints,
     threads: int = 1,
 ) -> Floats:
-    """Compute the baseline, each input column's value and the gaps' rest, shape (terms, rows).
+    """Compute the baseline, each input column's value and the remainder, shape (terms, rows).
 
     ``columns`` is what the schema read, ``scores`` is from `Model.score_columns`, and the two
     classes of each row are from `contrast`.
@@ -146,8 +146,8 @@ def weights_of_evidence(
     """Find how each attribute moves the log odds, once those before it are known.
 
     ``label`` and ``against`` give two classes for each row. The result has shape
-    (attributes, rows), and is 0 at gaps. An attribute that rules one of the two classes out has
-    an infinite term.
+    (attributes, rows), and is 0 at missing values. An attribute that rules one of the two classes
+    out has an infinite term.
     """
     n_states = network.flat.n_states
     observed = codes != n_states[:, None]
