@@ -30,6 +30,7 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from pgm_tan import BoostedNetwork
+from pgm_tan._learning.boosting.bags import Booster
 from pgm_tan._learning.boosting.dependence import Facts
 from pgm_tan._learning.boosting.settings import Settings, TreeShape
 
@@ -77,7 +78,7 @@ def measure(variant: str | None, table: pd.DataFrame, large: bool) -> dict[str, 
                 model.set_params(**{name: value})
             else:
                 settings = replace(settings, **{name: value})
-        stack.enter_context(patch.object(BoostedNetwork, "_settings", settings))
+        stack.enter_context(patch.object(Booster, "settings", settings))
         start = time.process_time()
         model.fit(X.iloc[train], y[train])
         seconds = time.process_time() - start

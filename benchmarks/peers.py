@@ -25,7 +25,7 @@ def categories(X: pd.DataFrame) -> list[str]:
     return list(X.select_dtypes(exclude="number"))
 
 
-def gaps_as_states(X: pd.DataFrame) -> pd.DataFrame:
+def missing_as_states(X: pd.DataFrame) -> pd.DataFrame:
     return X.assign(**{c: X[c].astype(object).fillna("(gap)").astype(str) for c in categories(X)})
 
 
@@ -52,11 +52,11 @@ def logistic() -> Pipeline:
 class NativeCatBoost:
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> "NativeCatBoost":
         self.model = plain_catboost(cat_features=categories(X), one_hot_max_size=64)
-        self.model.fit(gaps_as_states(X), y)
+        self.model.fit(missing_as_states(X), y)
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        return self.model.predict_proba(gaps_as_states(X))
+        return self.model.predict_proba(missing_as_states(X))
 
 
 class LightGBM:
@@ -65,7 +65,9 @@ class LightGBM:
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> "LightGBM":
         import lightgbm
 
-        self.states = {name: pd.Index(gaps_as_states(X)[name].unique()) for name in categories(X)}
+        self.states = {
+            name: pd.Index(missing_as_states(X)[name].unique()) for name in categories(X)
+        }
         coded = self.coded(X)
         train, held = train_test_split(range(len(y)), test_size=0.15, stratify=y, random_state=0)
         self.model = lightgbm.LGBMClassifier(
@@ -84,7 +86,7 @@ class LightGBM:
         return self.model.predict_proba(self.coded(X))
 
     def coded(self, X: pd.DataFrame) -> np.ndarray:
-        X = gaps_as_states(X)
+        X = missing_as_states(X)
         codes = {name: states.get_indexer(X[name]) for name, states in self.states.items()}
         return X.assign(**codes).to_numpy(float)
 
@@ -99,7 +101,7 @@ class OptBinning:
         pooled = {name: {"cat_cutoff": min(0.01, top / 2)} for name, top in commonest.items()}
         self.bins = BinningProcess(
             list(X), categorical_variables=categories(X), binning_fit_params=pooled
-        ).fit(gaps_as_states(X), y)
+        ).fit(missing_as_states(X), y)
         self.model = LogisticRegression(max_iter=2000).fit(self.evidence(X), y)
         self.lines = int((self.bins.summary()["n_bins"] - 1).sum())
         return self
@@ -108,7 +110,7 @@ class OptBinning:
         return self.model.predict_proba(self.evidence(X))
 
     def evidence(self, X: pd.DataFrame) -> pd.DataFrame:
-        return self.bins.transform(gaps_as_states(X), metric_missing="empirical")
+        return self.bins.transform(missing_as_states(X), metric_missing="empirical")
 
 
 class Figs:
@@ -124,12 +126,12 @@ class Figs:
         self.columns = make_column_transformer(
             (encoder, categories(X)), remainder=SimpleImputer(strategy="median")
         )
-        numbers = self.columns.fit_transform(gaps_as_states(X), y)  # no row sees its own label
+        numbers = self.columns.fit_transform(missing_as_states(X), y)  # no row sees its own label
         self.trees = FIGSRegressor(max_rules=self.lines, random_state=0)
         scores = self.trees.fit(numbers, y.astype(float)).predict(numbers)
         self.curve = LogisticRegression(C=1e4).fit(scores.reshape(-1, 1), y)
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        scores = self.trees.predict(self.columns.transform(gaps_as_states(X)))
+        scores = self.trees.predict(self.columns.transform(missing_as_states(X)))
         return self.curve.predict_proba(scores.reshape(-1, 1))

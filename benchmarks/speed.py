@@ -105,7 +105,7 @@ def first_calls(table: pd.DataFrame) -> dict:
     return {
         "CITAN.fit": seconds(lambda: model.fit(X, y), repeats=1),
         "predict_proba": seconds(lambda: model.predict_proba(X), repeats=1),
-        "predict_proba with gaps": seconds(lambda: model.predict_proba(gaps), repeats=1),
+        "predict_proba with missing values": seconds(lambda: model.predict_proba(gaps), repeats=1),
         "AUCSuperParent.fit": seconds(lambda: pgm_tan.AUCSuperParent(max_arcs=1).fit(X, y), 1),
     }
 
@@ -202,7 +202,7 @@ def searches(data: Path | None) -> list[list[str]]:
     return lines
 
 
-def gaps_and_memory(rows: int) -> list[list[str]]:
+def missing_and_memory(rows: int) -> list[list[str]]:
     X, y = split(tree_table(rows))
     model = pgm_tan.CITAN().fit(X, y)
     holed = X.mask(np.random.default_rng(1).random(X.shape) < 0.1)
@@ -248,7 +248,9 @@ def main() -> None:
         lines = against_peers(options.rows, options.rscript)
         print_table([*header, "Peak MB, ours / peer", "Largest difference"], lines)
     if options.only in (None, "others"):
-        print_table(["Work", "pgm_tan"], [*searches(options.data), *gaps_and_memory(options.rows)])
+        print_table(
+            ["Work", "pgm_tan"], [*searches(options.data), *missing_and_memory(options.rows)]
+        )
         print_table(["First call in a process", "Compiling", "From the cache"], compiling())
 
 

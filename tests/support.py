@@ -13,7 +13,7 @@ from pgm_tan._network.inference.chordal import ChordalNetwork
 from pgm_tan._network.inference.dag import Dag
 
 
-def messy_table(seed=0, rows=200, classes=2, gaps=0.1):
+def messy_table(seed=0, rows=200, classes=2, missing=0.1):
     """Text, whole numbers, floats and booleans that depend on each other and on the class."""
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(rows) % classes)
@@ -32,12 +32,12 @@ def messy_table(seed=0, rows=200, classes=2, gaps=0.1):
         },
         index=rng.permutation(rows) * 3,
     )
-    if gaps:
-        X = X.astype({"owner": "boolean"}).mask(rng.random(X.shape) < gaps)
+    if missing:
+        X = X.astype({"owner": "boolean"}).mask(rng.random(X.shape) < missing)
     return X, pd.Series(np.array(["no", "yes", "maybe", "never"])[y], index=X.index, name="buys")
 
 
-def random_sample(seed, rows=60, states=(2, 3, 4, 2), classes=2, gaps=0.15, weights=None):
+def random_sample(seed, rows=60, states=(2, 3, 4, 2), classes=2, missing=0.15, weights=None):
     """Codes in which each attribute leans on the class and on the attribute before it."""
     rng = np.random.default_rng(seed)
     labels, n_states = rng.permutation(np.arange(rows) % classes), np.array(states)
@@ -45,7 +45,7 @@ def random_sample(seed, rows=60, states=(2, 3, 4, 2), classes=2, gaps=0.15, weig
     for j in range(1, len(states)):
         leaning = rng.random(rows) < 0.5
         codes[j, leaning] = (codes[j - 1] + labels * rng.integers(2))[leaning] % states[j]
-    codes = np.where(rng.random(codes.shape) < gaps, n_states[:, None], codes)
+    codes = np.where(rng.random(codes.shape) < missing, n_states[:, None], codes)
     drawn = {None: None, "whole": rng.integers(1, 4, rows) * 1.0, "real": rng.uniform(0.2, 2, rows)}
     dtype = np.min_scalar_type(max(states))
     return Sample(codes.astype(dtype), labels, drawn[weights], n_states, classes)
@@ -70,11 +70,11 @@ def random_network(seed, attributes=5, most_parents=3):
     return ChordalNetwork(rng.dirichlet(np.ones(classes)), groups, tables)
 
 
-def random_codes(network, seed, rows=30, gaps=0.4):
+def random_codes(network, seed, rows=30, missing=0.4):
     rng = np.random.default_rng(seed)
     n_states = np.array([[table.shape[-1]] for table in network.tables])
     codes = rng.integers(0, n_states, (len(n_states), rows))
-    return np.where(rng.random(codes.shape) < gaps, n_states, codes).astype(np.uint8)
+    return np.where(rng.random(codes.shape) < missing, n_states, codes).astype(np.uint8)
 
 
 def any_dag(seed, nodes=8):

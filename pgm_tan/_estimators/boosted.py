@@ -21,7 +21,6 @@ from pgm_tan._learning.boosting.attributes import (
     read_attributes,
 )
 from pgm_tan._learning.boosting.bags import Booster
-from pgm_tan._learning.boosting.settings import Settings
 from pgm_tan._learning.boosting.stages import learn_boosted
 from pgm_tan._learning.structure.arc_rules import read_arc_rules
 from pgm_tan._learning.training.sample import DistinctRows
@@ -78,7 +77,6 @@ class BoostedNetwork(NetworkClassifier):
 
     _holds_rows_out = _finds_units = True
     _from_a_sample = "the bins, bands and arcs, and the shapes of the trees"
-    _settings = Settings()
 
     def __init__(
         self,
@@ -135,7 +133,7 @@ class BoostedNetwork(NetworkClassifier):
         arcs = read_arc_rules(schema, self.required_arcs, self.forbidden_arcs)
         limits = Limits(self.max_cells, self.max_attributes, self.max_parents, arcs)
         rows = training.with_partitions(rows)
-        booster = Booster(rows, attributes, self._settings, rng, training.threads, self.verbose)
+        booster = Booster(rows, attributes, rng, training.threads, self.verbose)
         left_out = (attributes.positions == key) & (attributes.constraints == 0)
         left_out &= ~in_required_arcs(attributes, limits)
         booster = booster.take(np.flatnonzero(~left_out))

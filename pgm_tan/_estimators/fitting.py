@@ -28,7 +28,6 @@ from pgm_tan._estimators.discretizer import Discretizer
 from pgm_tan._estimators.saved_options import Described
 from pgm_tan._learning.boosting.attributes import read_attributes
 from pgm_tan._learning.boosting.bags import Booster
-from pgm_tan._learning.boosting.settings import Settings
 from pgm_tan._learning.boosting.stages import boost_within
 from pgm_tan._learning.parameters.smoothing import counted_network
 from pgm_tan._learning.training.counts import FamilyCounts
@@ -191,7 +190,7 @@ def fill_tables(
     if parameters == "discriminative":
         rng = np.random.default_rng(0)
         rows = training.with_partitions(training.rows.merged(training.sample, rng))
-        booster = Booster(rows, read_attributes(training.schema), Settings(), rng, training.threads)
+        booster = Booster(rows, read_attributes(training.schema), rng, training.threads)
         return Model.of(training.schema, boost_within(booster, parents).network)
     counts = training.count_families(parents) if counts is None else counts
     return Model.of(training.schema, counted_network(parents, counts, alpha))

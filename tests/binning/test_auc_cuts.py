@@ -52,7 +52,7 @@ def test_noise_is_hardly_ever_cut(classes):
     assert sum(map(bool, found.cut_points_.values())) <= 6
 
 
-def test_both_edges_of_a_bump_are_found_among_gaps():
+def test_both_edges_of_a_bump_are_found_among_missing_values():
     x = np.r_[np.arange(300) + 0.5, [np.nan] * 50]
     y = (x > 100) & (x < 170)
     model = AUCSuperParent(discretizer=Discretizer(method="auc")).fit(x[:, None], y)

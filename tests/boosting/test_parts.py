@@ -24,19 +24,20 @@ from pgm_tan._network.inference.chordal import families_of, parents_are_joined
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("most_rows", [50, 1000])
-def test_gradients_after_some_steps(classes, most_rows, monkeypatch):
-    monkeypatch.setattr("pgm_tan._learning.boosting.newton._MOST_ROWS", most_rows)
+@pytest.mark.parametrize("n_rows", [400, 150_000])
+def test_gradients_after_some_steps(classes, n_rows):
     rng = np.random.default_rng(0)
-    rows = merged(random_sample(0, 400, (2, 9, 9, 9), classes, weights="real"))
+    rows = merged(random_sample(0, n_rows, (2, 9, 9, 9, 900), classes, weights="real"))
     fit, unscored = RowOdds.of_prior(rows.log_prior(), rows.labels, rows.weights), int(classes == 2)
     scores = np.tile(rows.log_prior()[:, None], len(rows.labels))
     for codes, n_states in zip(rows.codes, rows.n_states, strict=True):
         cells, probabilities = [codes[block.span] for block in fit.blocks], softmax(scores, axis=0)
         gradients = np.eye(classes)[rows.labels].T - probabilities
         sums = np.array([gradients, probabilities * (1 - probabilities)]) * rows.weights
-        expected = sums[:, unscored:] @ np.eye(n_states + 1)[codes]
-        np.testing.assert_allclose(fit.histogram(cells, n_states + 1), expected, atol=1e-4)
+        expected = np.zeros((2, classes - unscored, n_states + 1))
+        np.add.at(expected, (..., codes), sums[:, unscored:])
+        rounding = 2.5e-7 * n_rows  # of 32-bit sums
+        np.testing.assert_allclose(fit.histogram(cells, n_states + 1), expected, atol=rounding)
         step = rng.normal(size=(classes - unscored, n_states + 1))
         fit.add(cells, step)
         scores[unscored:] += step[:, codes]
@@ -66,7 +67,7 @@ def test_each_observation_is_held_out_once():
 def test_the_graph_is_chordal_and_within_its_cells(seed):
     rng = np.random.default_rng(seed)
     n_bands, budget = rng.integers(2, 7, 8), rng.integers(100, 3000)
-    rows = merged(random_sample(seed, 500, n_bands, gaps=0))
+    rows = merged(random_sample(seed, 500, n_bands, missing=0))
     shares, groups = (
         PairShares.of(rows.codes, n_bands, rows.weights, np.eye(2)[:, rows.labels]),
         list(map(np.arange, n_bands)),
@@ -226,7 +227,7 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
 
     monkeypatch.setattr(stages, "on_every_row", keeping)
     states, every = (3, 40, 4, 2), np.ones(4, bool)
-    sample = random_sample(0, 1500, states, classes, gaps=0.05)
+    sample = random_sample(0, 1500, states, classes, missing=0.05)
     attributes = Attributes(
         positions=np.arange(4),
         n_ordered=np.array([0, 40, 0, 0]),
@@ -239,7 +240,7 @@ def test_the_network_equals_the_plain_sum_of_its_terms(classes, monkeypatch):
         dated=~every,
         names=np.arange(4),
     )
-    booster = Booster(merged(sample), attributes, Settings(), np.random.default_rng(0))
+    booster = Booster(merged(sample), attributes, np.random.default_rng(0))
     found = stages.learn_boosted(booster, Limits())
     blend, network = kept["blend"], found.network
     assert blend.boosted.trees

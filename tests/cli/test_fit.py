@@ -140,6 +140,7 @@ def test_the_options_of_boosted(run):
 
 
 @pytest.mark.parametrize("table", ["customers", "products"])
+@pytest.mark.slow
 def test_with_no_other_flag_the_model_is_calibrated_and_the_evaluation_honest(run, table):
     if table == "customers":
         (X, y, _), new = customers(), normals(5000, 99)

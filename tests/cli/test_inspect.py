@@ -46,7 +46,7 @@ def test_the_searchs_score_comes_with_a_caution(run):
     run("fit loans.csv -t class --learner auc-sp -o model.json")
     result = run("show model.json --history")
     assert f"{load('model.json').history_['score'][0]:.4f}" in result.out
-    assert "flatters" in result.err
+    assert "optimistic" in result.err
 
 
 def test_export_lists_what_it_renamed(run, incomes):

@@ -10,6 +10,8 @@ import pytest
 from pgm_tan import __version__
 from pgm_tan._data.files import write
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "pgm_tan"]
 
 

@@ -84,7 +84,7 @@ def test_fit_by_one_route_and_predict_by_every_other(run, seed):
 
 
 @pytest.mark.parametrize("state", ["?", ""])
-def test_a_state_that_looks_like_a_gap_stays_a_state(run, state):
+def test_a_state_that_looks_like_a_missing_value_stays_a_state(run, state):
     loans = loan_table().replace({"housing": {"rent": state}})
     loans.to_csv("loans.csv", index=False)
     model = fitted(CITAN(), loans)
@@ -92,12 +92,14 @@ def test_a_state_that_looks_like_a_gap_stays_a_state(run, state):
     assert_allclose(printed(run, "predict m.json loans.csv"), model.predict_proba(loans))
 
 
-def test_an_empty_text_beside_gaps_is_reported(run):
+def test_an_empty_text_beside_missing_values_is_reported(run):
     loans = loan_table().replace({"housing": {"rent": ""}})
     loans.loc[:9, "housing"] = None
     loans.to_csv("loans.csv", index=False)
     fitted(CITAN(), loans).save("m.json")
-    assert "'housing' had both gaps and empty texts" in run("predict m.json loans.csv").err
+    assert (
+        "'housing' had both missing values and empty texts" in run("predict m.json loans.csv").err
+    )
 
 
 def test_a_unit_may_be_typed_in_a_question_but_not_lost(run):
@@ -119,7 +121,7 @@ def test_a_saved_row_number_is_not_learned(run):
 
 
 @pytest.mark.parametrize("file", ["loans.csv", "loans.parquet"])
-def test_markers_of_gaps_hold_by_column_and_are_remembered(run, file):
+def test_markers_of_missing_values_hold_by_column_and_are_remembered(run, file):
     loans = loan_table().assign(late=np.arange(300) % 3)
     loans.loc[:30, "age"], loans.loc[20:50, "income"] = 0, -9.0
     loans.to_csv("loans.csv", index=False)
@@ -156,7 +158,7 @@ def test_special_codes_and_the_order_of_dates_have_flags(run):
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
-def test_a_class_that_marks_a_gap_is_reported(run, quoting):
+def test_a_class_that_marks_a_missing_value_is_reported(run, quoting):
     loans = loan_table()
     loans.loc[:9, "bad"] = "NA"
     Path("r.csv").write_text(loans.to_csv(index=False, quoting=quoting).replace('"NA"', "NA"))
@@ -198,6 +200,7 @@ def test_a_full_disk_leaves_the_earlier_picture(run, model, picture):
 
 
 @pytest.mark.parametrize("command", ["predict model.json loans.csv", "query model.json class"])
+@pytest.mark.slow
 def test_scoring_imports_no_other_large_library(run, model, command):
     line = [sys.executable, "-X", "importtime", "-m", "pgm_tan", *command.split()]
     result = subprocess.run(line, capture_output=True, text=True, check=True)

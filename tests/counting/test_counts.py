@@ -4,27 +4,23 @@ import numpy as np
 import pytest
 from support import count_by_hand, random_sample
 
-from pgm_tan._learning.training import pairs
 from pgm_tan._learning.training.counts import count_families
 from pgm_tan._learning.training.pairs import count_pairs
 
 SAMPLES = {
     "few rows": {"rows": 50},
     "planes": {"rows": 3001, "states": (4, 1, 2, 12, 3), "classes": 3},
-    "planes, no gaps": {"rows": 2048, "gaps": 0},
+    "planes, complete": {"rows": 2048, "missing": 0},
     "planes and rows": {"rows": 20_000, "states": (3, 40, 2, 300, 5)},
-    "bundles": {"rows": 50_000, "states": (9, 1, 3, 13, 8, 2, 8, 1, 8)},
-    "bundles and rows": {"rows": 60_000, "states": (13, 300, 4, 14, 3, 70), "classes": 3},
+    "bundles": {"rows": 150_000, "states": (9, 1, 3, 13, 8, 2, 8, 1, 8)},
+    "bundles and rows": {"rows": 400_000, "states": (13, 300, 4, 14, 3, 70), "classes": 3},
     "weights": {"rows": 20_000, "weights": "real"},
 }
 
 
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("case", SAMPLES)
-def test_pairs_equal_a_count_by_hand(case, threads, monkeypatch):
-    monkeypatch.setattr(pairs, "_ROWS_AT_ONCE", 1000)
-    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._learning.training.pairs._ROWS_PER_CELL", 1)
+def test_pairs_equal_a_count_by_hand(case, threads, eager_threads):
     sample = random_sample(0, **SAMPLES[case])
     counts = count_pairs(sample, threads)
     for pair in itertools.permutations(range(sample.n_attributes), 2):

@@ -44,6 +44,7 @@ def test_the_readme_links_to_every_page_and_to_nothing_absent():
     assert {ROOT / link for link in links} >= set(PAGES[1:]) - {ROOT / "docs/index.md"}
 
 
+@pytest.mark.slow
 def test_the_command_lines_opening_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = "age,housing,class\n" + "".join(f"{20 + i},own,good\n{i},rent,bad\n" for i in range(20))

@@ -50,7 +50,7 @@ def test_the_slope_is_a_logistic_regressions():
 
 
 @pytest.mark.parametrize("values", [["closed", "open"], [None, 3.5]])
-def test_a_column_that_gives_the_class_away_even_by_its_gaps(values):
+def test_a_column_that_gives_the_class_away_even_by_its_missing_values(values):
     found = checks(lambda rows: rows.assign(**{"is it": [values[y] for y in rows["bad"] == "no"]}))
     assert found["leak"].column == "is it" and "--ignore 'is it'" in found["leak"].remedy
 

@@ -80,6 +80,7 @@ def test_the_seed_fixes_folds_and_unseeded_learners_on_any_number_of_threads():
     assert forest[0].random_state is None
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_figures():
     distributed = pytest.importorskip("distributed")
     tables, options = {"three": IRIS, "two": TWO_SPECIES}, {"n_repeats": 1}

@@ -64,7 +64,7 @@ def test_the_error_of_many_classes_is_the_bootstraps():
     assert result.metrics["auc_se"] == approx(spread, rel=0.15)
 
 
-def test_the_index_counts_gaps_and_unseen_values():
+def test_the_index_counts_missing_values_and_unseen_values():
     model = fitted(NaiveBayes(), skies(60, 30, 10))
     line = evaluate(model, skies(20, 50, 30)).drift.loc["sky"]
     assert line["psi"] == approx(psi([60, 30, 10], [20, 50, 30]))

@@ -8,6 +8,8 @@ import pytest
 
 from pgm_tan._evaluation.results import Comparison
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = Path(__file__).parents[2] / "examples" / "paper.py"
 paper = SimpleNamespace(**runpy.run_path(str(SCRIPT)))
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from statsmodels.datasets import anes96
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

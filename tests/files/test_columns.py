@@ -69,7 +69,7 @@ def test_truth_values_in_any_case(column):
     assert column(["TRUE", "", "false"]).isna().tolist() == [False, True, False]
 
 
-def test_other_markers_of_a_gap(column):
+def test_other_markers_of_a_missing_value(column):
     assert column(["a", "NA", "-"], missing_values=["NA", "-"]).isna().tolist() == [
         False,
         True,
@@ -157,7 +157,7 @@ def test_kinds_override_what_the_cells_suggest(column):
     assert states.tolist() == ["10", "9", "10"]
 
 
-def test_a_marker_is_a_gap_in_any_spelling_of_its_number(column):
+def test_a_marker_is_a_missing_value_in_any_spelling_of_its_number(column):
     assert_array_equal(column(["1.5", "-9.0", "-9"], missing_values=["-9"]), [1.5, np.nan, np.nan])
     assert_array_equal(column(["1,5", "-9,0"], ";", missing_values=["-9"]), [1.5, np.nan])
     assert column(["007", "7", "A"], missing_values=["7"]).isna().tolist() == [False, True, False]
@@ -190,7 +190,7 @@ def test_one_leading_zero_does_not_make_codes_of_measurements(column):
     assert column([*range(10, 200), "05"]).tolist() == [*range(10, 200), 5]
 
 
-def test_text_for_scoring_has_only_the_users_gaps(tmp_path):
+def test_text_for_scoring_has_only_the_users_missing_values(tmp_path):
     (tmp_path / "new.csv").write_text("x,y\n ? ,1\nNA,2\n,3\n-9.0,4\n007,5\n")
     options = Options(missing_values=["-9"], model_states=frozenset("?"), scoring=True)
     table = typed_table(read_sheet(tmp_path / "new.csv", options), options, {"x": "text"})
@@ -198,5 +198,5 @@ def test_text_for_scoring_has_only_the_users_gaps(tmp_path):
 
 
 def test_differing_units_among_numbers_are_reported(column):
-    with pytest.warns(UserWarning, match="gaps: '.5' in row 32, '5%' in row 33"):
+    with pytest.warns(UserWarning, match="missing values: '.5' in row 32, '5%' in row 33"):
         assert column([*MANY, "$5", "5%"]).isna().sum() == 2

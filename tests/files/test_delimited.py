@@ -156,7 +156,7 @@ def test_a_title_may_stand_above_a_table_without_a_header(read):
     assert_frame_equal(read("Loans in May\n" + BODY, names=list(TABLE)), TABLE)
 
 
-def test_a_first_row_with_gaps_is_not_a_title(read):
+def test_a_first_row_with_missing_values_is_not_a_title(read):
     assert read("1,,,\n2,5,a,x\n3,6,a,y\n4,7,b,y\n").shape == (4, 4)
 
 
@@ -293,7 +293,7 @@ def test_a_surveys_questions_and_codes_are_left_out_aloud(read):
 
 def test_a_first_row_of_data_with_a_word_among_numbers_is_kept(read):
     rows = "".join(f"{age},{'ab'[age % 2]}\n" for age in range(20, 60))
-    with pytest.warns(UserWarning, match="gaps: 'unknown' in row 2"):
+    with pytest.warns(UserWarning, match="missing values: 'unknown' in row 2"):
         assert len(read(f"age,class\nunknown,a\n{rows}")) == 41
 
 

@@ -120,7 +120,7 @@ def test_parquet_keeps_its_types(tmp_path):
     assert_frame_equal(read_table(tmp_path / "table.parquet"), table)
 
 
-def test_parquet_has_gaps_and_exact_decimals(tmp_path):
+def test_parquet_has_missing_values_and_exact_decimals(tmp_path):
     prices = [decimal.Decimal(text) for text in ["1.5", "-999", "2"]]
     pd.DataFrame({"a": ["x", "?", ""], "b": prices}).to_parquet(tmp_path / "table.parquet")
     expected = pd.DataFrame({"a": ["x", np.nan, np.nan], "b": [1.5, np.nan, 2]})
@@ -241,11 +241,11 @@ def test_value_labels_become_states_in_their_order(tmp_path, suffix):
     assert read_table(path, missing_values=["2"])["vote"].dropna().tolist() == ["yes"]
 
 
-def test_a_label_among_measurements_is_a_gap(tmp_path):
+def test_a_label_among_measurements_is_a_missing_value(tmp_path):
     ages, path = pd.DataFrame({"age": [*np.arange(20.5, 60), 98, 99]}), tmp_path / "a.sav"
     labels = {"age": {99: "refused"}}
     pyreadstat.write_sav(ages, path, variable_value_labels=labels, missing_ranges={"age": [98]})
-    with pytest.warns(UserWarning, match="gaps: 'refused' in row 42"):
+    with pytest.warns(UserWarning, match="missing values: 'refused' in row 42"):
         assert_frame_equal(read_table(path), ages.mask(ages > 90))
 
 

@@ -76,7 +76,7 @@ def test_hugins_other_forms(tmp_path, wrapper, declared, states):
         ("a.xpt", pyreadstat.write_xport, "DATE9", 3653),
     ],
 )
-def test_one_impossible_date_is_a_gap(tmp_path, name, write, form, count):
+def test_one_impossible_date_is_a_missing_value(tmp_path, name, write, form, count):
     write(
         pd.DataFrame({"day": [count, 1e15, None]}), tmp_path / name, variable_format={"day": form}
     )

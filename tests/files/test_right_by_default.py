@@ -193,6 +193,7 @@ def test_an_export_whose_note_has_profiles_still_loads():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 @pytest.mark.parametrize("command", ["export card.json", "predict card.json rows.csv -o"])
+@pytest.mark.slow
 def test_a_workbook_without_room_is_a_plain_error(command):
     model = fitted(Scorecard(), LOANS)
     model.save("card.json")

@@ -23,7 +23,7 @@ def test_a_number_is_the_same_alone_and_among_many(text):
     assert_array_equal(read_numbers([swapped] * 300, ","), [NUMBERS[text]] * 300)
 
 
-def test_gap_words():
+def test_missing_value_words():
     assert [is_missing_word(text) for text in [" ", "?", "NULL", "no"]] == [True, True, True, False]
 
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pgm_tan._data.files import write
 from pgm_tan._data.files.folders import open_folder
 from pgm_tan._data.files.read import read_sheet
 from pgm_tan._data.files.sheet import Options
@@ -124,10 +123,15 @@ def test_excel_gets_stored_types(tmp_path, stored):
     ]
 
 
-@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CHARACTERS"])
-def test_excels_limits_are_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(write, limit, 2)
-    part = pd.DataFrame({"a": ["long"], "b": 1, "c": 2})
-    with pytest.raises(ValueError, match="Excel holds at most 2 "):
+@pytest.mark.parametrize(
+    ("part", "limit"),
+    [
+        (pd.DataFrame({"a": range(2**20)}), "1,048,57"),
+        (pd.DataFrame([range(2**14 + 1)]).add_prefix("x"), "16,384"),
+        (pd.DataFrame({"a": ["x" * 2**15]}), "32,767"),
+    ],
+)
+def test_excels_limits_are_refused(tmp_path, part, limit):
+    with pytest.raises(ValueError, match=f"Excel holds at most {limit}"):
         write_table([part, part], tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())

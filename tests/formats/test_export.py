@@ -96,6 +96,7 @@ def test_any_names_reload_in_pyagrum(extension, states, classes):
 
 
 @pytest.mark.parametrize(("extension", "examples"), [(".bif", 1), (".xml", 25), (".net", 1)])
+@pytest.mark.slow
 def test_any_names_reload_in_pgmpy(extension, examples):
     @given(tables, labels)
     @example(EVERY_NAME, ["<=50K", ">=50K"])

@@ -20,10 +20,10 @@ from pgm_tan._estimators.base import adopted, model_of
 from pgm_tan._network.inference.chordal import ChordalNetwork
 from pgm_tan._network.model.model import Model
 
-X, y = messy_table(rows=150, classes=3, gaps=0.2)
+X, y = messy_table(rows=150, classes=3, missing=0.2)
 
 
-@pytest.fixture(scope="module", params=["duckdb", "postgres"])
+@pytest.fixture(scope="module", params=["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
 def database(request):
     return databases.DuckDB() if request.param == "duckdb" else request.getfixturevalue("postgres")
 
@@ -65,10 +65,10 @@ def telling(values, marks=(), **options):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_gaps_are_summed_out_as_by_enumeration(database, seed):
+def test_missing_values_are_summed_out_as_by_enumeration(database, seed):
     network = random_network(seed, attributes=7, most_parents=4)
     codes = random_codes(
-        network, seed, rows=40, gaps=0.5
+        network, seed, rows=40, missing=0.5
     )  # a missing value's code is an unseen value here
     found = scored(
         database, classifier_of(network), pd.DataFrame(codes.T, dtype=int).add_prefix("a")
@@ -88,10 +88,12 @@ def test_gaps_are_summed_out_as_by_enumeration(database, seed):
         PgmpyClassifier([("colour", "buys"), ("rooms", "buys"), ("buys", "income")]),
         KDB(k=2),
     ],
-    ids=["naive", "gaps as states", "tiny chances", "a class with parents", "kdb"],
+    ids=["naive", "missing as a state", "tiny chances", "a class with parents", "kdb"],
 )
 def test_learners(database, model):
-    assert_agrees(database, model.fit(X, y), messy_table(1, rows=60, gaps=0.3)[0].assign(other=1))
+    assert_agrees(
+        database, model.fit(X, y), messy_table(1, rows=60, missing=0.3)[0].assign(other=1)
+    )
 
 
 @cache
@@ -197,7 +199,7 @@ def test_cuts_and_large_numbers_keep_every_bit(database):
     assert_agrees(database, telling([2**60, 2**60 + 1]), pd.DataFrame({"x": 2**60 + np.arange(3)}))
 
 
-def test_nan_is_a_gap(database):
+def test_nan_is_a_missing_value(database):
     model = telling([0.5, 1.5, None], missing="state")
     found = scored(database, model, pd.DataFrame({"x": ["NaN"]}), x="FLOAT8")
     assert found["p_True"][0] == pytest.approx(model.predict_one({"x": None})[True])
@@ -338,6 +340,7 @@ def chain(n_columns, rows=300):
     )
 
 
+@pytest.mark.slow
 def test_postgres_plans_a_long_chain_in_little_memory(postgres):
     """The server runs under a cap on its memory, which planning that grew faster would pass."""
     model, rows = chain(160)

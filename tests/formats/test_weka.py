@@ -10,6 +10,7 @@ from pgm_tan import CITAN
 WEKA = Path("/usr/share/java/weka.jar")  # where Debian's package puts it
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (WEKA.exists() and shutil.which("java")), reason="needs Debian's weka")
 def test_weka_opens_an_export_with_all_its_arcs(tmp_path):
     model = CITAN().fit(*messy_table())

@@ -26,17 +26,17 @@ def case(seed, route, monkeypatch):
 
 @pytest.mark.parametrize("route", ["chordal", "folded", "too large"])
 @pytest.mark.parametrize("seed", range(8))
-def test_posteriors_of_gaps(seed, route, monkeypatch):
+def test_posteriors_of_missing_values(seed, route, monkeypatch):
     dag, joint, codes = case(seed, route, monkeypatch)
     rng = np.random.default_rng(seed)
     codes = np.vstack([codes, rng.integers(0, dag.n_states[-1] + 1, codes.shape[1])])
     n_values = np.array([max(1, n - rng.integers(2)) for n in dag.n_states[:-1]])
     found = list(map(iter, missing_posteriors(dag, codes, n_values)))
     for row in codes.T:
-        gaps, limits = row == joint.shape, [*n_values, None]
-        cell = (slice(limits[j]) if gaps[j] else slice(k, k + 1) for j, k in enumerate(row))
+        missing, limits = row == joint.shape, [*n_values, None]
+        cell = (slice(limits[j]) if missing[j] else slice(k, k + 1) for j, k in enumerate(row))
         left = joint[tuple(cell)]
-        for node in np.flatnonzero(gaps[:-1]):
+        for node in np.flatnonzero(missing[:-1]):
             expected = np.einsum(left, range(len(row)), [node]) / (left.sum() or 1)
             np.testing.assert_allclose(next(found[node]), expected, atol=1e-12)
 

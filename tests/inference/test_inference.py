@@ -9,6 +9,7 @@ from pgm_tan._network.inference.chordal import (
     parent_information,
     parents_are_joined,
 )
+from pgm_tan._network.inference.dag import Dag
 from pgm_tan._network.inference.posteriors import log_joint, posteriors
 from pgm_tan._network.model.reasons import weights_of_evidence
 
@@ -17,7 +18,7 @@ from pgm_tan._network.model.reasons import weights_of_evidence
 @pytest.mark.parametrize("seed", range(12))
 def test_the_sweep_equals_enumeration(seed, most_parents):
     network = random_network(seed, 6, most_parents)
-    codes, joint = random_codes(network, seed, gaps=seed / 11), full_joint(network)
+    codes, joint = random_codes(network, seed, missing=seed / 11), full_joint(network)
     expected = np.array([joint_of_row(joint, row) for row in codes.T])
     np.testing.assert_allclose(np.exp(log_joint(network, codes)).T, expected, rtol=1e-12)
     np.testing.assert_allclose(
@@ -27,7 +28,7 @@ def test_the_sweep_equals_enumeration(seed, most_parents):
 
 def test_a_row_gets_the_same_answer_in_any_company_and_on_any_threads():
     network = random_network(3, 12)
-    codes = random_codes(network, 0, rows=70_000, gaps=0.2)
+    codes = random_codes(network, 0, rows=70_000, missing=0.2)
     together = log_joint(network, codes)
     np.testing.assert_array_equal(log_joint(network, codes, threads=3), together)
     for row in (0, 2047, 2048, 69_999):
@@ -35,21 +36,17 @@ def test_a_row_gets_the_same_answer_in_any_company_and_on_any_threads():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_logarithms_give_what_products_give(seed, monkeypatch):
-    network = random_network(seed, 10)
-    codes = random_codes(network, seed, rows=9000, gaps=0.6)
-    products = log_joint(network, codes)
-    monkeypatch.setattr("pgm_tan._network.inference.posteriors.SAFE_PRODUCT", 2.0)
-    np.testing.assert_allclose(log_joint(network, codes), products, atol=1e-12)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_only_the_rows_that_underflow_go_by_logarithms(seed, monkeypatch):
+def test_rows_whose_products_underflow_are_as_exact_as_the_others(seed):
     network = random_network(seed, 7)
-    codes, joint = random_codes(network, 0, rows=300, gaps=0.4), full_joint(network)
-    monkeypatch.setattr("pgm_tan._network.inference.posteriors.SAFE_PRODUCT", 0.02)
-    expected = [joint_of_row(joint, row) for row in codes.T]
-    np.testing.assert_allclose(np.exp(log_joint(network, codes)).T, expected, rtol=1e-12)
+    # The first state of each attribute is all but impossible, so a few of them underflow.
+    tables = [t * np.r_[1e-170, np.ones(t.shape[-1] - 1)] for t in network.tables]
+    tables = tuple(table / table.sum(axis=-1, keepdims=True) for table in tables)
+    network = ChordalNetwork(network.prior, network.parents, tables)
+    codes, dag = random_codes(network, seed, rows=200, missing=0.4), Dag.of(network)
+    rows = ({j: k for j, k in enumerate(row) if k < dag.n_states[j]} for row in codes.T.tolist())
+    expected = np.array([dag.log_marginal([dag.target], row) for row in rows])
+    assert expected.min() < -700 < -50 < expected.max()
+    np.testing.assert_allclose(log_joint(network, codes).T, expected, rtol=1e-12, atol=1e-12)
 
 
 def test_two_classes_keep_their_tiny_posteriors():

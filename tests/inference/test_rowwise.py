@@ -8,10 +8,9 @@ from pgm_tan._network.inference.dag import Dag
 
 @pytest.mark.parametrize("seed", range(30))
 @pytest.mark.parametrize(("folded", "room"), [(10**6, 0), (0, 10**5), (0, 20)])
-def test_every_route_equals_the_enumerated_joint(seed, folded, room, monkeypatch):
+def test_every_route_equals_the_enumerated_joint(seed, folded, room, monkeypatch, eager_threads):
     monkeypatch.setattr("pgm_tan._network.inference.dag.MAX_CHORDAL_CELLS", folded)
     monkeypatch.setattr(rowwise, "ROW_CELLS", room)
-    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
     dag, joint, codes = any_dag(seed)
     expected = [joint_of_row(joint, row) for row in codes.T]
     np.testing.assert_allclose(np.exp(dag.class_scores(codes, 1 + seed % 3)).T, expected, 1e-10)
@@ -19,11 +18,11 @@ def test_every_route_equals_the_enumerated_joint(seed, folded, room, monkeypatch
 
 def test_only_rows_that_need_more_room_are_left_over(monkeypatch):
     dag, _, codes = any_dag(0)
-    plan, gaps = rowwise.make_plan(dag.factors), codes == np.array(dag.n_states)[:-1, None]
+    plan, missing = rowwise.make_plan(dag.factors), codes == np.array(dag.n_states)[:-1, None]
     assert not np.isnan(rowwise.eliminate_rows(plan, codes)).any()
     monkeypatch.setattr(rowwise, "ROW_CELLS", 3)
     left = np.isnan(rowwise.eliminate_rows(plan, codes)[0])
-    assert left.any() and not left[~gaps.any(axis=0)].any()
+    assert left.any() and not left[~missing.any(axis=0)].any()
 
 
 def test_thousands_of_nodes_do_not_underflow():

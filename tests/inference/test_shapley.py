@@ -32,9 +32,9 @@ def by_enumeration(joint, players, row, label, against):
 
 @pytest.mark.parametrize("players", [[0, 1, 2, 3, 4], [1, 0, 2, 1, 0]])
 @pytest.mark.parametrize("seed", range(8))
-def test_values_equal_enumeration_with_gaps_and_shared_players(seed, players):
+def test_values_equal_enumeration_with_missing_values_and_shared_players(seed, players):
     network = random_network(seed)
-    dag, codes = Dag.of(network), random_codes(network, seed, rows=6, gaps=0.25)
+    dag, codes = Dag.of(network), random_codes(network, seed, rows=6, missing=0.25)
     label = np.arange(6) % len(network.prior)
     against = (label + 1) % len(network.prior)
     terms = shapley_tables(dag, players, dag.family_joints())

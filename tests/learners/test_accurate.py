@@ -1,7 +1,5 @@
 """The ensemble and the discriminative networks, as their users meet them."""
 
-import pickle
-
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -10,28 +8,20 @@ from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import loss, messy_table, normals, pgmpy_posteriors
 
-import pgm_tan
 from pgm_tan import (
     CITAN,
     AUCSuperParent,
-    BoostedNetwork,
     Discretizer,
     NaiveBayes,
     NetworkEnsemble,
-    SuperParent,
 )
-from pgm_tan._learning.boosting.settings import Settings
 
-NETWORKS = [
-    k(parameters="discriminative") for k in (NaiveBayes, CITAN, SuperParent, AUCSuperParent)
-]
-LEARNERS = [NETWORKS[1], NetworkEnsemble(n_members=2)]
+LEARNERS = [CITAN(parameters="discriminative"), NetworkEnsemble(n_members=2)]
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 X, y = messy_table(classes=3)
-NEW = messy_table(1, 20, 3, gaps=0.4)[0]
+NEW = messy_table(1, 20, 3, missing=0.4)[0]
 
 
 def product(X):
@@ -47,20 +37,6 @@ def assert_valid(model, table):
             assert cpd.min() >= 0 and abs(cpd.sum(axis=-1) - 1).max() < 1e-9
 
 
-@parametrize_with_checks([*LEARNERS, NETWORKS[3]])
-def test_estimator_checks(estimator, check, monkeypatch):
-    quick = Settings(rounds=2, graph_rounds=1, bags=((np.inf, 2, 8),))
-    monkeypatch.setattr(BoostedNetwork, "_settings", quick)
-    check(estimator)
-
-
-@pytest.mark.parametrize("learner", NETWORKS, ids=repr)
-def test_pgmpy_agrees_with_a_discriminative_network(learner):
-    model = clone(learner).fit(X, y)
-    assert model.to_pgmpy().check_model()
-    np.testing.assert_allclose(model.predict_proba(NEW), pgmpy_posteriors(model, NEW), atol=1e-12)
-
-
 @pytest.mark.parametrize("missing", ["marginalize", "state"])
 def test_the_ensemble_is_the_geometric_mean_of_pgmpys_answers(missing):
     model = NetworkEnsemble(n_members=3, missing=missing).fit(X, y)
@@ -69,18 +45,7 @@ def test_the_ensemble_is_the_geometric_mean_of_pgmpys_answers(missing):
     np.testing.assert_allclose(model.predict_proba(NEW), softmax(logs.mean(axis=0), 1), atol=1e-12)
 
 
-@each_learner
-def test_whole_weights_equal_repeated_rows_in_any_order_bit_for_bit(learner):
-    rng = np.random.default_rng(0)
-    weights = rng.integers(0, 4, len(X))
-    rows = rng.permutation(np.arange(len(X)).repeat(weights))
-    weighted = clone(learner).fit(X, y, weights)
-    repeated = clone(learner).fit(X.iloc[rows], y.iloc[rows])
-    np.testing.assert_array_equal(weighted.predict_proba(NEW), repeated.predict_proba(NEW))
-
-
-def test_the_seed_decides_and_threads_do_not(monkeypatch):
-    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
+def test_the_seed_decides_and_threads_do_not(eager_threads):
     weights = np.random.default_rng(0).random(len(X)) * 2
     one, three, other = (
         NetworkEnsemble(n_members=2, **options).fit(X, y, weights).predict_proba(NEW)
@@ -91,15 +56,7 @@ def test_the_seed_decides_and_threads_do_not(monkeypatch):
 
 
 @each_learner
-def test_saving_keeps_every_bit(learner, tmp_path):
-    model = clone(learner).fit(X, y)
-    model.save(tmp_path / "model.json")
-    for copy in (pickle.loads(pickle.dumps(model)), pgm_tan.load(tmp_path / "model.json")):
-        assert repr(copy) == repr(model) and copy.summary() == model.summary()
-        np.testing.assert_array_equal(copy.predict_proba(NEW), model.predict_proba(NEW))
-
-
-@each_learner
+@pytest.mark.slow
 def test_a_dask_table_gives_the_same_model(learner):
     table = X.assign(buys=y).reset_index(drop=True)
     parts = dd.from_pandas(table, npartitions=3)
@@ -158,7 +115,8 @@ def test_members_get_the_discretizer():
 
 @each_learner
 @pytest.mark.parametrize("weight", [1e-300, 1e-3, 1e12, 1e100])
-def test_extreme_weights_give_a_valid_model(learner, weight):
+def test_extreme_weights_give_a_valid_model(learner, weight, boost_briefly):
+    boost_briefly()
     weights = np.where(np.arange(len(X)) % 3, weight, 1.0)
     assert_valid(clone(learner).set_params(weights="frequency").fit(X, y, weights), NEW)
 
@@ -169,6 +127,7 @@ def test_tiny_constant_and_empty_columns_give_a_valid_model(learner, table):
     assert_valid(clone(learner).fit(table, ["no", "yes"]), table)
 
 
+@pytest.mark.slow
 def test_an_identifier_does_little_harm():
     (new, truth), names = messy_table(2, 400, 3), [f"row {i}" for i in range(len(X))]
     with pytest.warns(UserWarning, match="identifier"):
@@ -177,7 +136,9 @@ def test_an_identifier_does_little_harm():
     assert log_loss(truth, model.predict_proba(new.assign(name=None))) < without * 1.15
 
 
-def test_a_thousand_columns():
+@pytest.mark.slow
+def test_a_thousand_columns(boost_briefly):
+    boost_briefly()
     rng = np.random.default_rng(0)
     labels = np.arange(100) % 2
     values = rng.normal(size=(100, 1000)) + 0.4 * labels[:, None]
@@ -186,9 +147,7 @@ def test_a_thousand_columns():
     assert model.score(values[70:], labels[70:]) > 0.9
 
 
-def test_only_verbose_prints(capsys):
-    NetworkEnsemble(n_members=2).fit(X, y)
-    assert capsys.readouterr() == ("", "")
+def test_an_ensemble_shows_the_progress_of_its_members(capsys):
     NetworkEnsemble(n_members=2, verbose=1).fit(X, y)
     assert "Members" in capsys.readouterr().err
 

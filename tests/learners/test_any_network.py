@@ -122,8 +122,8 @@ def test_our_exports_come_back_with_the_same_posteriors(learner, tmp_path):
         assert list(back.feature_names_in_) == list(X)
 
 
-def test_a_drawn_graph_predicts_and_explains_gaps_in_bulk(monkeypatch):
-    X, y = messy_table(rows=300, classes=3, gaps=0.3)
+def test_a_drawn_graph_predicts_and_explains_missing_values_in_bulk(monkeypatch):
+    X, y = messy_table(rows=300, classes=3, missing=0.3)
     arcs = [("colour", "buys"), ("rooms", "buys"), ("buys", "income"), ("size", "income")]
     model = PgmpyClassifier([*arcs, ("owner", "size"), ("owner", "colour")]).fit(X, y)
     expected = pgmpy_posteriors(model, X[:30])

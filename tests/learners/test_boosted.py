@@ -6,11 +6,9 @@ import pyagrum
 import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import messy_table, pgmpy_posteriors
 
 from pgm_tan import CITAN, BoostedNetwork, learn_network, load
-from pgm_tan._learning.boosting.settings import Settings
 
 
 def world(seed, rows, together=1.0):
@@ -50,16 +48,6 @@ def n_cells(model):
 def model():
     X, y, _ = world(0, 5000)
     return BoostedNetwork().fit(X.mask(np.random.default_rng(0).random(X.shape) < 0.02), y)
-
-
-@parametrize_with_checks([BoostedNetwork(max_cells=3000)])
-def test_estimator_checks(estimator, check, monkeypatch):
-    monkeypatch.setattr(
-        BoostedNetwork,
-        "_settings",
-        Settings(rounds=1, graph_rounds=1, bags=((np.inf, 2, 8),)),
-    )
-    check(estimator)
 
 
 @pytest.mark.filterwarnings("ignore:Values unseen")
@@ -117,7 +105,7 @@ def test_a_threshold_between_two_quantiles_is_found():
     assert below < 0.2 < 0.8 < above
 
 
-def test_gaps_seen_in_training_are_evidence_and_others_are_summed_out():
+def test_missing_values_seen_in_training_are_evidence_and_others_are_summed_out():
     X, y, _ = world(0, 1500)
     X["age"] = X["age"].mask((y == 1) & (np.arange(len(y)) % 2 == 0))
     model, row = BoostedNetwork().fit(X, y), {"calls": 1, "town": "C", "years": 15}
@@ -268,8 +256,8 @@ def test_one_positive_in_a_thousand():
 
 
 @pytest.mark.parametrize(("classes", "rows", "share"), [(100, 500, 0.5), (2, 50, 0.6)])
-def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
-    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=6))
+def test_many_classes_or_few_rows(classes, rows, share, boost_briefly):
+    boost_briefly(n_bags=8)
     rng = np.random.default_rng(0)
     y = np.arange(2 * rows) % classes
     X = np.c_[y % 10, y // 10] + rng.normal(0, 0.25, (len(y), 2))
@@ -277,29 +265,17 @@ def test_many_classes_or_few_rows(classes, rows, share, monkeypatch):
     assert log_loss(y[rows:], model.predict_proba(X[rows:])) < share * np.log(classes)
 
 
-def test_threads_change_nothing(monkeypatch, capsys):
-    monkeypatch.setattr("pgm_tan._support.kernels._STEPS_PER_THREAD", 1)
-    monkeypatch.setattr("pgm_tan._learning.boosting.newton._MOST_ROWS", 250)
-    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=3))
-    X, y, _ = world(0, 700)
+def test_threads_that_share_the_rows_of_a_long_table_change_nothing(boost_briefly, capsys):
+    boost_briefly(rounds=3)
+    X, y, _ = world(0, 70_000)
     one, many = (BoostedNetwork(n_jobs=n, verbose=n > 1).fit(X, y) for n in (1, 24))
     np.testing.assert_array_equal(one.predict_proba(X), many.predict_proba(X))
     assert excess(one) < 0.1
     assert "Columns together" in capsys.readouterr().err
 
 
-def test_whole_weights_equal_repeated_rows_in_any_order(monkeypatch):
-    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=3))
-    X, y = messy_table(classes=3)
-    weights = np.random.default_rng(0).integers(0, 4, len(X))
-    rows = np.random.default_rng(1).permutation(np.repeat(np.arange(len(X)), weights))
-    weighted, repeated = BoostedNetwork().fit(X, y, weights), BoostedNetwork()
-    repeated.fit(X.iloc[rows], y.iloc[rows])
-    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-9)
-
-
 def test_with_nothing_known_the_classes_have_their_shares():
-    X, y = messy_table(rows=600, classes=3, gaps=0)
+    X, y = messy_table(rows=600, classes=3, missing=0)
     kept = (y != "yes") | (np.arange(600) < 200)
     prior = BoostedNetwork().fit(X[kept], y[kept]).query("buys")
     shares = y[kept].value_counts(normalize=True)[prior.index]

@@ -84,7 +84,7 @@ def test_kdb_passes_over_a_parent_that_would_make_the_family_too_large():
 
 @pytest.mark.parametrize("k", range(4))
 def test_kdb_is_sahamis(k):
-    table, labels = messy_table(k, 300, 3, gaps=0)
+    table, labels = messy_table(k, 300, 3, missing=0)
     model = KDB(k).fit(table, labels)
     states = model.discretize(table).astype(str)
     order = sorted(states, key=lambda name: -mutual_info_score(states[name], labels))

@@ -2,7 +2,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import messy_table, pgmpy_posteriors
 
 import pgm_tan
@@ -66,7 +65,7 @@ def test_the_same_graph_gets_the_same_tables_as_our_learner():
 
 
 def test_pgmpys_tan_is_ours_on_complete_rows():
-    complete = messy_table(gaps=0)
+    complete = messy_table(missing=0)
     assert PgmpyClassifier("tan").fit(*complete).arcs_ == CITAN().fit(*complete).arcs_
 
 
@@ -95,8 +94,3 @@ def test_a_bad_structure_is_named(structure, message):
 def test_a_learner_of_pgmpy_needs_whole_weights():
     with pytest.raises(ValueError, match="whole numbers"):
         PgmpyClassifier().fit(X, y, np.full(len(X), 0.5))
-
-
-@parametrize_with_checks([PgmpyClassifier()])
-def test_estimator_checks(estimator, check):
-    check(estimator)

@@ -13,6 +13,8 @@ import pgm_tan
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, NetworkEnsemble
 from pgm_tan._evaluation.folds import CrossValidation
 
+pytestmark = pytest.mark.slow
+
 BASE_RATE = np.log(2)
 HOLDING_OUT = [
     BoostedNetwork(),

@@ -5,7 +5,7 @@ from support import full_joint, messy_table
 
 from pgm_tan import CITAN, NaiveBayes
 
-X, y = messy_table(classes=3, gaps=0.2)
+X, y = messy_table(classes=3, missing=0.2)
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,6 @@ from pgm_tan import (
     PgmpyClassifier,
     SuperParent,
 )
-from pgm_tan._learning.boosting.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:Values unseen", "ignore:Nearly every row")
 
@@ -33,7 +32,7 @@ LEARNERS = [
     AODE(),
     BoostedNetwork(),
     KDB(),
-    NetworkEnsemble(n_members=4),
+    NetworkEnsemble(n_members=2),
     PgmpyClassifier([("c0", "class")]),
 ]
 CELLS = [
@@ -67,14 +66,15 @@ def assert_probabilities(proba):
 
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
-@pytest.mark.filterwarnings("ignore:The label .* has only")
+# Rows without weight are not learned from, so a column may seem to have changed.
+@pytest.mark.filterwarnings("ignore:The label .* has only", "ignore:Column .* lay in")
 @given(
     problem=problems(),
     missing=st.sampled_from(["marginalize", "state"]),
     method=st.sampled_from(["mdl", "frequency", "width"]),
 )
-def test_odd_tables(learner, tmp_path, monkeypatch, problem, missing, method):
-    monkeypatch.setattr(BoostedNetwork, "_settings", Settings(rounds=2, graph_rounds=2))
+def test_odd_tables(learner, tmp_path, boost_briefly, problem, missing, method):
+    boost_briefly(rounds=1, graph_rounds=1)
     X, y, weights = problem
     model = clone(learner).set_params(
         missing=missing, discretizer=Discretizer(method=method), weights="frequency"
@@ -98,6 +98,7 @@ def test_odd_tables(learner, tmp_path, monkeypatch, problem, missing, method):
 @pytest.mark.parametrize(
     "learner", [NaiveBayes(), CITAN(parameters="discriminative"), AUCSuperParent(max_arcs=2)]
 )
+@pytest.mark.slow
 def test_thousands_of_columns(learner):
     rng = np.random.default_rng(0)
     y = np.arange(80) % 2

@@ -26,7 +26,7 @@ model = load("model.json")
 row = {"colour": "red", "rooms": 1, "income": 2.5, "owner": True, "size": "S"}
 model.predict_one(row)
 with event.install_recorder("numba:compiler_lock") as recorder:  # loading takes the lock too
-    for missing value in row:
+    for gap in row:
         model.predict_one(row | {gap: None})
         model.predict_proba(pd.DataFrame([row | {gap: None}]))
     model.predict_one({})
@@ -36,13 +36,15 @@ print(len(recorder.buffer))
 
 @pytest.mark.parametrize("model", LEARNERS, ids=lambda model: type(model).__name__)
 def test_one_row_is_as_in_a_table(model):
-    X, y = messy_table(classes=3, gaps=0.2)
+    X, y = messy_table(classes=3, missing=0.2)
     expected = model.fit(X, y).predict_proba(X)
     rows = [row.to_dict() for _, row in X.iterrows()]
-    without_gaps = [{key: value for key, value in row.items() if pd.notna(value)} for row in rows]
-    without_gaps = rows if model.missing == "state" else without_gaps
+    without_missing = [
+        {key: value for key, value in row.items() if pd.notna(value)} for row in rows
+    ]
+    without_missing = rows if model.missing == "state" else without_missing
     with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(model.predict_one, rows + without_gaps))
+        answers = list(pool.map(model.predict_one, rows + without_missing))
     assert list(answers[0]) == model.classes_.tolist()
     assert_allclose([list(answer.values()) for answer in answers], [*expected] * 2, atol=1e-14)
     assert_allclose(model.predict_proba(X[:1]), expected[:1], atol=1e-14)
@@ -67,6 +69,7 @@ def test_a_misspelt_key_is_reported_and_a_list_refused():
         model.predict_one([1, 2])
 
 
+@pytest.mark.slow
 def test_no_row_stalls_after_the_first(tmp_path):
     CITAN().fit(*messy_table()).save(tmp_path / "model.json")
     command = [sys.executable, "-c", AFTER_ONE_CALL]

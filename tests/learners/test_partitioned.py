@@ -1,7 +1,6 @@
 import os
 import signal
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -125,11 +124,10 @@ def fit_on_shops(learner, table):
 
 
 def test_boosting_learns_from_the_rows_beyond_its_sample_and_survives_a_killed_worker(
-    client, monkeypatch
+    client, monkeypatch, boost_briefly
 ):
     monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 3000)
-    settings = replace(BoostedNetwork._settings, bags=((np.inf, 2, 8),), rounds=20)
-    monkeypatch.setattr(BoostedNetwork, "_settings", settings)
+    boost_briefly(rounds=20, graph_rounds=8)
     lazy, merge, calls = dd.from_pandas(SHOPS, 3), partitioned._map_and_merge, []
     with dask.config.set(scheduler="synchronous"):
         models = [fit_on_shops(BoostedNetwork(), rows) for rows in (lazy, SHOPS, SHOPS[:3000])]

@@ -326,6 +326,7 @@ def test_sqlite_refuses_other_models():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_the_workbooks_formulas_give_the_points(written, tmp_path, monkeypatch):
     formulas = pytest.importorskip("formulas")
     monkeypatch.setattr("pgm_tan._formats.card_workbook._SPARE_RULES", 1)

@@ -9,6 +9,8 @@ from support import fitted, loan_table, loss, normals, pgmpy_posteriors
 
 from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, Discretizer, NaiveBayes, Scorecard, load
 
+pytestmark = pytest.mark.slow
+
 
 def n_cells(model):
     return sum(table.values.size for table in model.to_pgmpy().get_cpds())

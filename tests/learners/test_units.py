@@ -16,6 +16,8 @@ from pgm_tan._evaluation.folds import CrossValidation
 from pgm_tan._learning.training import partitioned
 from pgm_tan._learning.training.units import units_in
 
+pytestmark = pytest.mark.slow
+
 FOUND = "The rows form .* units of rows with the same 'x.*groups=False.*--no-group"
 NEW = normals(5000, 99)
 

@@ -82,7 +82,7 @@ def test_an_ensembles_answers_lead_to_its_own_posteriors(fit):
     np.testing.assert_allclose(found, worth(np.exp(pooled)))
 
 
-def test_a_gap_is_an_open_question_even_where_gaps_are_a_state(fit, table):
+def test_a_missing_value_is_an_open_question_even_where_missing_values_are_a_state(fit, table):
     model, row = fit("boosted"), table[0].iloc[0].copy()
     assert model.next_questions(row).empty
     row["age"] = np.nan

@@ -53,7 +53,7 @@ def test_effects_equal_partial_dependence_by_enumeration(banded):
 
 
 @pytest.mark.parametrize("kind", ADDITIVE)
-def test_values_sum_to_the_log_odds_with_gaps(fit, table, kind):
+def test_values_sum_to_the_log_odds_with_missing_values(fit, table, kind):
     X = table[0][:80].mask(np.random.default_rng(0).random((80, 5)) < 0.15)
     terms = fit(kind).explain(X, label="yes", method="shapley")
     assert list(terms) == ["baseline", *X, "gaps"] and terms["baseline"].nunique() == 1

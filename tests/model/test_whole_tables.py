@@ -44,11 +44,11 @@ def test_a_boosted_network_agrees_with_pgmpy(boosted):
     filled, inference = model.impute(rows, use_class=True), VariableElimination(model.to_pgmpy())
     states = model.discretize(filled)
     for label, row in rows.astype(object).iterrows():
-        gaps = [name for name in X if pd.isna(row[name])]
-        joint = inference.query(gaps, model.evidence(row.dropna()))
-        values = joint.values[(slice(-1),) * len(gaps)]  # without "missing"
+        missing = [name for name in X if pd.isna(row[name])]
+        joint = inference.query(missing, model.evidence(row.dropna()))
+        values = joint.values[(slice(-1),) * len(missing)]  # without "missing"
         for axis, name in enumerate(joint.variables):
-            own = np.einsum(values, range(len(gaps)), [axis]) / values.sum()
+            own = np.einsum(values, range(len(missing)), [axis]) / values.sum()
             counted = name in ("income", "debt", "rooms")
             best = own.cumsum().searchsorted(0.5) if counted else own.argmax()
             assert states.loc[label, name] == joint.state_names[name][best]
@@ -57,9 +57,9 @@ def test_a_boosted_network_agrees_with_pgmpy(boosted):
     for label, score in zip(rows.index, model.score_samples(rows), strict=True):
         # P(values) = P(values, "missing") / P("missing" | values)
         row = X.astype(object).loc[label]
-        gaps = inference.query(list(row.index[row.isna()]), model.evidence(row.dropna()))
+        missing = inference.query(list(row.index[row.isna()]), model.evidence(row.dropna()))
         whole = network.get_state_probability(nodes.loc[label].to_dict())
-        assert score == pytest.approx(np.log(whole / gaps.values.flat[-1]))
+        assert score == pytest.approx(np.log(whole / missing.values.flat[-1]))
     assert model.score_samples([dict.fromkeys(X)]) == pytest.approx([0], abs=1e-12)
 
 
@@ -112,9 +112,9 @@ def test_threads_and_partitions_change_nothing(boosted, monkeypatch):
     assert not whole.isna().any(axis=None)
     assert_frame_equal(model.impute(lazy).compute(), whole)
     np.testing.assert_array_equal(model.score_samples(lazy).compute(), model.score_samples(X))
-    monkeypatch.setattr("pgm_tan._network.model.imputation._MOST_CELLS", 5000)
     monkeypatch.setattr(model, "n_jobs", 3)
-    assert_frame_equal(model.impute(X), whole, check_exact=True)
+    rows = np.arange(25_000) % len(X)  # so many that they are filled in several batches
+    assert_frame_equal(model.impute(X.iloc[rows]), whole.iloc[rows], check_exact=True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import pgm_tan
+
+pytestmark = pytest.mark.slow
 
 PACKAGE = Path(pgm_tan.__file__).parent
 

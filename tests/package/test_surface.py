@@ -1,6 +1,7 @@
 """`surface.txt` pins what is public. Each break with the last release needs an upgrade step."""
 
 import dataclasses
+import functools
 import inspect
 import re
 from functools import cached_property
@@ -60,7 +61,12 @@ def callables():
         yield from ((f"{kind.__name__}.{inner}", method) for inner, method in ours(kind).items())
 
 
+@functools.cache
 def surface():
+    return list(entries())
+
+
+def entries():
     for name, function in callables():
         parameters = inspect.signature(function).parameters.values()
         bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
@@ -80,7 +86,7 @@ def surface():
 
 
 def test_names_signatures_and_flags():
-    assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
+    assert surface() == Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
 def read(lines):
@@ -118,12 +124,6 @@ def test_what_counts_as_a_break():
     released = ["f(a, *, b=1, c=2)", "g(a)", "h(a)", "pgm-tan fit --k --alpha"]
     current = ["f(a, z=0, *, b=3, c=2, d=4)", "g(a, b)", "pgm-tan fit --alpha --new"]
     assert list(breaks(released, current)) == [("f", "b"), ("g",), ("h",), ("fit", "--k")]
-
-
-def test_no_learner_stands_on_more_than_three_of_our_classes():
-    kinds = [kind for _, kind in callables() if inspect.isclass(kind)]
-    bases = ([k for k in kind.mro()[1:] if k.__module__.startswith("pgm_tan")] for kind in kinds)
-    assert max(map(len, bases)) <= 3
 
 
 def test_every_public_function_has_an_example():

@@ -55,7 +55,7 @@ def test_categories_are_bars_and_a_pair_is_a_grid(ax):
 def test_an_ensembles_reasons_sum_to_its_log_odds(ax):
     model, row = NetworkEnsemble(n_members=2).fit(X, y), X["size"].isna().argmax()
     plots.explanation(model, X, row=row, label="yes", method="shapley", ax=ax)
-    assert (row_names(ax)[0], row_names(ax)[-1]) == ("baseline", "gaps, summed out")
+    assert (row_names(ax)[0], row_names(ax)[-1]) == ("baseline", "missing values, summed out")
     total = sum(bar.get_width() for bar in ax.patches)
     assert total == pytest.approx(np.diff(model.predict_log_proba(X))[row, 0])
 

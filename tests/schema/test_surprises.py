@@ -39,11 +39,11 @@ def test_a_class_without_arcs_is_reported():
         fitted(PgmpyClassifier(fitted(CITAN(), loans).arcs_), loans)
 
 
-def test_gaps_that_come_after_the_first_batch_are_reported():
+def test_missing_values_that_come_after_the_first_batch_are_reported():
     loans = loan_table()
     X, y = loans[["housing"]], loans["bad"]
     model = NaiveBayes(missing="state").partial_fit(X, y)
-    with pytest.warns(UserWarning, match="first batch had no gap in 'housing'"):
+    with pytest.warns(UserWarning, match="first batch had no missing value in 'housing'"):
         model.partial_fit(X.mask(y == "yes", axis=0), y)
 
 

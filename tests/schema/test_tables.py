@@ -20,7 +20,7 @@ def states_of(values, **options):
 
 SPELLINGS = {
     "object": lambda X: X.astype(object),
-    "None for gaps": lambda X: X.astype(object).where(X.notna(), None),
+    "None for missing values": lambda X: X.astype(object).where(X.notna(), None),
     "nullable": lambda X: X.convert_dtypes(),
     "arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
     "arrow dictionaries": lambda X: pa.table(X).to_pandas(types_mapper=pd.ArrowDtype),
@@ -73,13 +73,13 @@ def test_constant_and_empty_columns_are_nodes():
     assert states_of([None, None]) == states_of([np.nan] * 2, missing="state") == ["missing"]
 
 
-def test_a_gap_state_exists_only_where_training_had_gaps():
+def test_a_missing_value_state_exists_only_where_training_had_missing_values():
     X = pd.DataFrame({"a": ["missing", None, "v", None], "b": list("uuvv"), "c": [0.5, 1, 2, None]})
     model = NaiveBayes(missing="state").fit(X, [0, 1, 0, 1])
     assert model.evidence({"a": None, "b": None, "c": np.nan}) == {"a": "missing_", "c": "missing"}
-    gaps = pd.DataFrame({"a": [None], "b": [None], "c": [None]})
-    np.testing.assert_allclose(model.predict_proba(gaps), pgmpy_posteriors(model, gaps))
-    assert model.discretize(gaps).isna().iloc[0].tolist() == [False, True, False]
+    missing = pd.DataFrame({"a": [None], "b": [None], "c": [None]})
+    np.testing.assert_allclose(model.predict_proba(missing), pgmpy_posteriors(model, missing))
+    assert model.discretize(missing).isna().iloc[0].tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("missing", ["marginalize", "state"])
@@ -133,7 +133,7 @@ def test_labels_of_any_type_come_back(labels):
 
 
 def test_an_identifier_is_pointed_out_and_wipes_out_nothing():
-    X, y = messy_table(rows=400, gaps=0)
+    X, y = messy_table(rows=400, missing=0)
     X.insert(0, "who", [f"person {i}" for i in range(400)])
     with pytest.warns(UserWarning, match="'who'.*identifier"):
         model = CITAN().fit(X[:300], y[:300])
@@ -157,7 +157,7 @@ def test_a_mostly_empty_parent_keeps_its_childs_evidence():
     assert CITAN().fit(X, y).arcs_ == [("sure", "rare")]
 
 
-X, y = messy_table(rows=12, gaps=0)
+X, y = messy_table(rows=12, missing=0)
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def test_min_gain_and_a_whole_tree(min_gain):
 
 @pytest.mark.parametrize("scoring", ["auc", "accuracy"])
 def test_rounding_never_breaks_a_tie_in_symmetric_data(scoring):
-    sample = random_sample(0, 81, (3, 3, 3, 3), gaps=0)
+    sample = random_sample(0, 81, (3, 3, 3, 3), missing=0)
     sample.codes[:] = np.array(list(itertools.product(range(3), repeat=4))).T
     sample.labels[:] = (sample.codes == 0).sum(axis=0) % 2
     assert assert_same_search(leave_one_out(sample, 1.0, 1), Twin(sample, scoring), -1.0) == 3

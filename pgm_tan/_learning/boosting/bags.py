@@ -7,7 +7,7 @@ trees. Each bag holds out another fold of the rows. The model is the mean of the
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product, repeat
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -124,10 +124,10 @@ class Booster:
 
     rows: DistinctRows
     attributes: Attributes
-    settings: Settings
     rng: np.random.Generator
     threads: int = 1
     verbose: int = 0
+    settings: ClassVar[Settings] = Settings()
 
     @cached_property
     def active(self) -> Ints:

@@ -16,7 +16,6 @@ from pgm_tan._learning.boosting.bags import Booster
 from pgm_tan._learning.boosting.bands import Banding
 from pgm_tan._learning.boosting.dependence import Facts, Misfit, PairShares, group_bands
 from pgm_tan._learning.boosting.graph import after, arc_costs, cell_budget, search_rounds
-from pgm_tan._learning.boosting.settings import Settings
 from pgm_tan._learning.parameters.population import Terms
 from pgm_tan._learning.structure.arc_rules import ArcRules
 from pgm_tan._learning.training.sample import DistinctRows
@@ -46,7 +45,7 @@ def card_network(
     card: Card, schema: Schema, rows: DistinctRows, rng: np.random.Generator
 ) -> LabelledNetwork:
     """Fit a population around a card's terms, given rows in the states of `card_schema`."""
-    booster = Booster(rows, read_attributes(schema), Settings(), rng)
+    booster = Booster(rows, read_attributes(schema), rng)
     rules = [_term(tests) for tests in card.tests]
     terms = [
         (nodes, own * points * card.scale.nats)
