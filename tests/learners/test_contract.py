@@ -107,7 +107,7 @@ def test_threads_change_nothing(learner, eager_threads):
 
 @each_learner
 def test_it_works_in_scikit_learns_tools(learner):
-    X, y = messy_table(rows=400)
+    X, y = messy_table()
     pipeline = make_pipeline(clone(learner).set_params(discretizer=Discretizer(method="width")))
     step = pipeline.steps[0][0]
     grid = {f"{step}__discretizer__n_bins": [3, 4]}

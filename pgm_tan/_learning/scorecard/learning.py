@@ -61,7 +61,7 @@ def imitate(
     log_odds = np.diff(log_posteriors(boosted.network.class_scores(codes)))[:, 0]
 
     shares = importances(boosted).to_numpy()[own.owners[: len(places)]].round(6)
-    known = (codes[: len(places)] < rows.n_states[places, None]).all(axis=1)  # not an empty column
+    known = (codes[: len(places)] < rows.n_states[places, None]).any(axis=1)  # not an empty column
     known &= attributes.allowed[places] & ~_faint_parts(boosted)
     ranked = np.argsort(-shares * known, kind="stable")
     nodes = places[ranked[: np.clip(np.count_nonzero(shares * known), 1, _MOST_ATTRIBUTES)]]
