@@ -1,41 +1,47 @@
-"""Compare our learners with four of pgmpy's on the 1996 American National Election Study.
+"""Run our learners and pgmpy's with the same calls, and score their graphs by pgmpy's metrics.
 
-    python examples/pgmpy_learners.py [--repeats 2]
+    python examples/pgmpy_learners.py
 
-All eight share one discretiser and one smoothing, so they differ in structure alone.
+The data are from the 1996 American National Election Study, as statsmodels ships them.
 """
 
-import argparse
-
+import pandas as pd
+from pgmpy.causal_discovery import PC, ExpertKnowledge, HillClimbSearch
+from pgmpy.metrics import StructureScore
 from statsmodels.datasets import anes96
 
-from pgm_tan import compare, compare_structures, learn_network
+from pgm_tan import ClassifierSearch
 
-OURS = ["nb", "ci-tan", "sp", "auc-sp"]
-PGMPYS = ["pgmpy-tan", "pgmpy-chow-liu", "pgmpy-hc", "pgmpy-pc"]
+COLUMNS = ["PID", "selfLR", "ClinLR", "DoleLR", "educ", "age", "income", "vote"]
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=2, help="of 5-fold cross-validation")
-    options = parser.parse_args(arguments)
+def read_voters() -> pd.DataFrame:
+    """Cut each column into up to three categories, since pgmpy takes numbers to be Gaussian."""
+    voters = anes96.load_pandas().data[COLUMNS]
+    return voters.apply(lambda column: pd.cut(column, 3, labels=False).astype(str))
 
-    voters = anes96.load_pandas().data.drop(columns="logpopul")
-    result = compare(voters, "vote", learners=OURS + PGMPYS, n_repeats=options.repeats, verbose=1)
-    print(result)
 
-    pairs = result.significance("auc")
-    print("\nAUC-SuperParent against pgmpy's learners, in AUC:")
-    print(pairs[pairs["first"] == "auc-sp"].round(3).to_string(index=False))
+def main() -> None:
+    voters, quiet = read_voters(), {"return_type": "dag", "show_progress": False}
+    learners = {
+        name: ClassifierSearch("vote", learner=name)
+        for name in ("ci-tan", "nb", "sp", "auc-sp", "boosted")
+    }
+    learners["pgmpy's hill climbing"] = HillClimbSearch("bic-d", **quiet)
+    learners["pgmpy's PC"] = PC(ci_test="chi_square", n_jobs=1, **quiet)
 
-    ours = learn_network(voters, "vote", learner="ci-tan")
-    theirs = learn_network(voters, "vote", learner="pgmpy-tan")
-    difference = compare_structures(ours, theirs)
-    print(f"\nCI-TAN and pgmpy's TAN share {len(difference.shared)} arcs.")
-    print("Reversed:", difference.reversed)
-    print("Only ours:", difference.only_first)
-    print("Only pgmpy's:", difference.only_second)
-    print("Structural Hamming distance:", difference.shd)
+    lines = {}
+    for name, learner in learners.items():
+        learner.set_params(expert_knowledge=ExpertKnowledge(forbidden_edges=[("income", "age")]))
+        learner.fit(voters)
+        lines[name] = {
+            "arcs": learner.adjacency_matrix_.sum().sum(),
+            "BIC": learner.score(voters, metric=StructureScore("bic-d")),
+            "correlation score": learner.score(voters),
+            "SHD from ci-tan": learner.score(true_graph=learners["ci-tan"].causal_graph_),
+        }
+    print(pd.DataFrame.from_dict(lines, orient="index").round(2).to_string())
+    print("\nThese judge a graph as a model of all columns. compare() judges it as a classifier.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Who voted for Dole? Compare five learners, read a scorecard, ask pgmpy, and write a report.
+"""Who voted for Dole? Learn a TAN, ask pgmpy, compare learners, then boost and print a card.
 
     python examples/quickstart.py [--report report.html] [--picture network.png]
 
@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from statsmodels.datasets import anes96
 
-from pgm_tan import BoostedNetwork, Scorecard, compare, plots, report
+from pgm_tan import CITAN, AUCSuperParent, BoostedNetwork, Scorecard, compare, plots, report
 
 NAMES = {
     "PID": "party",
@@ -29,7 +29,7 @@ def read_voters() -> pd.DataFrame:
     return voters.assign(vote=voters["vote"].map({0: "Clinton", 1: "Dole"}))
 
 
-def ask_pgmpy(model: BoostedNetwork) -> None:
+def ask_pgmpy(model: CITAN) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns of its own insides
         from pgmpy.inference import VariableElimination
@@ -46,28 +46,34 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--report", type=Path, default=Path("report.html"), help="the page")
     parser.add_argument("--picture", type=Path, help="a file to draw the boosted network in")
+    parser.add_argument("--export", type=Path, default=Path("vote.xmlbif"), help="the TAN")
     parser.add_argument("--n-folds", type=int, default=5)
     options = parser.parse_args(arguments)
 
-    voters, card = read_voters(), Scorecard(n_rules=6)
+    voters = read_voters()
     X, y = voters.drop(columns="vote"), voters["vote"]
     print(f"{len(voters)} voters of 1996. Party runs from 0, strong Democrat, to 6, strong")
     print("Republican; a place from 1, left, to 7, right. The first run also compiles.")
 
-    print(
-        f"\n1. Which learner? Means and standard errors over {options.n_folds} folds.\n", flush=True
-    )
-    learners = {name: name for name in ("nb", "ci-tan", "auc-sp", "boosted")} | {"scorecard": card}
+    print("\n1. Two TANs. Their arcs, besides those from the class:\n", flush=True)
+    tan = CITAN().fit(X, y)
+    for model in (AUCSuperParent().fit(X, y), tan):
+        print(type(model).__name__, *(f"{a} -> {b}" for a, b in model.arcs_), sep="\n  ")
+
+    print(f"\n2. A question to CITAN, answered by pgmpy. The network is in {options.export}.\n")
+    ask_pgmpy(tan)
+    tan.export(options.export)
+
+    print(f"\n3. Beside pgmpy's learners: means and standard errors of {options.n_folds} folds.\n")
+    learners = ["nb", "ci-tan", "auc-sp", "pgmpy-tan", "pgmpy-hc"]
     print(compare(voters, "vote", learners=learners, n_folds=options.n_folds, n_repeats=1))
 
-    print("\n2. A model that you can add up by hand.\n")
-    print(card.fit(X, y).summary())
+    print("\n4. A boosted network, for accurate probabilities.", flush=True)
+    report(boosted := BoostedNetwork().fit(X, y), voters, options.report, n_folds=options.n_folds)
+    print(f"Open {options.report} to see how good it is, and to question it.")
 
-    print("\n3. A question to the boosted network, answered by pgmpy.\n")
-    ask_pgmpy(boosted := BoostedNetwork().fit(X, y))
-
-    report(boosted, voters, options.report, n_folds=options.n_folds)
-    print(f"\n4. Open {options.report} to ask your own.")
+    print("\n5. A model that you can add up by hand.\n")
+    print(Scorecard(n_rules=6).fit(X, y).summary())
     if options.picture:
         plots.network(boosted).figure.savefig(options.picture, dpi=130, bbox_inches="tight")
 

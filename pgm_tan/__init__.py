@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pgm_tan import decisions, metrics, plots
     from pgm_tan._data.files.read import read_table
     from pgm_tan._estimators.boosted import BoostedNetwork, NetworkEnsemble
+    from pgm_tan._estimators.classifier_search import ClassifierSearch
     from pgm_tan._estimators.counted import AODE, CITAN, KDB, NaiveBayes
     from pgm_tan._estimators.discretizer import Discretizer
     from pgm_tan._estimators.pgmpy_classifier import PgmpyClassifier, from_pgmpy
@@ -31,6 +32,7 @@ __all__ = [
     "KDB",
     "AUCSuperParent",
     "BoostedNetwork",
+    "ClassifierSearch",
     "Discretizer",
     "HillClimbingTAN",
     "NaiveBayes",
@@ -57,6 +59,7 @@ _HOMES = {
     "AUCSuperParent": "_estimators.searches",
     "BoostedNetwork": "_estimators.boosted",
     "CITAN": "_estimators.counted",
+    "ClassifierSearch": "_estimators.classifier_search",
     "Discretizer": "_estimators.discretizer",
     "HillClimbingTAN": "_estimators.searches",
     "KDB": "_estimators.counted",

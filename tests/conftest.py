@@ -29,6 +29,7 @@ NEED_NO_ACCURACY = {
     "plots",
     "report",
     "test_chosen_arcs",
+    "test_classifier_search",
     "test_contract",
     "test_odd_tables",
 }

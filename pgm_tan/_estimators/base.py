@@ -24,8 +24,8 @@ from pgm_tan._estimators.fitting import check_shared_options, fit_model
 from pgm_tan._estimators.prediction import file_columns, scored_table, sources
 from pgm_tan._estimators.prediction.costs import cost_matrix
 from pgm_tan._estimators.saved_options import write_option
-from pgm_tan._formats.export import WRITERS
 from pgm_tan._formats.model_file import write_model
+from pgm_tan._formats.writers import WRITERS
 from pgm_tan._learning.training.counts import count_singles
 from pgm_tan._learning.training.sample import Sample
 from pgm_tan._learning.training.training import Tally, Training

@@ -41,6 +41,16 @@ def make_learner(learner: Any, **options: Any) -> Any:
     return model.set_params(**options)
 
 
+def make_network_learner(learner: Any, **options: Any) -> NetworkClassifier:
+    """Make an unfitted classifier that learns a single network."""
+    model = make_learner(learner, **options)
+    if not isinstance(model, NetworkClassifier):
+        pooled = isinstance(model, PooledClassifier)
+        remedy = "fit it and use its members_" if pooled else "choose another"
+        raise ValueError(f"{type(model).__name__} does not learn a single network: {remedy}.")
+    return model
+
+
 def learn_network(
     data: Table, target: Hashable, *, learner: Any = "boosted", **options: Any
 ) -> "DiscreteBayesianNetwork":
@@ -71,12 +81,7 @@ def learn_network(
     >>> network.states["petal width (cm)"]
     ['(-inf, 0.8]', '(0.8, 1.75]', '(1.75, inf)']
     """
-    model = make_learner(learner, **options)
-    if not isinstance(model, NetworkClassifier):
-        pooled = isinstance(model, PooledClassifier)
-        remedy = "fit it and use its members_" if pooled else "choose another"
-        raise ValueError(f"{type(model).__name__} does not learn a single network: {remedy}.")
-    return model.fit(*split_target(data, target)).to_pgmpy()
+    return make_network_learner(learner, **options).fit(*split_target(data, target)).to_pgmpy()
 
 
 def load(path: str | os.PathLike[str], target: Hashable | None = None) -> Any:

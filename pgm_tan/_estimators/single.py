@@ -65,7 +65,7 @@ class NetworkClassifier(Classifier):
         Parameters
         ----------
         path : str or path
-            Ends in .bif (BIF); .xmlbif, .xml or .bifxml (XMLBIF); or .net (Hugin). For a
+            Ends in .xmlbif, .xml or .bifxml (XMLBIF); .bif (BIF); or .net (Hugin). For a
             `Scorecard`, .xlsx gives its rules to edit, and formulas that score one applicant.
 
         Returns
@@ -211,6 +211,30 @@ class NetworkClassifier(Classifier):
         {'go': 0.692, 'stay': 0.308}
         """
         return queries.query(self._fitted.network, variables, evidence)
+
+    def most_probable(self, evidence: Mapping[Any, Any] | pd.Series | None = None) -> pd.Series:
+        """Find the exact most probable joint state of the class and all unobserved columns.
+
+        It can differ from each variable's own most probable state, which `query` gives.
+
+        Parameters
+        ----------
+        evidence : dict or Series, optional
+            In any form that `query` takes. A column that is known only in part gets a state too.
+
+        Returns
+        -------
+        Series of shape (unobserved variables,)
+            States as in `query`: a number's is its bin, and a date has one for each of its parts.
+
+        Examples
+        --------
+        >>> from pgm_tan import NaiveBayes
+        >>> X = [["sun", "warm"], ["sun", "warm"], ["rain", "cold"]]
+        >>> NaiveBayes().fit(X, ["go", "go", "stay"]).most_probable({"x0": "sun"}).to_dict()
+        {'x1': 'warm', 'class': 'go'}
+        """
+        return queries.most_probable(self._fitted.network, evidence)
 
     def impute(self, X: Table, *, use_class: bool = False) -> Any:
         """Fill each missing value from its exact posterior given the rest of its row.

@@ -1,10 +1,11 @@
-"""To and from pgmpy's networks, and through its writers to other tools' formats.
+"""To and from pgmpy's networks, and out to the format that a file's name asks for.
 
 pgmpy takes seconds to import, so that waits until it is needed.
 """
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +17,10 @@ from pgm_tan._data.tables.columns import plain
 from pgm_tan._formats.nodes import NOTE_KEY, Node, Nodes, check_nodes
 from pgm_tan._formats.safe_names import OriginalNames, with_safe_names
 from pgm_tan._formats.schema_note import write_note
+from pgm_tan._formats.writers import WRITERS, write_xmlbif
 from pgm_tan._network.inference.dag import Dag
 from pgm_tan._network.model.model import LabelledNetwork
 from pgm_tan._support.atomic import replacing
-from pgm_tan._support.types import Floats
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -46,23 +47,36 @@ def as_pgmpy(
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
-    names, nodes = [variable.name for variable in variables], [dag.target, *range(dag.target)]
-    network = DiscreteBayesianNetwork()
+    nodes, network = _named_nodes(variables, dag), DiscreteBayesianNetwork()
     network.graph.update({NOTE_KEY: note} if note else {})
-    network.add_nodes_from([names[node] for node in nodes])
-    network.add_edges_from([(names[parent], names[child]) for parent, child in dag.arcs])
-    for node in nodes:
-        table, group = dag.tables[node], dag.parents[node]
+    network.add_nodes_from(list(nodes))
+    network.add_edges_from([(p, name) for name, node in nodes.items() for p in node.parents])
+    for name, node in nodes.items():
+        states, parents, table = node.states, node.parents, node.table
         cpd = TabularCPD(
-            names[node],
-            table.shape[-1],
-            table.reshape(-1, table.shape[-1]).T.copy(),
-            evidence=[names[parent] for parent in group] or None,
+            name,
+            len(states),
+            table.reshape(-1, len(states)).T.copy(),
+            evidence=list(parents) or None,
             evidence_card=list(table.shape[:-1]) or None,
-            state_names={names[i]: _NotedStates(variables[i].states, note) for i in (node, *group)},
+            state_names={n: _NotedStates(nodes[n].states, note) for n in (name, *parents)},
         )
         network.cpds.append(cpd)  # add_cpds would take time quadratic in the nodes
     return network
+
+
+def _named_nodes(variables: Sequence[Variable], dag: Dag) -> Nodes:
+    """Put the class first, and sort parents by name, as pgmpy's ``fit_update`` takes them to be."""
+    nodes = {}
+    for node in (dag.target, *range(dag.target)):
+        parents: list[Any] = [variables[parent].name for parent in dag.parents[node]]
+        axes = list(range(len(parents)))
+        with suppress(TypeError):  # names without an order, which pgmpy's estimators refuse
+            axes = sorted(axes, key=parents.__getitem__)
+        table = dag.tables[node].transpose(*axes, len(axes))
+        own = variables[node]
+        nodes[own.name] = Node(own.states, tuple(parents[axis] for axis in axes), table)
+    return nodes
 
 
 def nodes_of(network: Any) -> Nodes:
@@ -111,54 +125,17 @@ def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNa
         return OriginalNames({}, {})
     if extension not in WRITERS:
         raise ValueError(
-            f"Cannot export to {str(path)!r}: end its name in one of {', '.join(WRITERS)}; or, "
-            "for a scorecard, in .xlsx."
+            f"Cannot export to {str(path)!r}. End its name in .xmlbif, .xml or .bifxml for XMLBIF, "
+            "which is quickest to read; in .bif for BIF; in .net for Hugin; or, for a scorecard, "
+            "in .xlsx. SQL comes from to_sql, or from the command with .sql; and .json from save."
         )
     renamed, original = with_safe_names(network.schema.variables)
-    parts = (renamed, network.dag)
-    model = as_pgmpy(*(parts if WRITERS[extension] is _xmlbif else _with_two_states(*parts)))
-    model.name = "classifier"
+    parts, write = (renamed, network.dag), WRITERS[extension]
+    nodes = _named_nodes(*(parts if write is write_xmlbif else _with_two_states(*parts)))
     note = write_note(network.schema, safe_names=True)
-    with replacing(path) as draft:
-        draft.write_text(
-            WRITERS[extension](model, note and f"{NOTE_KEY} = {note}"), encoding="utf-8"
-        )
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in write(nodes, note and f"{NOTE_KEY} = {note}"))
     return original
-
-
-def _bif(model: "DiscreteBayesianNetwork", note: str | None) -> str:
-    from pgmpy.readwrite import BIFWriter
-
-    return (f"// {note}\n" if note else "") + str(BIFWriter(model))
-
-
-def _xmlbif(model: "DiscreteBayesianNetwork", note: str | None) -> str:
-    from pgmpy.readwrite import XMLBIFWriter
-
-    writer = XMLBIFWriter(model)
-    writer.properties[next(iter(model))].text = note  # on a node, where pgmpy's reader keeps it
-    for name, element in writer.properties.items():
-        if not element.text:  # Weka fails on a property without text
-            writer.variables[name].remove(element)
-    return str(writer)
-
-
-def _net(model: "DiscreteBayesianNetwork", note: str | None) -> str:
-    from pgmpy.readwrite import NETWriter
-
-    # Left alone, the writer rounds to eight decimals, which makes rare states impossible.
-    writer = NETWriter(model)
-    writer.net_cpd = lambda name: _nested(np.moveaxis(writer.tables[name], 0, -1))
-    return (f"% {note}\n" if note else "") + str(writer)
-
-
-def _nested(table: Floats) -> str:
-    if table.ndim == 1:
-        return f"({' '.join(np.format_float_positional(p, trim='0') for p in table)})"
-    return "({})".format("\n  ".join(map(_nested, table)))
-
-
-WRITERS = {".bif": _bif, ".xmlbif": _xmlbif, ".xml": _xmlbif, ".bifxml": _xmlbif, ".net": _net}
 
 
 def _with_two_states(variables: list[Variable], dag: Dag) -> tuple[list[Variable], Dag]:

@@ -40,6 +40,9 @@ def test_every_command_agrees_with_python(tmp_path, monkeypatch, capsys):
     same(rows("sample m.json 20")["income"], model.sample(20, random_state=0)["income"])
     asked = run("query m.json bad --given housing=rent --json")
     same([line["probability"] for line in asked], model.query("bad", {"housing": "rent"}))
+    states = run("most-probable m.json --between age=60.. --json")
+    expected = model.most_probable({"age": slice(60, None)})
+    assert {line["column"]: line["state"] for line in states} == expected.to_dict()
     best = run("next-questions m.json --json")[0]
     assert best["column"] == model.next_questions().index[0]
     assert run("show m.json").strip() == model.summary()

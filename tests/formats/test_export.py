@@ -140,5 +140,7 @@ def test_extensions(tmp_path):
     for name in ("m.xml", "m.XMLBIF"):
         model.export(tmp_path / name)
         assert (tmp_path / name).read_text().startswith("<?xml")
-    with pytest.raises(ValueError, match=r"\.bif, \.xmlbif, \.xml, \.bifxml, \.net"):
+    with pytest.raises(
+        ValueError, match=r"\.xmlbif, \.xml or \.bifxml.*\.bif .*\.net.*\.xlsx.*\.sql"
+    ):
         model.export(tmp_path / "m.uai")

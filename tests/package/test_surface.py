@@ -72,7 +72,9 @@ def entries():
         bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
         yield f"{name}{inspect.Signature(bare)}"
         if inspect.isclass(function):
-            fitted = vars(function().fit(*messy_table(rows=40)))
+            X, y = messy_table(rows=40)
+            is_search = function is pgm_tan.ClassifierSearch
+            fitted = vars(function("buys").fit(X.join(y)) if is_search else function().fit(X, y))
             yield f"{name}: {' '.join(sorted(key for key in fitted if key.endswith('_')))}"
     for kind in RESULTS:
         fields = getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind)]

@@ -23,6 +23,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     judging.report,
     scoring.explain,
     asking.query,
+    asking.most_probable,
     asking.next_questions,
     scoring.impute,
     asking.sample,

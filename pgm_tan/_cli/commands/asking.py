@@ -1,4 +1,4 @@
-"""The commands that take evidence: ``query``, ``next-questions`` and ``sample``."""
+"""The commands that take evidence: ``query``, ``most-probable``, ``next-questions``, ``sample``."""
 
 from typing import Annotated
 
@@ -41,6 +41,27 @@ def query(
     asked = [require_name(name, names, "variable") for name in variables]
     posterior = queries.query(loaded.network, asked, given)
     console.say_table(posterior.reset_index(name=unused("probability", asked)), as_json)
+
+
+@with_groups
+def most_probable(
+    *,
+    model: flags.ModelFile,
+    evidence: flags.EvidenceFlags,
+    member: flags.Member = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Give the most probable joint state of the class and all unknown columns."""
+    from pgm_tan._cli.assignments import read_evidence
+    from pgm_tan._cli.inputs import load_network
+    from pgm_tan._network.model import queries
+
+    loaded = load_network(model, member)
+    states = queries.most_probable(loaded.network, read_evidence(evidence, loaded))
+    if states.empty and not as_json:
+        console.note("Every column and the class are given, so nothing is left to find.")
+    else:
+        console.say_table(states.reset_index(), as_json)
 
 
 @with_groups

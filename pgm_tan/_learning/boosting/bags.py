@@ -1,7 +1,7 @@
 """Boosting several bags side by side, until the rows that they hold out stop gaining.
 
-A bag is one boosted model: a main effect for each attribute, which is its main effect, and some
-trees. Each bag holds out another fold of the rows. The model is the mean of the bags.
+A bag is one boosted model: a main effect for each attribute, and some trees. Each bag holds out
+another fold of the rows. The model is the mean of the bags.
 """
 
 from dataclasses import dataclass, replace

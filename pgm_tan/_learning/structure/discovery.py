@@ -101,17 +101,24 @@ def _parents(graph: Any, nodes: Sequence[Hashable]) -> Parents:
     )
 
 
-def _tree(data: pd.DataFrame, root: int, **options: Any) -> Any:
+def _tree(data: pd.DataFrame, root: int, **class_node: int) -> Any:
+    """Learn a TAN if there is a class node, and else a Chow-Liu tree."""
+    from pgmpy import causal_discovery
+
+    if hasattr(causal_discovery, "TAN"):  # after pgmpy 1.1, where TreeSearch is deprecated
+        kind = causal_discovery.TAN if class_node else causal_discovery.ChowLiu
+        return _run(kind(root_node=root, n_jobs=1, show_progress=False, **class_node), data)
     from pgmpy.estimators import TreeSearch
 
-    return TreeSearch(data, root_node=root, n_jobs=1).estimate(show_progress=False, **options)
+    search = TreeSearch(data, root_node=root, n_jobs=1)
+    return search.estimate("tan" if class_node else "chow-liu", show_progress=False, **class_node)
 
 
 def _tan(data: pd.DataFrame, target: int) -> Any:
     if data.shape[1] < 3:
         return [(target, node) for node in range(target)]
     # Left to choose a root, pgmpy may take the class and then fail.
-    tree = _tree(data, data.columns[0], estimator_type="tan", class_node=target)
+    tree = _tree(data, data.columns[0], class_node=target)
     return {*tree.edges(), *((target, node) for node in range(target))}
 
 

@@ -6,7 +6,7 @@ multiplied into the factor of the latest parent. What reaches the top is the cla
 
 import heapq
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -87,6 +87,29 @@ def elimination_order(
 
 def sum_product(factors: Sequence[Factor], kept: Sequence[int]) -> Floats:
     """Sum all but some nodes out of a product. The result has an axis for each of those."""
+    return _eliminate(factors, kept, lambda bucket: np.logaddexp.reduce(bucket.logs))
+
+
+def max_product(factors: Sequence[Factor]) -> dict[int, int] | None:
+    """Find the joint state at which a product is greatest, or None if it is zero everywhere."""
+    choices = []
+
+    def maximise(bucket: Factor) -> Floats:
+        choices.append((bucket.nodes, bucket.logs.argmax(axis=0)))
+        return bucket.logs.max(axis=0)
+
+    if _eliminate(factors, (), maximise) == -np.inf:
+        return None
+    states: dict[int, int] = {}
+    for (node, *later), best in reversed(choices):
+        states[node] = int(best[tuple(states[other] for other in later)])
+    return states
+
+
+def _eliminate(
+    factors: Sequence[Factor], kept: Sequence[int], remove_first: Callable[[Factor], Floats]
+) -> Floats:
+    """Bucket elimination (Dechter, 1999), given how to remove a table's first node."""
     n_states = {n: size for f in factors for n, size in zip(f.nodes, f.logs.shape, strict=True)}
     order = elimination_order((factor.nodes for factor in factors), n_states, kept)
     for nodes in (kept, *((node, *others) for node, others in order.items())):
@@ -100,9 +123,8 @@ def sum_product(factors: Sequence[Factor], kept: Sequence[int]) -> Floats:
     for factor in factors:
         put_in_bucket(factor)
     for bucket, (node, others) in zip(buckets, order.items(), strict=False):
-        put_in_bucket(
-            Factor(others, np.logaddexp.reduce(product(bucket, (node, *others), n_states)))
-        )
+        nodes = (node, *others)
+        put_in_bucket(Factor(others, remove_first(Factor(nodes, product(bucket, nodes, n_states)))))
         bucket.clear()
     return product(buckets[-1], kept, n_states)
 

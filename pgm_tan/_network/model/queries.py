@@ -16,6 +16,7 @@ from pgm_tan._data.tables.columns import Column, is_missing
 from pgm_tan._data.tables.frames import Table
 from pgm_tan._network.inference.chordal import entropy, log_of
 from pgm_tan._network.inference.conditioning import class_conditionals
+from pgm_tan._network.inference.factors import max_product
 from pgm_tan._network.model.effects import member_states, spread, with_common_cuts
 from pgm_tan._network.model.evidence import Evidence, as_evidence, read_partial_evidence
 from pgm_tan._network.model.model import POOLINGS, LabelledNetwork, Model, impossible
@@ -43,6 +44,22 @@ def query(network: LabelledNetwork, variables: Any, evidence: Any) -> pd.Series:
     index = states_index([schema.variables[node] for node in asked])
     odds = np.exp(joint.ravel() - joint.max())
     return pd.Series(odds / odds.sum(), index=index, name="probability")
+
+
+def most_probable(network: LabelledNetwork, evidence: Any) -> pd.Series:
+    """Find the most probable joint state of all that is not observed."""
+    schema = network.schema
+    observed, likelihoods, unseen = read_partial_evidence(schema, evidence)
+    warn_of_unseen(unseen)
+    # A band is a function of its column, so maximising over it is the same as summing it out.
+    fixed = _with_bands(schema, observed, ())
+    states = max_product([factor.given(fixed) for factor in (*network.dag.factors, *likelihoods)])
+    if states is None:
+        raise impossible("The evidence")
+    nodes = (*range(len(schema.observed)), network.dag.target)
+    unknown = [(schema.variables[node], states[node]) for node in nodes if node in states]
+    names = pd.Index([variable.name for variable, _ in unknown], name="column", tupleize_cols=False)
+    return pd.Series([variable.states[k] for variable, k in unknown], names, object, "state")
 
 
 def as_names(schema: Schema, variables: Any) -> list[Any]:
