@@ -1,4 +1,4 @@
-"""Time the export of a network of half a million cells, and its most probable state.
+"""Time the export of a network of half a million cells.
 
     python benchmarks/exports.py [--read]
 
@@ -34,7 +34,6 @@ def main() -> None:
                 time = seconds(lambda read=reader, path=path: read(path).get_model(), repeats=1)
                 print(f"pgmpy reads {kind} in {time:.1f} s")
     print_table(["Format", "`export`", "pgmpy's writer", "Times as fast"], lines)
-    print(f"most_probable, without evidence: {seconds(model.most_probable):.3f} s")
 
 
 if __name__ == "__main__":
