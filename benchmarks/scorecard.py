@@ -53,6 +53,25 @@ def measure(name: str, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
         }
 
 
+def coherence(table: pd.DataFrame) -> dict[str, float]:
+    """Fit two halves of up to 20,000 rows, and compare their cards and their decisions."""
+    rows = table.sample(min(len(table), 20_000), random_state=0)
+    X, y = rows.iloc[:, :-1], rows.iloc[:, -1]
+    cards = [Scorecard().fit(X[half::2], y[half::2]) for half in (0, 1)]
+    firsts, seconds = (["column", "value"], ["column_2", "value_2"])
+    tests = [
+        {*map(tuple, np.r_[c.rules_[firsts], c.rules_[seconds].dropna(how="all")])} for c in cards
+    ]
+    columns = [{column for column, _ in own} for own in tests]
+    refused = [totals < np.quantile(totals, 0.3) for totals in (c.points(X) for c in cards)]
+    return {
+        "Combinations": np.mean([c.rules_["column_2"].notna().mean() for c in cards]),
+        "Same columns": 2 * len(columns[0] & columns[1]) / sum(map(len, columns)),
+        "Same thresholds": 2 * len(tests[0] & tests[1]) / sum(map(len, tests)),
+        "Same decisions": np.mean(refused[0] == refused[1]),
+    }
+
+
 def plot(means: pd.Series, lines: pd.Series, path: Path) -> None:
     ax = Figure(figsize=(6, 3.6)).subplots()
     for learner in ("Scorecard", "FIGS", "optbinning"):
@@ -85,6 +104,10 @@ def main() -> None:
     rows.append(["CPU s", *map("{:.0f}".format, found["seconds"].sum()[SHOWN])])
     print(f"Machine: {hardware()}.\n{means.round(3).to_string()}")
     print_table(["Log loss over CatBoost's", *(learner for learner, _ in SHOWN)], rows)
+    shares = pd.DataFrame({name: coherence(table) for name, table in tables.items()}).T
+    shares.loc["Mean"] = shares.mean()
+    lines_of_text = [[name, *map("{:.0%}".format, own)] for name, own in shares.iterrows()]
+    print_table(["Two halves", *shares], lines_of_text)
     if options.plot:
         plot(means, lines, options.plot)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,19 @@ from pgm_tan._estimators.boosted import BoostedNetwork
 from pgm_tan._estimators.discretizer import Discretizer
 from pgm_tan._estimators.prediction.sources import ONE_IS_POSITIVE
 from pgm_tan._estimators.single import NetworkClassifier
-from pgm_tan._learning.boosting.attributes import read_attributes
+from pgm_tan._learning.boosting.attributes import constraints_by_name, read_attributes
 from pgm_tan._learning.scorecard.given import as_rules_table, read_rules
 from pgm_tan._learning.scorecard.learning import imitate, in_reading_order
 from pgm_tan._learning.scorecard.network import card_network, card_schema
-from pgm_tan._learning.scorecard.points import with_points
+from pgm_tan._learning.scorecard.points import warn_of_wrong_signs, with_lines, with_points
+from pgm_tan._learning.scorecard.trends import with_trends
 from pgm_tan._learning.training.sample import merge_rows
 from pgm_tan._learning.training.training import Training
 from pgm_tan._network.model.card import MAX_CONDITIONS, MAX_RULES, Card, Scale
+from pgm_tan._network.model.card_blocks import trends_followed
 from pgm_tan._network.model.card_text import rules_table, totals_table
+from pgm_tan._network.model.counterfactuals import changes
+from pgm_tan._network.model.imputation import with_new_cells
 from pgm_tan._network.model.model import Model
 from pgm_tan._network.model.queries import card_totals
 from pgm_tan._network.model.reasons import class_number
@@ -58,19 +63,23 @@ class Scorecard(NetworkClassifier):
         and otherwise the rarer class.
     reference_score, reference_odds, points_to_double : float, optional
         A total of 600 means odds of 50 to 1 against ``positive``, and 20 points double them. These
-        and ``positive`` default to the scale that came with ``rules``, if one did.
-    monotonic_cst, discretizer, random_state
+        and ``positive`` default to the scale that came with ``rules``. If points come without one,
+        ``points_to_double`` is estimated from the rows.
+    monotonic_cst : dict or list, optional
+        By default the total follows each clear trend of a number or an ordered categorical. Give 1
+        or -1 for the way that the second class moves with a column, or 0 to leave it free.
+    discretizer, random_state
         As for `BoostedNetwork`. Cuts that were not given are moved to round numbers.
     weights, n_jobs, verbose
         As for `NaiveBayes`.
 
     Attributes
     ----------
-    rules_ : DataFrame of shape (rules, 11 or more)
+    rules_ : DataFrame of shape (rules, 12 or more)
         Each rule's ``column``, ``test``, ``value`` and whether a missing value passes,
         ``or_missing``; the same with ``_2`` for a second condition; its ``points``; and the
         ``share`` of the training rows that it covers, with the ``rate`` of the positive class among
-        them.
+        them. Then its ``neutral`` points, for a value that it cannot judge, and any ``reason``.
     base_points_ : int
         The points that every row starts with.
     totals_ : DataFrame of shape (round totals, 2)
@@ -145,6 +154,41 @@ class Scorecard(NetworkClassifier):
             return self._lazily(card_totals, X).rename("points")
         return card_totals(self._fitted, X, count_threads(self.n_jobs))
 
+    def counterfactuals(self, X: Table, cutoff: float, *, fixed: Any = None) -> Any:
+        """Change the fewest cells with which each row reaches a cut-off, and those the least.
+
+        A number's change is measured by the share of the training rows that it passes, and any
+        other change counts as 1. No cell is made missing. This describes the card, and no cause.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask DataFrame of shape (rows, columns)
+        cutoff : float
+            The total of points to reach.
+        fixed : list of columns, optional
+            Those that must stay as they are.
+
+        Returns
+        -------
+        DataFrame of shape (rows, columns)
+            A copy with the same index. A row that passes already, or cannot pass, is unchanged.
+
+        Examples
+        --------
+        >>> from pgm_tan import Scorecard
+        >>> rules = [{"column": "debt", "test": "over", "value": 500, "points": -40}]
+        >>> card = Scorecard(rules=rules).fit([{"debt": 950}, {"debt": 120.5}], [1, 0])
+        >>> card.counterfactuals([{"debt": 800}, {"debt": 100}], card.base_points_)
+           debt
+        0   500
+        1   100
+        """
+        model, threads = self._fitted, count_threads(self.n_jobs)
+        change = partial(
+            with_new_cells, model, find=partial(changes, model, cutoff, fixed, threads)
+        )
+        return X.map_partitions(change, meta=change(X._meta)) if is_partitioned(X) else change(X)
+
     def _check_options(self) -> None:
         super()._check_options()
         require_seed(self.random_state)
@@ -163,9 +207,10 @@ class Scorecard(NetworkClassifier):
                 "BoostedNetwork (--learner boosted), or predict one class against the rest."
             )
         scale = self._scale(training, {} if table is None else table.attrs)
-        attributes = read_attributes(schema, self.monotonic_cst, training.rows.columns)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         rows, found = training.rows.merged(training.sample, rng), None
+        directions = with_trends(self.monotonic_cst, schema, training.rows.columns, rows)
+        attributes = read_attributes(schema, directions, training.rows.columns)
         if table is None:
             teacher = BoostedNetwork(monotonic_cst=self.monotonic_cst, verbose=self.verbose)
             limits = self.n_rules, self.max_conditions
@@ -175,11 +220,14 @@ class Scorecard(NetworkClassifier):
         scales = rows.scales * rows.sampled
         observations = training.rows.units.observations  # which fewer columns would not show
         training = training.with_schema(card_schema(schema, rules))
-        constraints = dict(zip(attributes.names, attributes.constraints, strict=True))
-        card = Card(training.variables, tuple(rules), scale)
-        card = with_points(card, training, scales, constraints, found and found.posterior)
+        lacks_scale = table is not None and "points_to_double" not in table.attrs
+        lacks_scale &= self.points_to_double is None and any(r.points == r.points for r in rules)
+        card = Card(training.variables, tuple(rules), scale, scale_is_estimated=lacks_scale)
+        warn_of_wrong_signs(card, constraints_by_name(self.monotonic_cst, schema.names))
+        card = with_points(card, training, scales, directions, found and found.posterior)
         if found:
             card = in_reading_order(replace(card, losses=found.losses(card)))
+        card = with_lines(replace(card, trends=trends_followed(card, directions)), training)
         rows = merge_rows(training.sample, observations, rng).standing_for(rows.sampled)
         return Model((card_network(card, training.schema, training.with_partitions(rows), rng),))
 

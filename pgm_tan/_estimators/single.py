@@ -66,7 +66,8 @@ class NetworkClassifier(Classifier):
         ----------
         path : str or path
             Ends in .xmlbif, .xml or .bifxml (XMLBIF); .bif (BIF); or .net (Hugin). For a
-            `Scorecard`, .xlsx gives its rules to edit, and formulas that score one applicant.
+            `Scorecard`, .xlsx gives its rules to edit and formulas that score one applicant, and
+            .pmml a PMML 4.4 Scorecard.
 
         Returns
         -------

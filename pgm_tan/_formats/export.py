@@ -117,17 +117,20 @@ def _node(cpd: Any) -> Node:
 def export(network: LabelledNetwork, path: str | os.PathLike[str]) -> OriginalNames:
     """Write a network in the format that the path's extension names."""
     extension = Path(path).suffix.lower()
-    if extension == ".xlsx" and network.card:
+    if extension in (".xlsx", ".pmml") and network.card:
+        from pgm_tan._formats.card_pmml import write_pmml
         from pgm_tan._formats.card_workbook import write_card
 
         with replacing(path) as draft:
-            write_card(network.card, network.schema, draft)
+            (write_pmml if extension == ".pmml" else write_card)(
+                network.card, network.schema, draft
+            )
         return OriginalNames({}, {})
     if extension not in WRITERS:
         raise ValueError(
             f"Cannot export to {str(path)!r}. End its name in .xmlbif, .xml or .bifxml for XMLBIF, "
             "which is quickest to read; in .bif for BIF; in .net for Hugin; or, for a scorecard, "
-            "in .xlsx. SQL comes from to_sql, or from the command with .sql; and .json from save."
+            "in .xlsx or .pmml. SQL comes from to_sql, or the command with .sql; .json from save."
         )
     renamed, original = with_safe_names(network.schema.variables)
     parts, write = (renamed, network.dag), WRITERS[extension]

@@ -154,23 +154,42 @@ def write_card(card: Card) -> dict[str, Any]:
         return own._asdict() | {"conditions": conditions, "rate": write_value(own.rate)}
 
     rules = list(map(rule, card.rules))
-    return {"scale": card.scale._asdict(), "base": card.base, "losses": card.losses, "rules": rules}
+    return {
+        "scale": card.scale._asdict(),
+        "base": card.base,
+        "losses": card.losses,
+        "rules": rules,
+        **{key: write_value(getattr(card, key)) for key in ("trends", "lines", "span")},
+        "scale_is_estimated": card.scale_is_estimated,
+    }
 
 
 def read_card(data: dict[str, Any], nodes: tuple[Variable, ...]) -> Card:
     """Undo `write_card`, for the nodes that are read from columns."""
 
-    def rule(conditions: Any, points: Any, share: Any, rate: Any) -> Rule:
+    def rule(
+        conditions: Any, points: Any, share: Any, rate: Any, neutral: Any, reason: Any
+    ) -> Rule:
         own = tuple(Condition(*read_value(parts)) for parts in conditions)
-        known = all(c.test in (*COMPARISONS, *LISTS) and type(c.missing) is bool for c in own)
+        answers = (bool,) if neutral is None else (bool, type(None))
+        known = all(c.test in (*COMPARISONS, *LISTS) and type(c.missing) in answers for c in own)
+        known &= isinstance(neutral, int | None) and isinstance(reason, str | None)
         require(known and len(own) > 0 and type(points) is int, "its card has an odd rule")
-        return Rule(own, points, float(share), float(read_value(rate)))
+        return Rule(own, points, float(share), float(read_value(rate)), neutral, reason)
 
     scale = Scale(**data["scale"])
     losses: Any = data["losses"] and read_counts(data["losses"], 2, "card")
     proper = are_positions([scale.positive], 2) and type(data["base"]) is int
     require(proper and all(node.missing_state for node in nodes), "its card does not fit its nodes")
-    return Card(nodes, tuple(rule(**own) for own in data["rules"]), scale, data["base"], losses)
+    trends = tuple((name, int(way)) for name, way in read_value(data["trends"]))
+    lines = tuple((float(share), float(rate)) for share, rate in read_value(data["lines"]))
+    span = read_value(data["span"])
+    span = span and (int(span[0]), int(span[1]))
+    rules, is_estimated = (
+        tuple(rule(**own) for own in data["rules"]),
+        bool(data["scale_is_estimated"]),
+    )
+    return Card(nodes, rules, scale, data["base"], losses, trends, lines, span, is_estimated)
 
 
 def read_cuts(numbers: Any, name: Hashable) -> tuple[float, ...]:

@@ -11,10 +11,13 @@ from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._evaluation.sections import sections
 from pgm_tan._network.model.card import Card
 from pgm_tan._network.model.card_text import (
+    Printed,
     given_up,
     how_to_apply,
+    outcome_of,
     percent,
-    rule_in_words,
+    printed_blocks,
+    printed_combinations,
     totals_table,
 )
 from pgm_tan._network.model.effects import importances
@@ -73,22 +76,14 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
 
 
 def _card(card: Card, target: Variable) -> dict[str, Any]:
-    """Give a scorecard's lines. Each that begins another column's rules is a ``first``."""
-    columns = [rule.conditions[0].name for rule in card.rules]
-    lines = [
-        {
-            "words": rule_in_words(card, rule, "*"),
-            "first": not k or columns[k] != columns[k - 1],
-            "points": rule.points,
-            "share": percent(rule.share),
-            "rate": percent(rule.rate),
-        }
-        for k, rule in enumerate(card.rules)
-    ]
+    def written(lines: list[Printed]) -> list[dict[str, Any]]:
+        return [x._asdict() | {"share": percent(x.share), "rate": percent(x.rate)} for x in lines]
+
     return {
-        "label": visible(target.states[card.scale.positive]),
+        "outcome": outcome_of(card, target),
         "notes": how_to_apply(card, target),
-        "rules": lines,
+        "blocks": {name: written(lines) for name, lines in printed_blocks(card).items()},
+        "combinations": written(printed_combinations(card)),
         "totals": [(total, percent(p)) for total, p in totals_table(card).itertuples(index=False)],
         "given_up": given_up(card),
     }

@@ -12,6 +12,8 @@ from pgm_tan._data.schema.fields import Field
 from pgm_tan._data.schema.schema import Schema
 from pgm_tan._data.schema.variables import Variable
 from pgm_tan._network.model.card import Card
+from pgm_tan._network.model.card_blocks import all_blocks
+from pgm_tan._network.model.card_text import outcome_of
 from pgm_tan._network.model.evidence import read_evidence
 from pgm_tan._network.model.model import LabelledNetwork, Model
 from pgm_tan._network.views.captions import (
@@ -73,12 +75,16 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
 
 
 def _scorecard(card: Card, target: Variable) -> dict[str, Any]:
-    rules = [
-        {"tests": [(node, (1 * states).tolist()) for node, states in tests], "points": rule.points}
-        for tests, rule in zip(card.tests, card.rules, strict=True)
+    """Give the columns' blocks and then the combinations', as the page prints them."""
+    blocks = [
+        [
+            {"node": x.node, "states": np.flatnonzero(x.states).tolist(), "points": x.points}
+            for x in block.lines
+        ]
+        for block in all_blocks(card)
     ]
-    label = visible(target.states[card.scale.positive])
-    return {"base": card.base, "scale": card.scale._asdict(), "label": label, "rules": rules}
+    outcome = outcome_of(card, target)
+    return {"base": card.base, "scale": card.scale._asdict(), "outcome": outcome, "blocks": blocks}
 
 
 def pack(tables: Sequence[Floats]) -> str:

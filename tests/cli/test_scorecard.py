@@ -5,6 +5,8 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 
+import pgm_tan
+
 
 def test_commands_alone_give_a_card_a_workbook_an_edited_card_and_its_sql(run, loans):
     scale = "--positive good --points-to-double 40"
@@ -30,6 +32,22 @@ def test_commands_alone_give_a_card_a_workbook_an_edited_card_and_its_sql(run, l
     book["Rules"]["B2"] = "about"
     book.save("wrong.xlsx")
     assert "Row 2 of the rules" in run("fit loans.csv -t class --rules wrong.xlsx", 1).err
+
+
+def test_counterfactuals_keep_the_files_own_cells(run):
+    rows = (f"{n:03};{n * 50},5;{'ab'[n % 2]};{'no' if n > 20 else 'yes'}" for n in range(1, 61))
+    Path("loans.csv").write_text("\n".join(["id;income;plan;bad", *rows]))
+    Path("rules.csv").write_text("column,test,value,points\nincome,under,1050.5,-40")
+    run("fit loans.csv -t bad --ignore id --rules rules.csv -o card.json")
+    cutoff = pgm_tan.load("card.json").base_points_
+    run(f"counterfactuals card.json loans.csv --cutoff {cutoff} -o new.csv")
+    found = pd.read_csv("new.csv", sep=None, engine="python", dtype=str, encoding="utf-8-sig")
+    assert found.iloc[0].tolist() == ["001", "1050,5", "b", "yes", "income = 50,5 -> 1050,5"]
+    assert found["changes"].notna().sum() == 20
+    assert (
+        "->" not in run(f"counterfactuals card.json loans.csv --cutoff {cutoff} --fixed income").out
+    )
+    assert "'income'" in run("counterfactuals card.json loans.csv --cutoff 5 --fixed incme", 1).err
 
 
 def test_typed_numbers_go_by_the_training_files_decimal_comma(run, loans):

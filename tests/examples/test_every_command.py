@@ -61,6 +61,12 @@ def test_every_command_agrees_with_python(tmp_path, monkeypatch, capsys):
     run("with-prior m.json no=0.9 yes=0.1 --output rare.json")
     same(run("query rare.json bad --json")[1]["probability"], 0.1)
 
+    run("fit loans.csv --target bad --learner scorecard --output card.json")
+    card = pgm_tan.load("card.json")
+    cutoff = int(np.median(card.points(new)))
+    changed = rows(f"counterfactuals card.json new.csv --cutoff {cutoff}")
+    same(card.points(changed), card.points(card.counterfactuals(new, cutoff)))
+
     compared = run("compare loans.csv -t bad --learner boosted --n-folds 2 --n-repeats 1 --json")
     assert abs(compared["summary"][0]["auc"] - auc) < 0.06
     assert "BoostedNetwork on 2 resamples" in run("bootstrap loans.csv -t bad --n-resamples 2")

@@ -1,15 +1,15 @@
 """The card is the model: it is applied here by hand, and held against every other route."""
 
-import operator
 import re
-import sqlite3
+import tracemalloc
+import warnings
+from pathlib import Path
 
 import dask.dataframe as dd
-import databases
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
+from cards import KINDS, WRITTEN, applicants, awkward, by_hand, card_of, totals_by_hand
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -17,121 +17,152 @@ from support import fitted, loan_table, pgmpy_posteriors
 
 import pgm_tan
 from pgm_tan import Discretizer, NaiveBayes, Scorecard
+from pgm_tan._learning.scorecard.trends import trend
 
 pytestmark = pytest.mark.filterwarnings("ignore:Values unseen in training")
-
-COMPARE = {
-    "at most": operator.le,
-    "over": operator.gt,
-    "under": operator.lt,
-    "at least": operator.ge,
-}
-ODD = '=1+1 | it\'s "odd"'
-HEADINGS = ["column", "test", "value", "or_missing"]
-WRITTEN = pd.DataFrame(
-    [
-        ["age", "under", 30, "no", None, None, None, None, -25],
-        ["age", "at least", 30, "yes", "age", "at most", 45.5, "no", 7],
-        [
-            "housing",
-            "is",
-            r"rent | =1+1 \| it's " + '"odd"',
-            "no",
-            "income",
-            "over",
-            2500,
-            "yes",
-            -11,
-        ],
-        ["housing", "is not", "own", "yes", None, None, None, None, -3],
-        ["income", "is missing", None, None, None, None, None, None, -17],
-        ["kids", "is", "0 | 3", "no", "owner", "is", "True", "no", 5],
-        ["opened", "under", "2021-07-01", "no", "opened weekday", "is", "Sat | Sun", "no", -2],
-        ["opened month", "is not", "Jan | Feb", "no", None, None, None, None, 40],
-    ],
-    columns=[*HEADINGS, *(f"{name}_2" for name in HEADINGS), "points"],
-)
-
-
-def applicants(seed=0, rows=2500):
-    """Risk doubles twice under an age of 30, and thrice for tenants who earn at most 2,500."""
-    rng = np.random.default_rng(seed)
-    table = pd.DataFrame(
-        {
-            "age": rng.integers(18, 70, rows),
-            "income": rng.normal(3000, 900, rows).round(2),
-            "housing": rng.choice(["own", "rent", "free", ODD], rows, p=[0.4, 0.4, 0.1, 0.1]),
-            "kids": rng.integers(0, 5, rows),
-            "owner": rng.random(rows) < 0.5,
-            "opened": pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
-        }
-    )
-    poor = (table["housing"] == "rent") & (table["income"] <= 2500)
-    odds = 2.0 ** (2 * (table["age"] < 30) + 3 * poor - 3)
-    table["income"] = table["income"].mask(rng.random(rows) < 0.05)
-    return table.assign(bad=np.where(rng.random(rows) < odds / (1 + odds), "yes", "no"))
-
-
-def awkward(rows=120):
-    """New rows with missing values everywhere, values on the thresholds and a new category."""
-    table = applicants(1, rows).drop(columns="bad").astype({"owner": "boolean"})
-    table.loc[:5, ["age", "income"]] = [30, 2500]
-    table.loc[6:9, ["housing", "opened"]] = ["boat", pd.Timestamp("2021-07-01")]
-    return table.mask(np.random.default_rng(0).random(table.shape) < 0.15)
-
-
-def by_hand(rules, X):
-    """Tell which rules apply to which rows, from the printed table alone."""
-    X = X.assign(**{"opened month": X["opened"].dt.strftime("%b")})
-    X = X.assign(**{"opened weekday": X["opened"].dt.strftime("%a")})
-    applies = np.ones((len(rules), len(X)), bool)
-    for k, rule in enumerate(rules.to_dict("records")):
-        for end in ("", "_2"):
-            column, test, value, or_missing = (rule[name + end] for name in HEADINGS)
-            if pd.isna(column):
-                continue
-            if test in COMPARE:
-                passes = COMPARE[test](X[column], value)
-            elif "missing" in test:
-                passes, or_missing = test != "is missing", "yes" * (test == "is missing")
-            else:
-                listed = [text.replace(r"\|", "|") for text in value.split(" | ")]
-                texts = X[column].map(lambda cell: str(cell).removesuffix(".0"))
-                passes = texts.isin(listed) == (test == "is")
-            applies[k] &= np.where(X[column].isna(), or_missing == "yes", passes)
-    return applies
-
-
-def totals_by_hand(card, X):
-    return card.base_points_ + card.rules_["points"].to_numpy() @ by_hand(card.rules_, X)
 
 
 @pytest.fixture(scope="module")
 def learned():
-    return fitted(Scorecard(), applicants())
+    return card_of("learned")
 
 
 @pytest.fixture(scope="module")
 def written():
-    return fitted(Scorecard(rules=WRITTEN), applicants())
+    return card_of("written")
 
 
-@pytest.fixture(params=["learned", "written"])
+@pytest.fixture(params=KINDS)
 def card(request):
-    return request.getfixturevalue(request.param)
+    return card_of(request.param)
 
 
 def test_the_true_rules_are_found_and_little_else(learned):
     assert len(learned.rules_) <= 6
-    lines = learned.summary().splitlines()
-    (age,) = (line for line in lines if re.search(r"  age at most 29\*?$", line))
-    poor = re.findall(r"(-\d+) .* income at most (\d+).* housing is rent", learned.summary())
-    assert [int(limit) for _, limit in poor] == approx([2500] * len(poor), abs=100)
-    assert int(age.split()[0]) == approx(-40, abs=8)
-    assert sum(int(points) for points, _ in poor) == approx(-60, abs=12)
+    text = learned.summary()
+    (young,) = re.findall(r" age\n +(-\d+) .* at most 29\n +\+0 .* over 29\n", text)
+    assert int(young) == approx(-40, abs=8)
+    assert int(re.search(r"income at most (\d+)", text)[1]) == approx(2500, abs=100)
     tenants = pd.DataFrame({"age": 40, "housing": "rent", "income": [2000, 3000]})
     assert np.diff(learned.points(tenants))[0] == approx(60, abs=10)
-    assert "the card gives up" in lines[-1]
+    assert "The total cannot fall with a rise in: age, income." in text
+    assert "the card gives up" in text.splitlines()[-1]
+
+
+def test_each_column_is_one_block_of_lines_that_do_not_overlap():
+    rules = [
+        ("age", "under", 30, -25),
+        ("age", "at most", 45, -5),
+        ("kids", "is", "0", 4),
+        ("kids", "over", 2, -3),
+        ("housing", "is", "rent", -9),
+    ]
+    rules, rows = pd.DataFrame(rules, columns=["column", "test", "value", "points"]), applicants()
+    text = fitted(Scorecard(rules=rules), rows).summary()
+    found = re.findall(r"(?m)^ +([-+]\d+) +(\S+)% +(\S+)%    (.*)", text)
+    age, kids = rows["age"], rows["kids"]
+    expected = {
+        "under 30": (-30, age < 30),
+        "at least 30 and at most 45": (-5, age.between(30, 45)),
+        "over 45": (0, age > 45),
+        "at most 2 and not 0": (0, kids.between(1, 2)),
+        "0": (4, kids == 0),
+        "over 2": (-3, kids > 2),
+        '=1+1 | it\'s "odd", free, own': (0, rows["housing"] != "rent"),
+        "rent": (-9, rows["housing"] == "rent"),
+    }
+    assert [line[-1] for line in found] == list(expected)
+    for (points, share, rate, _), (own, covered) in zip(found, expected.values(), strict=True):
+        assert (int(points), float(share)) == approx((own, 100 * covered.mean()), abs=0.5)
+        assert float(rate) == approx(100 * (rows["bad"][covered] == "yes").mean(), abs=0.5)
+    assert text.count("missing (neutral)") == 2 and text.count("missing or new (neutral)") == 1
+
+
+def arrears(seed=0, rows=6000):
+    """Risk rises with arrears, except beside a large bill. Age matters at both ends."""
+    rng = np.random.default_rng(seed)
+    late = rng.poisson(rng.gamma(1, 0.8, rows)[:, None], (rows, 3)).clip(0, 5)
+    X = pd.DataFrame(late, columns=["late 1", "late 2", "late 3"])
+    X = X.assign(bill=rng.random(rows).round(3), age=rng.integers(20, 70, rows))
+    grade = rng.integers(0, 4, rows)
+    X["grade"] = pd.Categorical.from_codes(grade, list("DCBA"), ordered=True)
+    logits = late.sum(axis=1) * 0.5 - 1.5 * late[:, 2] * (X["bill"] > 0.85) - 0.3 * grade
+    logits += (abs(X["age"] - 45) > 15) - 2
+    return X, (rng.logistic(size=rows) < logits).astype(int).rename("default")
+
+
+def moves(card, X, name):
+    values = X[name].drop_duplicates().sort_values()
+    return np.diff([card.points(X[:400].assign(**{name: value})) for value in values], axis=0)
+
+
+def test_the_total_follows_the_trends_unless_told_otherwise():
+    X, y = arrears()
+    card = Scorecard().fit(X, y)
+    assert all(moves(card, X, f"late {n}").max() == 0 for n in (1, 2, 3))
+    assert moves(card, X, "grade").min() >= 0 and moves(card, X, "grade").max() > 0
+    assert moves(card, X, "age").min() < 0 < moves(card, X, "age").max()
+    assert re.search(r"cannot rise with a rise in: late \d, late \d, late \d\.", card.summary())
+    assert "default = 1" in card.summary() and card.rules_["column_2"].notna().mean() < 1 / 3
+    free = Scorecard(monotonic_cst={"late 3": 0, "age": 1}).fit(X, y)
+    assert moves(free, X, "late 3").max() > 0 == moves(free, X, "age").max()
+
+    # Training had no missing values, and no grade E.
+    blank = X.astype(object).assign(**dict.fromkeys(["late 1", "late 2", "late 3"]), grade="E")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert card.predict_proba(blank)[:, 1].mean() == approx(y.mean(), abs=0.02)
+        assert card.predict_proba(blank.assign(bill=None, age=None))[0, 1] == approx(
+            y.mean(), abs=0.02
+        )
+    assert np.diff(card.totals_["total"]).max() <= 10
+
+
+@pytest.mark.parametrize(
+    ("rates", "way"),
+    [
+        ([10, 12, 11, 20, 40], 1),
+        ([40, 30, 31, 20, 10], -1),
+        ([30, 10, 10, 10, 30], 0),
+        ([20, 21, 20, 21, 22], 0),
+    ],
+)
+def test_what_counts_as_a_trend(rates, way):
+    assert trend(np.full(5, 1000.0), 10.0 * np.array(rates)) == way
+
+
+@pytest.mark.parametrize("scale", [20, 80])
+def test_points_without_a_scale_keep_their_meaning(scale, tmp_path):
+    rows = applicants()
+    card = fitted(Scorecard(rules=WRITTEN[:3].assign(points=None), points_to_double=scale), rows)
+    card.rules_.to_csv(path := tmp_path / "rules.csv", index=False)
+    again = fitted(Scorecard(rules=path), rows)
+    assert again.predict_proba(rows) == approx(card.predict_proba(rows))
+    assert "estimated from the rows" in again.summary() and "estimated" not in card.summary()
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_product_of_two_columns_states():
+    rng = np.random.default_rng(0)
+    X = (
+        pd.DataFrame(rng.integers(0, 4000, (20_000, 2)), columns=["a", "b"])
+        .astype(str)
+        .astype("category")
+    )
+    rule = {"column": "a", "test": "is not", "value": X["a"][0], "points": 5}
+    rule |= {"column_2": "b", "test_2": "is", "value_2": X["b"][1]}
+    card_of("written")  # which compiles
+    tracemalloc.start()
+    Scorecard(rules=[rule]).fit(X, rng.random(len(X)) < 0.5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000**2 * 8 / 2
+
+
+def test_a_card_of_the_last_release_prints_as_blocks():
+    old = pgm_tan.load(Path(__file__).parents[1] / "formats/version-3/card.json")
+    assert old.rules_["neutral"].isna().all() and "neutral" not in old.summary()
+    assert f"Start at {old.base_points_} points" in old.summary()
 
 
 def test_the_card_is_the_model(card):
@@ -184,7 +215,8 @@ def test_a_card_comes_back_with_the_same_points(card, route, tmp_path):
         (card.rules_ if route == "csv" else comma).to_csv(path, sep=",;"[route != "csv"])
     again = pgm_tan.load(path) if route == "model file" else None
     rules = card.rules_ if route == "table" else path
-    again = again or fitted(Scorecard(rules=rules), applicants())
+    scale = 20 if route in ("csv", "semicolons") else None  # which such a file does not hold
+    again = again or fitted(Scorecard(rules=rules, points_to_double=scale), applicants())
     pd.testing.assert_frame_equal(again.rules_, card.rules_)
     assert again.points(awkward()).tolist() == card.points(awkward()).tolist()
 
@@ -221,17 +253,33 @@ def test_doubtful_rules_are_kept_with_a_warning():
         fitted(Scorecard(rules=WRITTEN[:1].assign(points=25), monotonic_cst={"age": -1}), rows)
 
 
-def test_reasons_are_the_rules_that_cost_most(written):
-    X = awkward()
-    table, costs = (
-        written.predict_table(X, reasons=2),
-        by_hand(WRITTEN, X).T * WRITTEN["points"].values,
+def test_reasons_are_the_columns_furthest_below_their_best():
+    rules = [
+        {"column": "age", "test": "under", "value": 30, "points": -25},
+        {"column": "age", "test": "over", "value": 60, "points": 10},
+        {"column": "income", "test": "over", "value": 2500, "points": 20, "reason": "Low income"},
+        {"column": "owner", "test": "is", "value": True, "points": 7}
+        | {"column_2": "kids", "test_2": "at most", "value_2": 1},
+    ]
+    card = fitted(Scorecard(rules=rules), applicants())
+    X = pd.DataFrame(
+        [(20, 900, True, 3), (40, 900, False, 3), (65, 4000, True, 0), (65, 4000, True, 2)],
+        columns=["age", "income", "owner", "kids"],
     )
-    assert table["points"].tolist() == totals_by_hand(written, X).tolist()
-    for reason, expected in zip(("reason_1", "reason_2"), np.sort(costs).T, strict=False):
-        found = table[reason].str.extract(r"\((-\d+)\)$")[0].fillna("0").astype(int)
-        assert found.tolist() == expected.clip(None, 0).tolist()
-    assert "age under 30 (-25)" in set(table["reason_1"])
+    found = card.predict_table(X, reasons=3).filter(like="reason").fillna("").to_numpy().tolist()
+    assert found == [
+        ["age = 20 (-35)", "Low income", "kids = 3 (-7)"],
+        ["Low income", "age = 40 (-10)", "owner = False (-7)"],
+        ["", "", ""],
+        ["kids = 2 (-7)", "", ""],
+    ]
+    assert card.predict_table(X, reasons=1, positive="no")["reason_1"][2] == "age = 65 (+35)"
+
+
+def test_every_row_below_the_best_total_has_a_reason(card):
+    table = card.predict_table(awkward(), reasons=1)
+    complete = table[awkward().notna().all(axis=1)]
+    assert complete["reason_1"][complete["points"] < complete["points"].max()].notna().all()
 
 
 def test_with_prior_keeps_the_points_and_moves_the_odds(written, tmp_path):
@@ -299,50 +347,6 @@ def test_on_dask_the_points_use_every_row(monkeypatch):
     assert card.points(table).compute().tolist() == card.points(rows).tolist()
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "sqlite"])
-def test_sql_gives_the_same_points(written, dialect, request):
-    X, query = awkward(), written.to_sql("new", dialect=dialect)
-    X.loc[10:12, "housing"] = [" RENT ", "?", ""]
-    if dialect == "sqlite":  # as its own import of a CSV file leaves them: all text
-        database = sqlite3.connect(":memory:")
-        X.astype(object).where(X.notna(), "").map(str).to_sql("new", database, index=False)
-        found = pd.read_sql(query, database)
-        database.close()
-    else:
-        database = (
-            databases.DuckDB() if dialect == "duckdb" else request.getfixturevalue("postgres")
-        )
-        database.load(X)
-        found = database.read(query)
-    assert found["points"].tolist() == written.points(X).tolist()
-    assert found["p_yes"].tolist() == approx(written.predict_proba(X)[:, 1])
-    assert found["predicted"].tolist() == written.predict(X).tolist()
-    assert query.count("CASE WHEN") == len(WRITTEN) + 1 and len(query) < 2600
-
-
 def test_sqlite_refuses_other_models():
     with pytest.raises(ValueError, match="sqlite.*Scorecard"):
         fitted(NaiveBayes(), loan_table()).to_sql("new", dialect="sqlite")
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.slow
-def test_the_workbooks_formulas_give_the_points(written, tmp_path, monkeypatch):
-    formulas = pytest.importorskip("formulas")
-    monkeypatch.setattr("pgm_tan._formats.card_workbook._SPARE_RULES", 1)
-    written.export(path := tmp_path / "card.xlsx")
-    book = openpyxl.load_workbook(path)
-    texts = [c.value for sheet in book for row in sheet for c in row if c.data_type == "f"]
-    assert not any("odd" in text or "housing" in text for text in texts)
-    places = {cell.value: cell.row for cell in book["Applicant"]["A"]}
-    X, sheet = awkward().iloc[[0, 3, 6, 20]], "'[card.xlsx]APPLICANT'!B"
-    X.iloc[1, 2] = ODD
-    model = formulas.ExcelModel().loads(str(path)).finish()
-    serial = X.assign(opened=(X["opened"] - pd.Timestamp("1899-12-30")).dt.days).astype(object)
-    for row, total, (_, chance) in zip(
-        serial.to_dict("records"), written.points(X), written.predict_proba(X), strict=True
-    ):
-        typed = {f"{sheet}{places[name]}": "" if pd.isna(v) else v for name, v in row.items()}
-        found = model.calculate(typed)
-        assert found[f"{sheet}1"].value[0, 0] == total
-        assert found[f"{sheet}2"].value[0, 0] == approx(chance)

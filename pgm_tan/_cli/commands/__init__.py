@@ -25,6 +25,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     asking.query,
     asking.most_probable,
     asking.next_questions,
+    scoring.counterfactuals,
     scoring.impute,
     asking.sample,
     scoring.score_samples,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def export(
     model: flags.ModelFile,
     output: Annotated[
-        Path, Argument(help="A .bif, .xmlbif, .xml, .net or .sql file; a card's .xlsx.")
+        Path, Argument(help="A .bif, .xmlbif, .xml, .net or .sql file; a card's .xlsx or .pmml.")
     ],
     member: flags.Member = None,
     as_json: flags.Json = False,

@@ -1,4 +1,4 @@
-"""The commands that add to a table: ``predict``, ``explain``, ``impute``, ``score-samples``."""
+"""The commands that add to a table, as ``predict`` does, or change its cells, like ``impute``."""
 
 import re
 from functools import partial
@@ -142,6 +142,32 @@ def impute(
         source = open_rows(with_target(load_network(model, member), target), model, data, reading)
         fill = partial(filled_cells, source.model, source.threads, reading.decimal, use_class)
         write_rows(source.each(fill), output, as_json, reading.decimal)
+
+
+@with_groups
+def counterfactuals(
+    *,
+    model: ModelFile,
+    data: Data,
+    cutoff: Annotated[float, flag("The total of points to reach.", "POINTS")],
+    fixed: Annotated[
+        list[str] | None, flag("A column that must stay. Repeatable.", "COLUMN")
+    ] = None,
+    output: RowsFile = None,
+    reading: Reading,
+    scheduler: Scheduler = None,
+    as_json: JsonLines = False,
+) -> None:
+    """Change the fewest cells with which each row passes a scorecard's cut-off."""
+    from pgm_tan._cli.inputs import cluster, open_data
+    from pgm_tan._estimators.prediction.scored_table import counterfactual_cells
+
+    check_rows_output(output, model, data, as_json=as_json)
+    with cluster(scheduler, data):
+        source = open_data(model, data, reading)
+        options = source.model, cutoff, fixed, source.threads, reading.decimal
+        parts = source.each(partial(counterfactual_cells, *options))
+        write_rows(parts, output, as_json, reading.decimal)
 
 
 @with_groups

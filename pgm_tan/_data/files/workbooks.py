@@ -29,6 +29,7 @@ from pgm_tan._data.spelling.text import tidy_all
 from pgm_tan._support.messages import listing, unknown, warn
 
 _DAMAGE = (CalamineError, BadZipFile, zlib.error, ElementTree.ParseError, KeyError, RuntimeError)
+_ERROR_CELL = re.compile(rb'<c (?=[^>]*\bt="e")[^>]*?\br="(\w+)"')
 _FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)><[fvi]')
 _FORMULA = rb'<c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*><f[^>]*>(?:[^<]*</f>)?'
 _UNSAVED_FORMULA = re.compile(_FORMULA + rb"(?:<v ?/>|<v></v>)?</c>")
@@ -72,6 +73,13 @@ def sheet_names(path: Path) -> list[str]:
         CalamineWorkbook.from_path(path) as book,
     ):
         return book.sheet_names
+
+
+def error_cells(path: Path, name: str) -> list[str]:
+    """List the cells of a sheet of an .xlsx file that hold an error such as #REF!."""
+    with reporting_unreadable(path, "a workbook", *_DAMAGE):
+        xml = next((xml for each, xml, _ in _sheets_as_xml(path) if each == name), b"")
+    return [cell.decode() for cell in _ERROR_CELL.findall(xml)]
 
 
 def _sheets_as_xml(path: Path) -> Iterator[tuple[str, bytes, bool]]:

@@ -60,7 +60,7 @@ def warn_of_unseen(unseen: Unseen) -> None:
     remedy = next(filter(None, map(_remedy, unseen)), "")
     meaning = "are treated as missing"
     if any(variable.other_state for variable, _ in unseen):
-        meaning = "are in none of the card's lists, or among numbers are missing,"
+        meaning = """take the card's line "new", or among numbers "missing","""
     warn(f"Values unseen in training {meaning} in {', '.join(parts[:10])}{more}.{remedy}")
 
 

@@ -67,6 +67,10 @@ class Field:
         """Whether reading leaves every value as it is."""
         return self.date_order is None and not self.missing and self.decimal == "."
 
+    def part_of(self, name: Hashable) -> str:
+        """Give the key of `parts` under which a node is read."""
+        return next(kind for kind, own in self.parts.items() if own == name)
+
     def read(self, column: Column) -> list[Column]:
         """Make the columns of the parts."""
         column = self._without_marked(column) if self.missing else column

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,18 +12,20 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from pgm_tan._data.files.column_types import Distinct, shown_mark
+from pgm_tan._data.schema.schema import Schema
 from pgm_tan._data.schema.variables import unused
 from pgm_tan._data.spelling.text import find_name
 from pgm_tan._data.tables.columns import is_missing, plain
 from pgm_tan._estimators.prediction.sources import Part, Source, positive_class
 from pgm_tan._network.inference.posteriors import posteriors
-from pgm_tan._network.model.card_text import rule_in_words
-from pgm_tan._network.model.imputation import as_text, fillings, with_values
+from pgm_tan._network.model.card_blocks import shortfalls
+from pgm_tan._network.model.counterfactuals import changes
+from pgm_tan._network.model.imputation import Fillings, as_text, fillings, with_values
 from pgm_tan._network.model.model import Model
 from pgm_tan._network.model.reasons import class_number, contrast, require_additive, shapley_terms
 from pgm_tan._support.limits import require_number
 from pgm_tan._support.messages import warn
-from pgm_tan._support.types import Floats, Ints
+from pgm_tan._support.types import Codes, Floats, Ints
 
 MAX_REASONS = 100
 _ROUNDING = 1e-9  # a Shapley value below this is no reason
@@ -163,21 +165,15 @@ def _strongest_reasons(
 ) -> dict[str, Any]:
     """Name the values that most favour a class, or else each row's predicted one.
 
-    A value that counts against it is no reason, so a row may have fewer than ``count``. A
-    scorecard's reasons are the rules that cost the row the most points. ``sides`` has, for each
-    row, a class to explain and one to set it against, and takes the place of ``label``.
+    A value that counts against it is no reason, so a row may have fewer than ``count``. ``sides``
+    has, for each row, a class to explain and one to set it against, in place of ``label``.
     """
     schema, frame = model.schema, model.schema.select(rows, model.learner)
     columns = schema.read(frame, threads)
-    if card := model.card:
-        way: Any = -1 if class_number(schema.target, label) in (None, card.scale.positive) else 1
-        if sides is not None:
-            way = (sides[0] != sides[1]) * np.where(sides[0] == card.scale.positive, -1, 1)
-        values: np.ndarray = card.applying(schema.encode(columns, threads)[0]) * (
-            way * card.points[:, None]
+    if model.card:
+        values, in_words = _card_reasons(
+            model, frame, schema.encode(columns, threads)[0], label, sides
         )
-        texts = [f"{rule_in_words(card, rule)} ({rule.points:+})" for rule in card.rules]
-        in_words = pd.array([*texts, None], "string").take
     else:
         scores = model.score_columns(columns, threads)[0]
         classes = sides or contrast(schema.target, scores, label, None)
@@ -188,6 +184,38 @@ def _strongest_reasons(
     order[np.take_along_axis(values, order, axis=0) < _ROUNDING] = -1
     order = np.pad(order, [(0, count - len(order)), (0, 0)], constant_values=-1)
     return {f"reason_{n}": in_words(chosen) for n, chosen in enumerate(order, 1)}
+
+
+def _card_reasons(
+    model: Model, frame: pd.DataFrame, codes: Codes, label: Any, sides: tuple[Ints, Ints] | None
+) -> tuple[np.ndarray, Callable[[Ints], Any]]:
+    """Give each reason's size, shape (reasons, rows), and a function that words the chosen ones.
+
+    A reason for the positive class is a column on which the row is below the best points, and one
+    for the other class is a column on which it is above the worst.
+    """
+    schema, card = model.schema, model.card
+    assert card is not None
+    is_refusal = class_number(schema.target, label) in (None, card.scale.positive)
+    ways = np.full(len(frame), 1 if is_refusal else -1)
+    if sides is not None:
+        ways = (sides[0] != sides[1]) * np.where(sides[0] == card.scale.positive, 1, -1)
+    sizes: dict[str | int, Ints] = {}
+    for way in {1, -1} & set(ways):
+        for key, own in shortfalls(card, schema, codes, way).items():
+            sizes[key] = sizes.get(key, 0) + own * (ways == way)
+    values = np.reshape([*sizes.values(), np.zeros(len(frame), int)], (len(sizes) + 1, -1))
+    places = [
+        -1 if isinstance(k, str) else schema.needed_names.index(schema.names[k]) for k in sizes
+    ]
+    own_words = pd.array([*(k if isinstance(k, str) else None for k in sizes), None], "string")
+
+    def in_words(chosen: Ints) -> Any:
+        points = pd.Series(-ways * values[chosen, np.arange(len(frame))]).map(" ({:+})".format)
+        phrases = _in_words(frame, np.array([*places, -1])[chosen]) + points.astype("string").array
+        return pd.Series(own_words[chosen]).fillna(pd.Series(phrases)).array
+
+    return values, in_words
 
 
 def _in_words(frame: pd.DataFrame, chosen: Ints) -> Any:
@@ -225,23 +253,52 @@ def _ranked(parts: Iterable[pd.DataFrame], ranks: Ints) -> Iterator[pd.DataFrame
 def filled_cells(
     model: Model, threads: int, decimal: str | None, use_class: bool, part: Part
 ) -> pd.DataFrame:
-    """Fill a part's missing values. Numbers among text get the file's decimal mark."""
-    schema, cells = model.schema, part.cells.copy()
-    own = dict(zip(schema.own_names(cells), cells, strict=True))
-    typed = {n: own[n] if n in own else find_name(n, cells.columns) for n in schema.needed_names}
-    numeric = {v.name: v for v in schema.observed if v.kind == "numeric"}
-    spelt = [name for name in numeric if infer_dtype(cells[typed[name]]) == "string"]
-    texts = [Distinct.of(cells[typed[name]], [""]).texts for name in spelt]
-    mark = decimal or shown_mark(texts, "usual") or schema.layout.get("decimal") or "."
-    for name, (rows, values) in fillings(model, part.inputs, threads, use_class).items():
-        column = cells[typed[name]]
-        if name in spelt:
+    """Fill a part's missing values."""
+    found, schema = fillings(model, part.inputs, threads, use_class), model.schema
+    for name, (rows, values) in found.items():
+        variable, column = (
+            schema.nodes[schema.positions[name]],
+            part.cells[_heading(schema, part, name)],
+        )
+        if variable.kind == "numeric" and infer_dtype(column) == "string":
             # A word among numbers was read as a missing value, but only a missing value's mark may
             # be written over.
             field = schema.fields[schema.names.index(name)]
             codes, words = column.iloc[rows].factorize()
-            known = [numeric[name].code(field.read_value(w)[name]) is not None for w in words]
+            known = [variable.code(field.read_value(w)[name]) is not None for w in words]
             missing = np.array([*known, True])[codes]
-            rows, values = rows[missing], as_text(values[missing]).str.replace(".", mark)
-        cells[typed[name]] = with_values(column, rows, values)
+            found[name] = rows[missing], values[missing]
+    return _with_cells(schema, decimal, part, found)
+
+
+def counterfactual_cells(
+    model: Model, cutoff: float, fixed: Any, threads: int, decimal: str | None, part: Part
+) -> pd.DataFrame:
+    """Change a part's cells so that its rows reach a cut-off, and say what was changed."""
+    found = changes(model, cutoff, fixed, threads, part.inputs)
+    cells, said = _with_cells(model.schema, decimal, part, found), [""] * len(part.cells)
+    for name, (rows, _) in found.items():
+        heading = _heading(model.schema, part, name)
+        for row, old, new in zip(
+            rows, part.cells[heading].iloc[rows], cells[heading].iloc[rows], strict=True
+        ):
+            said[row] += f"; {_phrase(heading, old)} -> {plain(new)}"
+    return beside(cells, {"changes": pd.array([text[2:] or None for text in said], "string")})
+
+
+def _heading(schema: Schema, part: Part, name: Hashable) -> Hashable:
+    own = dict(zip(schema.own_names(part.cells), part.cells, strict=True))
+    return own[name] if name in own else find_name(name, part.cells.columns)
+
+
+def _with_cells(schema: Schema, decimal: str | None, part: Part, new: Fillings) -> pd.DataFrame:
+    """Write values into a part's own cells. Numbers among text get the file's decimal mark."""
+    cells, headings = part.cells.copy(), {n: _heading(schema, part, n) for n in schema.needed_names}
+    numeric = (variable.name for variable in schema.observed if variable.kind == "numeric")
+    spelt = [n for n in numeric if n in headings and infer_dtype(cells[headings[n]]) == "string"]
+    texts = [Distinct.of(cells[headings[name]], [""]).texts for name in spelt]
+    mark = decimal or shown_mark(texts, "usual") or schema.layout.get("decimal") or "."
+    for name, (rows, values) in new.items():
+        written = as_text(values).str.replace(".", mark) if name in spelt else values
+        cells[headings[name]] = with_values(cells[headings[name]], rows, written)
     return cells

@@ -6,7 +6,7 @@ Which code a spelling has is asked of the schema, and is not worked out a second
 
 import string
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -171,13 +171,24 @@ def date_code(dialect: Dialect, moment: str, field: Field, part: str, variable: 
     if part == "time":
         days = f"CAST({dialect.microseconds.format(moment)} AS {dialect.double}) / 864e8"
         return number_code(dialect, days, variable)
-    unit, days_with = _CYCLES[part]
-    values = {key: split_day(day, field.parts)[variable.name] for key, day in days_with.items()}
-    codes = {key: _written(variable, variable.code(value)) for key, value in values.items()}
-    rounded = f"{moment} + INTERVAL '500 microseconds'"  # the schema rounds to a millisecond
-    found = dialect.switch(f"EXTRACT({unit} FROM {rounded})", codes)
+    codes = {k: _written(variable, code) for k, code in cycle_codes(field, part, variable).items()}
+    found = dialect.switch(cycle_number(moment, part), codes)
     missing = _written(variable, variable.code_of_missing)
     return _integer(case((f"{moment} IS NULL", missing), otherwise=found))
+
+
+def cycle_number(moment: str, part: str) -> str:
+    """Extract a month, a weekday or an hour. The schema rounds to a millisecond first."""
+    return f"EXTRACT({_CYCLES[part][0]} FROM {moment} + INTERVAL '500 microseconds')"
+
+
+def cycle_codes(field: Field, part: str, variable: Variable) -> dict[int, int]:
+    """Give the code of each month from 1, each weekday from 1 for Monday, or each hour."""
+    days = _CYCLES[part][1]
+    codes = {
+        k: variable.code(split_day(day, field.parts)[variable.name]) for k, day in days.items()
+    }
+    return {key: variable.code_of_unseen if code is None else code for key, code in codes.items()}
 
 
 def state_code(cell: Cell, variable: Variable) -> str:
@@ -188,7 +199,7 @@ def state_code(cell: Cell, variable: Variable) -> str:
     respelt = first_of(
         dialect.switch(stored, keys.numbers),
         dialect.search(cell.tidied, keys.tidied),
-        dialect.search(cell.folded, keys.folded),
+        dialect.search(_lowered(cell.folded, keys.folded, dialect), keys.folded),
         dialect.switch(number, keys.numbers),
         _written(variable, None),
     )
@@ -264,6 +275,15 @@ class Spellings:
             key(text): self._code(state) if sharing[key(text)] == 1 else _SUMMED_OUT
             for text, state in self._states.items()
         }
+
+
+def _lowered(text: str, keys: Iterable[str], dialect: Dialect) -> str:
+    """Lower the other letters that some keys have, since some databases lower only A to Z."""
+    others = sorted({c for key in keys for c in key if not c.isascii() and c.upper().lower() == c})
+    lower = "".join(c for c in others if c.upper() != c and len(c.upper()) == 1)
+    if not lower:
+        return text
+    return f"TRANSLATE({text}, {dialect.literal(lower.upper())}, {dialect.literal(lower)})"
 
 
 def _observed(codes: dict[Any, int]) -> dict[Any, int]:

@@ -7,7 +7,7 @@ from pgm_tan._data.schema.schema import Schema
 from pgm_tan._data.schema.variables import unused
 from pgm_tan._formats.sql import card, codes
 from pgm_tan._formats.sql.codes import Cell
-from pgm_tan._formats.sql.dialects import DIALECTS, Dialect, Expressions, added, case
+from pgm_tan._formats.sql.dialects import DIALECTS, SQLITE, Dialect, Expressions, added, case
 from pgm_tan._formats.sql.sums import LOG_OF_ZERO, Sweep
 from pgm_tan._network.inference.dag import MAX_CHORDAL_CELLS
 from pgm_tan._network.model.card import Card
@@ -40,20 +40,32 @@ def to_sql(network: LabelledNetwork, table: str | Sequence[str], dialect: str) -
 
 
 def _card_query(own: Card, schema: Schema, dialect: Dialect, table: str | Sequence[str]) -> str:
-    """The points come first: of two columns with one name, a database would read the first."""
-    _require_distinct(dialect, schema.needed_names, "The columns")
+    """Read the attributes, add up the points, and turn those into probabilities."""
+    _require_distinct(dialect, [node.name for node in own.nodes], "The columns")
     points, scale = dialect.identifier(str(unused("points", schema.names))), own.scale
-    log_odds = f"({points} - {dialect.literal(scale.even)}) * {dialect.literal(scale.nats)}"
+    even, nats = (
+        f"CAST({dialect.literal(n)} AS {dialect.double})" for n in (scale.even, scale.nats)
+    )
+    log_odds = f"({points} - {even}) * {nats}"
     answers = [f"1 / (1 + EXP({sign}{log_odds}))" for sign in ("", "-")]
     first, second = map(dialect.literal, _of_one_type(schema.target.states))
     answers.append(case((f"{log_odds} > 0", second), otherwise=first))
-    added = dict(zip(_answer_names(dialect, schema), answers, strict=True))
-    return (
-        f"WITH {_STEP}points AS (SELECT {card.total(own, schema, dialect, 't')} AS {points},\n"
-        f"  t.*\nFROM {_table(table, dialect)} AS t),\n"
-        f"{_STEP}scored AS (SELECT *,{_listed(added)}\nFROM {_STEP}points)\n"
-        f"SELECT * FROM {_STEP}scored"
-    )
+    added = _listed(dict(zip(_answer_names(dialect, schema), answers, strict=True)))
+    values, total = card.values(own, schema, dialect, _ROW), card.total(own, dialect)
+    source = f"FROM {_table(table, dialect)} AS {_ROW}"
+    if dialect is SQLITE:  # which holds no row as one value, and reads the first of two equal names
+        read = f"(SELECT {total}\nFROM (SELECT{_listed(values)}))"
+        steps = {"points": f"SELECT {read} AS {points},\n  {_ROW}.*\n{source}"}
+        columns = "*"
+    else:
+        steps = {
+            "read": f"SELECT{_listed({_ROW: _ROW, **values})}\n{source}{dialect.fence}",
+            "points": f"SELECT {_ROW}, {total} AS {points}\nFROM {_STEP}read{dialect.fence}",
+        }
+        columns = f"{points}, {dialect.spread.format(_ROW)}"
+    steps["scored"] = f"SELECT {columns},{added}\nFROM {_STEP}points"
+    named = ",\n".join(f"{_STEP}{name} AS ({step})" for name, step in steps.items())
+    return f"{dialect.preamble}WITH {named}\nSELECT * FROM {_STEP}scored"
 
 
 def _query(schema: Schema, sweep: Sweep, table: str | Sequence[str]) -> str:

@@ -74,8 +74,7 @@ def read_attributes(
 def _read_constraints(option: Any, schema: Schema, ordinal: set[Hashable]) -> dict[Hashable, int]:
     """Check ``monotonic_cst``, and give 1 or -1 for each column that it constrains."""
     constraints = {}
-    for column, constraint in _by_column(option, schema.names).items():
-        name = schema.names[position_of(column, schema.names, "monotonic_cst")]
+    for name, constraint in constraints_by_name(option, schema.names).items():
         if not isinstance(constraint, int | float | np.number) or constraint not in (-1, 0, 1):
             raise ValueError(f"monotonic_cst gives {constraint!r} for {name!r}. Give 1, -1 or 0.")
         if not constraint:
@@ -127,9 +126,11 @@ def _against_constraint(schema: Schema, constraints: Mapping[Hashable, int]) -> 
     return np.array([name in constraints and node.name != name for node, name in pairs])
 
 
-def _by_column(option: Any, names: list[Hashable]) -> Mapping[Hashable, Any]:
+def constraints_by_name(option: Any, names: list[Hashable]) -> dict[Hashable, Any]:
+    """Read ``monotonic_cst``, whose columns go by name or position, or are all in a list."""
     if option is None or hasattr(option, "items"):
-        return {} if option is None else dict(option.items())
+        pairs = () if option is None else option.items()
+        return {names[position_of(key, names, "monotonic_cst")]: own for key, own in pairs}
     if np.shape(option) != (len(names),):
         raise ValueError(
             f"monotonic_cst must be a dict such as { {names[0]: 1}!r}, or a list with a value "

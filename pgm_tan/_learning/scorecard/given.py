@@ -26,6 +26,7 @@ from pgm_tan._network.model.card import (
     MAX_RULES,
     Condition,
     Rule,
+    with_neutral,
 )
 from pgm_tan._network.model.card_text import MISSING_TESTS, SCALE_OPTIONS, field_names, read_list
 from pgm_tan._support.messages import listing, suggestion, unknown, warn
@@ -34,6 +35,8 @@ _SYMBOLS = {"<=": "at most", "≤": "at most", ">": "over", "<": "under", ">=": 
 _SYMBOLS |= {"≥": "at least", "=": "is", "==": "is", "in": "is", "!=": "is not", "not in": "is not"}
 _SYMBOLS |= {"is one of": "is", "is none of": "is not"}
 _TESTS = (*COMPARISONS, *LISTS, *MISSING_TESTS.values())
+_AWARDS = ("points", "neutral", "reason")
+_OR_MISSING = {**ANSWERS, "1": True, "0": False, "neutral": None}
 _FILE_ROWS = "row in the file"  # the name of an index that counts as a spreadsheet does
 
 
@@ -50,13 +53,22 @@ def read_rules_file(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a workbook or CSV file of rules, with a workbook's scale as the table's ``attrs``."""
     sheets = []
     if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
-        from pgm_tan._data.files.workbooks import sheet_names
+        from pgm_tan._data.files.workbooks import error_cells, sheet_names
 
         sheets = sheet_names(existing(path))
+        for name in ("Rules", "Scale") if "Rules" in sheets else sheets[:1]:
+            if errors := error_cells(existing(path), name):  # which would be read as blanks
+                raise ValueError(f"In {path}, {name}!{errors[0]} holds an error. Type its value.")
     table = _cells(path, "Rules" if "Rules" in sheets else None)
     if "Scale" in sheets:
-        stated = _cells(path, "Scale").iloc[0]
-        table.attrs = {name: stated[name] for name in SCALE_OPTIONS if name in stated}
+        try:
+            stated = _cells(path, "Scale").iloc[0]
+        except (ValueError, IndexError):
+            raise ValueError(
+                f"The sheet Scale of {path} has no row of values under its headings. Type them "
+                "again, or delete the sheet to have the scale estimated."
+            ) from None
+        table.attrs = {n: stated[n] for n in SCALE_OPTIONS if _blanked(stated.get(n)) is not None}
         table.attrs |= {n: plain(as_number(v)) for n, v in table.attrs.items() if n != "positive"}
     return table
 
@@ -64,7 +76,7 @@ def read_rules_file(path: str | os.PathLike[str]) -> pd.DataFrame:
 def read_rules(table: pd.DataFrame, schema: Schema) -> list[Rule]:
     """Check each row against the training columns. An empty row is passed over."""
     headings = [name for place in range(MAX_CONDITIONS) for name in field_names(place)]
-    found = {name: find_name(name, table.columns) for name in (*headings, "points")}
+    found = {name: find_name(name, table.columns) for name in (*headings, *_AWARDS)}
     if absent := [name for name in ("column", "test", "value", "points") if found[name] is None]:
         raise ValueError(f"The rules lack the columns {listing(absent)}. Start from rules_.")
     for name in table.columns.difference(list(found.values()), sort=False):
@@ -112,18 +124,32 @@ def _blanked(cell: Any) -> Any:
 
 
 def _rule(cells: Mapping[str, Any], schema: Schema, where: str) -> Rule:
-    groups = ([cells[name] for name in field_names(place)] for place in range(MAX_CONDITIONS))
-    conditions = tuple(
-        _condition(schema, where, *own) for own in groups if any(v is not None for v in own[:3])
-    )
-    if not conditions:
+    groups = [[cells[name] for name in field_names(place)] for place in range(MAX_CONDITIONS)]
+    groups = [own for own in groups if any(v is not None for v in own[:3])]
+    if not groups:
         raise ValueError("it has no condition. Give one, or delete it: the base points are fitted.")
-    points = math.nan if cells["points"] is None else as_number(cells["points"])
-    if cells["points"] is not None and points % 1 != 0:
+    conditions = tuple(_condition(schema, where, *own) for own in groups)
+    points, neutral = (_points(cells[name], name) for name in ("points", "neutral"))
+    reason = None if cells["reason"] is None else str(plain(cells["reason"])).strip()
+    rule = with_neutral(Rule(conditions, points, reason=reason), schema)
+    if math.isnan(points) or rule.neutral is None:
+        return rule
+    if not math.isnan(neutral):
+        return rule._replace(neutral=neutral)
+    # Given points with a yes or a no for each missing value, and no neutral ones, stand as written.
+    is_literal = all(c.missing is not None for c in conditions) and all(
+        own[3] is not None or own[2] is None for own in groups
+    )
+    return rule._replace(neutral=None) if is_literal else rule
+
+
+def _points(cell: Any, heading: str) -> float:
+    number = math.nan if cell is None else as_number(cell)
+    if cell is not None and number % 1 != 0:
         raise ValueError(
-            f"its points are {cells['points']!r}. Give a whole number, or none to have them fitted."
+            f"it has {cell!r} under {heading}. Give a whole number, or none to have it fitted."
         )
-    return Rule(conditions, points)
+    return number
 
 
 def _condition(
@@ -137,15 +163,14 @@ def _condition(
         return Condition(variable.name, test.removesuffix(" missing"), (), test == "is missing")
     if value is None:
         raise ValueError(f"{test!r} needs a value. For missing values, use the test 'is missing'.")
-    missing = (
-        False
-        if or_missing is None
-        else {**ANSWERS, "1": True, "0": False}.get(folded(str(plain(or_missing))))
-    )
-    if missing is None:
+    unsaid = "no" if variable.missing_state else "neutral"
+    if (
+        answer := unsaid if or_missing is None else folded(str(plain(or_missing)))
+    ) not in _OR_MISSING:
         raise ValueError(
-            f"or_missing is {or_missing!r}. Write yes if a missing value passes, and otherwise no."
+            f"or_missing is {or_missing!r}. Write yes if a missing value passes, no or neutral."
         )
+    missing = _OR_MISSING[answer]
     if test in COMPARISONS and variable.cuts is None:
         raise ValueError(
             f"column {variable.name!r} has categories, so it is not {test} anything. Use 'is' or "

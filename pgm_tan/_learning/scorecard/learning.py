@@ -1,9 +1,10 @@
 """From a boosted network to the rules of a card, in the order in which people read them."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -15,14 +16,13 @@ from pgm_tan._learning.scorecard.logistic import Normal
 from pgm_tan._learning.scorecard.search import Fit, RuleSearch, Splits, Splitter
 from pgm_tan._learning.training.sample import DistinctRows
 from pgm_tan._network.inference.posteriors import log_posteriors
-from pgm_tan._network.model.card import Card, Condition, Rule, Scale
+from pgm_tan._network.model.card import COMPARISONS, Card, Condition, Rule, Scale, with_neutral
 from pgm_tan._network.model.effects import effect, importances
 from pgm_tan._network.model.model import Model
 from pgm_tan._support.types import Bools, Floats
 
 # Probabilities have none of the labels' noise, so few rows are enough. The rows are shuffled.
 _MOST_ROWS, _MOST_ATTRIBUTES = 20_000, 64
-_MOST_PENALISED = 0.8  # of the rows; past that, a rule reads better as a bonus for the others
 
 
 class Imitation(NamedTuple):
@@ -73,10 +73,11 @@ def imitate(
     ]
     # The rows' weights measure evidence, which may give the classes other shares.
     targets = expit(log_odds + np.log(rows.scales[1] / rows.scales[0]))
-    chosen = rows.codes[nodes, :_MOST_ROWS].clip(0, rows.n_states[nodes, None] - 1)
+    chosen, typical = rows.codes[nodes, :_MOST_ROWS], np.c_[[each.typical for each in splitters]]
+    chosen = np.where(chosen < rows.n_states[nodes, None], chosen, typical)  # few are missing
     search = RuleSearch(chosen, targets, weights, splitters, max_conditions)
     fit = _as_penalties(search, search.best(n_rules), scale)
-    rules = [Rule(_conditions(splitters, splits)) for splits in fit.rules]
+    rules = [with_neutral(Rule(_conditions(splitters, splits)), schema) for splits in fit.rules]
     given = rows.as_given().weights[:_MOST_ROWS]
     return Imitation(rules, fit.posterior.with_free_intercept(), fit.design, log_odds, given)
 
@@ -95,37 +96,30 @@ def _faint_parts(boosted: Model) -> Bools:
 
 
 def in_reading_order(card: Card) -> Card:
-    """Drop rules without points, group the others by column, and put the most points first."""
-    rules = [rule for rule in card.rules if rule.points]
-    left, groups = sorted(rules, key=lambda rule: -abs(rule.points)), []
-    while left:
-        uses = Counter(name for rule in left for name in dict.fromkeys(_names(rule)))
-        name = max(_names(left[0]), key=uses.__getitem__)
-        groups += [_led_by(rule, name) for rule in left if name in _names(rule)]
-        left = [rule for rule in left if name not in _names(rule)]
-    return replace(card, rules=tuple(groups))
+    """Drop rules without points, and put the columns with most points first, combinations last."""
+    rules, weights = [rule for rule in card.rules if rule.points], Counter[Hashable]()
+    for rule in rules:
+        size = abs(rule.points) * (rule.share * (1 - rule.share)) ** 0.5  # its standard deviation
+        weights.update(dict.fromkeys((condition.name for condition in rule.conditions), size))
+    ranks = {name: rank for rank, (name, _) in enumerate(weights.most_common())}
+
+    def place(rule: Rule) -> tuple[Any, ...]:
+        first, *others = rule.conditions
+        return bool(others), ranks[first.name], first.cut if first.test in COMPARISONS else math.inf
+
+    rules = [
+        rule._replace(conditions=tuple(sorted(rule.conditions, key=lambda c: ranks[c.name])))
+        for rule in rules
+    ]
+    return replace(card, rules=tuple(sorted(rules, key=place)))
 
 
 def _as_penalties(search: RuleSearch, fit: Fit, scale: Scale) -> Fit:
-    """Turn single conditions round so that they cost points, which makes them reasons."""
-    rules = list(fit.rules)
-    for k, (rule, log_odds) in enumerate(zip(rules, fit.posterior.mean[1:], strict=True)):
-        share = np.average(fit.design[1 + k], weights=search.weights)
-        is_bonus = log_odds / scale.nats > 0
-        if len(rule) == 1 and (
-            share >= 1 - _MOST_PENALISED if is_bonus else share > _MOST_PENALISED
-        ):
-            rules[k] = (rule[0].opposite,)
+    """Turn single conditions round so that they cost points, and a column's best line has few."""
+    pairs = zip(fit.rules, fit.posterior.mean[1:] / scale.nats, strict=True)
+    rules = [(rule[0].opposite,) if len(rule) == 1 and gain > 0 else rule for rule, gain in pairs]
     return search.fitted(rules)
 
 
 def _conditions(splitters: list[Splitter], splits: Splits) -> tuple[Condition, ...]:
     return tuple(splitters[split.node].condition(split.mask) for split in splits)
-
-
-def _names(rule: Rule) -> list[Hashable]:
-    return [condition.name for condition in rule.conditions]
-
-
-def _led_by(rule: Rule, name: Hashable) -> Rule:
-    return rule._replace(conditions=tuple(sorted(rule.conditions, key=lambda c: c.name != name)))

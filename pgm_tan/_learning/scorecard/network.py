@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,20 +47,16 @@ def card_network(
 ) -> LabelledNetwork:
     """Fit a population around a card's terms, given rows in the states of `card_schema`."""
     booster = Booster(rows, read_attributes(schema), rng)
-    rules = [_term(tests) for tests in card.tests]
-    terms = [
-        (nodes, own * points * card.scale.nats)
-        for (nodes, own), points in zip(rules, card.points, strict=True)
-    ]
     banding, parents = _graph(card, booster)
     families = families_of(parents)
     firsts = [np.unique(m, return_index=True)[1] for m in banding.maps]
     tables = [np.zeros((2, *banding.n_bands[list(family)])) for family in families]
-    for nodes, table in (term for term in terms if len(term[0]) > 1):
+    for nodes, by_band in (_term(card, k, firsts) for k in card.combinations):
         home = next(k for k, family in enumerate(families) if set(nodes) <= set(family))
-        by_band = table[np.ix_(*(firsts[node] for node in nodes))]
         tables[home][1] += Factor(nodes, by_band).spread_over(families[home])
-    main_effects = [(nodes, np.array([0 * own, own])) for nodes, own in terms if len(nodes) == 1]
+    every = [slice(None)] * len(card.nodes)
+    alone = (_term(card, k, every) for k in range(len(card.rules)) if k not in card.combinations)
+    main_effects = [(nodes, np.array([0 * own, own])) for nodes, own in alone]
     bias = np.array([0, card.scale.log_odds(card.base)]) + np.log(rows.scales)
     effects = arc_effects([t - t.mean(axis=0) for t in tables], banding, parents, rows.weights)
     found = assemble(booster, banding, parents, Terms(bias, main_effects), tables, effects)
@@ -92,17 +89,18 @@ def _node(variable: Variable, conditions: Sequence[Condition]) -> Variable:
     return replace(node, states=tuple(labels))
 
 
-def _term(tests: list[tuple[int, np.ndarray]]) -> tuple[tuple[int, ...], Floats]:
-    """Turn a rule into a table of where it applies, with an axis for each of its attributes."""
+def _term(card: Card, k: int, states: Sequence[Any]) -> tuple[tuple[int, ...], Floats]:
+    """Make a rule's table of log odds, with an axis for some states of each of its attributes."""
+    tests = card.tests[k]
     nodes = tuple(dict.fromkeys(node for node, _ in tests))
-    masks = [np.all([states for own, states in tests if own == node], axis=0) for node in nodes]
-    return nodes, reduce(np.multiply.outer, masks)
+    axes = [np.max([own[states[n]] for node, own in tests if node == n], axis=0) for n in nodes]
+    return nodes, card.awards[k][reduce(np.maximum.outer, axes)] * card.scale.nats
 
 
 def _graph(card: Card, booster: Booster) -> tuple[Banding, Parents]:
     """Join the attributes of each rule, and spend the other cells on the population."""
     rows, settings = booster.rows, booster.settings
-    joint = [tests for tests in card.tests if len({node for node, _ in tests}) > 1]
+    joint = [card.tests[k] for k in card.combinations]
     arcs = tuple((a, b) for tests in joint for a, _ in tests for b, _ in tests if a < b)
     limits = Limits(max_cells=_CELLS, arcs=ArcRules(arcs))
     budget, nodes = cell_budget(rows, limits, settings), np.arange(rows.n_attributes)

@@ -31,7 +31,8 @@ from pgm_tan._support.types import Bools, Codes, Floats
 _MOST_LISTED = 6
 _RIDGE = 5.0  # on a category's hessian, so that rare ones do not lead the order of effects
 # The share of its gain that a condition loses for each further digit or listed value to be read.
-_DIGIT_COST, _VALUE_COST = 0.015, 0.01
+# Round thresholds and short lists are also those that a second sample is likelier to repeat.
+_DIGIT_COST, _VALUE_COST = 0.05, 0.02
 
 
 class Split(NamedTuple):
@@ -84,16 +85,20 @@ class Splitter:
         worths = 1 - _VALUE_COST * (lengths - 1)
         return np.concatenate([masks, ~masks], dtype=float), np.concatenate([worths] * 4)
 
+    @property
+    def typical(self) -> int:
+        """The median state of a number, or the commonest category."""
+        median = self.counts.cumsum().searchsorted(self.counts.sum() / 2)
+        return int(median if self.variable.cuts else self.counts.argmax())
+
     def sides(self, masks: Bools | Floats) -> Floats:
         """Tell for each split whether it passes high values, 1, or low ones, -1, or neither."""
         return 1.0 * masks[..., max(self.n_ordered, 1) - 1] - masks[..., 0]
 
     def condition(self, mask: Bools) -> Condition:
-        """Put a split in words. Where training had none, a missing value counts as typical."""
+        """Put a split in words. A missing value is neutral, unless training had enough to judge."""
         variable, values = self.variable, mask[: self.variable.code_of_missing]
-        median = self.counts.cumsum().searchsorted(self.counts.sum() / 2)
-        typical = median if variable.cuts else self.counts.argmax()
-        missing = bool(mask[-1 if variable.missing_state else typical])
+        missing = bool(mask[-1]) if variable.missing_state else None
         if variable.cuts is not None and (side := self.sides(mask)):
             last = int(np.argmax(mask != mask[0])) - 1
             value, strict = self._threshold(last)
@@ -137,7 +142,7 @@ Splits: TypeAlias = tuple[Split, ...]  # a rule's conditions, sorted
 
 _SPARE_SHARE, _EXCHANGES = 0.3, 2  # so many rules too many are added and dropped, so many times
 _STEMS_PER_RULE = 7
-_CONDITION_COST = 0.03  # the share of its gain that a rule loses for each further condition
+_COMBINED_WORTH = 0.6  # each further condition multiplies a rule's gain by this
 # A rule must gain so many nats, and this share of the base rate's loss.
 _LEAST_GAIN, _LEAST_SHARE = 2.0, 3e-4
 # The other rules must leave this share of a rule's variance unexplained. Otherwise it would repeat
@@ -155,9 +160,10 @@ class Fit(NamedTuple):
 
     @property
     def worths(self) -> Floats:
-        """What the fit would lose without each rule."""
+        """What the fit would lose without each rule, less the price of its conditions."""
         mean, precision = self.posterior
-        return (mean**2 / np.linalg.inv(precision).diagonal() / 2)[1:].round(6)
+        gains = (mean**2 / np.linalg.inv(precision).diagonal() / 2)[1:]
+        return (gains * [_COMBINED_WORTH ** (len(rule) - 1) for rule in self.rules]).round(6)
 
 
 class Offer(NamedTuple):
@@ -278,8 +284,8 @@ class RuleSearch:
         for rule in fit.rules:
             if rule in fit.rules:
                 without = self.fitted([other for other in fit.rules if other != rule], fit)
-                stems = [*_stems_of(rule), *[rule] * (len(rule) < self.max_conditions)]
-                best = max(self._offers(without, stems).values())
+                stems = [(), *_stems_of(rule), *[rule] * (len(rule) < self.max_conditions)]
+                best = max(self._offers(without, list(dict.fromkeys(stems))).values())
                 if best.rule != rule:
                     fit = self._with(without, best.rule) if best.gain > 0 else without
         return fit
@@ -296,7 +302,7 @@ class RuleSearch:
         masks = [
             [s.mask for own in joint for s in own if s.node == n] for n in range(len(self.codes))
         ]
-        n_bands = [*(len(set(zip(*own, strict=True))) or 1 for own in masks), 1]
+        n_bands = [*(len(set(zip(*own, strict=True))) + 1 for own in masks), 1]
         parents = triangulate([sorted({split.node for split in own}) for own in joint], n_bands)
         if count_cells(parents, n_bands) > _MOST_CELLS:
             self.refused.add(rule)
@@ -323,14 +329,14 @@ class RuleSearch:
         offered = [self._splits_after(stem, sign, node, own) for node, own in enumerate(by_state)]
         sums = [masks @ own for (masks, _, _), own in zip(offered, by_state, strict=True)]
         every = np.vstack([by_state[0].sum(axis=0), *sums])
-        worths = np.concatenate([[1 + _CONDITION_COST], *(own for _, own, _ in offered)])
+        worths = np.concatenate([[1 / _COMBINED_WORTH], *(own for _, own, _ in offered)])
         signs = np.concatenate([[sign], *(own for _, _, own in offered)])
         gradients, hessians = every[:, 0], every[:, 1]
         novel = hessians - ((every[:, 1:] @ inverse) * every[:, 1:]).sum(axis=1)
         spreads = hessians * (1 - hessians / moments[:, 1].sum())
         allowed = (novel > _LEAST_NOVELTY * spreads + 1e-4 * hessians) & (gradients * signs >= 0)
         gains = allowed * worths * gradients**2 / (np.abs(novel) + RIDGE) / 2
-        gains = (gains * (1 - _CONDITION_COST * len(stem))).round(6)
+        gains = (gains * _COMBINED_WORTH ** len(stem)).round(6)
         firsts = np.cumsum([1, *map(len, sums)])
         for place in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]:
             node = int(firsts.searchsorted(place, "right")) - 1
@@ -347,10 +353,7 @@ class RuleSearch:
         if splitter.constraint:
             own = splitter.sides(masks) * splitter.constraint
             worths, signs = worths * (own * sign >= 0), signs + own
-        for split in stem:
-            if split.node == node:  # a second split of one attribute can only close a range
-                worths = worths * (splitter.sides(masks) * self._side(split) < 0)
-        return masks, worths, signs
+        return masks, worths * all(split.node != node for split in stem), signs
 
 
 def _stems_of(rule: Splits) -> list[Splits]:

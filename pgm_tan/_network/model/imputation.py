@@ -1,6 +1,6 @@
 """A table with each missing value filled from its posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -31,6 +31,13 @@ _MOST_SERIAL = 110_000  # a spreadsheet's number for the year 2201
 
 def impute(model: Model, X: Table, threads: int = 1, use_class: bool = False) -> pd.DataFrame:
     """Copy a table, with the missing values of the model's columns filled."""
+    return with_new_cells(model, X, lambda known: fillings(model, known, threads, use_class))
+
+
+def with_new_cells(
+    model: Model, X: Table, find: Callable[[pd.DataFrame], Fillings]
+) -> pd.DataFrame:
+    """Copy a table, with the cells that a function finds from the needed columns and the class."""
     table, named = as_frame(X)
     schema, target = model.schema, model.schema.target
     typed = dict(zip(schema.own_names(table), table, strict=True))
@@ -40,8 +47,7 @@ def impute(model: Model, X: Table, threads: int = 1, use_class: bool = False) ->
     by_name = named and schema.by_name
     names = typed if by_name else dict(zip(schema.names, attributes.columns, strict=True))
     labels = [table[typed[target.name]].to_frame(target.name)] if labelled else []
-    known = pd.concat([frame, *labels], axis=1) if labels else frame
-    found, filled = fillings(model, known, threads, use_class), table.copy()
+    found, filled = find(pd.concat([frame, *labels], axis=1) if labels else frame), table.copy()
     for name, (rows, values) in found.items():
         filled[names[name]] = with_values(table[names[name]], rows, values)
     return filled
@@ -94,7 +100,7 @@ def fillings(model: Model, known: pd.DataFrame, threads: int, use_class: bool) -
         found[field.name] = rows[wanted], values
     found |= _in_order(schema, parts, found)
     fields = {field.name: field for field in schema.needed}
-    return {n: (rows, _as_written(own, fields[n], known[n])) for n, (rows, own) in found.items()}
+    return {n: (rows, as_written(own, fields[n], known[n])) for n, (rows, own) in found.items()}
 
 
 def _in_order(schema: Schema, parts: Mapping[Any, Column], found: Fillings) -> Fillings:
@@ -114,7 +120,7 @@ def _in_order(schema: Schema, parts: Mapping[Any, Column], found: Fillings) -> F
     }
 
 
-def _as_written(values: pd.Index, field: Field, series: pd.Series) -> pd.Index:
+def as_written(values: pd.Index, field: Field, series: pd.Series) -> pd.Index:
     """Write values as a column has its others: in its zone, as serial numbers, or with a comma."""
     if field.decimal == "," and infer_dtype(series) == "string":
         return as_text(values).str.replace(".", ",")
