@@ -67,7 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
     }
     print(f"\n{'Plan':20} Visits  Profit")
     for name, actions in plans.items():
-        profit = -decisions.realized_cost(y, actions, costs) * len(y)
+        profit = -decisions.realised_cost(y, actions, costs) * len(y)
         print(f"{name:20} {(actions == 'visit').sum():6} {profit:7.0f}")
 
     if options.pictures:

@@ -40,6 +40,9 @@ RowsFile = Annotated[
     flag("Write a .csv, .tsv, .xlsx, .jsonl or .parquet file.", "FILE", "--output", "-o"),
 ]
 JsonLines = Annotated[bool, flag("Print a line of JSON per row, not CSV.", None, "--json")]
+Cutoff = Annotated[
+    float | None, flag("Decide at this probability, or a card's total of points.", "X", "--cutoff")
+]
 Costs = Annotated[
     Path | None,
     flag(
@@ -170,9 +173,14 @@ class Judging:
 
     target: Target = None
     positive: Positive = None
-    by: Annotated[str | None, flag("Also give the figures for each group of this.", "COLUMN")] = (
-        None
-    )
+    by: Annotated[
+        list[str] | None,
+        flag("Also give the figures for each group of this. Repeatable.", "COLUMN"),
+    ] = None
+    categorical: Annotated[
+        list[str] | None, flag("Keep the numbers of a --by column apart, as codes.", "COLUMN")
+    ] = None
+    cutoff: Cutoff = None
     costs: Costs = None
     against: Annotated[Path | None, flag("Compare with this model, row by row.", "FILE")] = None
 

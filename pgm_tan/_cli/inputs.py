@@ -94,12 +94,14 @@ def cluster(scheduler: str | None, data: Path) -> AbstractContextManager[Any]:
 
 def judge(model: Path, data: Path, reading: Reading, flags: Judging) -> tuple[Model, Any]:
     """Evaluate a model on a file or a folder."""
-    from pgm_tan._evaluation.assessment import evaluate_source
+    from pgm_tan._evaluation.assessment import Asked, evaluate_source
 
     source = open_data(model, data, reading, flags.target)
     target = source.model.schema.target.name
     rival = open_data(flags.against, data, reading, target) if flags.against else None
-    labelled = flags.target is not None
-    return source.model, evaluate_source(
-        source, flags.positive, labelled, flags.by, flags.costs, rival
-    )
+    if stray := [name for name in flags.categorical or () if name not in (flags.by or ())]:
+        raise ValueError(f"--categorical is for a column of --by. Add --by {stray[0]}.")
+    by = flags.by[0] if flags.by and len(flags.by) == 1 else flags.by
+    name = flags.against.name if flags.against else None
+    asked = Asked(flags.positive, by, flags.costs, flags.cutoff, name, flags.categorical or ())
+    return source.model, evaluate_source(source, asked, flags.target is not None, rival)

@@ -1,7 +1,7 @@
 """From rows to an `Evaluation`. New rows and folds differ only in how they become `ScoredRows`."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,12 +16,20 @@ from pgm_tan._estimators.prediction.costs import costs_by_row, read_costs
 from pgm_tan._estimators.prediction.sources import Part, Source, positive_or_rarest
 from pgm_tan._evaluation import figures
 from pgm_tan._evaluation.checks import run_checks
-from pgm_tan._evaluation.decisions import Decisions, challenge_table, cost_figures, cutoff_table
+from pgm_tan._evaluation.decisions import (
+    Decisions,
+    Rival,
+    challenge_table,
+    changed_decisions,
+    cost_figures,
+    cutoff_table,
+    read_cutoff,
+)
 from pgm_tan._evaluation.drift import measure_drift, no_drift
 from pgm_tan._evaluation.folds import CrossValidation, LabelledTable, fit_fold
 from pgm_tan._evaluation.groups import by_group, name_groups
 from pgm_tan._evaluation.record import Evaluation
-from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows, read_truth, score_rows
+from pgm_tan._evaluation.row_counts import RowCounts, add_up, count_rows, read_truth
 from pgm_tan._evaluation.scored_rows import ScoredRows
 from pgm_tan._network.model.model import Model
 from pgm_tan._support.messages import listing, progress
@@ -29,63 +37,82 @@ from pgm_tan._support.types import Bools, Floats, Ints
 from pgm_tan.decisions import gains
 
 
+class Asked(NamedTuple):
+    """The options of `evaluate` that hold for new rows and for folds alike."""
+
+    positive: Any = None
+    by: Any = None
+    costs: Any = None
+    cutoff: Any = None
+    rival_name: str | None = None
+    codes: Collection[Hashable] = ()  # columns of ``by`` whose numbers stay apart
+
+
+class _Grouping(NamedTuple):
+    values: pd.Series
+    date_order: str | None  # if it is known
+    are_codes: bool
+
+
 class Extras(NamedTuple):
     """What the options have read for each labelled row."""
 
     actions: list[Any]
-    by: pd.Series | None = None
+    by: tuple[_Grouping, ...] = ()
     costs: Floats | None = None  # (rows, actions, classes)
-    rival: Floats | None = None  # the other model's probabilities
-    date_order: str | None = None  # of ``by``, if it is known
+    rival: tuple[Floats, Rival] | None = None  # the other model's probabilities, and what it is
 
     def take(self, rows: Ints) -> "Extras":
         """Select rows by position."""
-        by, costs = self.by, self.costs
-        return self._replace(
-            by=by if by is None else by.iloc[rows], costs=costs if costs is None else costs[rows]
-        )
+        by = tuple(own._replace(values=own.values.iloc[rows]) for own in self.by)
+        return self._replace(by=by, costs=None if self.costs is None else self.costs[rows])
 
 
-def read_extras(source: Source, by: Hashable, costs: Any, rival: Source | None) -> Extras:
-    """Go over the rows once for a column and the costs, and once for another model."""
-    model, found = source.model, Extras(list(source.model.schema.target.states))
-    if not isinstance(by, Hashable):
-        raise TypeError("by must be the name of one column of data, not a list or its values.")
-    if by is None and costs is None and rival is None:
+def read_extras(source: Source, asked: Asked, rival: Source | None) -> Extras:
+    """Go over the rows once for the columns and the costs, and once for another model."""
+    model, costs, found = source.model, asked.costs, Extras(list(source.model.schema.target.states))
+    by = [] if asked.by is None else asked.by if isinstance(asked.by, list) else [asked.by]
+    if not all(isinstance(name, Hashable) for name in by):
+        raise TypeError("by must be a column's name, or a list of names, and not its values.")
+    if not by and costs is None and rival is None and asked.cutoff is None:
         return found
     if isinstance(costs, str | os.PathLike):
         costs = read_costs(costs, model.schema.target)
+    by = list(dict.fromkeys(by))
     marks, columns, priced = zip(*source.each(partial(_read_part, model, by, costs)), strict=True)
-    if not (labelled := np.concatenate(marks)).any():
+    if not any(own.any() for own in marks):
         raise ValueError(
-            f"by, costs and against need labels in a column {model.schema.target.name!r}. Name the "
-            "class column with --target (target=)."
+            f"by, costs, cutoff and against need labels in a column {model.schema.target.name!r}. "
+            "Name the class column with --target (target=)."
         )
-    if by is not None:
-        fields = (field for field in model.schema.fields if field.name == columns[0].name)
-        order = source.date_order or next((field.date_order for field in fields), None)
-        found = found._replace(by=_joined(columns), date_order=order)
+    groupings = (
+        _grouping(source, _joined(parts), name in asked.codes)
+        for name, parts in zip(by, zip(*columns, strict=True), strict=True)
+    )
+    found = found._replace(by=tuple(groupings))
     if costs is not None:
         found = found._replace(
             actions=priced[0][0], costs=np.concatenate([own for _, own in priced])
         )
-    if rival is not None:
-        found = found._replace(rival=_rivals_answers(rival, model)[labelled])
-    return found
+    return found._replace(rival=rival and _rivals_answers(rival, model, asked.rival_name))
 
 
-def _read_part(model: Model, by: Hashable, costs: Any, part: Part) -> tuple[Bools, Any, Any]:
+def _read_part(model: Model, by: list[Hashable], costs: Any, part: Part) -> tuple[Bools, Any, Any]:
     labelled = read_truth(model.schema, part.inputs)[0] < len(model.classes)
-    column = None if by is None else part.column(by, "by (--by) column")[labelled]
-    return labelled, column, None if costs is None else costs_by_row(costs, model, part, labelled)
+    columns = [part.column(name, "by (--by) column")[labelled] for name in by]
+    return labelled, columns, None if costs is None else costs_by_row(costs, model, part, labelled)
 
 
-def _joined(columns: tuple[pd.Series, ...]) -> pd.Series:
-    return columns[0] if len(columns) == 1 else pd.concat(columns, ignore_index=True)
+def _grouping(source: Source, values: pd.Series, are_codes: bool) -> _Grouping:
+    """Read a column as the model does, if the model has it."""
+    schema = source.model.schema
+    orders = (field.date_order for field in schema.fields if field.name == values.name)
+    are_codes |= any(v.name == values.name and v.cuts is None for v in schema.observed)
+    return _Grouping(values, source.date_order or next(orders, None), are_codes)
 
 
-def _rivals_answers(rival: Source, model: Model) -> Floats:
-    """Give another model's probabilities for all rows, in the order of this one's classes."""
+def _rivals_answers(rival: Source, model: Model, name: str | None) -> tuple[Floats, Rival]:
+    """Give another model's probabilities for the labelled rows, in this one's order of classes."""
     target = rival.model.schema.target
     places: list[Any] = list(map(target.find, model.schema.target.states))
     if None in places or len(set(places)) != len(target.states):
@@ -93,26 +120,28 @@ def _rivals_answers(rival: Source, model: Model) -> Floats:
             f"The model to compare against has the classes {listing(target.states)}, and this one "
             f"{listing(model.schema.target.states)}. Compare models of the same classes."
         )
-    parts = rival.each(partial(_score_part, rival.model, rival.threads))
-    return np.concatenate(list(parts))[:, places]
+    counted = add_up(rival.each(partial(_count_part, rival.model, rival.threads)))
+    is_trained = measure_drift(rival.model, counted, 1.0).are_training_rows
+    return counted.proba[:, places], Rival(
+        name or f"the other model ({rival.model.learner})", is_trained, []
+    )
 
 
-def _score_part(model: Model, threads: int, part: Part) -> Floats:
-    return score_rows(model, part.inputs, threads)[1]
+def _joined(columns: tuple[pd.Series, ...]) -> pd.Series:
+    return columns[0] if len(columns) == 1 else pd.concat(columns, ignore_index=True)
 
 
 def evaluate_source(
     source: Source,
-    positive: Any = None,
+    asked: Asked,
     needs_labels: bool = False,
-    by: Hashable = None,
-    costs: Any = None,
     rival: Source | None = None,
 ) -> Evaluation:
     """Evaluate a model on new rows, a part at a time."""
     model, target = source.model, source.model.schema.target
-    sought = positive_or_rarest(model, positive)
-    extras = read_extras(source, by, costs, rival)
+    sought = positive_or_rarest(model, asked.positive)
+    asked = asked._replace(cutoff=read_cutoff(asked.cutoff, model.card, sought))
+    extras = read_extras(source, asked, rival)
     counted = add_up(source.each(partial(_count_part, model, source.threads)))
     if not len(counted.truth) and counted.strays:
         raise ValueError(
@@ -127,26 +156,25 @@ def evaluate_source(
     effect = figures.design_effect(counted.truth, counted.proba, _units(source))
     drift = measure_drift(model, counted, effect)
     scored = ScoredRows(model, counted, counted.truth, counted.proba, sought, effect, drift)
-    return _evaluation(scored, extras)
+    return _evaluation(scored, asked, extras)
 
 
 def evaluate_out_of_fold(
     classifier: Classifier,
     rows: pd.DataFrame,
     split: CrossValidation,
-    positive: Any = None,
+    asked: Asked,
     verbose: int = 0,
-    by: Hashable = None,
-    costs: Any = None,
 ) -> Evaluation:
     """Refit a fitted classifier in each fold of the table that it was fitted on.
 
     ``rows`` has the classifier's columns, a label in every row, and the split's columns.
     """
     model = model_of(classifier)
-    sought = positive_or_rarest(model, positive)
+    sought = positive_or_rarest(model, asked.positive)
+    asked = asked._replace(cutoff=read_cutoff(asked.cutoff, model.card, sought))
     counted, labels = count_rows(model, rows), list(model.schema.target.states)
-    extras = read_extras(Source(model, Part(rows, rows)), by, costs, None)
+    extras = read_extras(Source(model, Part(rows, rows)), asked, None)
     X, y = rows[model.schema.names], rows[model.schema.target.name]
     table = LabelledTable(X, as_classes(y, labels), counted.truth, labels)
     folds, answers, lines = list(split.folds(rows, counted.truth, y.name)), [], []
@@ -166,10 +194,12 @@ def evaluate_out_of_fold(
         past = model_of(fit.model)
         drift = measure_drift(past, count_rows(past, X.iloc[fold.test]), effect)
     scored = ScoredRows(model, counted, truth, proba, sought, effect, drift, pd.DataFrame(lines))
-    return _evaluation(scored, extras.take(tested), split.words(units))
+    return _evaluation(scored, asked, extras.take(tested), split.words(units))
 
 
-def _evaluation(scored: ScoredRows, extras: Extras, split: str | None = None) -> Evaluation:
+def _evaluation(
+    scored: ScoredRows, asked: Asked, extras: Extras, split: str | None = None
+) -> Evaluation:
     """Make the record of some scored rows. ``split`` says in words how any folds were made."""
     schema, counted, drift = scored.model.schema, scored.counted, scored.drift
     labels = pd.Index(schema.target.states, tupleize_cols=False)
@@ -182,33 +212,54 @@ def _evaluation(scored: ScoredRows, extras: Extras, split: str | None = None) ->
         checks=run_checks(scored),
         _states={node.name: counted.tables[node] for node in schema.observed},
         _moves=drift.moves if drift else {},
+        _are_training_rows=bool(drift and split is None and drift.are_training_rows),
         _split=split,
         _folds=pd.DataFrame() if scored.folds is None else scored.folds,
     )
-    return replace(result, **_with_labels(result, scored, extras)) if len(scored.truth) else result
+    if not len(scored.truth):
+        return result
+    return replace(result, **_with_labels(result, scored, asked, extras))
 
 
-def _with_labels(result: Evaluation, scored: ScoredRows, extras: Extras) -> dict[str, Any]:
+def _with_labels(
+    result: Evaluation, scored: ScoredRows, asked: Asked, extras: Extras
+) -> dict[str, Any]:
     """Give the fields of the record that need labels."""
-    truth, proba, positive = scored.truth, scored.proba, scored.positive
-    own = Decisions(truth, proba, positive, extras.actions, extras.costs)
+    truth, proba, positive, effect = (
+        scored.truth,
+        scored.proba,
+        scored.positive,
+        scored.design_effect,
+    )
+    own = Decisions(truth, proba, positive, extras.actions, extras.costs, asked.cutoff)
+    # Each fold has a card of its own, but a total means the same odds on all of them.
+    card = scored.model.card
+    card = card if card and card.scale.positive == positive else None
+    rule = own.rule(card, effect)
     fields: dict[str, Any] = {
         "metrics": scored.metrics | cost_figures(own),
-        # Each fold has a card of its own, so no one total of points is a cut-off.
-        "cutoffs": cutoff_table(own, scored.model.card if scored.folds is None else None),
+        "cutoffs": cutoff_table(own, card, rule),
         "_curves": scored.curves,
-        "_actions": own.roles,
+        "_decision": rule,
     }
     if curves := scored.curves.get(result.positive):
         fields["gains"] = gains(truth == positive, proba[:, positive])
         fields["calibration"] = curves.calibration
-    if extras.by is not None:
-        codes, names = name_groups(extras.by, extras.date_order)
-        fields["groups"], found = by_group(own, codes, names, extras.by.name, scored.design_effect)
-        fields["checks"] = (*result.checks, *found)
+    if extras.by:
+        fields["_groups"] = compared = tuple(
+            by_group(own, *name_groups(*by), by.values.name, effect, len(extras.by))
+            for by in extras.by
+        )
+        tables = {each.table.index.name: each.table for each in compared}
+        is_list = isinstance(asked.by, list)
+        fields["groups"] = (
+            pd.concat(tables, names=["column", "group"]) if is_list else compared[0].table
+        )
+        fields["checks"] = (*result.checks, *(check for each in compared for check in each.checks))
     if extras.rival is not None:
-        rival = replace(own, proba=extras.rival)
-        fields["challenge"] = challenge_table(own, rival, scored.design_effect)
+        rival = replace(own, proba=extras.rival[0])
+        fields["challenge"] = challenge_table(own, rival, effect)
+        fields["_rival"] = extras.rival[1]._replace(changes=changed_decisions(own, rival))
         fields["metrics"]["decisions_changed"] = int(np.count_nonzero(own.chosen != rival.chosen))
     return fields
 

@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import chi2, chi2_contingency
 
-from pgm_tan._evaluation.drift import RARE_CHANCE, Shift
+from pgm_tan._evaluation.drift import RARE_CHANCE, Shift, training_rows
 from pgm_tan._evaluation.figures import SMALLEST_PROBABILITY
-from pgm_tan._evaluation.leaks import leak
+from pgm_tan._evaluation.leaks import leaks
 from pgm_tan._evaluation.population import ClassError, PairError, class_errors, pair_errors
 from pgm_tan._evaluation.record import Check
 from pgm_tan._evaluation.row_counts import RowCounts
@@ -165,8 +165,8 @@ def _calibration_remedy(model: Model) -> str:
 
 
 def _leaks(scored: ScoredRows) -> Iterator[Check]:
-    for node in scored.model.schema.observed:
-        yield from leak(node, scored.counted.tables[node][:-1, :-2], scored.labels)
+    schema = scored.model.schema
+    yield from leaks(schema, [scored.counted.tables[node][:-1, :-2] for node in schema.observed])
 
 
 def _few_rows(scored: ScoredRows) -> Iterator[Check]:
@@ -205,8 +205,7 @@ def _population(scored: ScoredRows, found: Sequence[Check]) -> list[Check]:
         classes = []
     pairs = [e for e in pair_errors(model, counted.groups, False) if drifted.isdisjoint(e.columns)]
     # The training rows are a sample too: m of them and n of these weigh as 1 / (1/m + 1/n) rows.
-    profile = model.schema.needed[0].profile
-    n_training = sum(profile.counts) + profile.n_missing if profile else np.inf
+    n_training = training_rows(model) or np.inf
     weight = 1 / (1 + len(counted.truth) / n_training) / scored.design_effect
     return [*_class_error(model, classes, weight), *_pair_error(model, pairs, weight)]
 
@@ -254,7 +253,9 @@ def _pair_error(model: Model, errors: Sequence[PairError], weight: float) -> Ite
 
 
 def _population_remedy(model: Model, pair: bool = False) -> str:
-    if "max_cells" in model.options:
+    if model.options.get("max_parents") is not None:
+        change = "raise max_parents"
+    elif "max_cells" in model.options:
         change = "raise max_cells" + ", or put the two in required_arcs" * pair
     elif model.card:
         change = "ask the boosted network, since a card keeps few cells to describe the columns"
@@ -297,19 +298,11 @@ def _drifted_columns(scored: ScoredRows) -> Iterator[Check]:
 def _drifted_column(name: Hashable, line: Any, moved: str) -> Iterator[Check]:
     if not (line.psi > max(DRIFTED_PSI, line.chance) or max(line.unseen, line.outside) > 0.5):
         return
-    signs = [
-        f" {moved}" * bool(moved),
-        f" {line.gaps:.0%} of it is empty, against {line.training_gaps:.0%} in training."
-        * (abs(line.gaps - line.training_gaps) >= 0.05),
-        f" {line.unseen:.0%} of the rows have a value unseen in training." * (line.unseen >= 0.05),
-        f" {line.outside:.0%} of the rows lie outside its range in training."
-        * (line.outside >= 0.05),
-    ]
     index = f" (PSI {line.psi:.2f})" * (line.psi > DRIFTED_PSI)
     remedy = f"Check that it is recorded as before, in the same units. If it is, {_REFIT}."
     if line.kind == "date":
         remedy = f"Dates move on, and later ones count as the last of training: {_REFIT}."
-    yield Check("drift", f"Column {name!r} has drifted{index}.{''.join(signs)}", remedy, name)
+    yield Check("drift", f"Column {name!r} has drifted{index}. {moved}".rstrip(), remedy, name)
 
 
 def _no_counts(scored: ScoredRows) -> Iterator[Check]:

@@ -1,5 +1,6 @@
 """How far new rows are from the training rows, by the population stability index."""
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -9,13 +10,22 @@ from scipy.stats import chi2
 
 from pgm_tan._data.binning.cuts import group_states
 from pgm_tan._data.schema.fields import Field, Profile
+from pgm_tan._data.schema.schema import group_label
+from pgm_tan._data.schema.variables import Variable
 from pgm_tan._evaluation.row_counts import RowCounts
+from pgm_tan._network.model.card_text import percent
 from pgm_tan._network.model.model import Model
+from pgm_tan._network.views.captions import quantity
 from pgm_tan._support.messages import listing
 from pgm_tan._support.types import Floats, Ints
 
 MOST_GROUPS = 20
 RARE_CHANCE = 0.001
+_NOTICEABLE = 0.01  # of the rows
+_MOST_NAMED, _FEWEST_ROWS = 3, 5  # new values, and their rows; a rarer one might show a row
+# For a change of spread, each end of a range must have this share of the other's change, and of the
+# values.
+_TWO_SIDED, _CLEAR_CHANGE = 0.4, 0.05
 COLUMNS = ["kind", "psi", "chance", "gaps", "training_gaps", "unseen", "outside"]
 
 
@@ -47,6 +57,13 @@ class Drift(NamedTuple):
     moves: dict[Hashable, str]  # for each column, what has moved most, in words
     changes: dict[Hashable, str]  # for the columns that seem to be recorded in another way
     has_counts: bool  # whether the model keeps counts of its training rows
+    are_training_rows: bool  # whether these are as many, with the same counts
+
+
+def training_rows(model: Model) -> float | None:
+    """Give the training rows' total weight, unless the model keeps no counts of them."""
+    profile = model.schema.needed[0].profile
+    return None if profile is None else sum(profile.counts) + profile.n_missing
 
 
 def measure_drift(model: Model, counted: RowCounts, design_effect: float) -> Drift:
@@ -55,7 +72,9 @@ def measure_drift(model: Model, counted: RowCounts, design_effect: float) -> Dri
     table["chance"] *= design_effect
     score = score._replace(chance=score.chance * design_effect)
     has_counts = all(each.profile for each in model.schema.needed)
-    return Drift(table, score, _moves(model, counted), counted.changes, has_counts)
+    same = training_rows(model) == counted.classes.sum() and (table["psi"] < 1e-9).all()
+    moves = _moves(model, counted, table)
+    return Drift(table, score, moves, counted.changes, has_counts, bool(same))
 
 
 def no_drift() -> pd.DataFrame:
@@ -85,35 +104,78 @@ def _score_shift(model: Model, counted: RowCounts) -> Shift:
     return max((stability(np.array(old.counts), new) for old, new in pairs), default=Shift())
 
 
-def _moves(model: Model, counted: RowCounts) -> dict[Hashable, str]:
-    """Say for each column what has moved most since training, and name values that are new."""
+def _moves(model: Model, counted: RowCounts, table: pd.DataFrame) -> dict[Hashable, str]:
+    """Say for each column what has moved since training. Every share is of all the rows."""
     found = {}
-    for field in model.schema.needed:
-        sentences = []
-        if profile := field.profile:
-            sentences.append(_largest_move(profile, counted.tables[profile.variable]))
-        if new := counted.unseen.get(field.name):
-            sentences.append(f"New values: {listing(new, 3)}.")
+    for field, line in zip(model.schema.needed, table.itertuples(), strict=True):
+        profile, before, now = field.profile, line.training_gaps, line.gaps
+        sentences = [
+            _largest_move(profile, counted.tables[profile.variable]) if profile else "",
+            _went("Missing values", before, now),
+            _new_values(counted.unseen.get(field.name), line.unseen),
+            f"{percent(line.outside)} lie outside the range of training."
+            * (line.outside >= _NOTICEABLE),
+        ]
         found[field.name] = " ".join(filter(None, sentences))
     return found
 
 
-def _largest_move(profile: Profile, table: Ints) -> str:
-    """Find the category, or the range from some bin up, whose share of the values changed most."""
-    variable, counts = profile.variable, np.array([profile.counts, table[:-2].sum(axis=1)])
-    if not counts.any(axis=1).all():
+def _went(what: str, before: float, now: float, remark: str = "") -> str:
+    if not abs(now - before) >= _NOTICEABLE:
         return ""
-    shares, n_bins = counts / counts.sum(axis=1, keepdims=True), variable.n_ordered
-    shares[:, :n_bins] = shares[:, :n_bins][:, ::-1].cumsum(axis=1)[:, ::-1]
-    state = int(abs(shares[1] - shares[0]).round(9).argmax())
-    (before, now), value = shares[:, state], variable.states[state]
-    what = f"{value!r}"
-    if state < n_bins and isinstance(value, str):
-        what = f"Values {'after' if variable.dated else 'over'} {value[1:].split(', ')[0]}"
-    elif state < n_bins:
-        what = f"Values from {value} up"
-    way = "rose" if now > before else "fell"
-    return f"{what} {way} from {before:.0%} to {now:.0%}." * int(abs(now - before) >= 0.01)
+    return f"{what} {'rose' if now > before else 'fell'} from {before:.0%} to {now:.0%}{remark}."
+
+
+def _new_values(rows: Counter[Any] | None, share: float) -> str:
+    if not rows:
+        return ""
+    commonest = sorted(rows, key=lambda value: (-rows[value], str(value)))[:_MOST_NAMED]
+    named = [value for value in commonest if rows[value] >= _FEWEST_ROWS]
+    names = f"{':' if len(named) == len(rows) else ', such as'} {listing(named)}" * bool(named)
+    return f"{percent(share)} of the rows have {quantity(len(rows), 'new value')}{names}."
+
+
+def _largest_move(profile: Profile, table: Ints) -> str:
+    """Find the category or the range whose share changed most."""
+    variable, n_bins = profile.variable, profile.variable.n_ordered
+    totals = np.array([[sum(profile.counts) + profile.n_missing], [table.sum()]])
+    shares = np.array([profile.counts, table[:-2].sum(axis=1)]) / totals
+    if not shares.any(axis=1).all():
+        return ""
+    moves = [(repr(variable.states[k]), *shares[:, k], "") for k in range(n_bins, shares.shape[1])]
+    if n_bins > 1 and shares[:, :n_bins].any(axis=1).all():
+        moves.append(_moved_range(variable, shares[:, :n_bins]))
+    return _went(*max(moves, key=lambda move: round(abs(move[2] - move[1]), 9))) if moves else ""
+
+
+def _moved_range(variable: Variable, shares: Floats) -> tuple[str, float, float, str]:
+    """Compare the two distribution functions. If they cross, the spread has changed."""
+    below = (shares.cumsum(axis=1) / shares.sum(axis=1, keepdims=True))[:, :-1]
+    differences = (below[1] - below[0]).round(9)
+    low, high = sorted([int(differences.argmin()), int(differences.argmax())])
+    sizes = abs(differences[[low, high]])
+    is_spread = sizes.min() > max(_TWO_SIDED * sizes.max(), _CLEAR_CHANGE)
+    if is_spread and differences[low] * differences[high] < 0:
+        bins = list(range(low + 1, high + 1))
+        remark = f": they are {'less' if differences[low] < 0 else 'more'} spread out"
+    else:
+        bins, remark = list(range(int(abs(differences).argmax()) + 1, shares.shape[1])), ""
+    # A range's share also moves with the missing values, which have a sentence of their own.
+    before, now = shares[:, bins].sum(axis=1)
+    within = np.diff(shares[:, bins].sum(axis=1) / shares.sum(axis=1)).item()
+    before, now = (
+        (before, now)
+        if abs(within) > abs(now - before) / 2 and within * (now - before) > 0
+        else (0.0, 0.0)
+    )
+    first = variable.states[bins[0]]
+    if remark:
+        what = f"Values {'in' if variable.has_intervals else 'of'} {group_label(variable, bins)}"
+    elif variable.has_intervals:
+        what = f"Values {'after' if variable.dated else 'over'} {first[1:].split(', ')[0]}"
+    else:
+        what = f"Values from {first} up"
+    return what, before, now, remark
 
 
 def _line(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
@@ -10,7 +11,7 @@ from pgm_tan._data.files.read import existing, read_table
 from pgm_tan._data.tables.frames import Table, as_frame, split_target
 from pgm_tan._estimators.base import Classifier, fit_in_groups, model_of
 from pgm_tan._estimators.prediction.sources import open_source, with_target
-from pgm_tan._evaluation.assessment import evaluate_out_of_fold, evaluate_source
+from pgm_tan._evaluation.assessment import Asked, evaluate_out_of_fold, evaluate_source
 from pgm_tan._evaluation.folds import CrossValidation
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._formats.model_file import read_model
@@ -24,8 +25,9 @@ def evaluate(
     *,
     target: Hashable = None,
     positive: Any = None,
-    by: Hashable = None,
+    by: Hashable | list[Hashable] = None,
     costs: Any = None,
+    cutoff: float | None = None,
     against: Any = None,
     n_folds: int | None = None,
     time: Hashable = None,
@@ -48,12 +50,16 @@ def evaluate(
     positive : class, optional
         The class that gains, calibration and average precision are about. By default it is 1 of
         the classes 0 and 1, and otherwise the class that the model holds to be rarest.
-    by : column name, optional
-        Any column of the rows, by whose groups to give the figures too. Numbers go by fifths, and
-        dates by month, quarter or year.
+    by : column name or list of them, optional
+        Any columns of the rows, by whose groups to give the figures too. Dates go by month,
+        quarter or year. Numbers go by fifths, unless they are categorical here or in the model.
     costs : dict, DataFrame, array or path, optional
         As for `pgm_tan.decisions.decide`. A cost may also name a column, as "amount" and
         "-0.1 * amount" do.
+    cutoff : float, optional
+        A row is accepted under this probability of ``positive``, or by a scorecard from this total
+        on. Groups, earnings and ``against`` all use that decision. By default the costs decide, or
+        else the most probable class.
     against : fitted classifier or path, optional
         Another model, or its file, to compare on the same rows.
     n_folds, time, in_order, group : optional
@@ -77,7 +83,8 @@ def evaluate(
     (0.98, True)
     """
     split = split_of(n_folds, time, in_order, group)
-    return evaluate_either_way(model, data, target, positive, by, costs, against, split)[1]
+    asked = Asked(positive, by, costs, cutoff)
+    return evaluate_either_way(model, data, target, asked, against, split)[1]
 
 
 def split_of(
@@ -98,9 +105,7 @@ def evaluate_either_way(
     model: Any,
     data: Any,
     target: Hashable,
-    positive: Any,
-    by: Hashable,
-    costs: Any,
+    asked: Asked,
     against: Any,
     split: CrossValidation | None,
 ) -> tuple[Model, Evaluation]:
@@ -115,7 +120,8 @@ def evaluate_either_way(
             rival = open_source(
                 with_target(other, source.model.schema.target.name), data, threads=threads
             )
-        return fitted, evaluate_source(source, positive, target is not None, by, costs, rival)
+        asked = asked._replace(rival_name=Path(against).name if _is_path(against) else None)
+        return fitted, evaluate_source(source, asked, target is not None, rival)
     if against is not None:
         raise ValueError(
             "against needs rows that neither model learned from. For folds, use compare."
@@ -129,9 +135,7 @@ def evaluate_either_way(
         X = rows.drop(columns=[target, *split.columns], errors="ignore")
         model = fit_in_groups(clone(model), X, rows[target], split.groups_in(rows))
     rows = rows.rename(columns={target: model_of(model).schema.target.name})
-    return model_of(model), evaluate_out_of_fold(
-        model, rows, split, positive, model.verbose, by, costs
-    )
+    return model_of(model), evaluate_out_of_fold(model, rows, split, asked, model.verbose)
 
 
 def _is_path(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """For whom a model holds: its figures in each group of rows, and the groups that differ."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,21 +23,30 @@ from pgm_tan.metrics._auc import multiclass_auc, multiclass_auc_error
 MAX_GROUPS = 200
 _BINS, _MOST_PERIODS = 5, 24
 _FEWEST_ROWS, _FEWEST_OF_CLASS = 30, 5
-_MOST_NAMED = 3
 _REMEDY = "Look for the cause in the columns that the model relies on. This is no legal finding."
-_LEVEL = 0.01  # for all groups and figures together
+_LEVEL = 0.01  # for all columns, groups and figures together
 # A difference matters from so much on: in AUC, and as a ratio of two rates.
 _AUC_DIFFERENCE, _RATIO = 0.05, 1.25
 
 
-def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[Any]]:
+class GroupComparison(NamedTuple):
+    """The figures of one column's groups, which of them differ, and how."""
+
+    table: pd.DataFrame
+    differs: list[bool]
+    checks: list[Check]
+
+
+def name_groups(
+    values: pd.Series, date_order: str | None, are_codes: bool
+) -> tuple[Ints, list[Any]]:
     """Number the rows by their category, fifth of the numbers, or period; missing ones last."""
     column = read_column(values.name, values)
     role = role_of(column, None)
     many = (
         isinstance(column, Categories) and not column.declared and len(column.values) > FEW_VALUES
     )
-    if role == "dates":
+    if role == "dates" and not are_codes:
         order = shown_order(column, date_order)
         days = day_numbers(read_days(column, order, shown_century(column, order)))
         months = pd.PeriodIndex(np.floor(days).astype("M8[D]").astype("M8[s]"), freq="M")
@@ -45,7 +54,7 @@ def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[A
         periods = next((p for p in by_unit if p.nunique() <= _MOST_PERIODS), months.asfreq("Y"))
         codes, found = pd.factorize(periods, sort=True)
         labels: list[Any] = list(map(str, found))
-    elif (
+    elif not are_codes and (
         role == "numeric text"
         or isinstance(column, Numbers)
         or (many and values.dtype.kind in "iuf")
@@ -73,8 +82,13 @@ def name_groups(values: pd.Series, date_order: str | None) -> tuple[Ints, list[A
 
 
 def by_group(
-    decisions: Decisions, codes: Ints, labels: list[Any], name: Hashable, design_effect: float
-) -> tuple[pd.DataFrame, list[Check]]:
+    decisions: Decisions,
+    codes: Ints,
+    labels: list[Any],
+    name: Hashable,
+    design_effect: float,
+    n_columns: int,
+) -> GroupComparison:
     """Give each group's figures for the positive class, and the checks that they call for."""
     hits, p = decisions.truth == decisions.positive, decisions.proba[:, decisions.positive]
     selected = decisions.chosen == decisions.sides[1]
@@ -105,16 +119,17 @@ def by_group(
     tests.insert(1, _ranking(aucs))  # whose errors allow for the units already
     judged = (n >= _FEWEST_ROWS).to_numpy() & (len(labels) > 1)
     p_values = np.where(judged, np.nan_to_num([own for own, _ in tests], nan=1.0), 1.0)
-    found, checks = p_values < _LEVEL / len(tests) / judged.sum().clip(1), []
+    found, checks = p_values < _LEVEL / n_columns / len(tests) / judged.sum().clip(1), []
     # Of two groups, the second would only say the same the other way round.
-    for g in np.argsort(p_values.min(axis=0), kind="stable")[: min(_MOST_NAMED, len(labels) - 1)]:
+    for g in np.argsort(p_values.min(axis=0), kind="stable")[: len(labels) - (len(labels) == 2)]:
         if texts := [
             findings[g] for (_, findings), own in zip(tests, found, strict=True) if own[g]
         ]:
             finding = f"Where {name!r} is {labels[g]!r}, {'; '.join(texts)}."
             checks.append(Check("group_differs", finding, _REMEDY, name))
     checks += _small_groups([labels[g] for g in np.flatnonzero(aucs["auc"].isna())], name)
-    return table.set_axis(pd.Index(labels, name=name, tupleize_cols=False)), checks
+    table = table.set_axis(pd.Index(labels, name=name, tupleize_cols=False))
+    return GroupComparison(table, found.any(axis=0).tolist(), checks)
 
 
 def _auc(hits: Bools, p: Floats, design_effect: float) -> dict[str, float]:

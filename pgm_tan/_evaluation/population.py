@@ -14,8 +14,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pgm_tan._data.binning.cuts import group_states
-from pgm_tan._data.schema.schema import group_label
-from pgm_tan._data.schema.variables import Variable
+from pgm_tan._data.schema.schema import Schema, group_label
 from pgm_tan._network.inference.conditioning import class_conditionals
 from pgm_tan._network.inference.dag import Dag, draw_rows
 from pgm_tan._network.model.effects import ranked_importances
@@ -100,11 +99,11 @@ def class_errors(model: Model, counts: GroupCounts) -> Iterator[ClassError]:
     """Compare each class in each group of 200 rows or more. The largest is the class error."""
     schema, groups = model.schema, _grouping(model).groups
     log_prior, given = class_conditionals(model.network.dag, [[n] for n in range(len(groups))], {})
-    for node, variable in enumerate(schema.observed):
+    for node in range(len(schema.observed)):
         joint = (given[node] @ np.eye(_WIDTH)[groups[node]]).T * np.exp(log_prior)
         rows, column = counts.observed[node].sum(axis=1), schema.names[schema.owners[node]]
         for g in np.flatnonzero((rows >= FEWEST_ROWS) & joint.any(axis=1)):
-            words = _in_words(variable, groups[node], g)
+            words = _in_words(schema, node, groups[node], g)
             shares = joint[g], counts.predicted[node, g], counts.observed[node, g]
             for c, label in enumerate(schema.target.states):
                 yield ClassError(column, words, label, rows[g], *(s[c] / s.sum() for s in shares))
@@ -132,9 +131,7 @@ def pair_errors(model: Model, counts: GroupCounts, exact: bool = True) -> Iterat
                 error=differences.sum() / 2,
                 rows=rows,
                 n_cells=int(np.count_nonzero(joint)),
-                cell=" and ".join(
-                    _in_words(schema.nodes[n], grouping.groups[n], g) for n, g in ends
-                ),
+                cell=" and ".join(_in_words(schema, n, grouping.groups[n], g) for n, g in ends),
                 network=joint[cell],
                 observed=table[cell] / rows,
             )
@@ -183,7 +180,8 @@ def _exact_joints(dag: Dag, grouping: _Grouping) -> list[Floats]:
     return [np.exp(wider.log_marginal([first + a, first + b], {})) for a, b in grouping.pairs]
 
 
-def _in_words(variable: Variable, groups: Ints, group: int | np.integer) -> str:
-    states = np.flatnonzero(groups == group).tolist()
+def _in_words(schema: Schema, node: int, groups: Ints, group: int | np.integer) -> str:
+    variable, states = schema.nodes[node], np.flatnonzero(groups == group).tolist()
+    subject = repr(variable.name) if variable.name in schema.names else schema.title(node)
     verb = "is in" if states[-1] < variable.n_ordered else "is"
-    return f"{variable.name!r} {verb} {group_label(variable, states)}"
+    return f"{subject} {verb} {group_label(variable, states)}"

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgm_tan._evaluation.decisions import DecisionRule, Rival
 from pgm_tan._evaluation.figures import ClassCurves
-from pgm_tan._evaluation.sections import sections
+from pgm_tan._evaluation.sections import Section, sections
 from pgm_tan._support.messages import listing, printable
 
 _WIDTH = 100
-_MOST_COLUMNS, _MOST_CLASSES, MOST_ALIKE = 10, 8, 6
+_MOST_COLUMNS, _MOST_CLASSES, _MOST_ALIKE = 10, 8, 6
 
 
 class Check(NamedTuple):
@@ -52,7 +53,8 @@ class Evaluation:
     groups : DataFrame of shape (groups, 9)
         With ``by``: each group's labelled ``rows``; its ``observed`` and ``predicted`` rate;
         ``auc`` from ``auc_low`` to ``auc_high``; and the share ``selected`` for the positive
-        class's action, with its ``false_positive_rate`` and ``false_negative_rate``.
+        class's action, with its ``false_positive_rate`` and ``false_negative_rate``. For a list
+        of columns, the index has the ``column`` and the ``group``.
     challenge : DataFrame of shape (metrics, 4)
         With ``against``: each metric for the ``model`` and the one it is held ``against``, their
         ``difference``, and a paired test's ``p_value``.
@@ -93,9 +95,11 @@ class Evaluation:
     # `code_of_missing` states, then missing values, then unseen values. Its columns are the
     # classes, then two for the rows that have none, so a row's sum is all the rows of that state.
     _states: dict[Hashable, np.ndarray] = field(default_factory=dict)
-    # The actions for rows that are accepted and rejected, and with costs the best "single" one.
-    _actions: dict[str, Any] = field(default_factory=dict)
-    # For each column with counts from training: what has moved most, and any values that are new.
+    _decision: DecisionRule | None = None
+    _groups: tuple[Any, ...] = ()  # a `GroupComparison` for each column of ``by``
+    _rival: Rival | None = None
+    _are_training_rows: bool = False  # as far as counts can tell
+    # For each column: what has moved since training, in words.
     _moves: dict[Hashable, str] = field(default_factory=dict)
     # For out-of-fold figures alone: how the rows were split, in words, and each fold's figures.
     # The AUC is then the folds' mean, and all else is of their rows together. Only a split by
@@ -123,8 +127,8 @@ def checks_text(result: Evaluation) -> str:
     lines = []
     for name in dict.fromkeys(check.name for check in result.checks):
         alike = [check for check in result.checks if check.name == name]
-        lines += [f"{check.finding} {check.remedy}" for check in alike[:MOST_ALIKE]]
-        lines += further_findings(alike)
+        lines += [f"{check.finding} {check.remedy}" for check in alike[:_MOST_ALIKE]]
+        lines += _further_findings(alike)
     bullets = (
         textwrap.fill(
             printable(line),
@@ -138,10 +142,11 @@ def checks_text(result: Evaluation) -> str:
     return "\n".join(["Checks:", *bullets]) if lines else "Checks: nothing found."
 
 
-def further_findings(alike: Sequence[Check]) -> list[str]:
-    """Name the columns of the checks past the first few, each of which may have its own cause."""
-    others = listing(dict.fromkeys(check.column for check in alike[MOST_ALIKE:]))
-    return [f"This check also fails for {others}, each for a cause of its own."] * bool(others)
+def _further_findings(alike: Sequence[Check]) -> list[str]:
+    """Count the checks past the first few, each of which may have its own cause."""
+    rest = alike[_MOST_ALIKE:]
+    columns = listing(dict.fromkeys(check.column for check in rest))
+    return [f"This check has {len(rest):,} more findings, in {columns}."] if rest else []
 
 
 def _rows(result: Evaluation) -> str:
@@ -194,9 +199,15 @@ def _tenths(result: Evaluation) -> str:
 
 def _sections(result: Evaluation) -> str:
     return "\n\n".join(
-        f"{textwrap.fill(f'{title}. {text}', _WIDTH)}\n{table.to_string(index=False)}"
-        for _, title, text, table in sections(result)
+        f"{textwrap.fill(f'{own.title}. {own.answer} {own.text}', _WIDTH)}\n{_marked(own)}"
+        for own in sections(result)
     )
+
+
+def _marked(section: Section) -> str:
+    heading, *lines = section.table.to_string(index=False).splitlines()
+    pairs = zip(lines, section.marked, strict=True)
+    return "\n".join([heading, *(line + " <" * marked for line, marked in pairs)])
 
 
 def _drift(result: Evaluation) -> str:

@@ -1,5 +1,6 @@
 """What some rows show of a model, counted so that the parts of a table add up."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +21,7 @@ from pgm_tan._network.model.model import Model, require_possible
 from pgm_tan._support.limits import MAX_CELLS
 from pgm_tan._support.types import Floats, Ints
 
-_MOST_STRAYS, _FEWEST_NAMED = 5, 5
+_MOST_STRAYS = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class RowCounts:
     tables: dict[Variable, Ints]
     outside: Ints  # for each needed column, the rows beyond the range of training
     scores: list[Ints]  # for each class, the rows in each bin of `Model.scores`
-    unseen: dict[Hashable, list[Any]]  # for each column, some of the values that training lacked
+    unseen: dict[Hashable, Counter[Any]]  # for each column, the rows of each value that is new
     changes: dict[Hashable, str]  # from `find_changes`, in any part of the table
     strays: tuple[Any, ...]  # some of the labels that are no class
     truth: Ints
@@ -61,7 +62,7 @@ def count_rows(model: Model, rows: pd.DataFrame, threads: int = 1) -> RowCounts:
             np.bincount(np.searchsorted(bins.cuts, proba[:, c]), minlength=len(bins.counts))
             for c, bins in enumerate(model.scores or ())
         ],
-        unseen={own.name: _commonest(by_name[own.name], values) for own, values in unseen},
+        unseen={own.name: _rows_of(by_name[own.name], values) for own, values in unseen},
         changes=dict(find_changes(schema, columns, codes)),
         strays=strays,
         truth=labels[labels < n_classes],
@@ -119,12 +120,10 @@ def _places(variable: Variable, column: Column) -> tuple[Ints, list[Any]]:
     return np.where(is_stray[column.codes], variable.code_of_missing + 1, places), unseen[0].values
 
 
-def _commonest(column: Column, values: list[Any]) -> list[Any]:
-    """Choose a few of some values to name, but none so rare that it would show a row."""
+def _rows_of(column: Column, values: list[Any]) -> Counter[Any]:
     column, wanted = column.categories(), set(values)
-    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.values))
-    common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= _FEWEST_NAMED)]
-    return [column.values[k] for k in common if column.values[k] in wanted][:_MOST_STRAYS]
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.values)).tolist()
+    return Counter({v: n for v, n in zip(column.values, counts, strict=True) if n and v in wanted})
 
 
 def _count(variable: Variable, column: Column, labels: Ints, width: int) -> Ints:
@@ -148,7 +147,10 @@ def _add_counts(one: RowCounts, other: RowCounts) -> RowCounts:
         tables={variable: one.tables[variable] + other.tables[variable] for variable in one.tables},
         outside=one.outside + other.outside,
         scores=[first + second for first, second in zip(one.scores, other.scores, strict=True)],
-        unseen=other.unseen | one.unseen,
+        unseen={
+            name: one.unseen.get(name, Counter()) + other.unseen.get(name, Counter())
+            for name in one.unseen | other.unseen
+        },
         changes=other.changes | one.changes,
         strays=tuple(dict.fromkeys(one.strays + other.strays))[:_MOST_STRAYS],
         groups=one.groups.plus(other.groups) if one.groups else other.groups,

@@ -29,7 +29,7 @@ _OPERATORS = dict(
 # pypmml misreads an element's text if it has square brackets, so the patterns here have none.
 _ISO_MOMENT = r"^\d{4}-(0\d|10|11|12)-(0|1|2|3)\d(( |T)(0|1|2)\d:\d\d(:\d\d)?)?$"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_N_REASONS = 4
+_N_REASONS, _NO_MOMENT = 4, "0000-00-00T00:00:00"
 # Where each piece of an ISO text starts, from 1, and its length.
 _PIECES = {"year": (1, 4), "month": (6, 2), "day": (9, 2)}
 _PIECES |= {"hour": (12, 2), "minute": (15, 2), "second": (18, 2)}
@@ -39,7 +39,9 @@ def write_pmml(card: Card, schema: Schema, path: Path) -> None:
     """Write the card. Its outputs are ``points``, the positive class's probability and reasons."""
     fields, names = schema.needed, _derived_names(card, schema)
     points = str(unused("points", {*map(str, schema.names), *names}))
-    inputs = [_tag("MiningField", name=field.name) for field in fields]
+    inputs = [
+        _tag("MiningField", name=f.name, invalidValueTreatment="returnInvalid") for f in fields
+    ]
     blocks = all_blocks(card)
     characteristics = [_characteristic(card, schema, names, n, own) for n, own in enumerate(blocks)]
     constant = _tag("Attribute", _tag("True"), partialScore=0, reasonCode="none")
@@ -144,13 +146,17 @@ def _date_fields(name: str, field: Field, variable: Variable) -> Iterator[Elemen
     whole, part = f"{name}, in full", field.part_of(variable.name)
     padded = _apply("concat", _field(field.name), "T00:00:00")  # which also gives hh:mm its seconds
     is_iso = _apply("matches", _field(field.name), _ISO_MOMENT)
-    yield _derived(whole, "string", _if_there(field.name, _apply("if", is_iso, padded)))
+    # pypmml works out both branches of an "if", so the text must have all its pieces in any case.
+    text = _apply("if", is_iso, padded, _NO_MOMENT)
+    text.attrib |= {"mapMissingTo": _NO_MOMENT, "defaultValue": _NO_MOMENT}
+    yield _derived(whole, "string", text)
     pieces = {piece: _apply("substring", _field(whole), *at) for piece, at in _PIECES.items()}
     if part == "weekday":
         for piece in ("year", "month", "day"):
-            yield _derived(f"{name}, {piece}", "double", _if_there(whole, pieces[piece]))
+            yield _derived(f"{name}, {piece}", "double", pieces[piece])
     pieces |= {"time": _apply("concat", *pieces.values()), "weekday": _weekday(name)}
-    yield _derived(name, "double", _if_there(whole, pieces[part]))
+    was_read = _apply("notEqual", _field(whole), _NO_MOMENT)
+    yield _derived(name, "double", _apply("if", was_read, pieces[part]))
 
 
 def _weekday(name: str) -> Element:

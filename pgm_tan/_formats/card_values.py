@@ -17,7 +17,7 @@ def text_keys(field: Field, variable: Variable) -> tuple[bool, dict[str, int]]:
     texts = [*MISSING_MARKS, *field.missing, *exact, *spellings.folded]
     for number in spellings.numbers:
         texts += [repr(number), *(f"{number:0{width}.0f}" for width in (1, 2) if number % 1 == 0)]
-    keys = {}
+    keys: dict[str, int] = {}
     for text in texts:
         code = variable.code(field.read_value(text).get(variable.name, text))
         if code is not None and code != variable.code_of_unseen:

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pgm_tan._data.schema.variables import ANSWERS, Variable
+from pgm_tan._data.schema.date_parts import date_grammar
+from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import ANSWERS
 from pgm_tan._data.spelling.numbers import number_grammar
 from pgm_tan._evaluation.checks import DRIFTED_PSI
 from pgm_tan._evaluation.record import Evaluation
@@ -22,16 +24,17 @@ from pgm_tan._network.model.card_text import (
 )
 from pgm_tan._network.model.effects import importances
 from pgm_tan._network.model.model import Model
-from pgm_tan._network.views.captions import figure, quantity, state_labels, visible
-from pgm_tan._network.views.diagram import Link, links_of
+from pgm_tan._network.views.captions import figure, in_words, quantity, state_labels, visible
+from pgm_tan._network.views.diagram import links_of
 from pgm_tan._network.views.templating import svg_diagram
 from pgm_tan._report.live_network import live_network, why_not_live
 from pgm_tan._report.matters import column_effects, column_importances
+from pgm_tan._report.together import LEAST_FACTOR, acting_together
 from pgm_tan._report.verdict import MOVED_PSI, drift_state, origin, verdict
 from pgm_tan._support.messages import printable
 from pgm_tan._version import __version__
 
-_MOST_PAIRS = 3
+_LEADING = 3  # columns that an answer names
 _FULL_BAR = 2 * DRIFTED_PSI
 
 
@@ -39,50 +42,66 @@ def contents(model: Model, result: Evaluation, table_name: str | None) -> dict[s
     """Gather the sections of the report on a model and its evaluation."""
     schema, shares = model.schema, importances(model).tolist()
     ranked, absence = column_importances(schema, shares), why_not_live(model)
-    links = [] if model.is_pooled else links_of(model.network)
-    classes, cutting = schema.target.states, bool(model.card) or "cost" in result.cutoffs
+    classes, positive = schema.target.states, schema.target.states.index(result.positive)
+    links = [] if absence else links_of(model.network)
+    pairs = acting_together(model, links, positive)
     return {
         "version": __version__,
         "target": visible(schema.target.name),
         "classes": state_labels(schema.target),
+        "positive": state_labels(schema.target)[positive],
         "learner": model.learner,
         "n_columns": len(schema.needed),
         "rows": _rows(result),
         "table_name": table_name and visible(table_name),
         "labelled": bool(result.metrics),
-        "verdict": verdict(model, result, [each["name"] for each in ranked if each["share"]]),
-        "card": model.card and _card(model.card, schema.target),
+        "verdict": verdict(result),
+        "card": model.card and _card(model.card, schema),
         "absence": absence,
-        "together": "" if absence else _together(model, links),
+        "together": {"pairs": pairs, "factor": LEAST_FACTOR},
         "importances": ranked,
-        "sections": [
-            each._asdict()
-            | {"table": each.table.to_dict("split"), "asked": each.key != "cutoffs" or cutting}
-            for each in sections(result)
-        ],
+        "reliance": _reliance(ranked),
+        "sections": [s._asdict() | {"table": s.table.to_dict("split")} for s in sections(result)],
         "drift": _drift(result),
         "origin": origin(model, result, table_name),
         "diagram": svg_diagram(model),
         "data": {
             "classes": state_labels(schema.target),
-            "positive": classes.index(result.positive),
+            "positive": positive,
             "importances": np.round(shares, 4).tolist(),
-            "grammar": number_grammar(schema.layout.get("decimal") or ".") | {"answers": ANSWERS},
-            "network": None if absence else live_network(model.network, links),
+            "grammar": number_grammar(schema.layout.get("decimal") or ".")
+            | {"answers": ANSWERS, "dates": date_grammar() if schema.has_dates else None},
+            "network": None if absence else live_network(model.network, links, pairs),
             "effects": column_effects(model, result, shares),
             "curves": [_curves(result, label) for label in classes],
         },
     }
 
 
-def _card(card: Card, target: Variable) -> dict[str, Any]:
+def _reliance(ranked: list[dict[str, Any]]) -> str:
+    leading = [f"{own['name']} ({own['share']:.0%})" for own in ranked[:_LEADING] if own["share"]]
+    return (
+        f"The model relies most on {in_words(leading)}."
+        if leading
+        else "The model relies on no column."
+    )
+
+
+def _card(card: Card, schema: Schema) -> dict[str, Any]:
+    target, titles = (
+        schema.target,
+        {printable(v.name): schema.title(n) for n, v in enumerate(card.nodes)},
+    )
+
     def written(lines: list[Printed]) -> list[dict[str, Any]]:
         return [x._asdict() | {"share": percent(x.share), "rate": percent(x.rate)} for x in lines]
 
     return {
         "outcome": outcome_of(card, target),
         "notes": how_to_apply(card, target),
-        "blocks": {name: written(lines) for name, lines in printed_blocks(card).items()},
+        "blocks": {
+            visible(titles[name]): written(lines) for name, lines in printed_blocks(card).items()
+        },
         "combinations": written(printed_combinations(card)),
         "totals": [(total, percent(p)) for total, p in totals_table(card).itertuples(index=False)],
         "given_up": given_up(card),
@@ -97,19 +116,6 @@ def _rows(result: Evaluation) -> str:
     if 0 < labelled < result.n_rows:
         return f"the {labelled:,} with a label among {result.n_rows:,} rows"
     return quantity(result.n_rows, "row")
-
-
-def _together(model: Model, links: list[Link]) -> str:
-    """Name the pairs of columns that act together most strongly."""
-    names = [visible(node.name) for node in model.schema.nodes]
-    pairs = [f"{names[link.parent]} with {names[link.child]}" for link in links if link.odds]
-    if not pairs:
-        return "No two columns act together: each adds its own effect to the log odds."
-    weaker = f" There are {quantity(len(pairs) - _MOST_PAIRS, 'weaker pair')}." * (
-        len(pairs) > _MOST_PAIRS + 1
-    )
-    shown = pairs[: _MOST_PAIRS if weaker else None]
-    return f"Acting together, so that one changes what the other means: {'; '.join(shown)}.{weaker}"
 
 
 def _curves(result: Evaluation, label: Any) -> dict[str, Any] | None:
@@ -131,6 +137,25 @@ def _curves(result: Evaluation, label: Any) -> dict[str, Any] | None:
     }
 
 
+def _drift_answer(lines: list[dict[str, Any]]) -> str:
+    def those(state: str, verb: str) -> str:
+        names = [line["name"] for line in lines if line["state"] == state]
+        named = (
+            names
+            if len(names) <= _LEADING + 1
+            else [*names[:_LEADING], f"{len(names) - _LEADING} more"]
+        )
+        has = "has" if len(names) == 1 else "have"
+        return f"{len(names):,} of {len(lines):,} columns {has} {verb}: {in_words(named)}." * bool(
+            names
+        )
+
+    if all(line["state"] == "unknown" for line in lines):
+        return "The model keeps no counts, so its drift is not known."
+    found = " ".join(filter(None, [those("drifted", "drifted"), those("moved", "moved a little")]))
+    return found or f"No column has moved: each index is under {MOVED_PSI}, or within chance."
+
+
 def _drift(result: Evaluation) -> dict[str, Any] | None:
     """Give the score's drift and each column's, the greatest first; None if none was measured."""
     if result.drift.empty:
@@ -143,26 +168,15 @@ def _drift(result: Evaluation) -> dict[str, Any] | None:
             "psi": figure(line.psi),
             "size": min(line.psi / _FULL_BAR, 1.0) if line.psi == line.psi else 0.0,
             "state": "drifted" if name in flagged else drift_state(line.psi, line.chance),
-            "words": _movement(line, printable(result._moves[name])),
+            "words": printable(result._moves[name]),
         }
         for name, line in zip(table.index, table.itertuples(), strict=True)
     ]
     return {
+        "answer": _drift_answer(lines),
         "by_fold": result._split is not None,
         "score": figure(result.score_psi) if result.score_psi == result.score_psi else None,
         "moved": MOVED_PSI,
         "drifted": DRIFTED_PSI,
         "lines": sorted(lines, key=lambda line: line["state"] != "drifted"),
     }
-
-
-def _movement(line: Any, moved: str) -> str:
-    """Say what has moved in a column, from what to what."""
-    missing = f"Missing values went from {percent(line.training_gaps)} to {percent(line.gaps)}."
-    words = [
-        moved,
-        missing * (abs(line.gaps - line.training_gaps) >= 0.01),
-        f"{percent(line.unseen)} of the rows have a new value." * (line.unseen > 0),
-        f"{percent(line.outside)} lie outside the range of training." * (line.outside >= 0.01),
-    ]
-    return " ".join(filter(None, words))

@@ -2,12 +2,13 @@
 
 import base64
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from pgm_tan._data.schema.date_parts import fixed_minutes, serial_years
 from pgm_tan._data.schema.fields import Field
 from pgm_tan._data.schema.schema import Schema
 from pgm_tan._data.schema.variables import Variable
@@ -26,6 +27,7 @@ from pgm_tan._network.views.captions import (
     visible,
 )
 from pgm_tan._network.views.diagram import Link, class_links
+from pgm_tan._report.together import Pair
 from pgm_tan._support.types import Floats
 
 MAX_LIVE_CELLS = 25_000_000
@@ -57,8 +59,10 @@ def why_not_live(model: Model) -> str | None:
     return None
 
 
-def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, Any]:
-    """Give the tables, a card for each node but the bands, and the arcs between the cards."""
+def live_network(
+    network: LabelledNetwork, links: Sequence[Link], pairs: Sequence[Pair]
+) -> dict[str, Any]:
+    """Give the tables, each node but the bands, and the arcs between the columns' first nodes."""
     schema, dag, at_class = network.schema, network.dag, class_links(network)
     n_cards = len(schema.observed)
     return {
@@ -67,11 +71,24 @@ def live_network(network: LabelledNetwork, links: Sequence[Link]) -> dict[str, A
         "packed": pack(dag.tables),
         "cards": [_column_card(schema, node) for node in range(n_cards)],
         "target": _card(schema.target, dag.target),
-        "links": [link._asdict() for link in links],
-        "classLinks": [link._asdict() for link in at_class],
+        "links": _between_columns(schema, links, {pair.columns: pair.size for pair in pairs}),
+        "classLinks": _between_columns(schema, at_class, {}),
         "augmented": sum(link.parent == dag.target for link in at_class) == n_cards,
         "scorecard": network.card and _scorecard(network.card, schema.target),
     }
+
+
+def _between_columns(
+    schema: Schema, links: Sequence[Link], sizes: Mapping[frozenset[int], float]
+) -> list[dict[str, Any]]:
+    """Keep one arc for each pair of columns. Those that act together come first, by their size."""
+    owners, found = [*schema.owners, -1], dict[frozenset[int], Link]()
+    for link in links:
+        ends = [owners.index(owners[node]) for node in link[:2]]
+        if len(pair := frozenset(owners[node] for node in ends)) == 2:
+            weight = round(sizes.get(pair, 0) / max(sizes.values(), default=1), 3)
+            found.setdefault(pair, Link(*ends, weight, pair in sizes))
+    return [link._asdict() for link in sorted(found.values(), key=lambda link: -link.weight)]
 
 
 def _scorecard(card: Card, target: Variable) -> dict[str, Any]:
@@ -119,14 +136,25 @@ def _card(variable: Variable, node: int, whole: bool = False) -> dict[str, Any]:
 def _column_card(schema: Schema, node: int) -> dict[str, Any]:
     column, variable = schema.owners[node], schema.nodes[node]
     field = schema.fields[column]
-    first = schema.owners.index(column) == node  # of a date's several cards, this has its input
+    first = schema.owners.index(column) == node  # of a date's nodes, this has its input
     return _card(variable, node, is_whole(schema, node)) | {
         "column": column,
-        "title": visible(field.name if first else variable.name),
+        "name": visible(field.name),
+        "part": schema.part_of(node) if field.date_order else None,
         "first": first,
-        "dateOrder": field.date_order,
+        "calendar": _calendar(field) if field.date_order and first else None,
         "marks": field.missing if first else (),
         "parts": _date_parts(schema, field) if field.date_order and first else None,
+    }
+
+
+def _calendar(field: Field) -> dict[str, Any]:
+    minutes = fixed_minutes(field.zone) if field.zone else None
+    return {
+        "order": field.date_order,
+        "firstYear": field.first_year,
+        "serialYears": serial_years(field.first_year),
+        "zone": field.zone if minutes is None else minutes,
     }
 
 

@@ -22,7 +22,8 @@ from pgm_tan._support.limits import TooManyCells
 from pgm_tan._support.types import Floats
 
 _MOST_BINS = 6  # a column with more bins is drawn as a curve, not as a table
-_MOST_LINES = 11  # beyond these, the other categories share a line
+_MOST_LINES = 11  # beyond these, the other categories are listed only on request
+_FEWEST_ROWS = 5  # of such a category, for its rate; a rarer one's might show a row
 _COMMONEST = 5  # of the lines; the rest go to the strongest effects
 
 
@@ -46,8 +47,15 @@ def column_effects(
         effects = [np.empty((0, 0))] * len(variables)
     return [
         _describe(v, is_whole(schema, schema.positions[v.name]), result._states[v.name], own)
+        | _heading(schema, schema.positions[v.name])
         for v, own in zip(variables, effects, strict=True)
     ]
+
+
+def _heading(schema: Schema, node: int) -> dict[str, Any]:
+    column = schema.owners[node]
+    part = schema.part_of(node) if schema.fields[column].date_order else None
+    return {"column": column, "name": visible(schema.names[column]), "part": part}
 
 
 def _log_odds(model: Model, variable: Variable) -> Floats:
@@ -67,30 +75,29 @@ def _describe(
     n_values, rows = variable.code_of_missing, counts.sum(axis=1)
     labels = [*state_labels(variable, whole)[:n_values], MISSING_LABEL, "unseen in training"]
 
-    def line(states: Sequence[int], label: str | None = None) -> dict[str, Any]:
-        known = label is None and states[0] < len(effects) and states[0] not in variable.unseen
+    def line(state: int, fewest_rows: int = 0) -> dict[str, Any]:
+        known = state < len(effects) and state not in variable.unseen
         return {
-            "label": labels[states[0]] if label is None else label,
-            "rows": int(rows[states].sum()),
-            "counts": counts[states, :-2].sum(axis=0).tolist(),
-            "effects": effects[states[0]].round(2).tolist() if known else None,
+            "label": labels[state],
+            "rows": int(rows[state]),
+            "counts": (counts[state, :-2] * (rows[state] >= fewest_rows)).tolist(),
+            "effects": effects[state].round(2).tolist() if known else None,
         }
 
     n_bins = variable.n_ordered if variable.n_ordered > _MOST_BINS else 0
     if variable.cuts is None and n_values > _MOST_LINES + 1:
         shown, rest = _leading(rows[:n_values], effects[:n_values])
-        lines = [*(line([state]) for state in shown), line(rest, f"{len(rest):,} others")]
     else:
         states = (calendar_order(variable) or range(n_values))[n_bins:n_values]
-        lines = [line([state]) for state in states if rows[state] or state < len(variable.values)]
+        shown, rest = [s for s in states if rows[s] or s < len(variable.values)], []
     extra = [s for s in (n_values, n_values + 1) if rows[s] or s < len(variable.states)]
     return {
-        "name": visible(variable.name),
         "cuts": variable.cuts if n_bins else None,
         "whole": whole,
         "dates": edge_labels(variable) if variable.dated and shows_bounds(variable) else None,
-        "bins": [line([state]) for state in range(n_bins)],
-        "lines": [*lines, *(line([state]) for state in extra)],
+        "bins": list(map(line, range(n_bins))),
+        "lines": list(map(line, [*shown, *extra])),
+        "rest": [line(state, _FEWEST_ROWS) for state in rest],
     }
 
 

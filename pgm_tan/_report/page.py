@@ -13,6 +13,7 @@ from typing import Any
 from markupsafe import Markup
 
 from pgm_tan._data.tables.frames import Table
+from pgm_tan._evaluation.assessment import Asked
 from pgm_tan._evaluation.evaluating import evaluate_either_way, split_of
 from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._network.model.model import Model
@@ -31,8 +32,9 @@ def report(
     *,
     target: Hashable = None,
     positive: Any = None,
-    by: Hashable = None,
+    by: Hashable | list[Hashable] = None,
     costs: Any = None,
+    cutoff: float | None = None,
     against: Any = None,
     n_folds: int | None = None,
     time: Hashable = None,
@@ -55,6 +57,8 @@ def report(
         As for `evaluate`. The page opens on the ``positive`` class.
     by, costs, against : optional
         As for `evaluate`. Each adds a section.
+    cutoff : float, optional
+        As for `evaluate`.
     n_folds, time, in_order, group : optional
         As for `evaluate`, to write the out-of-fold page of ``pgm-tan fit --report``.
 
@@ -74,7 +78,8 @@ def report(
         raise ValueError(f"Cannot write {path}: a report's name ends in .html.")
     name = Path(data).name if isinstance(data, str | os.PathLike) else None
     split = split_of(n_folds, time, in_order, group)
-    fitted, result = evaluate_either_way(model, data, target, positive, by, costs, against, split)
+    asked = Asked(positive, by, costs, cutoff)
+    fitted, result = evaluate_either_way(model, data, target, asked, against, split)
     write_report(fitted, result, path, name)
 
 

@@ -1,11 +1,12 @@
 """A model's evaluation in a few plain sentences, and what it was learned from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pgm_tan._evaluation.record import MOST_ALIKE, Evaluation, further_findings
+from pgm_tan._evaluation.drift import training_rows
+from pgm_tan._evaluation.record import Evaluation
 from pgm_tan._network.model.description import columns_left_out
 from pgm_tan._network.model.model import Model
 from pgm_tan._network.views.captions import figure, in_words, quantity, visible
@@ -18,30 +19,28 @@ _ALARMS = {  # the checks that decide the headline, the gravest first
     "worse_than_base_rate": "Use this model's ranking, but not its probabilities.",
 }
 _HOW_TO_KNOW = "Report on rows that it never saw, or use pgm-tan fit --report."
-_MOST_NAMED = 30
-_LONGEST_OPTION = 300
+_WEAK_AUC = 0.6
 _WITHOUT_EFFECT = ("n_jobs", "verbose")
 
 
-def verdict(model: Model, result: Evaluation, leading: Sequence[str]) -> dict[str, Any]:
+def verdict(result: Evaluation) -> dict[str, Any]:
     """Give a headline, some sentences, how far to trust them, the figures and the checks."""
-    basis = _basis(model, result)
-    leaning = [f"It relies most on {in_words(leading[:3])}."] if leading else []
+    basis = _basis(result)
     return {
         "headline": _headline(result, basis["kind"]),
-        "sentences": [*_sentences(result), *leaning],
+        "sentences": list(_sentences(result)),
         "basis": basis,
         "figures": _figures(result) if result.metrics else [],
         "checks": list(_checks(result)),
     }
 
 
-def _basis(model: Model, result: Evaluation) -> dict[str, str]:
+def _basis(result: Evaluation) -> dict[str, str]:
     """Say whether the rows were new to the model."""
     if result._split is not None:
         kind, title = "honest", "These figures are out-of-fold."
         text = f"They come from {printable(result._split)}."
-    elif _training_rows(model) == result.n_rows and (result.drift["psi"] < 1e-9).all():
+    elif result._are_training_rows:
         kind, title = "training", "These look like the training rows."
         text = f"A model does better on the rows that it learned from. {_HOW_TO_KNOW}"
     else:
@@ -60,8 +59,12 @@ def _headline(result: Evaluation, basis: str) -> str:
         if moved == "have not" and "moved" in states:
             return "These rows have moved a little from those that the model learned from."
         return f"These rows {moved} drifted from those that the model learned from."
-    if alarm := next((_ALARMS[name] for name in _ALARMS if name in found), None):
-        return alarm
+    alarms = [name for name in _ALARMS if name in found]
+    is_weak = result.metrics["auc"] < _WEAK_AUC and result.metrics["auc_low"] > 0.5
+    if is_weak and not {"no_ranking", "leak"} & found:
+        return "This model barely beats chance on these rows."
+    if alarms:
+        return _ALARMS[alarms[0]]
     if np.isnan(result.metrics["auc_low"]):
         return "These rows are too few, or too alike in class, to judge the model by."
     if basis == "training":
@@ -95,8 +98,8 @@ def _sentences(result: Evaluation) -> Iterator[str]:
     if len(result.gains):
         top = result.gains.iloc[0]
         yield (
-            f"The tenth of the rows that it finds likeliest to be “{label}” holds "
-            f"{_share(top['gain'])} of those that are, {top['lift']:.1f} times what chance would."
+            f"The tenth of the rows where it finds {name} likeliest to be “{label}” holds "
+            f"{_share(top['gain'])} of all such, {top['lift']:.1f} times what chance would."
         )
     yield (
         f"Its probabilities are {100 * metrics['calibration_error']:.1f} percentage points from "
@@ -132,21 +135,24 @@ def _figures(result: Evaluation) -> list[dict[str, str]]:
             shown["average_precision"],
             f"base rate {rate:.3f}, for “{visible(result.positive)}”",
         ),
-        ("Accuracy", f"{result.metrics['accuracy']:.1%}", f"commonest class {shares.max():.1%}"),
+        (
+            "Accuracy",
+            f"{result.metrics['accuracy']:.1%}",
+            f"of the likeliest class; always the commonest {shares.max():.1%}",
+        ),
     ]
     return [dict(zip(("name", "value", "beside"), each, strict=True)) for each in figures]
 
 
 def _checks(result: Evaluation) -> Iterator[dict[str, Any]]:
-    """Give each kind of check once, with its findings and their remedies."""
-    for name in dict.fromkeys(check.name for check in result.checks):
+    """Give each kind of check once. The gravest come first."""
+    names = dict.fromkeys(check.name for check in result.checks)
+    for name in sorted(names, key=lambda name: name not in _ALARMS):
         alike = [check for check in result.checks if check.name == name]
-        first = alike[:MOST_ALIKE]
-        findings = [*(check.finding for check in first), *further_findings(alike)]
         yield {
             "grave": name in _ALARMS,
-            "findings": list(map(printable, findings)),
-            "remedies": list(dict.fromkeys(printable(check.remedy) for check in first)),
+            "findings": [printable(check.finding) for check in alike],
+            "remedies": list(dict.fromkeys(printable(check.remedy) for check in alike)),
         }
 
 
@@ -156,35 +162,25 @@ def origin(model: Model, result: Evaluation, table_name: str | None) -> dict[str
     cells = sum(table.size for network in model.networks for table in network.dag.tables)
     shape = quantity(len(model.networks), "network")
     if not model.is_pooled:
-        shape += f" with {quantity(len(model.network.arcs()), 'arc')} between columns"
-    rows = _training_rows(model)
+        pairs = {
+            frozenset(schema.owners[schema.positions[end]] for end in arc)
+            for arc in model.network.arcs()
+        }
+        shape += f" with {quantity(sum(len(pair) == 2 for pair in pairs), 'arc')} between columns"
+    rows, classes = training_rows(model), list(map(visible, schema.target.states))
     facts = {
         "Learner": model.learner,
         "Learned from": "Not recorded" if rows is None else quantity(round(rows), "row"),
         "Related rows": printable(model.units.sentence) if model.units else "",
-        "Class": f"{visible(schema.target.name)}: {_named(schema.target.states, 'or')}",
-        "Columns used": _named(schema.needed_names),
-        "Columns left out": _named(columns_left_out(schema)),
+        "Class": f"{visible(schema.target.name)}: {in_words(classes, 'or')}",
+        "Columns used": in_words(list(map(visible, schema.needed_names))),
+        "Columns left out": in_words(list(map(visible, columns_left_out(schema)))),
         "Size": f"{shape}, and {cells:,} cells in all tables",
     }
     if result._split is not None and table_name:
         facts["Learned from"] += f" of {visible(table_name)}"
     given = sorted(model.options.items(), key=lambda option: option[1] is None)
-    options = [f"{name}={_option(value)}" for name, value in given if name not in _WITHOUT_EFFECT]
+    options = [
+        f"{name}={visible(repr(value))}" for name, value in given if name not in _WITHOUT_EFFECT
+    ]
     return {"facts": {name: fact for name, fact in facts.items() if fact}, "options": options}
-
-
-def _training_rows(model: Model) -> float | None:
-    """Give the training rows' total weight, unless the model keeps no counts of them."""
-    profile = model.schema.needed[0].profile
-    return None if profile is None else sum(profile.counts) + profile.n_missing
-
-
-def _named(values: Any, joint: str = "and") -> str:
-    names, rest = [visible(value) for value in values[:_MOST_NAMED]], len(values) - _MOST_NAMED
-    return in_words([*names, f"{rest:,} more"] if rest > 0 else names, joint)
-
-
-def _option(value: Any) -> str:
-    text = visible(repr(value))
-    return text if len(text) <= _LONGEST_OPTION else f"{text[:_LONGEST_OPTION]}…"

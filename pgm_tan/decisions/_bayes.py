@@ -111,7 +111,7 @@ def decide(proba: ArrayLike, costs: CostsLike, *, labels: ClassOrder = None) -> 
     return expected.columns.to_numpy()[expected.to_numpy().argmin(axis=1)]
 
 
-def realized_cost(
+def realised_cost(
     y: ArrayLike,
     actions: ArrayLike,
     costs: CostsLike,
@@ -141,7 +141,7 @@ def realized_cost(
     Examples
     --------
     >>> costs = {"lend": {"bad": 5, "good": 0}, "refuse": {"bad": 0, "good": 1}}
-    >>> realized_cost(["bad", "good", "good"], ["lend", "lend", "refuse"], costs)
+    >>> realised_cost(["bad", "good", "good"], ["lend", "lend", "refuse"], costs)
     2.0
     """
     (truth, found), (chosen, taken) = read_classes(y, "y"), read_classes(actions, "actions")

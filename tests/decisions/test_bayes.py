@@ -22,7 +22,7 @@ def test_equation_1_with_a_matrix_per_row():
     assert actions.tolist() == np.argmin(risk, axis=1).tolist()
     y = np.arange(20) % 3
     paid = [costs[e, actions[e], y[e]] for e in range(20)]
-    assert decisions.realized_cost(y, actions, costs) == pytest.approx(np.mean(paid))
+    assert decisions.realised_cost(y, actions, costs) == pytest.approx(np.mean(paid))
 
 
 def test_zero_one_costs_choose_the_most_probable_class_and_keep_its_type():
@@ -48,14 +48,14 @@ def test_every_form_of_the_same_costs_gives_the_same_result(costs):
     np.testing.assert_allclose(expected[LABELS], [[0.9, 0.5], [0.6, 2.0]])
     assert decisions.decide(PROBA, costs, labels=LABELS).tolist() == ["good", "bad"]
     y, actions = ["bad", "good", "good"], ["good", "bad", "good"]
-    assert decisions.realized_cost(y, actions, costs, sample_weight=[1, 2, 1]) == 7 / 4
+    assert decisions.realised_cost(y, actions, costs, sample_weight=[1, 2, 1]) == 7 / 4
 
 
 @pytest.mark.parametrize("costs", [REFER, REFER.T, REFER[LABELS[::-1]]])
 @pytest.mark.parametrize("labels", [LABELS, None])
 def test_an_extra_action_shows_which_way_round_a_table_is(costs, labels):
     assert decisions.decide(PROBA, costs, labels=labels).tolist() == ["good", "refer"]
-    assert decisions.realized_cost(LABELS, ["good", "refer"], costs) == 5.55 / 2
+    assert decisions.realised_cost(LABELS, ["good", "refer"], costs) == 5.55 / 2
 
 
 def test_a_square_table_is_never_silently_transposed():
@@ -72,7 +72,7 @@ def test_a_frame_of_probabilities_gives_its_classes_and_its_index():
 def test_named_costs_may_differ_by_row():
     costs = {"lend": {"bad": [100, 1], "good": 0}, "refuse": {"bad": 0, "good": 1}}
     assert decisions.decide(PROBA, costs).tolist() == ["refuse", "lend"]
-    assert decisions.realized_cost(["bad", "bad"], ["lend", "lend"], costs) == 50.5
+    assert decisions.realised_cost(["bad", "bad"], ["lend", "lend"], costs) == 50.5
 
 
 @pytest.mark.parametrize(
@@ -96,10 +96,10 @@ def test_bad_costs_are_named(proba, costs, message):
         decisions.decide(proba, costs, labels=LABELS)
 
 
-def test_realized_cost_names_what_has_no_cost():
+def test_realised_cost_names_what_has_no_cost():
     with pytest.raises(ValueError, match="Unknown action 'refer'"):
-        decisions.realized_cost(LABELS, ["bad", "refer"], NAMED)
+        decisions.realised_cost(LABELS, ["bad", "refer"], NAMED)
     with pytest.raises(ValueError, match="y has 'ugly'"):
-        decisions.realized_cost(["bad", "ugly"], LABELS, NAMED)
+        decisions.realised_cost(["bad", "ugly"], LABELS, NAMED)
     with pytest.raises(ValueError, match="2 rows but actions has 1"):
-        decisions.realized_cost(LABELS, ["bad"], NAMED)
+        decisions.realised_cost(LABELS, ["bad"], NAMED)

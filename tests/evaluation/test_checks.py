@@ -72,7 +72,10 @@ def test_a_new_base_rate_is_no_overconfidence():
 
 def test_a_column_that_has_emptied():
     found = checks(later=lambda rows: rows.assign(age=rows["age"].mask(rows.index % 2 == 0)))
-    assert found["drift"].column == "age" and "50% of it is empty" in found["drift"].finding
+    assert (
+        found["drift"].column == "age"
+        and "Missing values rose from 0% to 50%" in found["drift"].finding
+    )
 
 
 def test_a_few_rows_are_not_taken_for_drift():

@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from support import fitted, loan_table
 
 import pgm_tan
@@ -34,7 +35,7 @@ def told(tmp_path, monkeypatch, capsys):
     ("column", "where"),
     [
         (np.where(LATE, AMOUNTS, np.nan), "filled in"),
-        (np.where(LATE, np.nan, AMOUNTS), "empty"),
+        (np.where(LATE, np.nan, AMOUNTS), "missing"),
         (np.where(LATE, AMOUNTS, 0), "in ("),
         (np.where(LATE, "closed", "open"), "closed"),
     ],
@@ -47,6 +48,35 @@ def test_values_that_settle_a_class_are_named_with_their_counts(column, where, t
     assert f"{n} are 'yes'" in check.finding and check.finding in told(rows)
     pgm_tan.report(model, rows, tmp_path / "page.html")
     assert "too good to be true" in (tmp_path / "page.html").read_text()
+
+
+def leaking(rows, target="bad"):
+    checks = evaluate(fitted(NaiveBayes(), rows, target), rows).checks
+    return {check.column: check.finding for check in checks if check.name == "leak"}
+
+
+@pytest.mark.parametrize(("strays", "is_leak"), [(0, True), (4, True), (12, True), (40, False)])
+def test_stray_rows_do_not_hide_a_leak_of_a_rare_class(strays, is_leak):
+    rng, n = np.random.default_rng(0), np.arange(8000)
+    filled = (n < 59) | ((n >= 71) & (n < 71 + strays))
+    rows = pd.DataFrame({"amount": rng.normal(size=8000) + 1.5 * (n < 71), "bad": n < 71})
+    rows["refund"] = np.where(filled, rng.uniform(1, 900, 8000).round(2), np.nan)
+    found = leaking(rows.sample(frac=1, random_state=0))
+    assert list(found) == ["refund"] * is_leak
+    assert (
+        not is_leak or f"{59 + strays} rows where it is filled in, 59 are True" in found["refund"]
+    )
+
+
+def test_leaks_of_one_event_do_not_clear_each_other():
+    rows = LOANS.assign(fee=np.where(LATE, AMOUNTS, np.nan), state=np.where(LATE, "shut", "open"))
+    rows = rows.assign(due=np.where(LATE, AMOUNTS, 0), letters=LATE * 2)
+    assert set(leaking(rows)) == {"fee", "state", "due", "letters"}
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
+def test_strong_columns_that_have_peers_are_no_leak(load):
+    assert not leaking(load(as_frame=True).frame, "target")
 
 
 def test_one_class_of_three_can_be_given_away(told):

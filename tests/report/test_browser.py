@@ -22,6 +22,7 @@ from pgm_tan import (
     Scorecard,
     decisions,
 )
+from pgm_tan._learning.boosting.bags import Booster
 from pgm_tan._learning.boosting.settings import Settings
 
 BROWSER = next(
@@ -31,9 +32,11 @@ pytestmark = pytest.mark.skipif(
     BROWSER is None, reason="the report's browser tests need chromium or google-chrome on PATH"
 )
 
+# A date's card has a part for each of its nodes, of which the first is its time.
 READ_CARDS = """cards => cards.map(card => [
     card.ariaLabel,
-    [...card.querySelectorAll("[data-state]")].map(({dataset: d}) => [+d.state, +d.probability]),
+    [...(card.querySelector("details") ?? card).querySelectorAll("[data-state]")]
+        .map(({dataset: d}) => [+d.state, +d.probability]),
 ])"""
 
 
@@ -77,11 +80,11 @@ def enter(page, name, text):
     card(page, name).locator("input").fill(text)
 
 
-def assert_answers(page, model, evidence, besides=()):
+def assert_answers(page, model, evidence):
     """Hold every bar of every unobserved node against `query`."""
     cards = dict(page.locator(".card").evaluate_all(READ_CARDS))
     assert model.target_ in cards and cards.keys() >= evidence.keys()
-    for name in cards.keys() - {*evidence, *besides}:
+    for name in cards.keys() - {*evidence}:
         expected = model.query(name, evidence).to_numpy()
         assert cards[name] or len(expected) == 1
         assert [p for _, p in cards[name]] == approx(
@@ -141,7 +144,7 @@ def test_what_is_typed_means_what_it_does_in_python(show):
     enter(page, "zip", "z39")
     enter(page, "day", "2024-02-29T23:00")
     evidence = {"zip": "Z39", "day": "2024-02-29 23:00"}
-    assert_answers(page, model, evidence, besides=["day month", "day weekday", "day hour"])
+    assert_answers(page, model, evidence)
 
 
 def test_a_network_with_no_small_junction_tree(show):
@@ -207,7 +210,9 @@ def test_60_columns_26_classes_and_3000_states_fit_a_phone(show):
     page = show(model, X.assign(letter=y))
     enter(page, "zip", "Z2999")
     assert_answers(page, model, {"zip": "Z2999"})
-    assert card(page, "zip").get_by_role("button").count() == 5
+    assert card(page, "zip").locator("button.row").count() == 5
+    card(page, "zip").get_by_text("2,995 others").click()
+    assert card(page, "zip").locator("button.row").count() == 3000
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth <= 360", timeout=5000)
 
@@ -239,9 +244,9 @@ def customers():
         2.5 * (rows["plan"] == "basic") + 3 * (rows["a"] & rows["b"]) + 5 * (rows["town"] == "099")
     )
     rows["bad"] = np.where(rng.logistic(size=n) < odds + rows["age"] / 30 - 4.5, "yes", "no")
-    model = BoostedNetwork(max_cells=6000)
-    model._settings = Settings()  # the pair is to be found, so the fit is a full one
-    return fitted(model, rows), rows
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Booster, "settings", Settings())  # the pair is to be found by a full fit
+        return fitted(BoostedNetwork(max_cells=6000), rows), rows
 
 
 def test_the_network_leads_with_what_matters(show, customers):
@@ -263,27 +268,24 @@ def test_the_network_leads_with_what_matters(show, customers):
     assert answer == approx(model.query("bad", {"town": "099"})["yes"], abs=0.005)
     assert "099" in page.locator("#effects figure", has_text="town").inner_text()
     assert 0 < page.locator(".arrow.odds").count() == page.locator(".arrow").count() <= 4
-    assert "act together" in page.inner_text(".key") and "only go together" in page.inner_text(
-        ".key"
-    )
+    assert "act together" in page.inner_text(".key") and "other arcs" in page.inner_text(".key")
     card(page, "age").hover()
     assert page.locator(".arrow:not(.odds)").count() > 0
 
 
 def test_entries_are_read_as_query_reads_them_and_outlast_a_reload(show, customers):
     model, page = customers[0], show(*customers)
-    parts = ["seen month", "seen weekday", "seen hour"]
     for name, text in [("town", "75"), ("kids", "2"), ("seen", "2023-05-06"), ("seen", "?")]:
         page.click("#clear") if page.is_enabled("#clear") else None
         enter(page, name, text)
-        assert_answers(page, model, {name: text}, parts)
+        assert_answers(page, model, {name: text})
     page.click("#clear")
-    press(page, "seen month", "missing")
+    enter(page, "seen", "missing")
     enter(page, "age", "30")
     page.reload()
     page.wait_for_selector("main:not([aria-busy])")
-    assert_answers(page, model, {"seen": None, "age": 30}, parts)
-    assert "seen = left blank" in page.inner_text("#evidence") and "not asked" in page.inner_text(
+    assert_answers(page, model, {"seen": None, "age": 30})
+    assert "seen = missing" in page.inner_text("#evidence") and "not asked" in page.inner_text(
         "#blanks"
     )
     assert card(page, "age").locator("input").input_value() == "30"
@@ -300,7 +302,7 @@ def test_the_answer_and_the_next_question_stay_in_sight(show, customers):
     page.set_viewport_size({"width": 1366, "height": 650})
     for _ in range(5):
         page.locator("#questions button").first.click()
-        page.locator(".card:focus-within button:enabled").first.click()
+        page.locator(".card:focus-within button:enabled:visible").first.click()
         for part in (page.locator("#answer-chance"), page.locator("#questions")):
             box = part.bounding_box()
             assert 0 <= box["y"] <= 650 - box["height"]
@@ -336,6 +338,115 @@ def test_the_best_profit_is_exact_and_a_rare_class_fills_the_plots(show):
         assert "100%" not in plot.locator("svg").text_content()
 
 
+def spelt_rows(rng, n):
+    """Typed entries: dates in many forms, odd numbers, new categories, marks and nonsense."""
+    forms = ["%Y-%m-%d", "%d.%m.%y", "%d %b %Y", "%d/%m/%Y %H:%M", "%B %d, %Y %I:%M %p", "%Y%m%d"]
+    forms += [
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%Y-%m-%d %H:%M+05:30",
+        "%Y-%m-%d 14:75",
+        "45100.5",
+        "?",
+        "soon",
+    ]
+    for _ in range(n):
+        day = pd.Timestamp("2022") + pd.Timedelta(hours=int(rng.integers(18_000)))
+        amount = rng.normal(3000, 900)
+        amounts = [f"{amount:.2f}", f"${amount:,.0f}", f"{amount:.3e}", "N/A", "lots"]
+        row = {
+            "day": day.strftime(rng.choice(forms)),
+            "income": rng.choice(amounts),
+            "age": rng.choice([str(rng.integers(18, 70)), "\uff14\uff12", "41.5"]),
+            "town": rng.choice(["T3", " t7 ", "T11", "Elsewhere", "?"]),
+        }
+        yield {name: str(text) for name, text in row.items() if rng.random() < 0.75}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "learner",
+    [CITAN(), CITAN(missing="state"), BoostedNetwork(), PgmpyClassifier("chow-liu"), Scorecard()],
+    ids=repr,
+)
+def test_the_page_agrees_with_python_on_random_entries(show, learner):
+    rng, rows = np.random.default_rng(0), loan_table(rows=2000).drop(columns="housing")
+    days = pd.Timestamp("2022", tz="Europe/Berlin") + pd.to_timedelta(
+        rng.integers(0, 18_000, 2000), "h"
+    )
+    towns = rng.integers(0, 12, 2000)
+    rows = rows.assign(day=days.strftime("%d/%m/%Y %H:%M%z"), town=[f"T{n}" for n in towns])
+    risky = (
+        0.4 * (days.weekday > 4)
+        + 0.3 * (days.hour < 6)
+        + 0.2 * (days.year > 2022)
+        + 0.3 * (towns < 4)
+    )
+    rows.loc[rng.random(2000) < risky / 1.5, "bad"] = "yes"
+    rows[["day", "income"]] = rows[["day", "income"]].mask(rng.random((2000, 2)) < 0.05)
+    model = fitted(learner, rows)
+    page = show(model, rows, positive="yes")
+    assert not re.search(r"day (month|weekday|hour)| band\b", page.text_content("main"))
+    names = page.locator(".grid h3").all_inner_texts()
+    assert "day" in names and len(names) == len(set(names))
+    for row in spelt_rows(rng, 14):
+        page.click("#clear") if page.is_enabled("#clear") else None
+        row = {name: text for name, text in row.items() if name in names}
+        for name, text in row.items():
+            enter(page, name, text)
+        assert page.inner_text("#answer-chance") == f"{model.predict_one(row)['yes']:.1%}", row
+        unread = {name for name, text in row.items() if re.search("soon|14:75|lots|Else", text)}
+        assert set(re.findall(r"entry for (\w+)", page.inner_text("#answer-unread"))) == unread
+        if not unread and not {"?", "N/A"} & set(row.values()):
+            best = model.next_questions(row)["information"].loc[lambda nats: nats > 1e-9][:3]
+            asked = page.locator("#questions button")
+            found = asked.evaluate_all(
+                "all => all.map(b => [b.firstChild.textContent, +b.dataset.nats])"
+            )
+            assert dict(found) == approx(best.drop(row, errors="ignore").to_dict(), abs=1e-6), row
+        if isinstance(model, Scorecard):
+            points = model.points([dict.fromkeys(rows) | row])[0]
+            assert page.inner_text("#total strong") == str(points), row
+
+
+def test_enter_moves_on_and_closing_the_cards_keeps_the_place(show, customers):
+    page = show(*customers)
+    page.set_viewport_size({"width": 390, "height": 700})
+    enter(page, "age", "30")
+    following = page.locator("#questions button span").first.inner_text()
+    page.keyboard.press("Enter")
+    assert page.locator(".card:focus-within").get_attribute("aria-label") == following
+    page.click("#more-cards")
+    page.click("#more-cards")
+    assert 0 <= page.locator("#more-cards").bounding_box()["y"] <= 700
+
+
+def test_a_long_list_shows_the_commonest_and_missing_and_opens(show):
+    rng = np.random.default_rng(0)
+    branch = np.where(rng.random(8000) < 0.3, 0, rng.integers(1, 40, 8000))
+    bad = rng.random(8000) < np.where((branch > 27), 0.8, 0.3)
+    rows = pd.DataFrame({"branch": [f"b{n}" for n in branch], "bad": bad})
+    rows["branch"] = rows["branch"].mask(rng.random(8000) < 0.02)
+    page = show(fitted(NaiveBayes(missing="state"), rows), rows)
+    assert {"b0", "missing"} <= set(card(page, "branch").locator(".label").all_inner_texts())
+    page.get_by_text(re.compile(r"^29 others, in")).click()
+    page.wait_for_selector("#effects details table")
+    listed = page.locator("#effects tbody th").all_inner_texts()
+    assert sorted(listed) == sorted([*rows["branch"].dropna().unique(), "missing"])
+
+
+def test_a_column_without_an_effect_is_drawn_flat(show):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(9000, 2)), columns=["strong", "noise"])
+    rows["bad"] = rng.logistic(size=9000) < 2 * rows["strong"]
+    page = show(
+        fitted(NaiveBayes(discretizer=Discretizer(method="frequency", n_bins=10)), rows), rows
+    )
+    strong, noise = (
+        card(page, name).locator("path.up").bounding_box() for name in rows.columns[:2]
+    )
+    assert noise["height"] < strong["height"] / 4
+
+
 def test_the_class_is_set_only_by_pressing_it(show):
     y = pd.Series(np.arange(900) % 9, name="grade")
     X = pd.DataFrame({"x": y // 2})
@@ -355,9 +466,10 @@ def test_a_case_lights_its_rules_and_the_card_prints_on_one_page(show, browser):
     page = show(model, rows, by="housing", costs=costs, against=fitted(NaiveBayes(), rows))
     assert page.locator("section").first.get_attribute("id") == "card"
     page.locator("#case").get_by_label("Value of age").fill("42")
-    assert page.locator("#rules .applies").count() == 2 and "until the rest" in page.inner_text(
-        "#total"
-    )
+    assert page.locator("#rules .applies th").all_inner_texts() == [
+        "at least 42 and under 43",
+        "missing or new (neutral)",
+    ]
     page.locator("#case").get_by_label("Value of housing").fill("own")
     case = pd.DataFrame({"age": [42], "housing": ["own"]})
     assert page.inner_text("#total strong") == str(model.points(case)[0])

@@ -116,8 +116,8 @@ def test_each_drifted_column_has_its_own_cause_and_direction(tmp_path):
         r"'age' has drifted \(PSI [\d.]+\)\. Values over [\d.]+ rose from \d+% to \d+%", page
     )
     assert (
-        "New values: 'boat'" in page
-        and "67% of it is empty" in page
+        "56% of the rows have 1 new value: 'boat'" in page
+        and "Missing values rose from 0% to 67%" in page
         and "The same goes" not in page
     )
 
@@ -135,7 +135,7 @@ def test_labelled_rows_are_counted_apart_and_nothing_unasked_appears(tmp_path):
     rows.loc[200:, "bad"] = None
     page = page_of(fitted(NaiveBayes(), loan_table()), rows, tmp_path)
     assert "the 200 with a label among 3,043 rows" in page and "twice scikit-learn's" in page
-    assert not re.search('<section id="(earnings|cutoffs|groups|challenge|card)"', page)
+    assert not re.search('<section id="(earnings|groups|challenge|card)"', page)
 
 
 def test_a_boosted_network_is_not_told_to_try_boosted(tmp_path):

@@ -244,7 +244,7 @@ def test_one_index_in_two_orders_is_refused():
         lambda: model.partial_fit(X, other["bad"]),
         lambda: model.score(X, other["bad"].str.upper()),
         lambda: metrics.auc(y, other["age"], positive="yes"),
-        lambda: decisions.realized_cost(y, other["bad"], 1 - np.eye(2)),
+        lambda: decisions.realised_cost(y, other["bad"], 1 - np.eye(2)),
     ):
         with pytest.raises(ValueError, match="same index in another order"):
             call()

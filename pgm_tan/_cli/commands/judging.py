@@ -85,7 +85,7 @@ def _as_json(result: "Evaluation") -> dict[str, Any]:
             name: console.records(table.reset_index(names=key)) if len(table) else []
             for name, key, table in (
                 ("cutoffs", result.cutoffs.index.name, result.cutoffs),
-                ("groups", "group", result.groups),
+                ("groups", ["column", "group"][-result.groups.index.nlevels :], result.groups),
                 ("challenge", "metric", result.challenge),
             )
         },

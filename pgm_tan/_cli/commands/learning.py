@@ -12,6 +12,7 @@ from pgm_tan._cli.flags import (
     LEARNER_NAMES,
     PAGES,
     Columns,
+    Cutoff,
     Data,
     Jobs,
     Json,
@@ -46,6 +47,7 @@ def fit(
     ] = False,
     report: Annotated[Path | None, flag("The same, and write it as an HTML page.", "FILE")] = None,
     positive: Positive = None,
+    cutoff: Cutoff = None,
     splitting: Splitting,
     learning: Learning,
     reading: Reading,
@@ -62,15 +64,15 @@ def fit(
         learner = "scorecard" if learning.rules else "boosted"
     idle = positive is not None and learner != "scorecard"
     grouping = Splitting(group=splitting.group, no_group=splitting.no_group)
-    if not validates and (splitting != grouping or idle):
+    if not validates and (splitting != grouping or idle or cutoff is not None):
         raise ValueError(
-            "--time, --in-order, --n-folds and --positive need --evaluate or --report."
+            "--time, --in-order, --n-folds, --cutoff and --positive need --evaluate or --report."
         )
     if output and report and output.resolve() == report.resolve():
         raise ValueError(f"--output and --report are both {output}. Give each its own file.")
     from pgm_tan._cli.inputs import cluster
     from pgm_tan._cli.training_table import make_learners, offer, read_training
-    from pgm_tan._evaluation.assessment import evaluate_out_of_fold
+    from pgm_tan._evaluation.assessment import Asked, evaluate_out_of_fold
     from pgm_tan._formats.model_file import write_model
     from pgm_tan._report.page import write_report
 
@@ -82,7 +84,8 @@ def fit(
         model, result = _fit(classifier, table, validates), None
         if split is not None:
             verbose = int(sys.stderr.isatty())
-            result = evaluate_out_of_fold(classifier, table.rows, split, positive, verbose)
+            asked = Asked(positive, cutoff=cutoff)
+            result = evaluate_out_of_fold(classifier, table.rows, split, asked, verbose)
             if report is not None:
                 write_report(model, result, report, table.name)
                 console.note(f"Saved {report}")
@@ -120,7 +123,7 @@ def _fit(classifier: Any, table: "TrainingTable", validates: bool) -> "Model":
         )
     fit_in_groups(offer(classifier, verbose=int(sys.stderr.isatty())), *table.for_fitting())
     if not validates:  # or else the checks will say it
-        warn_of_leaks(classifier._singles, classifier.classes_.tolist())
+        warn_of_leaks(model_of(classifier).schema, classifier._singles)
     return with_read_options(model_of(offer(classifier, verbose=0)), reader_options(table.reading))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from pgm_tan._data.schema.encoding import encode
 from pgm_tan._data.schema.fields import Profile
 from pgm_tan._data.schema.schema import Schema
+from pgm_tan._data.schema.variables import Variable
 from pgm_tan._data.tables.columns import Column
 from pgm_tan._support.messages import warn
 from pgm_tan._support.types import Codes, Floats, Ints
@@ -44,7 +45,8 @@ def find_changes(
                 continue
             own = encode([variable], [column.take(rows)])[0][0]
         counts = np.bincount(own, minlength=len(profile.counts))[: len(profile.counts)]
-        found = _missing_for_a_value(profile, counts, len(rows))
+        n_new = _count_new(variable, column, rows) if counts.sum() < len(rows) else 0
+        found = _missing_for_a_value(profile, counts, len(rows), n_new)
         if profile.span:
             found = found or _other_numbers(profile, column.numbers(rows))
         if found:
@@ -58,14 +60,26 @@ def warn_of_changes(schema: Schema, columns: Sequence[Column], codes: Codes) -> 
         warn(" ".join(found[:3]) + more)
 
 
-def _missing_for_a_value(profile: Profile, counts: Ints, n_rows: int) -> str | None:
+def _count_new(variable: Variable, column: Column, rows: Ints) -> int:
+    """Count the categories that training never saw, which have the code of a missing value."""
+    if variable.cuts is not None:
+        return 0
+    cells = column.take(rows).categories()
+    used, counts = np.unique(cells.codes[cells.codes >= 0], return_counts=True)
+    return int(counts[[variable.code(cells.values[code]) is None for code in used]].sum())
+
+
+def _missing_for_a_value(profile: Profile, counts: Ints, n_rows: int, n_new: int) -> str | None:
     """Look for a value that is now missing, or for one that has replaced the missing values."""
     n_values, n_training = counts.sum(), sum(profile.counts)
-    before, now = profile.n_missing / (profile.n_missing + n_training), 1 - n_values / n_rows
+    before, now = (
+        profile.n_missing / (profile.n_missing + n_training),
+        1 - (n_values + n_new) / n_rows,
+    )
     if abs(now - before) < _COMMON or not n_values or not n_training:
         return None
     shares = np.array(profile.counts) / n_training
-    expected, empty = shares * n_values, f"{now:.0%} of it is empty, against {before:.0%}"
+    expected, empty = shares * n_values, f"{now:.0%} of it is missing, against {before:.0%}"
     gone = (counts <= expected / 50) & (shares < 2 * (now - before))
     if gone.any() and _is_rare(counts[state := (shares * gone).argmax()], n_values, shares[state]):
         return (

@@ -16,6 +16,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from pgm_tan._data.spelling.dates import (
+    FORMS,
+    MONTH_NUMBERS,
     POSIX_FIRST_YEAR,
     century_around,
     century_of,
@@ -184,11 +186,30 @@ def _serial(value: Any) -> float:
     return float(text.replace(",", ".")) if _SERIAL.fullmatch(text) else np.nan
 
 
+def serial_years(first_year: int) -> tuple[int, int]:
+    """Give the year from which, and that before which, a serial number is taken for a date."""
+    first, last = sorted((first_year, POSIX_FIRST_YEAR))
+    return first, min(last + 100, _LAST_YEAR)
+
+
+def date_grammar() -> dict[str, Any]:
+    """Give the report's script what it reads typed dates by, with patterns for JavaScript."""
+    patterns = [each.replace("(?P<", "(?<").removeprefix("(?i)") for each in (_OFFSET, *FORMS)]
+    return {
+        "offset": patterns[0],
+        "forms": patterns[1:],
+        "months": MONTH_NUMBERS,
+        "serial": _SERIAL.pattern,
+        "serialOf1970": _SERIAL_OF_1970,
+        "lastYear": _LAST_YEAR,
+    }
+
+
 def _serial_days(numbers: Floats, first_year: int) -> Floats:
     """Read serial numbers, with NaN for those that could be years or lie in another century."""
     years = 1900 + numbers / 365.25
-    first, last = sorted((first_year, POSIX_FIRST_YEAR))
-    fitting = (numbers > _LAST_YEAR) & (years >= first) & (years < min(last + 100, _LAST_YEAR))
+    first, last = serial_years(first_year)
+    fitting = (numbers > _LAST_YEAR) & (years >= first) & (years < last)
     numbers = np.where(fitting, numbers, np.nan)
     # With eight decimals or fewer, 10:00 may have been cut to just before ten.
     ticks = np.where(numbers.round(8) == numbers, 86_400, 86_400_000)

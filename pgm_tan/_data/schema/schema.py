@@ -99,6 +99,15 @@ class Schema:
         band = self.variables[node].band
         return node if band is None else band.fine
 
+    def part_of(self, node: int) -> str:
+        """Tell which part of its column a node is, as a key of `Field.parts`."""
+        return self.fields[self.owners[node]].part_of(self.nodes[self.fine(node)].name)
+
+    def title(self, node: int) -> str:
+        """Name a node by its column, as in "the month of signed"."""
+        column, part = self.names[self.owners[node]], self.part_of(node)
+        return str(column) if part in ("value", "time") else f"the {part} of {column}"
+
     def position(self, name: Hashable) -> int:
         """Find a variable by name."""
         if (name := self.aliases.get(name, name)) in self.positions:

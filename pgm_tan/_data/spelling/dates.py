@@ -30,7 +30,7 @@ _MONTHS = (
     "nov|november|novembre|noviembre|novembro",
     "dec|december|dez|dezember|déc|décembre|dic|diciembre|dicembre|dezembro",
 )
-_MONTH_NUMBERS = {name: at for at, names in enumerate(_MONTHS, 1) for name in names.split("|")}
+MONTH_NUMBERS = {name: at for at, names in enumerate(_MONTHS, 1) for name in names.split("|")}
 _NAME = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
 _YEAR = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
@@ -53,7 +53,7 @@ _DAYS = tuple(
         rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
     )
 )
-_FORMS = (
+FORMS = (
     *_DAYS,
     rf"{_NAME}[- ]{_YEAR}",
     rf"{_NAME}-(?P<year>\d\d)",
@@ -156,7 +156,7 @@ def _parts(texts: pa.Array) -> dict[str, Floats]:
     """Read each text's numbers by the first form that fits it."""
     parts = {name: np.full(len(texts), default, float) for name, default in _DEFAULTS.items()}
     texts, left = pc.utf8_lower(texts), np.arange(len(texts))
-    for form in _FORMS:
+    for form in FORMS:
         fits = matches(texts, form)
         if fits.any():
             for name, found in _groups(texts.filter(fits), form).items():
@@ -172,7 +172,7 @@ def _groups(texts: pa.Array, form: str) -> dict[str, pa.Array]:
 
 def _values(name: str, found: pa.Array) -> Floats:
     distinct = found.dictionary_encode()
-    words = {**_MONTH_NUMBERS, "am": 0, "pm": 12, "": _DEFAULTS.get(name, np.nan)}
+    words = {**MONTH_NUMBERS, "am": 0, "pm": 12, "": _DEFAULTS.get(name, np.nan)}
     values = [
         words[text] if text in words else float(text) for text in distinct.dictionary.tolist()
     ]

@@ -70,7 +70,10 @@ def with_points(
     if not blank.any():
         _warn_of_reversal(offsets, rows.labels, evidence)
 
-    neutrals = np.rint(points * _neutral_shares(rows, nats * points @ design[1:]))
+    neutrals = points * _neutral_shares(rows, nats * points @ design[1:])
+    neutrals = np.diff(
+        np.rint(neutrals.cumsum().round(6)), prepend=0
+    )  # so that errors do not add up
     figures = _figures(rows.codes == PASSES, rows.weights, rows.labels == card.scale.positive)
     rules = []
     for rule, own, neutral, (share, rate) in zip(

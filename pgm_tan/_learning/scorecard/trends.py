@@ -29,7 +29,7 @@ def with_trends(
         is_ordinal = isinstance(column, Categories) and column.ordered
         n_ordered = variable.n_ordered or len(variable.values) * is_ordinal
         if n_ordered > 1 and schema.fields[schema.owners[node]].date_order is None:
-            second = np.bincount(rows.codes[node], rows.weights * rows.labels, n_ordered)
+            second: Any = np.bincount(rows.codes[node], rows.weights * rows.labels, n_ordered)
             found[variable.name] = trend(rows.counts(node)[:n_ordered], second[:n_ordered])
     return found | constraints_by_name(monotonic_cst, schema.names)
 

@@ -113,6 +113,10 @@ class Scale(NamedTuple):
         """Give the whole totals that are nearest to some log odds."""
         return np.rint(log_odds / self.nats + self.even).astype(np.int64)
 
+    def total_at(self, probability: float) -> float:
+        """Give the total, whole or not, at which the positive class has some probability."""
+        return self.even + self.points_to_double * math.log2((1 - probability) / probability)
+
     def probability(self, totals: Any) -> Any:
         """Turn totals into the probability of the positive class."""
         return 1 / (1 + self.odds * np.exp2((totals - self.score) / self.points_to_double))

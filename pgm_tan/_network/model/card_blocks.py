@@ -142,7 +142,7 @@ def _follows(card: Card, name: Hashable, way: int) -> bool:
     """Tell whether no row's total can move against a way, 1 or -1, as an attribute rises."""
     for block in column_blocks(card):
         if (variable := card.nodes[block.lines[0].node]).name == name:
-            points = sum(line.points * line.states for line in block.lines)
+            points = np.sum([line.points * line.states for line in block.lines], axis=0)
             if not _rises(way * points, variable):
                 return False
     for k in card.combinations:

@@ -161,10 +161,11 @@ def how_to_apply(card: Card, target: Variable) -> list[str]:
             notes.append(f"The total cannot {verb} with a rise in: {', '.join(names)}.")
     if any(rule.neutral is not None for rule in card.rules):
         notes.append(
-            "Neutral points keep the average risk, where training had too few such values."
+            "A missing or new value that training could not judge gets neutral points, which keep "
+            "the average risk."
         )
     if any(card.rules[k].neutral is not None for k in card.combinations):
-        notes.append("A combination gives them if it meets such a value, whatever its others are.")
+        notes.append("A combination that meets such a value gives its neutral points.")
     return notes
 
 

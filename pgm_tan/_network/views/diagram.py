@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import networkx as nx
 import numpy as np
 
+from pgm_tan._data.schema.schema import Schema
 from pgm_tan._network.model.model import Arc, LabelledNetwork
 from pgm_tan._network.views.layers import Layout, lay_out
 from pgm_tan._support.limits import TooManyCells
@@ -108,6 +109,20 @@ def shown_of(network: LabelledNetwork) -> Shown:
             graph.add_edge(*ends, strength=weight, describes=not odds)
     graph.remove_nodes_from(idle)
     return Shown(graph, idle, key)
+
+
+def by_column(shown: Shown, schema: Schema) -> Shown:
+    """Draw each date's parts as one box. An arc that would then close a cycle is left out."""
+    columns = {v.name: schema.names[j] for v, j in zip(schema.nodes, schema.owners, strict=True)}
+    graph = nx.empty_graph(dict.fromkeys(columns.get(n, n) for n in shown.graph), nx.DiGraph)
+    for parent, child, data in sorted(
+        shown.graph.edges(data=True), key=lambda a: -a[2]["strength"]
+    ):
+        ends = columns.get(parent, parent), columns.get(child, child)
+        if not (graph.has_edge(*ends) or nx.has_path(graph, *ends[::-1])):
+            graph.add_edge(*ends, **data)
+    idle = [name for name in dict.fromkeys(map(columns.get, shown.idle)) if name not in graph]
+    return Shown(graph, idle, shown.key)
 
 
 def _strongest(links: Sequence[Link]) -> tuple[list[Link], dict[bool, str]]:

@@ -11,7 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from pgm_tan._network.model.description import summary
 from pgm_tan._network.model.model import Model
 from pgm_tan._network.views.captions import visible
-from pgm_tan._network.views.diagram import diagram, shown_of
+from pgm_tan._network.views.diagram import by_column, diagram, shown_of
 from pgm_tan._support.types import Floats
 
 _MOST_NODES, _MOST_LETTERS = 80, 26
@@ -48,7 +48,8 @@ def svg_diagram(model: Model) -> dict[str, Any] | None:
     """Give what diagram.html draws, unless the model is an ensemble or too large to be legible."""
     if model.is_pooled or len(model.schema.observed) > _MOST_NODES:
         return None
-    (graph, idle, key), target = shown_of(model.network), model.schema.target.name
+    shown, target = shown_of(model.network), model.schema.target.name
+    graph, idle, key = by_column(shown, model.schema) if model.schema.has_dates else shown
     drawn = diagram(graph, target, _box_size, _ROOM)
     low, high = drawn.corners + np.array([[-_MARGIN], [_MARGIN]])
     boxes = [

@@ -3,7 +3,8 @@
 // Each kind has an element and `show(view)`. A view holds, for each state, its probability
 // (`probabilities`) and that with nothing observed (`before`); and `chosen`, the observed state if
 // there is one. For an unobserved attribute it has the probability of the class in focus as it
-// stands (`base`), and given each state (`answers`). The class's has its `focus`.
+// stands (`base`), and given each state (`answers`), with their `range` over all cards. The class's
+// has its `focus`.
 
 import { element, shape, write } from "./dom.js";
 import { chance, cutLabel, percent } from "./format.js";
@@ -11,23 +12,33 @@ import { chance, cutLabel, percent } from "./format.js";
 export const MOST_ROWS = 7;
 const LISTED = 5;
 
-/** Rows for some states: for all, or if they are many for those that matter most at the time. */
+/** Rows for some states: all, or if they are many those that matter most, and the rest on request. */
 export function stateRows(card, states, choose, isClass) {
   const many = states.length > MOST_ROWS && !card.order;
-  let listed = many ? states.slice(0, LISTED) : states;
-  const rows = listed.map((_, place) => stateRow(card, isClass, () => choose(listed[place])));
-  const rest = many ? element("p", { class: "rest" }) : null;
+  let [listed, all, last] = [many ? states.slice(0, LISTED) : states, false, null];
+  const [rows, list] = [[], element("div")];
+  const rest = many ? element("button", { type: "button", class: "rest" }) : null;
   const show = (view) => {
-    if (many) listed = leading(states, listed, view);
+    last = view;
+    if (many) listed = all ? states : leading(card, states, listed.slice(0, LISTED), view);
+    for (let place = rows.length; place < listed.length; place++) {
+      rows.push(stateRow(card, isClass, () => choose(listed[place])));
+      list.append(rows[place].button);
+    }
+    for (const { button } of rows.splice(listed.length)) button.remove();
     for (const [place, row] of rows.entries()) row.show(listed[place], view);
     if (!many) return;
     const shown = new Set(listed);
     const others = states.reduce((sum, s) => sum + (shown.has(s) ? 0 : view.probabilities[s]), 0);
     const share = view.known ? `, ${percent(others, 0)} likely` : "";
-    write(rest, `${(states.length - LISTED).toLocaleString("en")} others${share}`);
+    write(rest, all ? "Fewer" : `${(states.length - LISTED).toLocaleString("en")} others${share}`);
+    list.classList.toggle("all", all);
   };
-  const buttons = rows.map((row) => row.button);
-  return { element: element("div", { class: many ? "changing" : "steady" }, buttons, rest), show };
+  rest?.addEventListener("click", () => {
+    all = !all;
+    show(last);
+  });
+  return { element: element("div", { class: many ? "changing" : "steady" }, list, rest), show };
 }
 
 /** Bars whose areas are the probabilities of a number's bins, under a line of their answers. */
@@ -54,8 +65,10 @@ export function histogram(card, choose) {
     const likely = [...widths.keys()].filter((state) => probabilities[state] > 1e-4);
     const shown = likely.map((state) => answers[state]);
     const [low, high] = [Math.min(base, ...shown), Math.max(base, ...shown)];
+    // All cards have one scale, so that a column without an effect looks flat.
+    const [least, most] = [Math.min(view.range[0], base), Math.max(view.range[1], base)];
     const level = (answer) =>
-      (0.66 * (high - Math.max(low, Math.min(answer, high)))) / (high - low || 1);
+      (0.66 * (most - Math.max(least, Math.min(answer, most)))) / (most - least || 1);
     for (const [path, side] of [
       [up, Math.max],
       [down, Math.min],
@@ -92,7 +105,7 @@ function stateRow(card, isClass, choose) {
     const unseen = card.unseen.includes(state);
     describe(button, state, view, card.labels[state] + (unseen ? " (no training row has it)" : ""));
     button.disabled = unseen;
-    write(label, state === card.missing ? "left blank" : card.labels[state]);
+    write(label, card.labels[state]);
     if (view.answers && !unseen) value.replaceChildren(pushed(view.answers[state], view.base));
     else value.textContent = isClass && view.known ? percent(view.probabilities[state]) : "";
     bar.title = view.known ? `${percent(view.probabilities[state])} likely` : "";
@@ -121,14 +134,17 @@ function describe(button, state, view, title) {
 }
 
 /**
- * List the states that move the answer most, allowing a little for how likely they are. The rows
- * keep still once a state is chosen, so that another is one press away.
+ * List the likeliest state, "missing", and those that move the answer most, allowing a little for
+ * how likely they are. The rows keep still once a state is chosen, so another is one press away.
  */
-function leading(states, listed, { probabilities, answers, base, chosen, known, focus }) {
+function leading(card, states, listed, { probabilities, answers, base, chosen, known, focus }) {
   if (!known || listed.includes(chosen)) return listed;
   if (states.includes(chosen)) return [chosen, ...listed.slice(0, -1)];
   const moves = (state) => (answers ? Math.abs(answers[state] - base) : 0) + 1e-6;
-  const worths = probabilities.map((p, state) => (state === focus ? 1 : p ** 0.25 * moves(state)));
+  const worths = probabilities.map((p, state) => p ** 0.25 * moves(state));
+  const values = states.filter((state) => state !== card.missing);
+  const likeliest = values.reduce((a, b) => (probabilities[b] > probabilities[a] ? b : a));
+  for (const state of [focus, likeliest, card.missing]) if (state in worths) worths[state] = 1;
   const best = states.toSorted((a, b) => worths[b] - worths[a]).slice(0, LISTED);
   return answers ? best.sort((a, b) => answers[b] - answers[a]) : best;
 }

@@ -1,6 +1,6 @@
 // The cards in their grid, the most important first, with the strongest arcs between them.
 
-import { byId, shape } from "./dom.js";
+import { byId, shape, write } from "./dom.js";
 import { arrowPaths, router } from "./wires.js";
 
 const FIRST_CARDS = 8;
@@ -18,17 +18,19 @@ export function keepBoard(cards, ranked, links) {
   let [all, active] = [false, null];
   const draw = () => {
     const shown = links.filter(({ parent, child }) => {
-      return !cards[parent].element.hidden && !cards[child].element.hidden;
+      return !cards.get(parent).element.hidden && !cards.get(child).element.hidden;
     });
     const own = shown.filter(({ parent, child }) => parent === active || child === active);
     // The arcs that only describe come first only where there is no other kind.
     const strongest = shown.filter(({ odds }) => odds === links[0].odds).slice(0, FIRST_ARCS);
     const drawn = own.length ? own.slice(0, ARCS_OF_A_CARD) : strongest;
+    const count = `Arcs drawn: ${drawn.length} of ${links.length}.`;
+    if (links.length) write(byId("arc-count"), count);
     const route = router(Number.parseFloat(getComputedStyle(grid).columnGap));
     wires.replaceChildren(...drawn.map((link) => arrow(link, cards, route)).toReversed());
   };
   const arrange = () => {
-    for (const node of ranked) cards[node].element.hidden = !all && !wanted.has(node);
+    for (const node of ranked) cards.get(node).element.hidden = !all && !wanted.has(node);
     const rest = ranked.length - wanted.size;
     more.hidden = !rest;
     more.textContent = all ? "Show only those that matter most" : `Show the other ${rest}`;
@@ -39,14 +41,17 @@ export function keepBoard(cards, ranked, links) {
     draw();
   };
   for (const node of ranked) {
-    const card = cards[node].element;
+    const card = cards.get(node).element;
     grid.append(card);
     for (const type of ["pointerenter", "focusin"]) card.addEventListener(type, () => use(node));
     for (const type of ["pointerleave", "focusout"]) card.addEventListener(type, () => use(null));
   }
   more.addEventListener("click", () => {
+    const top = more.getBoundingClientRect().top;
     all = !all;
     arrange();
+    // Closing the cards pulls the button up, and the page follows it.
+    if (!all) scrollBy({ top: more.getBoundingClientRect().top - top, behavior: "instant" });
   });
   arrange();
   new ResizeObserver(() => requestAnimationFrame(draw)).observe(grid);
@@ -59,7 +64,7 @@ export function keepBoard(cards, ranked, links) {
 
 function arrow({ parent, child, weight, odds }, cards, route) {
   const [from, to] = [parent, child].map((node) => {
-    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = cards[node].element;
+    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = cards.get(node).element;
     return new DOMRect(offsetLeft, offsetTop, offsetWidth, offsetHeight);
   });
   const { line, head } = arrowPaths(route(from, to));

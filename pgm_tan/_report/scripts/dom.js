@@ -8,6 +8,13 @@ export function shape(tag, attributes = {}, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** Put what is shown of one part of a date under a heading that opens and closes it. */
+export function datePart(part, isOpen, children) {
+  const summary = element("summary", {}, part === "time" ? "Over time" : `By ${part}`);
+  const attributes = { class: "on-request", ...(isOpen ? { open: "" } : {}) };
+  return element("details", attributes, summary, children);
+}
+
 export function byId(id) {
   return document.getElementById(id);
 }

@@ -1,18 +1,20 @@
 // Each column's effect, beside its rows and their observed rate.
 
 import { axisOver, chart, dot, line } from "./chart.js";
-import { byId, element, shape } from "./dom.js";
+import { byId, datePart, element, shape } from "./dom.js";
 import { amount, brief, chance, cutLabel, percent, signed } from "./format.js";
 
 const ALWAYS_SHOWN = 9;
 
 /** Returns a function that draws the effects on a class. */
-export function startEffects(columns) {
+export function startEffects(nodes) {
+  const positions = [...new Set(nodes.map(({ column }) => column))];
+  const columns = positions.map((at) => nodes.filter(({ column }) => column === at));
   const [more, nMore] = [byId("more-effects"), columns.length - ALWAYS_SHOWN];
   let focus = 0;
   const fill = (parent, some) => {
     // Bars share one scale and curves have a least one, so that a small effect looks small.
-    const effects = columns.flatMap((column) => [...column.bins, ...column.lines]);
+    const effects = nodes.flatMap(({ bins, lines, rest }) => [...bins, ...lines, ...rest]);
     const reach = effects.reduce(
       (top, each) => Math.max(top, Math.abs(each.effects?.[focus] ?? 0)),
       0,
@@ -24,7 +26,8 @@ export function startEffects(columns) {
   more.firstElementChild.textContent = `${nMore} more, of less importance`;
   more.addEventListener("toggle", fillMore);
   addEventListener("beforeprint", () => {
-    for (const details of document.querySelectorAll("details")) details.open = true;
+    for (const details of document.querySelectorAll("details:not(.on-request)"))
+      details.open = true;
     fillMore();
   });
   return (chosen) => {
@@ -34,7 +37,7 @@ export function startEffects(columns) {
   };
 }
 
-function effectFigure(column, focus, reach) {
+function effectFigure(nodes, focus, reach) {
   const read = ({ label, rows, counts, effects }) => {
     const labelled = counts.reduce((a, b) => a + b);
     return {
@@ -45,18 +48,35 @@ function effectFigure(column, focus, reach) {
       effect: effects?.[focus],
     };
   };
-  const [bins, lines] = [column.bins.map(read), column.lines.map(read)];
-  return element(
-    "figure",
-    { class: bins.length || lines.length > 6 ? "tall" : "short" },
-    element("h3", {}, column.name),
-    bins.length ? binCharts(column, bins, reach) : null,
-    lines.length ? effectTable(lines, reach) : null,
-  );
+  const size = ({ bins, lines }) =>
+    [...bins, ...lines].reduce((sum, x) => sum + x.rows * Math.abs(x.effects?.[focus] ?? 0), 0);
+  const leading = nodes.reduce((best, node) => (size(node) > size(best) ? node : best));
+  const parts = nodes.map((node) => {
+    const [bins, lines, rest] = [node.bins, node.lines, node.rest].map((own) => own.map(read));
+    const shown = [
+      ...(bins.length ? binCharts(node, bins, reach) : []),
+      lines.length ? effectTable(lines, reach) : null,
+      rest.length ? others(rest, reach) : null,
+    ];
+    return nodes.length > 1 ? datePart(node.part, node === leading, shown) : shown;
+  });
+  const isTall = nodes.some(({ bins, lines }) => bins.length || lines.length > 6);
+  const heading = element("h3", {}, nodes[0].name);
+  return element("figure", { class: isTall ? "tall" : "short" }, heading, parts.flat());
+}
+
+/** List the other categories when they are asked for, since there may be thousands. */
+function others(lines, reach) {
+  const rows = amount(lines.reduce((sum, line) => sum + line.rows, 0));
+  const summary = element("summary", {}, `${amount(lines.length)} others, in ${rows} rows`);
+  const details = element("details", { class: "on-request" }, summary);
+  const fill = () => details.append(effectTable(lines, reach));
+  details.addEventListener("toggle", fill, { once: true });
+  return details;
 }
 
 function effectTable(lines, reach) {
-  const topRate = Math.max(...lines.map(({ rate }) => rate ?? 0)) || 1;
+  const topRate = lines.reduce((top, { rate }) => Math.max(top, rate ?? 0), 0) || 1;
   const partly = lines.some(({ labelled }) => labelled) && lines.some((l) => l.labelled < l.rows);
   const withBar = (kind, text, size) => {
     const bar = element(

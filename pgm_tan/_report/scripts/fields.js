@@ -10,7 +10,7 @@ export function makeField(card, observe, grammar, place) {
     type: "text",
     autocomplete: "off",
     spellcheck: false,
-    "aria-label": `Value of ${card.title}`,
+    "aria-label": `Value of ${card.name}`,
     placeholder: card.parts ? "2024-03-31" : card.cuts ? "Type a number" : "Find a value",
     ...(list ? { list: list.id } : {}),
   });
@@ -21,10 +21,10 @@ export function makeField(card, observe, grammar, place) {
     last = input.value;
     const blank = !last.trim();
     const found = blank ? null : readTyped(card, last, grammar);
-    input.setAttribute("aria-invalid", !blank && !found);
-    remark.classList.toggle("problem", !found);
-    if (found) remark.textContent = found.as === last.trim() ? "" : `Read as ${found.as}`;
-    else remark.textContent = blank ? "" : complaint(card, grammar);
+    input.setAttribute("aria-invalid", Boolean(found?.isUnread));
+    remark.classList.toggle("problem", Boolean(found?.isUnread));
+    if (found?.isUnread) remark.textContent = `${complaint(card, grammar)} It is ${found.as}.`;
+    else remark.textContent = blank || found.as === last.trim() ? "" : `Read as ${found.as}`;
     return found?.states ?? new Map(nodes.map((node) => [node, undefined]));
   };
   input.addEventListener("input", () => observe(card, read(), input.value));
@@ -38,7 +38,7 @@ export function makeField(card, observe, grammar, place) {
 
 function complaint({ parts, cuts }, { example }) {
   if (parts) return "Not a date, such as 2024-03-31 or 2024-03-31 14:30.";
-  return cuts ? `Not a number, such as ${example}.` : "No such value yet.";
+  return cuts ? `Not a number, such as ${example}.` : "No such value in training.";
 }
 
 function stateList({ labels, unseen }, name) {

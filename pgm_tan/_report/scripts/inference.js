@@ -32,6 +32,26 @@ export function infer(network, evidence) {
   return answer;
 }
 
+/** Give P(class, the joint state of some nodes | evidence), unless that takes over MOST_CELLS. */
+export function jointOf(network, evidence, nodes) {
+  const strides = stridesOf(nodes, network.sizes);
+  const size = nodes.reduce((count, node) => count * network.sizes[node], 1);
+  if (size > MOST_CELLS) return null;
+  // A factor of ones changes nothing, but makes one clique hold all of its nodes.
+  const ones = {
+    table: new Float64Array(size).fill(1),
+    start: 0,
+    classStride: 0,
+    strides,
+    sums: [],
+  };
+  const tree = planTree(network, evidence, nodes, [ones]);
+  if (tree.cells > MOST_CELLS) return null;
+  const { classes } = propagate(network, evidence, tree);
+  for (const [c, row] of ones.sums.entries()) scale(row, classes[c]);
+  return ones.sums;
+}
+
 /** Sum the class out of a joint. */
 export function overClasses(joint) {
   const totals = new Float64Array(joint[0].length);
@@ -116,7 +136,7 @@ function collect({ cells, message, nStates, factors, children }, c) {
 }
 
 /** Given the posterior of the clique's others in its message, hand on the children's. */
-function distribute({ cells, message, nStates, children }) {
+function distribute({ cells, message, nStates, factors, children }) {
   const marginal = new Float64Array(nStates);
   for (let context = 0, i = 0; context < message.length; context++) {
     for (let state = 0; state < nStates; state++, i++) {
@@ -127,6 +147,11 @@ function distribute({ cells, message, nStates, children }) {
   for (const { message: below, places } of children) {
     below.fill(0);
     for (let i = 0; i < cells.length; i++) below[places[i]] += cells[i];
+  }
+  for (const { sums, table, places } of factors.filter((factor) => factor.sums)) {
+    const own = new Float64Array(table.length);
+    for (let i = 0; i < cells.length; i++) own[places[i]] += cells[i];
+    sums.push(own);
   }
   return marginal;
 }

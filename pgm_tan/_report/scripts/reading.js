@@ -1,34 +1,33 @@
 // What a reader types, turned into states by the rules of the model's schema. The `grammar` of
 // numbers and missing values is the package's own, which comes with the page's data.
 
-const DAY = 86400000;
+import { DAY, readDay } from "./dates.js";
+
 const ENDLESS = /^([-+]?)inf(?:inity)?$/i;
-const MOMENT = /^(\d+)[-/.](\d+)[-/.](\d+)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?$/;
-const BLANK = "left blank";
 
 /**
- * Read a text typed into a card, or give null if it means nothing. `states` is a Map from nodes to
- * states, in which a node that stays unobserved has undefined, and `as` says what was read.
+ * Read a text typed into a card. `states` is a Map from nodes to states, in which a node that stays
+ * unobserved has undefined, and `as` says what was read. `isUnread` marks a text that means nothing.
  */
 export function readTyped(card, typed, grammar) {
   const text = typed.normalize("NFC").replaceAll("\xa0", " ").trim();
   const one = (state, as) => ({ states: new Map([[card.node, state]]), as });
+  const blanks = (card.parts ?? [card]).map(({ node, missing }) => [node, missing ?? undefined]);
+  const blank = { states: new Map(blanks), as: card.missing === null ? "not asked" : "missing" };
   const words = card.numeric || card.parts ? grammar.missingWords : grammar.missingMarks;
   const number = card.numeric ? readNumber(text, grammar) : NaN;
   const marked = card.marks.some((mark) => mark === text || Number(mark || NaN) === number);
-  const state =
-    card.parts || (card.cuts && !Number.isNaN(number))
-      ? null
-      : findState(card, text, number, grammar);
-  if (marked || (state === null && words.includes(text.toLowerCase()))) {
-    const blanks = (card.parts ?? [card]).map(({ node, missing }) => [node, missing ?? undefined]);
-    return { states: new Map(blanks), as: card.missing === null ? "not asked" : BLANK };
-  }
-  if (card.parts) return readDate(card, text);
-  if (state === null && (!card.cuts || Number.isNaN(number))) return null;
+  const state = card.cuts && !Number.isNaN(number) ? null : findState(card, text, number, grammar);
+  const isBlank = state === null ? words.includes(text.toLowerCase()) : state === card.missing;
+  if (marked || isBlank) return blank;
+  const unread = card.parts ? blank : one(card.unseenState ?? undefined);
+  const kind = card.unseenState === card.missing ? "missing" : "a new value";
+  const as = card.unseenState === null ? "ignored" : `taken as ${kind}`;
+  if (card.parts) return readDate(card, text, grammar) ?? { ...unread, as, isUnread: true };
   const special = card.special.indexOf(number);
-  const found = state ?? (special < 0 ? binOf(card.cuts, number) : card.cuts.length + 1 + special);
-  if (card.unseen.includes(found)) return one(card.unseenState ?? undefined, "a new value");
+  const binned = () => (special < 0 ? binOf(card.cuts, number) : card.cuts.length + 1 + special);
+  const found = state ?? (card.cuts && !Number.isNaN(number) ? binned() : null);
+  if (found === null || card.unseen.includes(found)) return { ...unread, as, isUnread: true };
   return one(found, state === null ? String(number) : card.labels[found]);
 }
 
@@ -69,19 +68,15 @@ function findState({ labels }, text, number, { answers }) {
   return null;
 }
 
-/** Read a date on the wall clock, which UTC stands in for. Without a time, it is at midnight. */
-function readDate({ parts, dateOrder }, text) {
-  const found = MOMENT.exec(text);
-  if (!found) return null;
-  const [a, b, c, ...clock] = found.slice(1).map((digits) => Number(digits ?? 0));
-  const orders = { ymd: [a, b, c], dmy: [c, b, a], mdy: [c, a, b] };
-  const [year, month, day] = orders[found[1].length === 4 ? "ymd" : dateOrder];
-  const date = new Date(Date.UTC(year, month - 1, day, ...clock));
-  if (year < 1000 || date.getUTCMonth() !== month - 1 || date.getUTCDate() !== day) return null;
-  const turns = { month: month - 1, weekday: (date.getUTCDay() + 6) % 7, hour: date.getUTCHours() };
+function readDate({ parts, calendar }, text, grammar) {
+  const day = readDay(text, calendar, grammar.dates);
+  if (Number.isNaN(day)) return null;
+  const date = new Date(Math.round(day * DAY));
+  const weekday = (date.getUTCDay() + 6) % 7;
+  const turns = { month: date.getUTCMonth(), weekday, hour: date.getUTCHours() };
   const stateOf = ({ kind, cuts, states }) =>
-    kind === "time" ? binOf(cuts, date.getTime() / DAY) : (states[turns[kind]] ?? undefined);
-  const timed = found[4] || parts.some(({ kind }) => kind === "hour");
+    kind === "time" ? binOf(cuts, day) : (states[turns[kind]] ?? undefined);
+  const timed = day % 1 || parts.some(({ kind }) => kind === "hour");
   const as = date.toISOString().slice(0, timed ? 16 : 10);
   return {
     states: new Map(parts.map((part) => [part.node, stateOf(part)])),

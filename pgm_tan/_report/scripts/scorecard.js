@@ -8,7 +8,7 @@ import { amount, percent } from "./format.js";
 export function startScorecard({ base, blocks, scale, outcome }, specs, observe, grammar) {
   const inputs = specs.filter((spec) => spec.first);
   const fields = inputs.map((spec) => makeField(spec, observe, grammar, "case"));
-  const labels = inputs.map((spec, i) => element("label", {}, spec.title, fields[i].elements));
+  const labels = inputs.map((spec, i) => element("label", {}, spec.name, fields[i].elements));
   byId("case").append(...labels);
   const columns = [...byId("blocks").querySelectorAll("tbody")];
   const combinations = [...byId("combinations").querySelectorAll("tbody tr")];

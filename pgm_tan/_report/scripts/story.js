@@ -7,11 +7,21 @@ const COLUMNS = 5;
 const RARE = 0.01;
 const RANGES = 8; // into which more bins are pooled, since one narrow bin tells no story
 
-/** Draw a line for each card, given its `spec`, and its `view` with nothing observed. */
-export function showStory(cards) {
-  const lines = cards.map(extremes).filter(Boolean).slice(0, COLUMNS);
+/** Draw a line for each column, given each of its nodes' `spec` and `view` with nothing observed. */
+export function showStory(columns) {
+  const reach = ({ low, high }) => high.answer - low.answer;
+  const widest = (nodes) =>
+    nodes
+      .map(extremes)
+      .filter(Boolean)
+      .sort((a, b) => reach(b) - reach(a))[0];
+  const lines = columns.map(widest).filter(Boolean);
   const top = Math.max(...lines.map(({ high }) => high.answer));
-  byId("story").replaceChildren(...lines.map((line) => storyLine(line, top)));
+  const [items, more] = [lines.map((line) => storyLine(line, top)), byId("more-story")];
+  byId("story").replaceChildren(...items.slice(0, COLUMNS));
+  more.hidden = items.length <= COLUMNS;
+  more.firstElementChild.textContent = `${items.length - COLUMNS} more`;
+  more.lastElementChild.replaceChildren(...items.slice(COLUMNS));
 }
 
 function extremes({ spec, view }) {
@@ -42,7 +52,8 @@ function runs(spec, probabilities) {
 function pooled(spec, { probabilities, answers }, states) {
   const sum = (of) => states.reduce((all, s) => all + (probabilities[s] * of(s) || 0), 0);
   const share = sum(() => 1);
-  return { label: runLabel(spec, states), share, answer: sum((state) => answers[state]) / share };
+  const label = `${spec.part === "hour" ? "hour " : ""}${runLabel(spec, states)}`;
+  return { label, share, answer: sum((state) => answers[state]) / share };
 }
 
 function runLabel(spec, states) {

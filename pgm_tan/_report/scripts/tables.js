@@ -1,4 +1,4 @@
-// The network's tables, from the text that `_report/network.py` packs them into.
+// The network's tables, from the text that `_report/live_network.py` packs them into.
 
 export async function unpackNetwork({ sizes, parents, packed }) {
   const text = atob(packed);

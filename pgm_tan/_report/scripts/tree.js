@@ -3,11 +3,11 @@
 const HOPELESS = 2 ** 40; // no table this large will be made, so its new links are not counted
 
 /** Plan how to find the distributions of some nodes, and with them those of their ancestors. */
-export function planTree(network, evidence, asked) {
+export function planTree(network, evidence, asked, moreFactors = []) {
   const isFree = (node) => node !== network.target && !evidence.has(node);
   // A node below all of these sums to 1.
   const relevant = ancestry(network, [...asked, ...evidence.keys(), network.target]);
-  const factors = relevant.map((node) => factorOf(network, node, evidence));
+  const factors = [...relevant.map((node) => factorOf(network, node, evidence)), ...moreFactors];
   const cliques = eliminate(relevant.filter(isFree), factors, network.sizes);
   const turns = new Map(cliques.map((clique, turn) => [clique.node, turn]));
   const first = (nodes) => cliques[Math.min(...nodes.map((node) => turns.get(node)))];
