@@ -146,8 +146,8 @@ _COMBINED_WORTH = 0.6  # each further condition multiplies a rule's gain by this
 # A rule must gain so many nats, and this share of the base rate's loss.
 _LEAST_GAIN, _LEAST_SHARE = 2.0, 3e-4
 # The other rules must leave this share of a rule's variance unexplained. Otherwise it would repeat
-# or cancel some of them.
-_LEAST_NOVELTY = 0.12
+# or cancel some of them. A single condition may be the next step of a block, and needs less.
+_LEAST_NOVELTY, _LEAST_NOVELTY_ALONE = 0.12, 0.03
 _MOST_CELLS = 100_000  # that the rules' own tables may take in the network
 
 
@@ -334,7 +334,8 @@ class RuleSearch:
         gradients, hessians = every[:, 0], every[:, 1]
         novel = hessians - ((every[:, 1:] @ inverse) * every[:, 1:]).sum(axis=1)
         spreads = hessians * (1 - hessians / moments[:, 1].sum())
-        allowed = (novel > _LEAST_NOVELTY * spreads + 1e-4 * hessians) & (gradients * signs >= 0)
+        least = _LEAST_NOVELTY if stem else _LEAST_NOVELTY_ALONE
+        allowed = (novel > least * spreads + 1e-4 * hessians) & (gradients * signs >= 0)
         gains = allowed * worths * gradients**2 / (np.abs(novel) + RIDGE) / 2
         gains = (gains * _COMBINED_WORTH ** len(stem)).round(6)
         firsts = np.cumsum([1, *map(len, sums)])
