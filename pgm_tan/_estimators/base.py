@@ -233,8 +233,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         reasons : int, optional
             Add ``reason_1`` and so on: the values, such as ``housing = rent``, whose Shapley values
             most favour ``positive``; without it, for the decision if there are ``costs``, and
-            else for the predicted class. A `Scorecard` names the rules that cost the row the most
-            points, and adds ``points`` too.
+            else for the predicted class. A `Scorecard` names the columns on which the row fell
+            furthest below the best points, and adds ``points`` too.
 
         Returns
         -------

@@ -280,7 +280,7 @@ class NetworkClassifier(Classifier):
     ) -> pd.DataFrame:
         """Draw rows exactly from the posterior, in raw values. They carry no promise of privacy.
 
-        A number is drawn evenly from its bin, within the training range. The state "missing" is
+        A number is drawn within its bin, by the training quantiles. The state "missing" is
         drawn as a missing value, and a column that the model left out has nothing but missing
         values.
 

@@ -94,7 +94,7 @@ def read_extras(source: Source, asked: Asked, rival: Source | None) -> Extras:
         found = found._replace(
             actions=priced[0][0], costs=np.concatenate([own for _, own in priced])
         )
-    return found._replace(rival=rival and _rivals_answers(rival, model, asked.rival_name))
+    return found._replace(rival=_rivals_answers(rival, model, asked.rival_name)) if rival else found
 
 
 def _read_part(model: Model, by: list[Hashable], costs: Any, part: Part) -> tuple[Bools, Any, Any]:

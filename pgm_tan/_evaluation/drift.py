@@ -142,7 +142,9 @@ def _largest_move(profile: Profile, table: Ints) -> str:
     shares = np.array([profile.counts, table[:-2].sum(axis=1)]) / totals
     if not shares.any(axis=1).all():
         return ""
-    moves = [(repr(variable.states[k]), *shares[:, k], "") for k in range(n_bins, shares.shape[1])]
+    moves: list[Any] = [
+        (repr(variable.states[k]), *shares[:, k], "") for k in range(n_bins, shares.shape[1])
+    ]
     if n_bins > 1 and shares[:, :n_bins].any(axis=1).all():
         moves.append(_moved_range(variable, shares[:, :n_bins]))
     return _went(*max(moves, key=lambda move: round(abs(move[2] - move[1]), 9))) if moves else ""

@@ -8,7 +8,7 @@ several other suspects that are.
 
 import shlex
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -125,7 +125,7 @@ def _suspects(schema: Schema, node: int, table: Floats) -> Iterator[_Suspect]:
     sets, auc = _sets(variable, table), lone_auc(table)
     rows = sets.own.sum(axis=1, keepdims=True)
     values = sets.states[:, :-1][:, table[:-1].any(axis=1)]
-    by_presence = values.all(axis=1) | ~values.any(axis=1)
+    by_presence: Any = values.all(axis=1) | ~values.any(axis=1)
     is_common = table.sum(axis=0) > _COMMON_CLASS * table.sum()
     least = np.where(by_presence[:, None], _LEAST_COVERED_BY_PRESENCE, _LEAST_COVERED + is_common)
     fitting = (sets.own >= _FEWEST_ROWS) & (sets.covered >= least)

@@ -5,9 +5,9 @@ date that cannot be read is an error, and never a missing value.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, indent, tostring
 
 from pgm_tan._data.schema.date_parts import as_timestamp
@@ -35,21 +35,31 @@ _PIECES = {"year": (1, 4), "month": (6, 2), "day": (9, 2)}
 _PIECES |= {"hour": (12, 2), "minute": (15, 2), "second": (18, 2)}
 
 
+class _Reading(NamedTuple):
+    """The field that predicates test for an attribute, with the code of each category's key."""
+
+    name: str
+    field: Field
+    variable: Variable
+    is_folded: bool = False
+    keys: Mapping[Any, int] = {}
+
+
 def write_pmml(card: Card, schema: Schema, path: Path) -> None:
     """Write the card. Its outputs are ``points``, the positive class's probability and reasons."""
-    fields, names = schema.needed, _derived_names(card, schema)
-    points = str(unused("points", {*map(str, schema.names), *names}))
+    fields, readings = schema.needed, _readings(card, schema)
+    taken = {*map(str, schema.names), *(reading.name for reading in readings)}
     inputs = [
         _tag("MiningField", name=f.name, invalidValueTreatment="returnInvalid") for f in fields
     ]
     blocks = all_blocks(card)
-    characteristics = [_characteristic(card, schema, names, n, own) for n, own in enumerate(blocks)]
+    characteristics = [_characteristic(schema, readings, n, own) for n, own in enumerate(blocks)]
     constant = _tag("Attribute", _tag("True"), partialScore=0, reasonCode="none")
     model = _tag(
         "Scorecard",
         _tag("MiningSchema", *inputs),
-        _tag("Output", *_outputs(card, schema, points, {*map(str, schema.names), *names})),
-        _tag("LocalTransformations", *_derived_fields(card, schema, names)),
+        _tag("Output", *_outputs(card, schema, taken)),
+        _tag("LocalTransformations", *_derived_fields(readings)),
         _tag(
             "Characteristics",
             *characteristics or [_tag("Characteristic", constant, baselineScore=0)],
@@ -111,22 +121,30 @@ def _data_field(field: Field, schema: Schema) -> Element:
     return _tag("DataField", *marks, name=field.name, optype="categorical", dataType="string")
 
 
-def _derived_names(card: Card, schema: Schema) -> list[str]:
-    """Name the field that predicates test, for each attribute. A number is tested as it comes."""
-    taken = set(map(str, schema.names))
-    return [
-        str(v.name if _is_numeric(schema.fields[j], schema) else unused(f"{v.name} as read", taken))
-        for v, j in zip(card.nodes, schema.owners, strict=False)
-    ]
-
-
-def _derived_fields(card: Card, schema: Schema, names: list[str]) -> Iterator[Element]:
-    for node, (variable, name) in enumerate(zip(card.nodes, names, strict=True)):
+def _readings(card: Card, schema: Schema) -> list[_Reading]:
+    """Say how each attribute is read. A number is tested as it comes."""
+    taken, found = set(map(str, schema.names)), []
+    for node, variable in enumerate(card.nodes):
         field = schema.fields[schema.owners[node]]
+        name = (
+            variable.name
+            if _is_numeric(field, schema)
+            else unused(f"{variable.name} as read", taken)
+        )
+        reading = _Reading(str(name), field, variable)
+        if variable.cuts is None and field.date_order:
+            reading = reading._replace(keys=cycle_codes(field, schema.part_of(node), variable))
+        elif variable.cuts is None:
+            reading = _Reading(*reading[:3], *text_keys(field, variable))
+        found.append(reading)
+    return found
+
+
+def _derived_fields(readings: list[_Reading]) -> Iterator[Element]:
+    for name, field, variable, is_folded, _ in readings:
         if field.date_order:
             yield from _date_fields(name, field, variable)
         elif variable.cuts is None:
-            is_folded, _ = text_keys(field, variable)
             text = _apply("replace", _field(field.name), "(\\s|\xa0)+", " ")
             text = _apply("trimBlanks", _apply("lowercase", text) if is_folded else text)
             yield _derived(name, "string", _if_there(field.name, text))
@@ -177,33 +195,33 @@ def _weekday(name: str) -> Element:
     )
 
 
-def _characteristic(card: Card, schema: Schema, names: list[str], k: int, block: Block) -> Element:
+def _characteristic(schema: Schema, readings: list[_Reading], k: int, block: Block) -> Element:
     attributes = (
         _tag(
             "Attribute",
-            _predicate(card, schema, names, line),
+            _predicate(schema, readings, line),
             partialScore=line.points,
             reasonCode=line.reason or schema.names[schema.owners[line.node]],
         )
         for line in block.lines
     )
-    tested = dict.fromkeys(str(card.nodes[line.node].name) for line in block.lines)
+    tested = dict.fromkeys(str(schema.nodes[line.node].name) for line in block.lines)
     name = f"{k + 1}. {' and '.join(tested)}"
     return _tag("Characteristic", *attributes, name=name, baselineScore=block.best())
 
 
-def _predicate(card: Card, schema: Schema, names: list[str], line: Line) -> Element:
+def _predicate(schema: Schema, readings: list[_Reading], line: Line) -> Element:
     """Test for a line's conditions, or else for its states. Only a missing value is not there."""
     parts = []
     for condition in line.conditions or [None]:
-        node = schema.positions[condition.name] if condition else line.node
-        variable, field = card.nodes[node], schema.fields[schema.owners[node]]
+        reading = readings[schema.positions[condition.name] if condition else line.node]
+        name, field, variable, *_ = reading
         states = condition.outcomes(variable) == PASSES if condition else line.states
         if variable.cuts is None:
-            test = _category_test(names[node], field, variable, states)
+            test = _category_test(reading, states)
         else:
-            test = _number_test(names[node], condition, variable)
-        is_there = _tag("SimplePredicate", field=names[node], operator="isNotMissing")
+            test = _number_test(name, condition, variable)
+        is_there = _tag("SimplePredicate", field=name, operator="isNotMissing")
         is_missing = _tag("SimplePredicate", field=field.name, operator="isMissing")
         ways = [is_missing] * int(states[-1])
         ways += [_joined("and", [is_there, test])] * (test.tag != "False")
@@ -211,17 +229,11 @@ def _predicate(card: Card, schema: Schema, names: list[str], line: Line) -> Elem
     return _joined("and", parts)
 
 
-def _category_test(name: str, field: Field, variable: Variable, states: Bools) -> Element:
+def _category_test(reading: _Reading, states: Bools) -> Element:
     """List the keys of some states or, if a new value is among them, those of all others."""
-    keys: dict[Any, int]
-    if field.date_order:
-        kind, keys = "real", cycle_codes(field, field.part_of(variable.name), variable)
-    else:
-        kind, keys = "string", text_keys(field, variable)[1]
-    negated = bool(states[variable.code_of_unseen])
-    return _among(
-        name, negated, [str(k) for k, code in keys.items() if states[code] != negated], kind
-    )
+    negated = bool(states[reading.variable.code_of_unseen])
+    keys = [str(key) for key, code in reading.keys.items() if states[code] != negated]
+    return _among(reading.name, negated, keys, "real" if reading.field.date_order else "string")
 
 
 def _number_test(name: str, condition: Condition | None, variable: Variable) -> Element:
@@ -257,7 +269,8 @@ def _joined(operator: str, parts: list[Element]) -> Element:
     )
 
 
-def _outputs(card: Card, schema: Schema, points: str, taken: set[str]) -> Iterator[Element]:
+def _outputs(card: Card, schema: Schema, taken: set[str]) -> Iterator[Element]:
+    points = unused("points", taken)
     scale, number = card.scale, {"optype": "continuous", "dataType": "double"}
     yield _tag("OutputField", name=points, feature="predictedValue", **number)
     doublings = _apply("/", _apply("-", _field(points), scale.score), scale.points_to_double)

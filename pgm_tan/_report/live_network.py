@@ -87,7 +87,7 @@ def _between_columns(
         ends = [owners.index(owners[node]) for node in link[:2]]
         if len(pair := frozenset(owners[node] for node in ends)) == 2:
             weight = round(sizes.get(pair, 0) / max(sizes.values(), default=1), 3)
-            found.setdefault(pair, Link(*ends, weight, pair in sizes))
+            found.setdefault(pair, Link(ends[0], ends[1], weight, pair in sizes))
     return [link._asdict() for link in sorted(found.values(), key=lambda link: -link.weight)]
 
 

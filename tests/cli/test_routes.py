@@ -63,6 +63,7 @@ def printed(run, command):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_fit_by_one_route_and_predict_by_every_other(run, seed):
     table = generated(seed)
     save_all(table)

@@ -78,7 +78,10 @@ def in_database(card, X, dialect, request):
 
 
 @each_card
-@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "sqlite", "sqlite as text"])
+@pytest.mark.parametrize(
+    "dialect",
+    ["duckdb", pytest.param("postgres", marks=pytest.mark.slow), "sqlite", "sqlite as text"],
+)
 def test_sql_gives_the_same_points(kind, dialect, request):
     card, X = card_of(kind), awkward()
     X.loc[10:12, "housing"] = [" RENT ", "?", ""]
@@ -94,6 +97,7 @@ def test_sql_gives_the_same_points(kind, dialect, request):
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "sqlite"])
+@pytest.mark.slow
 def test_sql_reads_other_spellings_as_python_does_or_stops(spelt, dialect, request):
     stopped = []
     for name, value in SPELLINGS:

@@ -113,7 +113,7 @@ def test_our_exports_come_back_with_the_same_posteriors(learner, tmp_path):
     states, safe = model.discretize(X), model.discretize(X, safe_names=True)
     back = from_pgmpy(model.to_pgmpy(), "buys")
     np.testing.assert_allclose(back.predict_proba(states), model.predict_proba(X), atol=1e-14)
-    assert back.arcs_ == model.arcs_
+    assert sorted(back.arcs_) == sorted(model.arcs_)
     for extension in ("bif", "xmlbif", "net"):
         model.export(tmp_path / f"model.{extension}")
         load(tmp_path / f"model.{extension}", target="buys").save(tmp_path / "model.json")

@@ -106,6 +106,7 @@ def test_threads_change_nothing(learner, eager_threads):
 
 
 @each_learner
+@pytest.mark.slow
 def test_it_works_in_scikit_learns_tools(learner):
     X, y = messy_table()
     pipeline = make_pipeline(clone(learner).set_params(discretizer=Discretizer(method="width")))

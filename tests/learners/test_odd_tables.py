@@ -73,6 +73,7 @@ def assert_probabilities(proba):
     missing=st.sampled_from(["marginalize", "state"]),
     method=st.sampled_from(["mdl", "frequency", "width"]),
 )
+@pytest.mark.slow
 def test_odd_tables(learner, tmp_path, boost_briefly, problem, missing, method):
     boost_briefly(rounds=1, graph_rounds=1)
     X, y, weights = problem

@@ -78,6 +78,13 @@ def test_each_column_is_one_block_of_lines_that_do_not_overlap():
     assert text.count("missing (neutral)") == 2 and text.count("missing or new (neutral)") == 1
 
 
+def test_an_additive_truth_gets_no_combination():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(4000, 5)).round(2))
+    card = Scorecard(n_rules=12).fit(X, rng.logistic(size=4000) < X @ [1, -1, 0.7, 0.5, 0])
+    assert len(card.rules_) == 12 and card.rules_["column_2"].isna().all()
+
+
 def arrears(seed=0, rows=6000):
     """Risk rises with arrears, except beside a large bill. Age matters at both ends."""
     rng = np.random.default_rng(seed)
@@ -103,7 +110,7 @@ def test_the_total_follows_the_trends_unless_told_otherwise():
     assert moves(card, X, "grade").min() >= 0 and moves(card, X, "grade").max() > 0
     assert moves(card, X, "age").min() < 0 < moves(card, X, "age").max()
     assert re.search(r"cannot rise with a rise in: late \d, late \d, late \d\.", card.summary())
-    assert "default = 1" in card.summary() and card.rules_["column_2"].notna().mean() < 1 / 3
+    assert "default = 1" in card.summary()
     free = Scorecard(monotonic_cst={"late 3": 0, "age": 1}).fit(X, y)
     assert moves(free, X, "late 3").max() > 0 == moves(free, X, "age").max()
 

@@ -35,25 +35,23 @@ def test_it_equals_exhaustive_search(seed):
     rng = np.random.default_rng(seed)
     card, fixed = random_card(rng), ["b"] * (seed % 2)
     totals = card.points(EVERY)
-    cutoff, X = np.quantile(totals, [0.6, 0.9, 1][seed % 3]), EVERY.sample(60, random_state=seed)
-    found = card.counterfactuals(X, cutoff, fixed=fixed)
-    assert found.index.equals(X.index) and found.dtypes.equals(X.dtypes)
+    cutoff = np.quantile(totals, [0.6, 0.9, 1][seed % 3])
+    found = card.counterfactuals(EVERY, cutoff, fixed=fixed)
+    assert found.index.equals(EVERY.index) and found.dtypes.equals(EVERY.dtypes)
 
-    def size(rows, row):
-        """The changed cells, and the share of the training rows that the changes pass."""
-        shares = sum(abs(rows[name] - row[name]) / len(VALUES[name]) for name in "abc")
-        return (rows != row).sum(axis=1), shares + (rows != row)[["d", "e"]].sum(axis=1)
-
-    for (_, row), (label, new) in zip(X.iterrows(), found.iterrows(), strict=True):
-        passing = EVERY[(totals >= cutoff) & (EVERY[fixed] == row[fixed]).all(axis=1)]
-        if passing.empty:
-            assert new.equals(row)
-        else:
-            assert (passing == new).all(axis=1).any()
-            best, own = (
-                min(zip(*size(r, row), strict=True)) for r in (passing, found.loc[[label]])
-            )
-            assert own == pytest.approx(best, abs=1e-4)
+    # From each row to each other: the changed cells, and the share of the rows that they pass.
+    codes = np.array(list(product(*(range(len(own)) for own in VALUES.values()))))
+    steps = abs(codes[:, None] - codes)
+    distances = steps[..., :3] @ [1 / 5, 1 / 4, 1 / 4] + (steps[..., 3:] > 0).sum(axis=2)
+    sizes = 100 * (steps > 0).sum(axis=2) + distances
+    sizes[:, totals < cutoff] = np.inf
+    sizes[(steps[..., 1] > 0) & bool(fixed)] = np.inf
+    rows, places = (
+        np.arange(len(EVERY)),
+        pd.MultiIndex.from_frame(EVERY).get_indexer(pd.MultiIndex.from_frame(found)),
+    )
+    assert sizes[rows, places] == pytest.approx(sizes.min(axis=1), abs=1e-4) and places.min() >= 0
+    assert (places == rows)[np.isinf(sizes.min(axis=1))].all()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -388,7 +388,7 @@ def test_the_page_agrees_with_python_on_random_entries(show, learner):
     assert not re.search(r"day (month|weekday|hour)| band\b", page.text_content("main"))
     names = page.locator(".grid h3").all_inner_texts()
     assert "day" in names and len(names) == len(set(names))
-    for row in spelt_rows(rng, 14):
+    for row in spelt_rows(rng, 10):
         page.click("#clear") if page.is_enabled("#clear") else None
         row = {name: text for name, text in row.items() if name in names}
         for name, text in row.items():

@@ -180,7 +180,7 @@ def test_a_version_3_model_keeps_to_the_wall_clock(tmp_path):
         assert_array_equal(load(path).predict(times(utc)), utc.hour < 12)
 
 
-@pytest.fixture(scope="module", params=["duckdb", "postgres"])
+@pytest.fixture(scope="module", params=["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
 def database(request):
     return databases.DuckDB() if request.param == "duckdb" else request.getfixturevalue("postgres")
 
