@@ -20,8 +20,8 @@ def upgrade(document: dict[str, Any], version: int) -> dict[str, Any]:
         document["columns"] = list(map(_with_century, document["columns"]))
     if version <= 3 and document["learner"] == "NetworkEnsemble":  # whose members were counted
         document["options"] = {k: v for k, v in document["options"].items() if k != "alpha"}
-    for card in (network["card"] for network in document["networks"] if version <= 3):
-        if card:
+    for card in (network["card"] for network in document["networks"]):
+        if card and "trends" not in card:
             card |= {"trends": [], "lines": [], "span": None, "scale_is_estimated": False}
             card["rules"] = [rule | {"neutral": None, "reason": None} for rule in card["rules"]]
     return document

@@ -24,6 +24,15 @@ def reloaded(model, tmp_path):
     return load(tmp_path / "model.json")
 
 
+@pytest.mark.filterwarnings("ignore:Values unseen")
+def test_a_version_4_card_opens_whole():
+    card = load(VERSION_4 / "card.json")
+    assert card.rules_[["points", "neutral", "reason"]].to_numpy().tolist() == [[-40, -7, "R1"]]
+    rows = pd.DataFrame({"plan": ["basic", "plus", "new", None]})
+    assert (card.points(rows) - card.base_points_).tolist() == [-40, 0, -7, -7]
+    assert "   -40    50%    75%    basic" in card.summary()
+
+
 def test_a_version_1_search_opens_whole():
     model = load(VERSION_1 / "search.json")
     assert isinstance(model, AUCSuperParent) and model.discretizer.cuts == {"age": [30.5]}

@@ -75,6 +75,7 @@ def read_rules_file(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 def read_rules(table: pd.DataFrame, schema: Schema) -> list[Rule]:
     """Check each row against the training columns. An empty row is passed over."""
+    table = table.rename(columns=lambda name: "_".join(str(name).split()))  # as in "Or missing"
     headings = [name for place in range(MAX_CONDITIONS) for name in field_names(place)]
     found = {name: find_name(name, table.columns) for name in (*headings, *_AWARDS)}
     if absent := [name for name in ("column", "test", "value", "points") if found[name] is None]:
