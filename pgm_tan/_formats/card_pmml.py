@@ -278,9 +278,7 @@ def _outputs(card: Card, schema: Schema, taken: set[str]) -> Iterator[Element]:
     name = unused(f"p_{schema.target.states[scale.positive]}", taken)
     chance = _apply("/", 1.0, _apply("+", 1.0, odds))
     yield _tag("OutputField", chance, name=name, feature="transformedValue", **number)
+    text = {"optype": "categorical", "dataType": "string"}
     for rank in range(1, _N_REASONS + 1):
-        name, text = (
-            unused(f"reason_{rank}", taken),
-            {"optype": "categorical", "dataType": "string"},
-        )
+        name = unused(f"reason_{rank}", taken)
         yield _tag("OutputField", name=name, feature="reasonCode", rank=rank, **text)

@@ -16,7 +16,7 @@ from xlsxwriter.utility import xl_col_to_name as letter
 from pgm_tan._data.files.write import write_row
 from pgm_tan._data.schema.schema import Schema
 from pgm_tan._data.schema.variables import Variable
-from pgm_tan._data.spelling.numbers import OTHER_MARK
+from pgm_tan._data.spelling.numbers import OTHER_MARK, UNITS
 from pgm_tan._data.spelling.text import folded
 from pgm_tan._formats.card_values import text_keys
 from pgm_tan._formats.sql.codes import cycle_codes
@@ -38,7 +38,6 @@ _TESTS = '{"at most","over","under","at least","is","is not","is missing","is no
 # Spreadsheets have no dates before 1900. The calendar repeats after 2,000 years, of so many days.
 _SHIFT = 730_485
 _PARTS = {"month": "MONTH({})", "weekday": "WEEKDAY({},2)", "hour": "HOUR({})"}
-_ORNAMENTS = "$€£¥₹%"
 _ADVICE = (
     "Edit, delete or add rows under Rules; leave points blank to have them fitted.",
     "Then pgm-tan fit --learner scorecard --rules FILE sets the base points from your table.",
@@ -188,11 +187,8 @@ def _write_applicant(sheet: Any, book: Any, card: Card, schema: Schema) -> int:
 
 def _write_lookup(book: Any, row: int, key: str, variable: Variable, keys: dict[str, int]) -> None:
     """List a category's spellings, their states and the choices, and look the typed one up."""
-    sheet, values, first = (
-        book.sheetnames["Applicant"],
-        book.sheetnames["Values"],
-        3 * (row - _FIRST_INPUT),
-    )
+    sheet, values = book.sheetnames["Applicant"], book.sheetnames["Values"]
+    first = 3 * (row - _FIRST_INPUT)
     keys = {text: code for text, code in keys.items() if text and code != variable.code_of_unseen}
     for number, (text, code) in enumerate(keys.items()):
         values.write_string(number, first, text)
@@ -213,8 +209,8 @@ def _write_lookup(book: Any, row: int, key: str, variable: Variable, keys: dict[
 def _number(row: int, decimal: str) -> str:
     """Read a text as the schema does, or give an error, as for 3-5 and a misplaced separator."""
     text, group = f"F{row}", OTHER_MARK[decimal]
-    for ornament in _ORNAMENTS:
-        text = f'SUBSTITUTE({text},"{ornament}","")'
+    for unit in UNITS:
+        text = f'SUBSTITUTE({text},"{unit}","")'
     text = f"TRIM({text})"
     grouped = f'IFERROR(MOD(FIND("{decimal}",{text}&"{decimal}")-FIND("{group}",{text}),4)=0,TRUE)'
     is_plain = f'AND({grouped},SUMPRODUCT(1*ISNUMBER(FIND({{"-","/",":"}},{text},2)))=0)'

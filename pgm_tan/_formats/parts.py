@@ -185,10 +185,8 @@ def read_card(data: dict[str, Any], nodes: tuple[Variable, ...]) -> Card:
     lines = tuple((float(share), float(rate)) for share, rate in read_value(data["lines"]))
     span = read_value(data["span"])
     span = span and (int(span[0]), int(span[1]))
-    rules, is_estimated = (
-        tuple(rule(**own) for own in data["rules"]),
-        bool(data["scale_is_estimated"]),
-    )
+    rules = tuple(rule(**own) for own in data["rules"])
+    is_estimated = bool(data["scale_is_estimated"])
     return Card(nodes, rules, scale, data["base"], losses, trends, lines, span, is_estimated)
 
 

@@ -88,10 +88,8 @@ def _reliance(ranked: list[dict[str, Any]]) -> str:
 
 
 def _card(card: Card, schema: Schema) -> dict[str, Any]:
-    target, titles = (
-        schema.target,
-        {printable(v.name): schema.title(n) for n, v in enumerate(card.nodes)},
-    )
+    target = schema.target
+    titles = {printable(v.name): schema.title(n) for n, v in enumerate(card.nodes)}
 
     def written(lines: list[Printed]) -> list[dict[str, Any]]:
         return [x._asdict() | {"share": percent(x.share), "rate": percent(x.rate)} for x in lines]

@@ -134,7 +134,7 @@ def impute(
 ) -> None:
     """Fill each missing value in a table, given the rest of its row."""
     from pgm_tan._cli.inputs import cluster, load_network, open_rows
-    from pgm_tan._estimators.prediction.scored_table import filled_cells
+    from pgm_tan._estimators.prediction.rewritten_cells import filled_cells
     from pgm_tan._estimators.prediction.sources import with_target
 
     check_rows_output(output, model, data, as_json=as_json)
@@ -160,7 +160,7 @@ def counterfactuals(
 ) -> None:
     """Change the fewest cells with which each row passes a scorecard's cut-off."""
     from pgm_tan._cli.inputs import cluster, open_data
-    from pgm_tan._estimators.prediction.scored_table import counterfactual_cells
+    from pgm_tan._estimators.prediction.rewritten_cells import counterfactual_cells
 
     check_rows_output(output, model, data, as_json=as_json)
     with cluster(scheduler, data):

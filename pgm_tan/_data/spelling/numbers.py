@@ -24,8 +24,8 @@ FEW_VALUES = 10  # no more distinct values than this make a scale or a set of co
 SAMPLE_TEXTS = 1000
 
 _LONG_CODE = 16  # digits from which a float no longer holds every whole number
-_UNITS = "$€£¥₹%"
-_ACCOUNTANTS_MINUS = re.compile(rf"\(([0-9.,{_UNITS} ]+)\)|([0-9,]*[0-9][.,][0-9]+)-")
+UNITS = "$€£¥₹%"
+_ACCOUNTANTS_MINUS = re.compile(rf"\(([0-9.,{UNITS} ]+)\)|([0-9,]*[0-9][.,][0-9]+)-")
 
 
 def _pattern(mark: str) -> str:
@@ -34,11 +34,11 @@ def _pattern(mark: str) -> str:
     lakhs = f"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
     size = f"(?:(?:[0-9]+|{thousands}|{lakhs})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
     size += "(?:[eE][-+]?[0-9]+)?"
-    return f"(?:[-+]?(?:[{_UNITS}] ?)?|[{_UNITS}] ?[-+]){size}(?: ?[{_UNITS}])?"
+    return f"(?:[-+]?(?:[{UNITS}] ?)?|[{UNITS}] ?[-+]){size}(?: ?[{UNITS}])?"
 
 
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in OTHER_MARK}
-_ORNAMENTS = {mark: f"{other} '{_UNITS}" for mark, other in OTHER_MARK.items()}
+_ORNAMENTS = {mark: f"{other} '{UNITS}" for mark, other in OTHER_MARK.items()}
 
 
 def number_grammar(mark: str) -> dict[str, Any]:
@@ -92,8 +92,8 @@ def numbers_held(texts: pa.Array, rows: Ints, mark: str) -> Floats | None:
     if np.isnan(read_numbers(texts[:SAMPLE_TEXTS], mark)).all():
         return None
     values = _read_tidy(texts, mark)
-    if len(characters_in(texts, _UNITS)) > 1:  # $5 and €5 are not one value
-        values[matches(texts, f".*[{_UNITS}].*")] = np.nan
+    if len(characters_in(texts, UNITS)) > 1:  # $5 and €5 are not one value
+        values[matches(texts, f".*[{UNITS}].*")] = np.nan
     good, stray = ~np.isnan(values), strays(texts, values)
     numbers, counts = (texts, rows) if good.all() else (texts.filter(good), rows[good])
     varied = are_measurements(numbers, counts.sum())

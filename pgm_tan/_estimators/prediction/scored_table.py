@@ -1,26 +1,20 @@
-"""A table with a model's answers added: probabilities, decisions, reasons, ranks, filled cells."""
+"""A table with a model's answers added: probabilities, decisions, reasons and ranks."""
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
-from pgm_tan._data.files.column_types import Distinct, shown_mark
-from pgm_tan._data.schema.schema import Schema
 from pgm_tan._data.schema.variables import unused
-from pgm_tan._data.spelling.text import find_name
 from pgm_tan._data.tables.columns import is_missing, plain
 from pgm_tan._estimators.prediction.sources import Part, Source, positive_class
 from pgm_tan._network.inference.posteriors import posteriors
 from pgm_tan._network.model.card_blocks import shortfalls
-from pgm_tan._network.model.counterfactuals import changes
-from pgm_tan._network.model.imputation import Fillings, as_text, fillings, with_values
 from pgm_tan._network.model.model import Model
 from pgm_tan._network.model.reasons import class_number, contrast, require_additive, shapley_terms
 from pgm_tan._support.limits import require_number
@@ -224,11 +218,12 @@ def _in_words(frame: pd.DataFrame, chosen: Ints) -> Any:
     for column in np.unique(chosen[chosen >= 0]):
         rows = np.flatnonzero(chosen == column)
         codes, values = pd.factorize(frame.iloc[rows, column], use_na_sentinel=False)
-        texts[rows] = np.array([_phrase(frame.columns[column], v) for v in values], object)[codes]
+        texts[rows] = np.array([phrase(frame.columns[column], v) for v in values], object)[codes]
     return pd.array(texts, "string")
 
 
-def _phrase(name: Any, value: Any) -> str:
+def phrase(name: Any, value: Any) -> str:
+    """Say a column's value, or that it is missing."""
     if is_missing(value) or not str(value).strip():
         return f"{name} is missing"
     return f"{name} = {plain(value)}"
@@ -248,57 +243,3 @@ def _ranked(parts: Iterable[pd.DataFrame], ranks: Ints) -> Iterator[pd.DataFrame
     for part in parts:
         own, ranks = ranks[: len(part)], ranks[len(part) :]
         yield beside(part, {"rank": own}).iloc[np.argsort(own)[np.count_nonzero(own == 0) :]]
-
-
-def filled_cells(
-    model: Model, threads: int, decimal: str | None, use_class: bool, part: Part
-) -> pd.DataFrame:
-    """Fill a part's missing values."""
-    found, schema = fillings(model, part.inputs, threads, use_class), model.schema
-    for name, (rows, values) in found.items():
-        variable, column = (
-            schema.nodes[schema.positions[name]],
-            part.cells[_heading(schema, part, name)],
-        )
-        if variable.kind == "numeric" and infer_dtype(column) == "string":
-            # A word among numbers was read as a missing value, but only a missing value's mark may
-            # be written over.
-            field = schema.fields[schema.names.index(name)]
-            codes, words = column.iloc[rows].factorize()
-            known = [variable.code(field.read_value(w)[name]) is not None for w in words]
-            missing = np.array([*known, True])[codes]
-            found[name] = rows[missing], values[missing]
-    return _with_cells(schema, decimal, part, found)
-
-
-def counterfactual_cells(
-    model: Model, cutoff: float, fixed: Any, threads: int, decimal: str | None, part: Part
-) -> pd.DataFrame:
-    """Change a part's cells so that its rows reach a cut-off, and say what was changed."""
-    found = changes(model, cutoff, fixed, threads, part.inputs)
-    cells, said = _with_cells(model.schema, decimal, part, found), [""] * len(part.cells)
-    for name, (rows, _) in found.items():
-        heading = _heading(model.schema, part, name)
-        for row, old, new in zip(
-            rows, part.cells[heading].iloc[rows], cells[heading].iloc[rows], strict=True
-        ):
-            said[row] += f"; {_phrase(heading, old)} -> {plain(new)}"
-    return beside(cells, {"changes": pd.array([text[2:] or None for text in said], "string")})
-
-
-def _heading(schema: Schema, part: Part, name: Hashable) -> Hashable:
-    own = dict(zip(schema.own_names(part.cells), part.cells, strict=True))
-    return own[name] if name in own else find_name(name, part.cells.columns)
-
-
-def _with_cells(schema: Schema, decimal: str | None, part: Part, new: Fillings) -> pd.DataFrame:
-    """Write values into a part's own cells. Numbers among text get the file's decimal mark."""
-    cells, headings = part.cells.copy(), {n: _heading(schema, part, n) for n in schema.needed_names}
-    numeric = (variable.name for variable in schema.observed if variable.kind == "numeric")
-    spelt = [n for n in numeric if n in headings and infer_dtype(cells[headings[n]]) == "string"]
-    texts = [Distinct.of(cells[headings[name]], [""]).texts for name in spelt]
-    mark = decimal or shown_mark(texts, "usual") or schema.layout.get("decimal") or "."
-    for name, (rows, values) in new.items():
-        written = as_text(values).str.replace(".", mark) if name in spelt else values
-        cells[headings[name]] = with_values(cells[headings[name]], rows, written)
-    return cells

@@ -71,7 +71,7 @@ def _among(card: Card, node: int, states: Bools, dialect: Dialect) -> str:
 def _named_states(card: Card, node: int) -> dict[int, str]:
     """Name the categories that some rule lists, and the states for new and for missing values."""
     variable = card.nodes[node]
-    conditions = (c for rule in card.rules for c in rule.conditions if c.name == variable.name)
+    conditions = card.conditions.get(variable.name, ())
     listed = {value for c in conditions if c.test in LISTS for value in c.values}
     states = enumerate(variable.states)
     return {k: str(state) for k, state in states if state in listed or k >= len(variable.values)}

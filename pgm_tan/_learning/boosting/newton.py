@@ -33,7 +33,7 @@ _LONGEST_ODDS = 1e15  # within float32, and clear of its slow subnormals
 _LONGEST_STEP = 3.0  # in nats; where the loss is nearly flat, Newton's step overshoots
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Some consecutive rows."""
 
     span: slice
@@ -47,7 +47,7 @@ class Block(NamedTuple):
 class RowOdds:
     """The rows under a model in training. Its arrays change in place."""
 
-    blocks: list[Block]
+    blocks: list[RowBlock]
     each: Callable[..., Iterable[Any]] = map  # or a pool's map, to share the blocks among threads
 
     @classmethod
@@ -57,11 +57,11 @@ class RowOdds:
         scale = prior[0] if unscored else 1.0
         n_blocks = -(-len(weights) // _MOST_ROWS)
 
-        def block(span: slice) -> Block:
+        def block(span: slice) -> RowBlock:
             scales = np.full(span.stop - span.start, scale, np.float32)
             odds = (prior[unscored:, None] / scales).astype(np.float32)
             own = (labels[span] - unscored).astype(np.uint16)
-            return Block(span, odds, scales, own, weights[span].astype(np.float32))
+            return RowBlock(span, odds, scales, own, weights[span].astype(np.float32))
 
         return cls(list(map(block, spans(len(weights), -(-len(weights) // n_blocks)))))
 
@@ -73,7 +73,7 @@ class RowOdds:
     def histogram(self, cells: list[Codes], n_cells: int) -> Floats:
         """Sum the log likelihood's gradient and hessian, shape (2, scored classes, cells)."""
 
-        def of_block(block: Block, own: Codes) -> Floats:
+        def of_block(block: RowBlock, own: Codes) -> Floats:
             sums = np.empty((2, len(block.odds), n_cells))
             lanes = np.empty((2, n_cells * (_LANES if len(own) > 32 * n_cells else 1)), np.float32)
             scratch = np.empty((2, len(own)), np.float32)
@@ -89,7 +89,7 @@ class RowOdds:
         """Add a step of shape (scored classes, cells) to the scores of the cells' rows."""
         factors = np.exp(step).astype(np.float32)
 
-        def in_block(block: Block, own: Codes) -> None:
+        def in_block(block: RowBlock, own: Codes) -> None:
             _multiply(block.odds, block.scales, own, factors)
 
         list(self.each(in_block, self.blocks, cells))

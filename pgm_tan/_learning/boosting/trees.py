@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_tan._learning.boosting.newton import Block, Singles
+from pgm_tan._learning.boosting.newton import RowBlock, Singles
 from pgm_tan._learning.boosting.settings import TreeShape
 from pgm_tan._support.kernels import bare_kernel, leaf_kernel
 from pgm_tan._support.types import Bools, Codes, Floats, Ints
@@ -42,7 +42,7 @@ class Candidates(NamedTuple):
     sampling_weights: Floats  # how often each attribute is tried
 
 
-def grow(block: Block, candidates: Candidates, shape: TreeShape, seed: int) -> Ints:
+def grow(block: RowBlock, candidates: Candidates, shape: TreeShape, seed: int) -> Ints:
     """Choose splits level by level, shape (levels, 2)."""
     rows, gradients = np.empty(_DRAWN_ROWS + 2, np.uint32), np.empty(len(block.labels), np.float32)
     drawn_sums = np.empty((len(rows), 2), np.float32)
@@ -73,7 +73,7 @@ def grow(block: Block, candidates: Candidates, shape: TreeShape, seed: int) -> I
     return splits[:n_levels]
 
 
-def leaves_of(block: Block, candidates: Candidates, splits: Ints) -> Codes:
+def leaves_of(block: RowBlock, candidates: Candidates, splits: Ints) -> Codes:
     """Give each row's leaf, whose bit k tells its side of split k."""
     leaves = np.zeros(len(block.labels), np.uint16)
     _descend(leaves, candidates.bands, block.span.start, splits)

@@ -152,6 +152,15 @@ class Card:
         return [[test(condition, rule) for condition in rule.conditions] for rule in self.rules]
 
     @cached_property
+    def conditions(self) -> dict[Hashable, list[Condition]]:
+        """All rules' conditions, by the name of their attribute, in the order of the rules."""
+        found: dict[Hashable, list[Condition]] = {}
+        for rule in self.rules:
+            for condition in rule.conditions:
+                found.setdefault(condition.name, []).append(condition)
+        return found
+
+    @cached_property
     def combinations(self) -> list[int]:
         """The positions of the rules that test several attributes."""
         return [k for k, tests in enumerate(self.tests) if len({node for node, _ in tests}) > 1]

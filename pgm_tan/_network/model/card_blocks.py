@@ -133,14 +133,14 @@ def shortfalls(card: Card, schema: Schema, codes: Codes, way: int) -> dict[str |
 
 def trends_followed(card: Card, directions: Mapping[Hashable, int]) -> tuple[tuple[Any, int], ...]:
     """Turn ways of the second class into ways of the points, and keep those that the card obeys."""
-    names = dict.fromkeys(condition.name for rule in card.rules for condition in rule.conditions)
+    names, blocks = card.conditions, column_blocks(card)
     ways = ((name, int(np.sign(directions.get(name, 0) * card.scale.nats))) for name in names)
-    return tuple((name, way) for name, way in ways if way and _follows(card, name, way))
+    return tuple((name, way) for name, way in ways if way and _follows(card, blocks, name, way))
 
 
-def _follows(card: Card, name: Hashable, way: int) -> bool:
+def _follows(card: Card, blocks: Sequence[Block], name: Hashable, way: int) -> bool:
     """Tell whether no row's total can move against a way, 1 or -1, as an attribute rises."""
-    for block in column_blocks(card):
+    for block in blocks:
         if (variable := card.nodes[block.lines[0].node]).name == name:
             points = np.sum([line.points * line.states for line in block.lines], axis=0)
             if not _rises(way * points, variable):

@@ -93,10 +93,8 @@ def _outcomes(card: Card, codes: dict[int, Codes], n_rows: int) -> Codes:
 def _choices(card: Card, schema: Schema, field: Field, column: Column, codes: Codes) -> Choices:
     nodes = [schema.positions[name] for name in field.parts.values() if name in schema.positions]
     variables, now = [card.nodes[n] for n in nodes], {node: codes[node] for node in nodes}
-    own, is_number = (
-        _outcomes(card, now, codes.shape[1]),
-        field.date_order or variables[0].cuts is not None,
-    )
+    own = _outcomes(card, now, codes.shape[1])
+    is_number = field.date_order or variables[0].cuts is not None
     if is_number:
         values = _moments(card, field) if field.date_order else _numbers(card, variables[0], field)
         read: Any = Numbers(field.name, pd.Series(values))
@@ -128,8 +126,7 @@ def _numbers(card: Card, variable: Variable, field: Field) -> Floats:
     listed = np.array([n for n in variable.special if n not in trained.special], float)
     if not trained.has_intervals and trained.cuts is not None:  # a few whole numbers
         return np.union1d(trained.states[: trained.n_ordered], listed)
-    conditions = [c for rule in card.rules for c in rule.conditions if c.name == variable.name]
-    ends = [value for condition in conditions for value in condition.values]
+    ends = [value for c in card.conditions.get(variable.name, ()) for value in c.values]
     scale = bins_of(trained, field.profile).scale or _DECIMALS
     near = (np.rint(np.array(ends, float) * scale)[:, None] + [-1, 0, 1]) / scale
     usual = np.rint(np.array(trained.cuts or (0,)) * scale) / scale  # to fill a missing value with
@@ -138,10 +135,9 @@ def _numbers(card: Card, variable: Variable, field: Field) -> Floats:
 
 def _moments(card: Card, field: Field) -> Floats:
     """List each day of training and beside a threshold; each hour, if the card tests hours."""
-    tested = {condition.name for rule in card.rules for condition in rule.conditions}
-    ends = [v for r in card.rules for c in r.conditions if c.name == field.name for v in c.values]
+    ends = [value for c in card.conditions.get(field.name, ()) for value in c.values]
     ends += (field.profile and field.profile.span) or (0.0, 366.0)
-    steps = 24 if field.parts.get("hour") in tested else 1
+    steps = 24 if field.parts.get("hour") in card.conditions else 1
     last = math.ceil(max(ends)) + 1
     first = max(math.floor(min(ends)) - 1, last - _MOST_MOMENTS // steps)
     return np.arange(first * steps, last * steps + 1) / steps
@@ -255,7 +251,5 @@ class _Search:
     def _record(self, solved: _Partial) -> None:
         order = np.lexsort((solved.distances, solved.rows))
         rows, firsts = np.unique(solved.rows[order], return_index=True)
-        self.best[rows], self.least[rows] = (
-            solved.chosen[order[firsts]],
-            solved.distances[order[firsts]],
-        )
+        self.best[rows] = solved.chosen[order[firsts]]
+        self.least[rows] = solved.distances[order[firsts]]
